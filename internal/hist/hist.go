@@ -1,0 +1,146 @@
+// Package hist is a mergeable latency histogram.
+//
+// Buckets are log-linear, 64 to each power of two of nanoseconds, so a value is
+// known to within 0.8%. They are the same as fio's, which makes its bins
+// convert without further loss.
+package hist
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"math"
+	"math/bits"
+)
+
+const (
+	subBits = 6
+	sub     = 1 << subBits
+	buckets = (65 - subBits) * sub
+)
+
+// Histogram counts latencies. The zero value is empty. Copy one with Merge.
+type Histogram struct {
+	first  int // the bucket that counts[0] stands for
+	counts []uint64
+	total  uint64
+}
+
+func index(ns uint64) int {
+	shift := max(bits.Len64(ns)-subBits-1, 0)
+	return shift*sub + int(ns>>shift)
+}
+
+// middle is the value that stands for a bucket.
+func middle(i int) uint64 {
+	shift := max(i/sub-1, 0)
+	return uint64(i-shift*sub)<<shift + 1<<shift/2
+}
+
+// Add counts n operations that each took ns nanoseconds.
+func (h *Histogram) Add(ns, n uint64) { h.add(index(ns), n) }
+
+func (h *Histogram) add(i int, n uint64) {
+	if n == 0 {
+		return
+	}
+	switch {
+	case len(h.counts) == 0:
+		h.first = i
+	case i < h.first:
+		first := max(i-sub, 0)
+		h.counts = append(make([]uint64, h.first-first, h.first-first+len(h.counts)), h.counts...)
+		h.first = first
+	}
+	if short := i - h.first + 1 - len(h.counts); short > 0 {
+		h.counts = append(h.counts, make([]uint64, short)...)
+	}
+	h.counts[i-h.first] += n
+	h.total += n
+}
+
+// Merge adds o's counts to h. A nil o is empty.
+func (h *Histogram) Merge(o *Histogram) {
+	if o == nil {
+		return
+	}
+	for i, n := range o.counts {
+		h.add(o.first+i, n)
+	}
+}
+
+// Count is the number of operations.
+func (h *Histogram) Count() uint64 {
+	if h == nil {
+		return 0
+	}
+	return h.total
+}
+
+// All yields each occupied bucket's middle, in nanoseconds, and its count, in rising order.
+func (h *Histogram) All() iter.Seq2[uint64, uint64] {
+	return func(yield func(ns, n uint64) bool) {
+		if h == nil {
+			return
+		}
+		for i, n := range h.counts {
+			if n > 0 && !yield(middle(h.first+i), n) {
+				return
+			}
+		}
+	}
+}
+
+// Quantile is the latency in nanoseconds that a share q of the operations did
+// not exceed (nearest rank). It is 0 for an empty histogram.
+func (h *Histogram) Quantile(q float64) uint64 {
+	// The small subtraction keeps 0.95*100 from rounding up to rank 96.
+	rank := uint64(max(math.Ceil(q*float64(h.Count())-1e-6), 1))
+	var seen, last uint64
+	for ns, n := range h.All() {
+		if seen, last = seen+n, ns; seen >= rank {
+			break
+		}
+	}
+	return last
+}
+
+// MarshalText writes base64 of varint pairs: the distance from the previous
+// occupied bucket, and the count.
+func (h Histogram) MarshalText() ([]byte, error) {
+	var raw []byte
+	previous := 0
+	for i, n := range h.counts {
+		if n > 0 {
+			raw = binary.AppendUvarint(binary.AppendUvarint(raw, uint64(h.first+i-previous)), n)
+			previous = h.first + i
+		}
+	}
+	return base64.RawStdEncoding.AppendEncode(nil, raw), nil
+}
+
+var errDamaged = errors.New("damaged histogram")
+
+// UnmarshalText reads what MarshalText wrote.
+func (h *Histogram) UnmarshalText(text []byte) error {
+	raw, err := base64.RawStdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return errDamaged
+	}
+	*h = Histogram{counts: h.counts[:0]}
+	for i := uint64(0); len(raw) > 0; {
+		step, a := binary.Uvarint(raw)
+		if a <= 0 || step >= buckets-i {
+			return errDamaged
+		}
+		n, b := binary.Uvarint(raw[a:])
+		if b <= 0 {
+			return errDamaged
+		}
+		i += step
+		h.add(int(i), n)
+		raw = raw[a+b:]
+	}
+	return nil
+}

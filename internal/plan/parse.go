@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+)
+
+// Parse reads a plan, plain or gzipped. It refuses a key that it does not
+// know, since ignoring one would run a different experiment.
+func Parse(data []byte) (*Plan, error) {
+	if zr, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		if data, err = io.ReadAll(zr); err != nil {
+			return nil, fmt.Errorf("the plan is cut short: %w", err)
+		}
+	}
+	var head struct{ Format int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, fmt.Errorf("the plan is not JSON: %w", err)
+	}
+	if head.Format != Format {
+		return nil, fmt.Errorf("the plan has format %d and this build reads format %d; use an hcilab and an image from the modules' release", head.Format, Format)
+	}
+	var p Plan
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&p); err != nil {
+		return nil, fmt.Errorf("the plan does not fit this build (%w); use an hcilab and an image from the modules' release", err)
+	}
+	if err := p.check(); err != nil {
+		return nil, fmt.Errorf("the plan is not valid: %w", err)
+	}
+	return &p, nil
+}
+
+// safeName matches the names that become parts of keys and paths.
+var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// maxVMs stops a damaged plan from exhausting memory; the planner's own limit is lower.
+const maxVMs = 100_000
+
+func (p *Plan) check() error {
+	switch {
+	case !safeName.MatchString(p.RunID) || !safeName.MatchString(p.FleetID):
+		return fmt.Errorf("run_id %q and fleet_id %q must be letters, digits, dots and dashes", p.RunID, p.FleetID)
+	case len(p.Groups) == 0 || len(p.Steps) == 0:
+		return errors.New("it needs a group and a step")
+	case p.Timeouts.ArrivalS <= 0 || p.Timeouts.SilenceS <= 0:
+		return errors.New("its timeouts must be positive")
+	}
+	for name, g := range p.Groups {
+		outside := func(n int) bool { return n < 0 || n >= len(p.Nodes) }
+		if !safeName.MatchString(name) || g.Count < 1 || g.Count > maxVMs || len(g.Nodes) == 0 || slices.ContainsFunc(g.Nodes, outside) {
+			return fmt.Errorf("group %q needs a plain name, VMs, and nodes that the plan lists", name)
+		}
+	}
+	for _, s := range p.Steps {
+		if err := p.checkStep(s); err != nil {
+			return fmt.Errorf("step %s: %w", s.Name(), err)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) checkStep(s Step) error {
+	if (s.Prefill == nil) == (len(s.Run) == 0) {
+		return errors.New("it must either prefill or run")
+	}
+	if s.Prefill != nil {
+		for _, g := range s.Prefill.Groups {
+			if _, ok := p.Groups[g]; !ok {
+				return fmt.Errorf("there is no group %q", g)
+			}
+		}
+	}
+	seen := map[string]bool{}
+	for _, e := range s.Run {
+		if !safeName.MatchString(e.Name) || seen[e.Name] {
+			return fmt.Errorf("the entry name %q is repeated or not plain", e.Name)
+		}
+		seen[e.Name] = true
+		if e.Active < 1 || e.Active > p.Groups[e.Group].Count {
+			return fmt.Errorf("group %q does not have %d VMs", e.Group, e.Active)
+		}
+		if _, ok := p.Files[e.Workload.File]; !ok && e.Workload.File != "" {
+			return fmt.Errorf("there is no file %q", e.Workload.File)
+		}
+	}
+	return nil
+}

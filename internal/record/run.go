@@ -1,0 +1,101 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/store"
+)
+
+// Run is a stored run: live or ended, in a bucket or in a folder.
+type Run struct {
+	Store store.Store // rooted at the run's folder
+	Plan  *plan.Plan
+}
+
+// Open reads the run whose folder is the root of s.
+func Open(ctx context.Context, s store.Store) (*Run, error) {
+	data, err := s.Get(ctx, PlanKey)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{Store: s, Plan: p}, nil
+}
+
+// Attempt is the stored data of one VM in one step during one boot.
+type Attempt struct {
+	Number int
+	// Result is nil if the VM is still in the step, or was killed in it.
+	Result *Result
+	// Series holds the keys of the series' chunks, in order.
+	Series []string
+}
+
+// Attempts lists what a VM stored in a step, in order.
+func (r *Run) Attempts(ctx context.Context, step int, vm string) ([]Attempt, error) {
+	folder := StepFolder(step, vm)
+	objects, err := r.Store.List(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	var attempts []Attempt
+	for _, o := range objects {
+		first, name, _ := strings.Cut(strings.TrimPrefix(o.Key, folder), "/")
+		number, err := strconv.Atoi(first)
+		if err != nil {
+			continue
+		}
+		at := 0
+		for at < len(attempts) && attempts[at].Number < number {
+			at++
+		}
+		if at == len(attempts) || attempts[at].Number != number {
+			attempts = append(attempts[:at], append([]Attempt{{Number: number}}, attempts[at:]...)...)
+		}
+		switch {
+		case name == ResultName:
+			result, err := store.GetJSON[Result](ctx, r.Store, o.Key)
+			if err != nil {
+				return nil, err
+			}
+			attempts[at].Result = &result
+		case strings.HasPrefix(name, SeriesFolder):
+			attempts[at].Series = append(attempts[at].Series, o.Key)
+		}
+	}
+	return attempts, nil
+}
+
+// Lines calls each for every line of an attempt's series, one chunk at a time.
+func (r *Run) Lines(ctx context.Context, a Attempt, each func(Line)) error {
+	for _, key := range a.Series {
+		chunk, err := r.Store.Get(ctx, key)
+		if err != nil {
+			return err
+		}
+		if err := DecodeLines(chunk, each); err != nil {
+			return fmt.Errorf("%s is damaged: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// Optional reads a JSON object of the run, and gives nil if it is not there.
+func Optional[T any](ctx context.Context, r *Run, key string) (*T, error) {
+	v, err := store.GetJSON[T](ctx, r.Store, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &v, nil
+}

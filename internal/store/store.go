@@ -1,0 +1,92 @@
+// Package store is the object storage through which a fleet coordinates: an
+// S3 bucket, or a folder that holds a copy of part of one. It uses plain PUT,
+// GET and LIST alone, because not every S3 store has conditional writes.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ErrNotFound is what Get wraps for a key that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// Object is one entry of a listing.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time // by the store's clock; S3 gives whole seconds
+}
+
+// Store is a set of objects with slash-separated keys.
+type Store interface {
+	Put(ctx context.Context, key string, data []byte) error
+	Get(ctx context.Context, key string) ([]byte, error)
+	// List gives every object under a folder ("" or ending in "/"), sorted by key.
+	List(ctx context.Context, folder string) ([]Object, error)
+	// Folders gives the names of the folders directly under one, sorted.
+	Folders(ctx context.Context, folder string) ([]string, error)
+	// Now is the time by the store's clock.
+	Now() time.Time
+}
+
+// PutJSON stores v as JSON.
+func PutJSON(ctx context.Context, s Store, key string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return s.Put(ctx, key, data)
+}
+
+// GetJSON reads a JSON object.
+func GetJSON[T any](ctx context.Context, s Store, key string) (T, error) {
+	var v T
+	data, err := s.Get(ctx, key)
+	if err != nil {
+		return v, err
+	}
+	if err := json.Unmarshal(data, &v); err != nil {
+		return v, fmt.Errorf("%s is damaged: %w", key, err)
+	}
+	return v, nil
+}
+
+// Sub is the part of s under a folder.
+func Sub(s Store, folder string) Store {
+	if folder = strings.Trim(folder, "/"); folder == "" {
+		return s
+	}
+	return sub{s, folder + "/"}
+}
+
+type sub struct {
+	parent Store
+	prefix string
+}
+
+func (s sub) Put(ctx context.Context, key string, data []byte) error {
+	return s.parent.Put(ctx, s.prefix+key, data)
+}
+
+func (s sub) Get(ctx context.Context, key string) ([]byte, error) {
+	return s.parent.Get(ctx, s.prefix+key)
+}
+
+func (s sub) List(ctx context.Context, folder string) ([]Object, error) {
+	objects, err := s.parent.List(ctx, s.prefix+folder)
+	for i := range objects {
+		objects[i].Key = strings.TrimPrefix(objects[i].Key, s.prefix)
+	}
+	return objects, err
+}
+
+func (s sub) Folders(ctx context.Context, folder string) ([]string, error) {
+	return s.parent.Folders(ctx, s.prefix+folder)
+}
+
+func (s sub) Now() time.Time { return s.parent.Now() }
