@@ -1,0 +1,67 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+func near(t *testing.T, what string, got, want, relative float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= relative*math.Abs(want)) {
+		t.Errorf("%s is %.8g, want %.8g", what, got, want)
+	}
+}
+
+func normal(r *rand.Rand, n int, mean, sd float64) []float64 {
+	samples := make([]float64, n)
+	for i := range samples {
+		samples[i] = mean + sd*r.NormFloat64()
+	}
+	return samples
+}
+
+func TestMeanUsesStudentsT(t *testing.T) {
+	// The standard error is 1/sqrt(2), and t(0.975, 4) is 2.776445.
+	got := Mean([]float64{8, 9, 10, 11, 12})
+	near(t, "mean", got.Value, 10, 1e-12)
+	near(t, "low", got.Interval.Low, 10-2.776445/math.Sqrt2, 1e-6)
+	near(t, "high", got.Interval.High, 10+2.776445/math.Sqrt2, 1e-6)
+	if one := Mean([]float64{7}); one.Value != 7 || one.Interval != nil {
+		t.Errorf("one sample gave %+v", one)
+	}
+}
+
+func TestGainIntervalsCoverTheTruth(t *testing.T) {
+	for _, c := range []struct {
+		na, nb   int
+		sda, sdb float64
+	}{{3, 3, 3, 3}, {5, 5, 10, 11}, {3, 10, 5, 5}, {10, 10, 2, 15}} {
+		r := rand.New(rand.NewPCG(1, 2))
+		const trials = 4000
+		covered := 0
+		for range trials {
+			if gain, _ := Gain(normal(r, c.na, 100, c.sda), normal(r, c.nb, 110, c.sdb)); gain.Interval.Contains(0.1) {
+				covered++
+			}
+		}
+		if share := float64(covered) / trials; share < 0.94 || share > 0.99 {
+			t.Errorf("%+v: %.3f of the intervals hold the true gain", c, share)
+		}
+	}
+}
+
+func TestGainAtTheEdges(t *testing.T) {
+	if _, ok := Gain([]float64{0, 0}, []float64{1, 2}); ok {
+		t.Error("there is a gain over zero")
+	}
+	if gain, ok := Gain([]float64{10}, []float64{15, 15}); !ok || gain.Value != 0.5 || gain.Interval != nil {
+		t.Errorf("one baseline sample gave %+v", gain)
+	}
+	if gain, _ := Gain([]float64{9, 11}, []float64{0, 0}); *gain.Interval != (Interval{-1, -1}) {
+		t.Errorf("a dead system gave %+v", gain.Interval)
+	}
+	if gain, _ := GainAt([]float64{1, 1e6}, []float64{5, 5}, 1e-6); math.IsInf(gain.Interval.High, 0) {
+		t.Error("the interval cannot be written as JSON")
+	}
+}
