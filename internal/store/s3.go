@@ -1,0 +1,195 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// Config names a bucket. It is the content of a guest's /etc/hcilab/store.json.
+type Config struct {
+	Endpoint     string `json:"endpoint"` // a URL
+	Bucket       string `json:"bucket"`
+	AccessKey    string `json:"access_key"`
+	SecretKey    string `json:"secret_key"`
+	SessionToken string `json:"session_token,omitempty"`
+	Region       string `json:"region,omitempty"`
+	Prefix       string `json:"prefix,omitempty"`
+	CAPEM        string `json:"ca_pem,omitempty"`
+}
+
+// ErrRefused is wrapped by errors that trying again cannot mend: a wrong key,
+// bucket, region or CA.
+var ErrRefused = errors.New("the store cannot be used")
+
+// requestLimit bounds one call, so that a store that hangs reads as one that is down.
+const requestLimit = 5 * time.Minute
+
+// S3 is a Store in a bucket, under the configured prefix, addressed path-style.
+// It uses the given key alone and never asks a metadata service for one.
+type S3 struct {
+	config    Config
+	prefix    string
+	client    *minio.Client
+	transport *transport
+}
+
+// NewS3 checks the configuration. It contacts nothing.
+func NewS3(config Config) (*S3, error) {
+	endpoint, err := url.Parse(config.Endpoint)
+	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, errors.New("the store's endpoint must be a URL with no path or user, such as https://s3.example.com:9000")
+	}
+	if config.Bucket == "" {
+		return nil, errors.New("the store needs a bucket")
+	}
+	endpoint.Path = "/"
+	config.Region = cmp.Or(config.Region, "us-east-1")
+	s := &S3{config: config}
+	if prefix := strings.Trim(config.Prefix, "/"); prefix != "" {
+		s.prefix = prefix + "/"
+	}
+	if s.transport, err = newTransport(endpoint, config); err != nil {
+		return nil, err
+	}
+	s.client, err = minio.New(endpoint.Host, &minio.Options{
+		Creds:        credentials.NewStaticV4(config.AccessKey, config.SecretKey, config.SessionToken),
+		Secure:       endpoint.Scheme == "https",
+		Region:       config.Region,
+		BucketLookup: minio.BucketLookupPath,
+		Transport:    s.transport,
+		MaxRetries:   4,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the store's endpoint: %w", err)
+	}
+	return s, nil
+}
+
+// Client is the underlying client. Its keys do not get the prefix.
+func (s *S3) Client() *minio.Client { return s.client }
+
+// Sync measures the store's clock to within a few round trips, in about three
+// seconds. Without it, Now is right to within a second after the first request.
+func (s *S3) Sync(ctx context.Context) error {
+	return s.explain("", s.transport.clock.sync(ctx, s.transport.probe))
+}
+
+// Now is the time by the store's clock.
+func (s *S3) Now() time.Time { return s.transport.clock.now() }
+
+// Uncertainty is the most by which Now may be off.
+func (s *S3) Uncertainty() time.Duration {
+	b, _ := s.transport.clock.estimate()
+	return (b.high - b.low) / 2
+}
+
+// Put stores an object in one request.
+func (s *S3) Put(ctx context.Context, key string, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	_, err := s.client.PutObject(ctx, s.config.Bucket, s.prefix+key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{
+		ContentType:          mime.TypeByExtension(path.Ext(key)),
+		DisableMultipart:     true,
+		DisableContentSha256: true,
+		SendContentMd5:       true,
+	})
+	return s.explain(key, err)
+}
+
+// Get reads an object.
+func (s *S3) Get(ctx context.Context, key string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.prefix+key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, s.explain(key, err)
+	}
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	return data, s.explain(key, err)
+}
+
+// List gives every object under a folder.
+func (s *S3) List(ctx context.Context, folder string) ([]Object, error) {
+	objects, err := s.list(ctx, folder, true)
+	return slices.DeleteFunc(objects, func(o Object) bool { return o.Key == "" || strings.HasSuffix(o.Key, "/") }), err
+}
+
+// Folders gives the folders directly under one.
+func (s *S3) Folders(ctx context.Context, folder string) ([]string, error) {
+	objects, err := s.list(ctx, folder, false)
+	var names []string
+	for _, o := range objects {
+		if name, ok := strings.CutSuffix(strings.TrimPrefix(o.Key, folder), "/"); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+func (s *S3) list(ctx context.Context, folder string, recursive bool) ([]Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	var objects []Object
+	for o := range s.client.ListObjectsIter(ctx, s.config.Bucket, minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: recursive}) {
+		if o.Err != nil {
+			return nil, s.explain(folder, o.Err)
+		}
+		objects = append(objects, Object{Key: strings.TrimPrefix(o.Key, s.prefix), Size: o.Size, Modified: o.LastModified})
+	}
+	// The iterator ends quietly when its context does, and half a listing must not pass for a whole one.
+	if err := ctx.Err(); err != nil {
+		return nil, s.explain(folder, err)
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	return objects, nil
+}
+
+// explain names the object and, where the configuration is at fault, the fix.
+func (s *S3) explain(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	where := strings.TrimSuffix(s.config.Endpoint, "/") + "/" + s.config.Bucket + "/" + s.prefix + key
+	var fix string
+	var answer minio.ErrorResponse
+	errors.As(err, &answer)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case untrusted:
+		fix = "give the certificate of the CA that signed the store's (ca_pem, or AWS_CA_BUNDLE), and use a name that it covers"
+	case plain:
+		fix = "the endpoint does not speak TLS; use http://"
+	case answer.Code == "NoSuchKey":
+		return fmt.Errorf("%s: %w", where, ErrNotFound)
+	case answer.Code == "NoSuchBucket", answer.Code == "InvalidBucketName":
+		fix = "create the bucket, or correct its name"
+	case answer.Code == "AuthorizationHeaderMalformed", answer.Code == "PermanentRedirect":
+		fix = "set the region and endpoint to the bucket's"
+	case answer.Code == "RequestTimeTooSkewed":
+		// This answer has corrected the clock, so the next try will pass.
+	case answer.StatusCode == http.StatusForbidden, answer.StatusCode == http.StatusUnauthorized:
+		fix = "check the access key and secret key, and that they may put, get and list in the bucket"
+	}
+	if fix != "" {
+		return fmt.Errorf("%w: %s: %w; %s", ErrRefused, where, err, fix)
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
