@@ -1,0 +1,73 @@
+package analysis
+
+// Estimate is a value with its 95% interval, which takes at least two repeats.
+type Estimate struct {
+	Value float64  `json:"value"`
+	Low   *float64 `json:"low"`
+	High  *float64 `json:"high"`
+}
+
+// Point is the repeats of one row: each figure's mean over them.
+type Point struct {
+	Name    string            `json:"name"`
+	Values  map[string]string `json:"values,omitempty"`
+	Repeats int               `json:"repeats"`
+	VMs     int               `json:"vms"`
+	// Unit is that of Rate: IOPS, TPS or OpsPerS.
+	Unit      string    `json:"unit,omitempty"`
+	Rate      *Estimate `json:"rate"`
+	BytesPerS *Estimate `json:"bytes_per_s"`
+	MeanMs    *Estimate `json:"mean_ms"`
+	P99Ms     *Estimate `json:"p99_ms"`
+	FinishS   *Estimate `json:"time_to_finish_s,omitempty"`
+	SteadyS   *Estimate `json:"time_to_steady_s,omitempty"`
+	// Gain is set in a sweep with a baseline, on all but the baseline itself.
+	Gain *Gain `json:"gain,omitempty"`
+
+	Rows []*Row `json:"-"`
+}
+
+// Gain is the change from a baseline, in percent.
+type Gain struct {
+	Baseline  string    `json:"baseline"` // a Point's name
+	Rate      *Estimate `json:"rate_percent"`
+	BytesPerS *Estimate `json:"bytes_per_s_percent"`
+	MeanMs    *Estimate `json:"mean_ms_percent"`
+	P99Ms     *Estimate `json:"p99_ms_percent"`
+}
+
+// Sweep is the points along one swept variable, with any others held still.
+type Sweep struct {
+	// Name is "<phase>[/<part>]/<entry>".
+	Name     string            `json:"name"`
+	Variable string            `json:"variable"`
+	Fixed    map[string]string `json:"fixed,omitempty"`
+	Values   []SweepValue      `json:"values"`
+	USL      *USL              `json:"usl,omitempty"`
+}
+
+// SweepValue is one value of a Sweep.
+type SweepValue struct {
+	Value       string `json:"value"`
+	PointName   string `json:"point"`
+	Concurrency int    `json:"concurrency,omitempty"`
+	// LinearPercent is the rate as a share of what the smallest fleet, or the
+	// lowest concurrency, would give if it scaled without loss.
+	LinearPercent *float64 `json:"linear_percent,omitempty"`
+
+	Point *Point `json:"-"`
+}
+
+// USL is a fit of the Universal Scalability Law to a concurrency sweep.
+type USL struct {
+	Alpha Estimate `json:"alpha"` // contention
+	Beta  Estimate `json:"beta"`  // coherency
+	Gamma Estimate `json:"gamma"` // the rate at a concurrency of 1
+	// PeakN and PeakRate are nil if the curve has no peak.
+	PeakN    *float64 `json:"peak_n"`
+	PeakRate *float64 `json:"peak_rate"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	// At is the fitted rate at a concurrency.
+	At func(n float64) float64 `json:"-"`
+}

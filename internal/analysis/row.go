@@ -1,0 +1,193 @@
+package analysis
+
+import (
+	"encoding/json"
+
+	"hcilab/internal/record"
+)
+
+// Figures is the rate and latency of some work. At most one of IOPS, TPS and
+// OpsPerS (a script's own unit) is set, unless a script reports several kinds.
+type Figures struct {
+	IOPS      *float64 `json:"iops,omitempty"`
+	TPS       *float64 `json:"tps,omitempty"`
+	OpsPerS   *float64 `json:"ops_per_s,omitempty"`
+	BytesPerS *float64 `json:"bytes_per_s"`
+	Latency   Latency  `json:"latency_ms"`
+	Ops       uint64   `json:"ops"`
+	Errors    uint64   `json:"errors"`
+}
+
+// Units of a rate.
+const (
+	IOPS    = "IOPS"
+	TPS     = "TPS"
+	OpsPerS = "ops/s"
+)
+
+// Rate is the figures' main rate and its unit; nil and "" if there is none.
+func (f Figures) Rate() (*float64, string) {
+	switch {
+	case f.TPS != nil:
+		return f.TPS, TPS
+	case f.IOPS != nil:
+		return f.IOPS, IOPS
+	case f.OpsPerS != nil:
+		return f.OpsPerS, OpsPerS
+	}
+	return nil, ""
+}
+
+// Latency is in milliseconds.
+type Latency struct {
+	Mean *float64 `json:"mean"`
+	P50  *float64 `json:"p50"`
+	P95  *float64 `json:"p95"`
+	P99  *float64 `json:"p99"`
+	P999 *float64 `json:"p99_9"`
+	Max  *float64 `json:"max"`
+	// Ranges holds, by JSON name, the bucket of each percentile that is known
+	// only as a bucket. The percentile itself is then the upper bound.
+	Ranges map[string]Range `json:"ranges,omitempty"`
+}
+
+// Range is a bucket. High is nil if it is open and the maximum is not known.
+type Range struct {
+	Low  float64  `json:"low"`
+	High *float64 `json:"high"`
+}
+
+// Window is a span of a step.
+type Window struct {
+	FromS float64 `json:"from_s"`
+	ToS   float64 `json:"to_s"`
+}
+
+// Seconds is the window's length.
+func (w Window) Seconds() float64 { return w.ToS - w.FromS }
+
+// Row is one `run` entry in one step, over all its VMs.
+type Row struct {
+	// Name is "<step>/<entry>". Point is the same without the repeat.
+	Name   string            `json:"name"`
+	Point  string            `json:"point,omitempty"`
+	Step   string            `json:"step,omitempty"`
+	Entry  string            `json:"entry,omitempty"`
+	Group  string            `json:"group,omitempty"`
+	Tool   string            `json:"tool,omitempty"`
+	Values map[string]string `json:"values,omitempty"`
+	Repeat int               `json:"repeat,omitempty"`
+	// VMs is how many VMs the figures cover.
+	VMs        int `json:"vms"`
+	VMsPlanned int `json:"vms_planned,omitempty"`
+	// Partial says that VMs or time are missing. Such a row joins no Point.
+	Partial bool    `json:"partial,omitempty"`
+	Window  *Window `json:"window,omitempty"`
+	Figures
+	// CompletionOnly says that the percentiles leave out submission time.
+	CompletionOnly bool `json:"completion_latency_only,omitempty"`
+
+	ByDirection map[string]Figures `json:"by_direction,omitempty"`
+	ByRole      map[string]Part    `json:"by_role,omitempty"`
+	ByJob       map[string]Part    `json:"by_job,omitempty"`
+	ByNode      []Node             `json:"by_node,omitempty"`
+	// ByVM is slowest first. In a very large run it keeps the two ends alone.
+	ByVM []VM `json:"by_vm,omitempty"`
+
+	// Concurrency is the outstanding operations or clients asked for, over all VMs.
+	Concurrency int `json:"concurrency,omitempty"`
+	// FinishS is how long work that runs until it is done took.
+	FinishS *float64 `json:"time_to_finish_s,omitempty"`
+	// SteadyS is how long after its last VM began the rate settled.
+	SteadyS *float64 `json:"time_to_steady_s,omitempty"`
+	// Joins has this load before and after each other load that began later.
+	Joins []Join `json:"joins,omitempty"`
+	// Ramp has this load at each number of VMs of a staggered start.
+	Ramp    []Period `json:"ramp,omitempty"`
+	Metrics []Metric `json:"metrics,omitempty"`
+	// Notes says what a reader must know about how these figures were got.
+	Notes []string `json:"notes,omitempty"`
+
+	StepIndex int       `json:"-"` // into Plan.Steps
+	Timeline  *Timeline `json:"-"`
+	// Distributions is by direction, and "" for all.
+	Distributions map[string]Distribution `json:"-"`
+	// Job is the first VM's account of what it ran: Version, AsRun and Notes.
+	Job record.Outcome `json:"-"`
+}
+
+// MarshalJSON gives a row with no rate an explicit null for it.
+func (r Row) MarshalJSON() ([]byte, error) {
+	type plain Row
+	switch rate, _ := r.Rate(); {
+	case rate != nil:
+		return json.Marshal(plain(r))
+	case r.Tool == "pgbench":
+		return json.Marshal(struct {
+			plain
+			TPS *float64 `json:"tps"`
+		}{plain: plain(r)})
+	}
+	return json.Marshal(struct {
+		plain
+		IOPS *float64 `json:"iops"`
+	}{plain: plain(r)})
+}
+
+// Part is one disk role or one job of a row.
+type Part struct {
+	Figures
+	// Window is set for a job behind a stonewall, whose rates cover its own turn.
+	Window      *Window            `json:"window,omitempty"`
+	ByDirection map[string]Figures `json:"by_direction,omitempty"`
+}
+
+// Node is a row's VMs on one node.
+type Node struct {
+	Node string `json:"node"`
+	VMs  int    `json:"vms"`
+	Figures
+}
+
+// VM is one VM of a row.
+type VM struct {
+	VM   string `json:"vm"`
+	Node string `json:"node"`
+	Figures
+}
+
+// Period is a load during part of its step.
+type Period struct {
+	Window Window `json:"window"`
+	VMs    int    `json:"vms"`
+	Figures
+}
+
+// Join compares a load before and after another one began.
+type Join struct {
+	Entry  string `json:"entry"`
+	Before Period `json:"before"`
+	After  Period `json:"after"`
+}
+
+// Metric is a figure that a script or a tool reports under a name of its own.
+// Mean is the mean of each VM's mean, and Sum their sum.
+type Metric struct {
+	Name string  `json:"name"`
+	Unit string  `json:"unit,omitempty"`
+	VMs  int     `json:"vms"`
+	Mean float64 `json:"mean"`
+	Sum  float64 `json:"sum"`
+	Min  float64 `json:"min"`
+	Max  float64 `json:"max"`
+	// Series is its mean in each bin of the row's Timeline.
+	Series []float64 `json:"-"`
+}
+
+// Distribution is latency against percentile, for drawing.
+type Distribution struct {
+	Quantiles []float64 // rising, in (0, 1)
+	Ms        []float64
+	// Coarse says that Ms holds the upper bounds of a tool's wide buckets.
+	Coarse bool
+}

@@ -1,0 +1,122 @@
+// Package analysis turns a run's stored record into its figures.
+//
+// Throughout, a nil figure is one that is not known. Times are seconds from the
+// start of the step.
+package analysis
+
+import (
+	"time"
+
+	"hcilab/internal/findings"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+)
+
+// Summary is summary.json. The fields that JSON leaves out serve the report.
+type Summary struct {
+	Format      int    `json:"format"`
+	RunID       string `json:"run_id"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	RunLabel    string `json:"run_label,omitempty"`
+	// Status is record.Complete, record.Failed or record.Running.
+	Status   string           `json:"status"`
+	Failures []record.Failure `json:"failures,omitempty"`
+	Stop     *record.Stop     `json:"stop,omitempty"`
+	// EmulatedCPU says that a guest ran under software emulation.
+	EmulatedCPU bool `json:"emulated_cpu"`
+
+	StartedAt *time.Time        `json:"started_at"`
+	EndedAt   *time.Time        `json:"ended_at"`
+	Platform  plan.Platform     `json:"platform"`
+	Nodes     []string          `json:"nodes"`
+	VMs       int               `json:"vms"`
+	Params    map[string]string `json:"params,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+
+	Findings     []findings.Finding `json:"findings"`
+	Expectations []Expectation      `json:"expectations"`
+	Results      []Row              `json:"results"`
+	Points       []Point            `json:"points"`
+	Sweeps       []Sweep            `json:"sweeps"`
+	// Steps holds the steps that began, prefills included.
+	Steps []Step `json:"steps"`
+
+	Plan *plan.Plan `json:"-"`
+	// Facts is by VM, and Manifests by record.Facts.Image.
+	Facts     map[string]record.Facts    `json:"-"`
+	Manifests map[string]record.Manifest `json:"-"`
+}
+
+// Unmet lists the expectations that make a command exit 1: those that were
+// missed and, once the run is complete, those that could not be measured.
+func (s *Summary) Unmet() []Expectation {
+	var unmet []Expectation
+	for _, e := range s.Expectations {
+		if e.Verdict == Missed || (e.Verdict == Unmeasured && s.Status == record.Complete) {
+			unmet = append(unmet, e)
+		}
+	}
+	return unmet
+}
+
+// Passed reports whether the run has not failed and no expectation is unmet.
+func (s *Summary) Passed() bool { return s.Status != record.Failed && len(s.Unmet()) == 0 }
+
+// Verdicts of an Expectation.
+const (
+	Met        = "met"
+	Missed     = "missed"
+	Unmeasured = "unmeasured"
+)
+
+// Expectation is one `expect` of one row, held against each VM.
+type Expectation struct {
+	Result string `json:"result"` // the row's name
+	plan.Expect
+	// Text is the bound in words, and Detail how the VMs stood against it.
+	Text    string `json:"text"`
+	Verdict string `json:"verdict"`
+	Detail  string `json:"detail"`
+	// Worst is the figure of the VM nearest to the bound, or farthest past it.
+	Worst     *float64 `json:"worst"`
+	WorstVM   string   `json:"worst_vm,omitempty"`
+	VMs       int      `json:"vms"`
+	VMsMissed int      `json:"vms_missed"`
+}
+
+// Step is one step that began.
+type Step struct {
+	Name      string    `json:"name"`
+	StartedAt time.Time `json:"started_at"`
+	// Seconds is how long the record of it runs.
+	Seconds float64  `json:"seconds"`
+	WarmupS float64  `json:"warmup_s,omitempty"`
+	Prefill *Prefill `json:"prefill,omitempty"`
+	Guests  *Guests  `json:"guests,omitempty"`
+
+	Index  int            `json:"-"` // into Plan.Steps
+	Events []record.Event `json:"-"` // overlapping ones of a kind are joined
+	// Guest and Devices are by group, and by group and role.
+	Guest   []GuestTimeline  `json:"-"`
+	Devices []DeviceTimeline `json:"-"`
+}
+
+// Prefill is the timing of a prefill. It is no result.
+type Prefill struct {
+	VMs   int    `json:"vms"`
+	Bytes uint64 `json:"bytes"`
+	// Seconds is nil if some VM did not finish.
+	Seconds   *float64  `json:"seconds"`
+	BytesPerS *float64  `json:"bytes_per_s"`
+	Timeline  *Timeline `json:"-"`
+}
+
+// Guests is what the guests' kernels counted after warm-up.
+type Guests struct {
+	// CPUPercent and StealPercent are means over the VMs.
+	CPUPercent          float64 `json:"cpu_percent"`
+	StealPercent        float64 `json:"steal_percent"`
+	BusiestCPUPercent   float64 `json:"busiest_cpu_percent"`
+	MostMemoryUsedBytes uint64  `json:"most_memory_used_bytes"`
+}

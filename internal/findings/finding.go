@@ -1,0 +1,24 @@
+// Package findings says when a run should not be believed. Each check reads
+// the evidence that package analysis gathers, and says what was seen, why it
+// matters and what to change.
+package findings
+
+// Severities, from worst to mildest.
+const (
+	Critical = "critical" // the figures do not describe what the blueprint asked for
+	Warning  = "warning"  // the figures may mislead
+	Note     = "note"     // worth knowing when reading them
+)
+
+// Finding is one check that fired, once for the whole run.
+type Finding struct {
+	ID       string `json:"id"`
+	Severity string `json:"severity"`
+	Title    string `json:"title"`
+	// Seen describes the worst case.
+	Seen string `json:"seen"`
+	Why  string `json:"why"`
+	Fix  string `json:"fix"`
+	// Results names the rows that it applies to. It is empty for the whole run.
+	Results []string `json:"results,omitempty"`
+}
