@@ -112,7 +112,8 @@ type Layout struct {
 	RAID string `json:"raid,omitempty"`
 }
 
-// Prefill writes every block of some groups' disks.
+// Prefill writes every block of some groups' raw disks, and so removes their
+// layouts. The next step that runs on them builds those again.
 type Prefill struct {
 	Groups []string `json:"groups"`
 	Data   string   `json:"data"` // random, zeros or pattern
@@ -134,7 +135,7 @@ type Entry struct {
 	AtS      float64 `json:"at_s,omitempty"`
 	StaggerS float64 `json:"stagger_s,omitempty"`
 	// Rate caps each VM, in operations or transactions per second. For fio it
-	// is divided evenly over the job file's workers and directions.
+	// is divided evenly over the workers, and over directions by their mix.
 	Rate     float64  `json:"rate,omitempty"`
 	Workload Workload `json:"workload"`
 	Expect   []Expect `json:"expect,omitempty"`
@@ -147,6 +148,10 @@ type Workload struct {
 	// File is the fio job file, vdbench parameter file or script: a key of
 	// Plan.Files. A path in a fio `include` is relative to the including file.
 	File string `json:"file,omitempty"`
+
+	// SdaIsData says that the file's /dev/sda is a data disk, as in files from
+	// HCIBench. Otherwise that name is taken for the boot disk, and refused.
+	SdaIsData bool `json:"sda_is_data,omitempty"`
 
 	// Prepare marks a script that sets something up and gives no result row.
 	Prepare bool `json:"prepare,omitempty"`

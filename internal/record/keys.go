@@ -17,6 +17,8 @@ const (
 	StopKey    = "stop.json"    // Stop
 	SummaryKey = "summary.json" // a cache, rebuilt from the rest
 	ReportKey  = "report.html"  // likewise; written after SummaryKey
+	// PublishedKey tells the rest of the fleet that a VM has dealt with the report.
+	PublishedKey = "published.json"
 
 	FactsFolder      = "facts/"      // Facts, by VM
 	HeartbeatsFolder = "heartbeats/" // Heartbeat, by VM; the only keys that are rewritten

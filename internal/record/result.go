@@ -1,6 +1,10 @@
 package record
 
-import "hcilab/internal/hist"
+import (
+	"time"
+
+	"hcilab/internal/hist"
+)
 
 // Result is one VM's account of one attempt at a step. Times in it are
 // milliseconds from the step's start.
@@ -47,6 +51,14 @@ type EntryResult struct {
 
 // Outcome is what a tool says of its own run.
 type Outcome struct {
+	// Began and Ended are when the load itself ran, by the guest's clock, without
+	// the tool's start-up and wind-down. The agent turns them into StartMs and
+	// EndMs, and takes the call of Run and its return for any that is zero.
+	Began time.Time `json:"-"`
+	Ended time.Time `json:"-"`
+	// Ramp is how long after its release the job meant to begin recording.
+	Ramp time.Duration `json:"-"`
+
 	Version string `json:"version,omitempty"`
 	// AsRun is the job as the tool got it, by file name.
 	AsRun map[string]string `json:"as_run,omitempty"`
