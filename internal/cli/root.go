@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
+	"hcilab/internal/plain"
 	"hcilab/internal/version"
 )
 
@@ -18,6 +20,8 @@ const (
 	ExitOK     = 0
 	ExitFailed = 1 // the run or an expectation failed, or a regression was found
 	ExitUsage  = 2 // bad usage or input
+
+	exitInterrupted = 130 // as a shell reports a program that Ctrl-C ended
 )
 
 // verdict is an error that is a result, not a mistake in usage or input.
@@ -30,11 +34,46 @@ var commands []func() *cobra.Command
 
 func register(command func() *cobra.Command) { commands = append(commands, command) }
 
+// anyNumber is no limit on a command's arguments.
+const anyNumber = math.MaxInt
+
+// arguments checks how many there are, and answers a mistake with the usage.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least {
+			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
+		} else if len(args) > most {
+			return fmt.Errorf("too many arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// completeFlag offers a flag's possible values to the shell.
+func completeFlag(cmd *cobra.Command, flag string, values ...string) {
+	if err := cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)); err != nil {
+		panic(err)
+	}
+}
+
 // Main runs hcilab and returns its exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:           "hcilab",
-		Short:         "Watch, report on and compare hcilab experiments",
+		Use:   "hcilab",
+		Short: "Watch, report on and compare hcilab experiments",
+		Long: `Watch, report on and compare hcilab experiments.
+
+A RUN is an id (or a beginning or end that only one id has), "latest", a run's
+folder, or s3://bucket/prefix/runs/ID. Ids are looked up in --store, which is
+$HCILAB_STORE or else ./results. For s3://, the endpoint and key come from the
+usual AWS variables and profiles.
+
+Exit codes: 0 good; 1 the run or an expectation failed, or a regression was
+found; 2 bad usage or input.`,
+		Example: `  export AWS_ENDPOINT_URL=https://s3.example.com AWS_PROFILE=lab HCILAB_STORE=s3://bench
+  hcilab watch latest
+  hcilab fetch latest
+  hcilab compare results/before results/after --html comparison.html`,
 		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -42,6 +81,9 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -49,7 +91,11 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return ExitOK
 	}
-	fmt.Fprintln(stderr, "hcilab:", err)
+	if ctx.Err() != nil {
+		fmt.Fprintln(stderr, "hcilab: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "hcilab:", plain.Lines(err.Error()))
 	if errors.As(err, &verdict{}) {
 		return ExitFailed
 	}
