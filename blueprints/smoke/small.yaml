@@ -1,0 +1,2 @@
+# The defaults already fit a laptop.
+disk_size: 128MiB

@@ -1,0 +1,57 @@
+# Gathers every check's errors into one message.
+#
+# An error has `say`, and may have `file` (by default the blueprint), `at`, and a `word` that
+# should have been one of `among`. A check is silent while an earlier one that it rests on has failed.
+
+locals {
+  errors = flatten([
+    local.yaml_errors, local.shape_errors, local.param_errors, local.sweep_errors, local.value_errors,
+    local.baseline_errors, local.input_errors, local.placement_errors, local.disk_errors, local.layout_errors,
+    local.step_errors, local.entry_errors, local.workload_errors, local.expect_errors, local.file_errors,
+    local.job_errors, local.idle_sweep_errors,
+  ])
+
+  # A sweep repeats an error at each of its points.
+  first_errors = values({
+    for uses in { for n, e in local.errors : jsonencode([lookup(e, "file", ""), lookup(e, "at", ""), e.say]) => n... } :
+    format("%09d", uses[0]) => local.errors[uses[0]]
+  })
+  shown_errors = slice(local.first_errors, 0, min(20, length(local.first_errors)))
+
+  # Two words are near if dropping at most one letter from each makes them equal, or if one holds the other.
+  bare_words = {
+    for word in toset(flatten([for e in local.shown_errors : [lookup(e, "word", ""), lookup(e, "among", [])]])) :
+    word => substr(lower(replace(word, "/[-_ ]/", "")), 0, 64)
+  }
+  spellings = {
+    for word, bare in local.bare_words : word => [
+      for i in range(length(bare) + 1) : "${substr(bare, 0, i)}${substr(bare, i + 1, -1)}" if length(bare) > 2 || i == length(bare)
+    ]
+  }
+  near_words = [
+    for e in local.shown_errors : concat(
+      [for choice in lookup(e, "among", []) : choice if local.bare_words[choice] == local.bare_words[e.word]],
+      [for choice in lookup(e, "among", []) : choice if length(setintersection(local.spellings[choice], local.spellings[e.word])) > 0],
+      [
+        for choice in lookup(e, "among", []) : choice
+        if min(length(choice), length(e.word)) > 2 && (strcontains(choice, lower(e.word)) || strcontains(lower(e.word), choice))
+      ],
+    )
+  ]
+
+  messages = [
+    for n, e in local.shown_errors : join("", [
+      "${lookup(e, "file", local.yaml_paths.blueprint)}: ",
+      try("${e.at}: ", ""),
+      e.say,
+      try(" Did you mean \"${local.near_words[n][0]}\"?", ""),
+      length(lookup(e, "among", [])) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}." : "",
+    ])
+  ]
+  message = join("\n", concat(local.messages, [
+    for more in [length(local.first_errors) - length(local.messages)] : "There are ${more} more." if more > 0
+  ]))
+
+  # The one value that the precondition reads, since Terraform prints whatever a condition refers to.
+  error_count = length(local.first_errors)
+}

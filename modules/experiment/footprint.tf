@@ -1,0 +1,41 @@
+# What the experiment will take, known at plan time.
+
+locals {
+  # A group's VMs are dealt round-robin, so its first nodes get the remainder.
+  node_shares = flatten([
+    for group in local.groups : [
+      for position, node in group.nodes : {
+        node       = var.nodes[node]
+        vms        = ceil((group.count - position) / length(group.nodes))
+        cpus       = group.cpus
+        memory_mib = group.memory_mib
+        disk_bytes = sum(concat([0], group.disks[*].size_bytes))
+      }
+    ]
+  ])
+  node_footprints = {
+    for node, shares in { for share in local.node_shares : share.node => share... } : node => {
+      vms        = sum(shares[*].vms)
+      vcpus      = sum([for s in shares : s.vms * s.cpus])
+      memory_mib = sum([for s in shares : s.vms * s.memory_mib])
+      disk_bytes = sum([for s in shares : s.vms * s.disk_bytes])
+    }
+  }
+
+  least_seconds = sum(concat([0], [for step in local.steps : lookup(step, "warmup_s", 0) + lookup(step, "duration_s", 0)]))
+  least_time = join("", [
+    for part in [[floor(local.least_seconds / 3600), "h"], [floor(local.least_seconds / 60) % 60, "m"], [local.least_seconds % 60, "s"]] :
+    join("", part) if part[0] > 0
+  ])
+
+  footprint = merge(
+    { for key in ["vms", "vcpus", "memory_mib", "disk_bytes"] : key => sum(concat([0], [for node in local.node_footprints : node[key]])) },
+    {
+      nodes         = local.node_footprints
+      steps         = length(local.steps)
+      untimed_steps = length([for step in local.steps : true if !can(step.duration_s)])
+      least_seconds = local.least_seconds
+      least_time    = coalesce(local.least_time, "0s")
+    },
+  )
+}

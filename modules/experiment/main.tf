@@ -1,0 +1,66 @@
+# The plan that internal/plan reads, and the ids of the fleet and the run. README.md maps the other files.
+
+locals {
+  # What the blueprint, its params and the nodes decide.
+  experiment = {
+    format      = 1
+    name        = local.document.name
+    description = trimspace(local.document.description)
+    blueprint   = lookup(local.yaml_texts, "blueprint", "")
+    params      = local.params
+    files       = local.files
+    nodes       = var.nodes
+    steps       = local.steps
+    groups = {
+      for name, group in local.groups : name => merge(group, {
+        disks = [for disk in group.disks : { for key, value in disk : key => value if value != null }]
+      })
+    }
+  }
+
+  # What the operator and the platform add. Some of it may be unknown until apply.
+  site = {
+    run_label   = var.run_label
+    labels      = var.labels
+    platform    = { name = var.platform.name, settings = var.platform.settings }
+    timeouts    = local.timeouts
+    exporters   = var.exporters
+    node_limits = local.node_limits
+  }
+
+  fleet_id = substr(terraform_data.run.id, 0, 8)
+  run_id   = "${local.document.name}-${formatdate("YYYYMMDD-hhmmss", terraform_data.run.output)}-${local.fleet_id}"
+  plan_gz  = base64gzip(jsonencode(merge(local.experiment, local.site, { fleet_id = local.fleet_id, run_id = local.run_id })))
+}
+
+# Every output waits for this, so a bad blueprint gives one error and no half-made fleet. A
+# resource's precondition, unlike an output's, does not stand in the way of a destroy.
+resource "terraform_data" "blueprint" {
+  lifecycle {
+    precondition {
+      condition     = local.error_count == 0
+      error_message = local.message
+    }
+    precondition {
+      condition     = local.least_user_data <= var.max_user_data
+      error_message = "${local.yaml_paths.blueprint}: the user-data would be at least ${local.least_user_data} characters, and this platform takes ${var.max_user_data}. Use fewer steps, or shorten the files; the largest is ${local.largest_file}."
+    }
+  }
+}
+
+# A new id is drawn each time this is made, so none comes back after A, B, A or a destroy.
+resource "terraform_data" "run" {
+  input            = timestamp()
+  triggers_replace = sha256(jsonencode([local.experiment, local.site, local.store_json, local.ssh_keys, var.fingerprint, var.keep_fleet]))
+
+  depends_on = [terraform_data.blueprint]
+
+  lifecycle {
+    ignore_changes = [input]
+
+    precondition {
+      condition     = local.user_data_size <= var.max_user_data
+      error_message = "${local.yaml_paths.blueprint}: with the store, labels and SSH keys the user-data would be ${local.user_data_size} characters, and this platform takes ${var.max_user_data}. Shorten store.ca_pem, labels, ssh_keys or the job files."
+    }
+  }
+}

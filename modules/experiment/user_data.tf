@@ -1,0 +1,41 @@
+# One cloud-init document for the whole fleet. A VM learns its part from its name.
+
+locals {
+  store_json = jsonencode({ for key, value in var.store : key => value if value != null })
+
+  cloud_config = merge(
+    {
+      write_files = [
+        { path = "/etc/hcilab/store.json", permissions = "0600", content = local.store_json },
+        { path = "/etc/hcilab/plan.json", permissions = "0644", encoding = "gz+b64", content = local.plan_gz },
+      ]
+      runcmd = [["systemctl", "start", "--no-block", "hcilab-agent.service"]]
+    },
+    [for keys in [local.ssh_keys] : { disable_root = false, ssh_authorized_keys = keys } if length(keys) > 0]...
+  )
+  ssh_keys = [for key in var.ssh_keys : trimspace(key)]
+
+  # The real document is unknown until the run has an id, and the store and the platform's settings
+  # may be too. So its size is reckoned twice: from the blueprint alone, which always fails the
+  # plan in time, and with the rest. `wrapping` covers the ids and the YAML and MIME around them.
+  wrapping        = 700
+  least_user_data = ceil((local.wrapping + length(base64gzip(jsonencode(local.experiment)))) * 4 / 3)
+  user_data_parts = [
+    length(base64gzip(jsonencode(merge(local.experiment, local.site)))),
+    nonsensitive(length(yamlencode([[local.store_json]]))),
+    length(jsonencode(local.ssh_keys)) + 16 * length(local.ssh_keys),
+  ]
+  user_data_size = ceil((local.wrapping + sum(local.user_data_parts)) * 4 / 3)
+
+  largest_file = try(substr(reverse(sort([for path, text in local.files : format("%012d%s", length(base64gzip(text)), path)]))[0], 12, -1), "blueprint.yaml")
+}
+
+data "cloudinit_config" "fleet" {
+  gzip          = false
+  base64_encode = false
+
+  part {
+    content_type = "text/cloud-config"
+    content      = sensitive("#cloud-config\n${yamlencode(local.cloud_config)}")
+  }
+}
