@@ -1,0 +1,92 @@
+package fakeprism
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+)
+
+type failure struct {
+	operation       Operation
+	suffix, message string
+}
+
+type faults struct {
+	failures       []failure
+	refusedVM      string
+	ignorePolicies bool
+	uncountedHosts bool
+	noAddresses    bool
+
+	perSecond int
+	second    time.Time
+	served    int
+	attempts  map[string]int
+	throttled int
+}
+
+func (s *Server) set(change func(f *faults)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.faults)
+}
+
+// Fail makes every such task fail whose entity's name ends in suffix.
+func (s *Server) Fail(operation Operation, suffix, message string) {
+	s.set(func(f *faults) { f.failures = append(f.failures, failure{operation, suffix, message}) })
+}
+
+// RefuseVM answers 400 to the creation of a VM whose name ends in suffix.
+func (s *Server) RefuseVM(suffix string) { s.set(func(f *faults) { f.refusedVM = suffix }) }
+
+// IgnorePolicies makes the scheduler place VMs as if there were none.
+func (s *Server) IgnorePolicies() { s.set(func(f *faults) { f.ignorePolicies = true }) }
+
+// EmptyPolicies makes host affinity policies find no host, as when tags go between plan and apply.
+func (s *Server) EmptyPolicies() { s.set(func(f *faults) { f.uncountedHosts = true }) }
+
+// HideAddresses keeps Prism from learning any guest's address.
+func (s *Server) HideAddresses() { s.set(func(f *faults) { f.noAddresses = true }) }
+
+// Heal ends every fault.
+func (s *Server) Heal() { s.set(func(f *faults) { *f = faults{} }) }
+
+// Limit answers 429 beyond so many requests a second. So that a slow machine
+// meets the limit too, every 25th request is also refused once.
+func (s *Server) Limit(perSecond int) {
+	s.set(func(f *faults) { f.perSecond, f.attempts = perSecond, map[string]int{} })
+}
+
+// Throttled counts the answers of 429.
+func (s *Server) Throttled() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.faults.throttled
+}
+
+func (f *faults) throttles(r *http.Request) bool {
+	if f.perSecond == 0 {
+		return false
+	}
+	if now := time.Now(); now.Sub(f.second) >= time.Second {
+		f.second, f.served = now, 0
+	}
+	id := r.Header.Get("NTNX-Request-Id")
+	f.attempts[id]++
+	if f.served >= f.perSecond || (f.attempts[id] == 1 && len(f.attempts)%25 == 0) {
+		f.throttled++
+		return true
+	}
+	f.served++
+	return false
+}
+
+func (f *faults) failure(operation Operation, name string) error {
+	for _, rule := range f.failures {
+		if rule.operation == operation && strings.HasSuffix(name, rule.suffix) {
+			return errors.New(rule.message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package fakeprism
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+
+	"github.com/google/uuid"
+	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	netcommon "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/common/v1/config"
+	netconfig "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/networking/v4/config"
+)
+
+// ImageContainer is where a cluster keeps images, and so the disks cloned from them.
+const ImageContainer = "SelfServiceContainer"
+
+type host struct {
+	clusterconfig.Host
+	categories  []string // ids
+	specVersion int
+}
+
+// HostName is the name of a cluster's host, counted from 0.
+func HostName(cluster string, index int) string { return fmt.Sprintf("%s-%03d", cluster, index) }
+
+// AddCluster registers an AHV cluster whose hosts have no category. Change
+// what it returns only while no client is running.
+func (s *Server) AddCluster(name string, hosts int) *clusterconfig.Cluster {
+	c := clusterconfig.NewCluster()
+	c.ExtId, c.Name = new(uuid.NewString()), &name
+	c.Nodes = clusterconfig.NewNodeReference()
+	c.Nodes.NumberOfNodes = &hosts
+	c.Config = clusterconfig.NewClusterConfigReference()
+	c.Config.ClusterFunction = []clusterconfig.ClusterFunctionRef{clusterconfig.CLUSTERFUNCTIONREF_AOS}
+	c.Config.BuildInfo = clusterconfig.NewBuildReference()
+	c.Config.BuildInfo.Version = new("7.5")
+	s.AddContainer(c, ImageContainer)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clusters = append(s.clusters, c)
+	for i := hosts - 1; i >= 0; i-- { // not in the order of their names, which no client may rely on
+		s.hosts = append(s.hosts, newHost(c, HostName(name, i)))
+	}
+	return c
+}
+
+func newHost(c *clusterconfig.Cluster, name string) *host {
+	h := clusterconfig.NewHost()
+	h.ExtId, h.HostName = new(uuid.NewString()), &name
+	h.HostType = clusterconfig.HOSTTYPEENUM_HYPER_CONVERGED.Ref()
+	h.NodeStatus = clusterconfig.NODESTATUS_NORMAL.Ref()
+	h.MaintenanceState = new("normal")
+	h.MemorySizeBytes, h.CpuModel, h.BlockModel = new(int64(512<<30)), new("Simulated CPU"), new("NX-SIM")
+	h.Cluster = clusterconfig.NewClusterReference()
+	h.Cluster.Uuid, h.Cluster.Name = c.ExtId, c.Name
+	h.Hypervisor = clusterconfig.NewHypervisorReference()
+	h.Hypervisor.Type, h.Hypervisor.FullName = clusterconfig.HYPERVISORTYPE_AHV.Ref(), new("AHV 11.0")
+	h.Hypervisor.State = clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL.Ref()
+	h.Hypervisor.AcropolisConnectionState = clusterconfig.ACROPOLISCONNECTIONSTATE_CONNECTED.Ref()
+	h.ControllerVm = clusterconfig.NewControllerVmReference()
+	return &host{Host: *h}
+}
+
+// EditHost changes a host, as an administrator or a fault would.
+func (s *Server) EditHost(name string, edit func(*clusterconfig.Host)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit(&s.hostNamed(name).Host)
+}
+
+// InMaintenance is an edit for EditHost.
+func InMaintenance(h *clusterconfig.Host) {
+	h.MaintenanceState = new("in_maintenance")
+	h.Hypervisor.State = clusterconfig.HYPERVISORSTATE_ENTERED_MAINTENANCE_MODE.Ref()
+}
+
+// StorageOnly is an edit for EditHost.
+func StorageOnly(h *clusterconfig.Host) { h.HostType = clusterconfig.HOSTTYPEENUM_STORAGE_ONLY.Ref() }
+
+func (s *Server) hostNamed(name string) *host {
+	for _, h := range s.hosts {
+		if *h.HostName == name {
+			return h
+		}
+	}
+	panic("fakeprism: no host is named " + name)
+}
+
+func (h *host) runsVMs() bool {
+	return *h.HostType != clusterconfig.HOSTTYPEENUM_STORAGE_ONLY &&
+		*h.Hypervisor.State == clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL
+}
+
+// AddContainer gives a cluster a storage container.
+func (s *Server) AddContainer(c *clusterconfig.Cluster, name string) {
+	container := clusterconfig.NewStorageContainer()
+	container.ContainerExtId, container.Name = new(uuid.NewString()), &name // Prism leaves extId out here
+	container.ClusterExtId, container.ClusterName = c.ExtId, c.Name
+	container.ReplicationFactor, container.IsCompressionEnabled = new(2), new(true)
+	container.OnDiskDedup, container.ErasureCode = clusterconfig.ONDISKDEDUP_OFF.Ref(), clusterconfig.ERASURECODESTATUS_OFF.Ref()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.containers = append(s.containers, container)
+}
+
+// AddSubnet gives a cluster a VLAN. With a cidr, Prism manages its addresses.
+func (s *Server) AddSubnet(c *clusterconfig.Cluster, name, cidr string) {
+	subnet := netconfig.NewSubnet()
+	subnet.ExtId, subnet.Name, subnet.ClusterReference = new(uuid.NewString()), &name, c.ExtId
+	subnet.SubnetType = netconfig.SUBNETTYPE_VLAN.Ref()
+	if cidr != "" {
+		prefix, config := netip.MustParsePrefix(cidr), netconfig.NewIPConfig()
+		config.Ipv4 = netconfig.NewIPv4Config()
+		config.Ipv4.IpSubnet = netconfig.NewIPv4Subnet()
+		config.Ipv4.IpSubnet.Ip = netcommon.NewIPv4Address()
+		config.Ipv4.IpSubnet.Ip.Value, config.Ipv4.IpSubnet.PrefixLength = new(prefix.Addr().String()), new(prefix.Bits())
+		subnet.IpConfig, subnet.IpPrefix = []netconfig.IPConfig{*config}, &cidr
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subnets = append(s.subnets, subnet)
+}
+
+func (s *Server) listClusters(r *http.Request) (reply, error) {
+	return list(r, s.clusters, "extId", "name")
+}
+
+func (s *Server) listHosts(r *http.Request) (reply, error) {
+	return list(r, s.hosts, "extId", "hostName", "cluster/name", "cluster/uuid")
+}
+
+func (s *Server) listContainers(r *http.Request) (reply, error) {
+	return list(r, s.containers, "name", "clusterExtId")
+}
+
+func (s *Server) listSubnets(r *http.Request) (reply, error) {
+	return list(r, s.subnets, "extId", "name", "clusterReference")
+}
