@@ -1,0 +1,160 @@
+// Package nutanix does for Prism Central what the Terraform provider cannot:
+// it tags hosts, and puts the image where Prism can pull it.
+package nutanix
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/go-retryablehttp"
+)
+
+// Config says where Prism Central is and who calls it.
+type Config struct {
+	Endpoint string // a host name or address
+	Port     string
+	Username string
+	Password string
+	APIKey   string // wins over the user name and password
+	Insecure bool
+	CAPEM    []byte
+}
+
+// FromEnvironment reads the variables that the Terraform provider reads.
+func FromEnvironment(getenv func(string) string) (Config, error) {
+	c := Config{
+		Endpoint: getenv("NUTANIX_ENDPOINT"),
+		Port:     getenv("NUTANIX_PORT"),
+		Username: getenv("NUTANIX_USERNAME"),
+		Password: getenv("NUTANIX_PASSWORD"),
+		APIKey:   getenv("NUTANIX_API_KEY"),
+	}
+	if text := getenv("NUTANIX_INSECURE"); text != "" {
+		var err error
+		if c.Insecure, err = strconv.ParseBool(text); err != nil {
+			return c, fmt.Errorf("NUTANIX_INSECURE is true or false, not %q", text)
+		}
+	}
+	return c, nil
+}
+
+// Client calls one Prism Central.
+type Client struct {
+	config Config
+	base   string
+	http   *retryablehttp.Client
+}
+
+// NewClient checks the configuration. It contacts nothing.
+func NewClient(config Config) (*Client, error) {
+	host := strings.Trim(config.Endpoint, "[]")
+	switch {
+	case host == "":
+		return nil, errors.New("set NUTANIX_ENDPOINT to the name or address of Prism Central")
+	case strings.ContainsAny(host, "/:@ ") && net.ParseIP(host) == nil:
+		return nil, errors.New("NUTANIX_ENDPOINT must be a bare name or address, such as pc.example.com; a port goes in NUTANIX_PORT")
+	case config.APIKey == "" && (config.Username == "" || config.Password == ""):
+		return nil, errors.New("set NUTANIX_USERNAME and NUTANIX_PASSWORD, or NUTANIX_API_KEY")
+	}
+	if config.Port == "" {
+		config.Port = "9440"
+	}
+	if _, err := strconv.ParseUint(config.Port, 10, 16); err != nil {
+		return nil, fmt.Errorf("NUTANIX_PORT must be a port number, not %q", config.Port)
+	}
+	trust := &tls.Config{InsecureSkipVerify: config.Insecure, MinVersion: tls.VersionTLS12}
+	if config.CAPEM != nil {
+		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(config.CAPEM) {
+			return nil, errors.New("the CA file holds no PEM certificate")
+		}
+	}
+	client := retryablehttp.NewClient()
+	client.Logger, client.RetryMax, client.RetryWaitMax = nil, 8, 10*time.Second
+	client.CheckRetry, client.ErrorHandler = isBusy, retryablehttp.PassthroughErrorHandler
+	client.HTTPClient = &http.Client{
+		Timeout:   2 * time.Minute,
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, IdleConnTimeout: time.Minute},
+		// A redirect would take the API key along to wherever it points.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return &Client{config, "https://" + net.JoinHostPort(host, config.Port) + "/api/", client}, nil
+}
+
+// isBusy retries only what Prism turned away, so that no change is made twice.
+func isBusy(_ context.Context, response *http.Response, err error) (bool, error) {
+	return err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable), err
+}
+
+// call sends body, unless it is nil, and decodes the answer into result.
+func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
+	var payload []byte
+	if body != nil {
+		var err error
+		if payload, err = json.Marshal(body); err != nil {
+			return err
+		}
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+path, payload)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("NTNX-Request-Id", uuid.NewString())
+	if c.config.APIKey != "" {
+		request.Header.Set("X-Ntnx-Api-Key", c.config.APIKey)
+	} else {
+		request.SetBasicAuth(c.config.Username, c.config.Password)
+	}
+	response, err := c.http.Do(request)
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("the certificate of %s is not trusted (%w); give its CA with --ca-file, or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
+	} else if err != nil {
+		return fmt.Errorf("cannot reach Prism Central: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status alone will do
+		return &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer)}
+	}
+	if err := json.NewDecoder(response.Body).Decode(result); err != nil {
+		return fmt.Errorf("%s does not answer like Prism Central: %w", request.URL.Host, err)
+	}
+	return nil
+}
+
+// List reads every page of a v4 collection, such as clustermgmt/v4.2/config/hosts.
+func List[T any](ctx context.Context, c *Client, path string, query url.Values) ([]T, error) {
+	const limit = 100 // the most that Prism gives
+	var all []T
+	paged := url.Values{"$limit": {strconv.Itoa(limit)}}
+	maps.Copy(paged, query)
+	for page := 0; ; page++ {
+		paged.Set("$page", strconv.Itoa(page))
+		var answer struct{ Data []T }
+		if err := c.call(ctx, http.MethodGet, path+"?"+strings.ReplaceAll(paged.Encode(), "+", "%20"), nil, &answer); err != nil {
+			return nil, err
+		}
+		if all = append(all, answer.Data...); len(answer.Data) < limit {
+			return all, nil
+		}
+	}
+}
+
+// Where is a query for the entities whose field has a value.
+func Where(field, value string) url.Values {
+	return url.Values{"$filter": {fmt.Sprintf("%s eq '%s'", field, strings.ReplaceAll(value, "'", "''"))}}
+}
