@@ -1,0 +1,308 @@
+// Package fio runs fio job files and reads fio's output.
+package fio
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"hcilab/internal/record"
+	"hcilab/internal/workload"
+	"hcilab/internal/workload/process"
+)
+
+// The files that a run leaves, beside any logs that the job asks for.
+const (
+	jobName     = "job.fio"
+	outputName  = "fio.json" // the final dump, untouched
+	noticesName = "messages.txt"
+)
+
+// Tool is fio.
+type Tool struct{}
+
+// New returns the tool.
+func New() workload.Tool { return Tool{} }
+
+// Check says whether fio is installed.
+func (Tool) Check() error {
+	if _, err := exec.LookPath("fio"); err != nil {
+		return errors.New("fio is not installed; use an image from scripts/build-image")
+	}
+	return nil
+}
+
+// Prepare starts fio, lets it lay out files and set up its workers, and holds
+// each worker just before its first I/O.
+func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, error) {
+	b, err := build(spec)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{builder: b, ctx: ctx, dumps: make(chan []byte, 16)}
+	// startdelay counts from fio's launch, and wait_for starts workers later, so
+	// such a file cannot be launched early.
+	if slices.ContainsFunc(b.jobs, func(j *job) bool { return j.on("startdelay") || j.has("wait_for") }) {
+		b.note("fio was launched at the start and not before it, because of startdelay or wait_for")
+		if err = r.write(); err == nil {
+			_, err = process.Output(ctx, "fio", "--create_only=1", "--aux-path="+spec.RawDir, filepath.Join(spec.RawDir, jobName))
+		}
+	} else {
+		err = r.launchHeld()
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// run is one fio process.
+type run struct {
+	*builder
+	ctx  context.Context
+	text string // the job file
+
+	cmd     *exec.Cmd
+	release *os.File // a line for each held worker lets it go
+	held    int
+	// dumps is closed, with exit set, when fio has ended.
+	dumps chan []byte
+	exit  error
+	said  process.Tail
+}
+
+func (r *run) write() error {
+	r.text = render(r.jobs)
+	return os.WriteFile(filepath.Join(r.spec.RawDir, jobName), []byte(r.text), 0o644)
+}
+
+// hold is run by each worker: it reports on descriptor 3 and waits on 4. If the
+// agent has gone, the read fails and the worker ends without any I/O.
+const hold = "echo >&3 && read go <&4"
+
+func (r *run) launchHeld() error {
+	for _, j := range r.jobs {
+		if j.stage > 0 {
+			continue
+		}
+		command := hold
+		if own, ok := j.lookup("exec_prerun"); ok {
+			command = "(" + own + ") >&2 && " + hold
+		}
+		j.options = j.with("exec_prerun", command)
+		r.held += j.workers()
+	}
+	ready, theirReady, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = ready.Close() }()
+	theirRelease, release, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, theirReady.Close())
+	}
+	r.release = release
+	if err = r.write(); err == nil {
+		err = r.launch(theirReady, theirRelease)
+	}
+	if err := errors.Join(err, theirReady.Close(), theirRelease.Close()); err != nil {
+		return err
+	}
+	arrived := make(chan error, 1)
+	go func() {
+		_, err := io.ReadFull(ready, make([]byte, r.held))
+		arrived <- err
+	}()
+	// A worker that fails to set up never arrives, while the others wait on.
+	for check := time.Tick(time.Second); ; {
+		select {
+		case err := <-arrived:
+			if err == nil {
+				return nil
+			}
+		case <-r.dumps:
+			continue
+		case <-check:
+			if !r.setUpFailed() {
+				continue
+			}
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		}
+		r.end()
+		return r.said.Explain("fio", errors.New("the job could not start"))
+	}
+}
+
+// setUpFailed looks for the line with which fio reports a worker's end.
+func (r *run) setUpFailed() bool {
+	said := r.said.String()
+	return strings.Contains(said, "fio: pid=") || strings.Contains(said, "failed to start")
+}
+
+func (r *run) launch(extra ...*os.File) error {
+	cmd := process.Command(r.ctx, "fio", "--output-format=json+", "--status-interval=1", "--eta=never", jobName)
+	cmd.Dir, cmd.ExtraFiles, cmd.Stderr = r.spec.RawDir, extra, &r.said
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	r.cmd = cmd
+	go func() {
+		defer close(r.dumps)
+		r.exit = errors.Join(r.split(stdout), cmd.Wait())
+	}()
+	return nil
+}
+
+// split parts fio's standard output into dumps and notices.
+func (r *run) split(stdout io.Reader) error {
+	var document []byte
+	lines := bufio.NewScanner(stdout)
+	lines.Buffer(make([]byte, 64<<10), 1<<20)
+	for lines.Scan() {
+		switch line := lines.Bytes(); {
+		case string(line) == "{":
+			document = append(make([]byte, 0, 32<<10), "{\n"...)
+		case document != nil:
+			if document = append(append(document, line...), '\n'); string(line) == "}" {
+				r.dumps <- document
+				document = nil
+			}
+		case len(line) > 0 && !bytes.Contains(line, []byte(".prerun.txt")):
+			fmt.Fprintf(&r.said, "%s\n", line)
+		}
+	}
+	return lines.Err()
+}
+
+// Run releases the workers and records until fio ends.
+func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
+	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Ramp: r.ramp}
+	released := time.Now()
+	var err error
+	if r.cmd == nil {
+		err = r.launch()
+	} else {
+		_, err = r.release.Write(bytes.Repeat([]byte("\n"), r.held))
+	}
+	if err != nil {
+		return out, r.said.Explain("fio", err)
+	}
+	defer context.AfterFunc(ctx, r.interrupt)()
+
+	series := newReducer(rec, r.jobs, released.Add(r.ramp))
+	var final *dump
+	var raw []byte
+	// Each dump waits for the next, since only then is it known not to be the last.
+	for document := range r.dumps {
+		if final != nil {
+			series.add(final, time.UnixMilli(final.TimestampMs))
+		}
+		// A dump that a notice has torn loses nothing: the next one is cumulative.
+		if final, raw = new(dump), document; json.Unmarshal(document, final) != nil {
+			final = nil
+		} else {
+			series.begin(final)
+		}
+	}
+	if final != nil {
+		series.add(final, r.ended(final, series.began))
+	}
+	out.Began, out.Ended = series.began, series.since
+	if final != nil {
+		out.Version = final.Version
+		for _, stats := range final.Jobs {
+			if j := series.jobs[stats.Name]; j != nil && !j.diskless() {
+				out.Totals = append(out.Totals, stats.totals(j.role())...)
+			}
+		}
+	}
+	if err := r.keep(raw); err != nil {
+		return out, err
+	}
+	switch {
+	case ctx.Err() != nil:
+		return out, nil
+	case r.exit != nil:
+		return out, r.said.Explain("fio", r.exit)
+	case final == nil:
+		return out, r.said.Explain("fio", errors.New("its final output is missing or damaged"))
+	case series.ops == 0:
+		return out, r.said.Explain("fio", errors.New("it completed no I/O"))
+	}
+	return out, nil
+}
+
+// ended is when the I/O ended. fio writes its last dump some time after that,
+// which must not count as a stall.
+func (r *run) ended(final *dump, began time.Time) time.Time {
+	var end time.Time
+	for _, j := range final.Jobs {
+		start := began
+		if j.StartMs > 0 && r.ramp == 0 {
+			start = time.UnixMilli(j.StartMs)
+		} else if r.stages() > 1 || r.release == nil {
+			return time.UnixMilli(final.TimestampMs)
+		}
+		if own := start.Add(time.Duration(j.longestMs()) * time.Millisecond); own.After(end) {
+			end = own
+		}
+	}
+	return end
+}
+
+// keep stores the final dump and fio's notices as the raw output.
+func (r *run) keep(raw []byte) error {
+	var errs []error
+	for name, data := range map[string][]byte{outputName: raw, noticesName: []byte(r.said.String())} {
+		if len(data) > 0 {
+			errs = append(errs, os.WriteFile(filepath.Join(r.spec.RawDir, name), data, 0o644))
+		}
+	}
+	for _, j := range r.jobs {
+		path := filepath.Join(r.spec.RawDir, j.name+".prerun.txt")
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+			errs = append(errs, os.Remove(path))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// interrupt asks fio to stop and write its totals, and kills it if it will not.
+func (r *run) interrupt() {
+	_ = r.cmd.Process.Signal(syscall.SIGINT)
+	time.AfterFunc(process.Grace, func() { _ = r.cmd.Process.Kill() })
+}
+
+// end makes sure that fio is gone. Workers that are still held do no I/O.
+func (r *run) end() {
+	if r.release != nil {
+		_ = r.release.Close()
+	}
+	if r.cmd != nil {
+		_ = r.cmd.Process.Kill()
+		for range r.dumps {
+		}
+	}
+}
+
+// Close ends fio, if it has not ended.
+func (r *run) Close() error {
+	r.end()
+	return nil
+}

@@ -1,0 +1,120 @@
+package fio
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"hcilab/internal/record"
+)
+
+var directions = [3]string{record.Read, record.Write, record.Trim}
+
+func (j *job) pattern() string {
+	pattern, _, _ := strings.Cut(j.get("rw"), ":")
+	return cmp.Or(pattern, "read")
+}
+
+// mix is the share of reads, writes and trims.
+func (j *job) mix() [3]float64 {
+	switch strings.TrimPrefix(j.pattern(), "rand") {
+	case "read":
+		return [3]float64{1, 0, 0}
+	case "write":
+		return [3]float64{0, 1, 0}
+	case "trim":
+		return [3]float64{0, 0, 1}
+	case "trimwrite":
+		return [3]float64{0, 0.5, 0.5}
+	}
+	reads := float64(j.number("rwmixread", 50)) / 100
+	return [3]float64{reads, 1 - reads, 0}
+}
+
+func (j *job) variedBlocks() bool { return j.has("bssplit", "bsrange") }
+
+// byDirection reads an option that gives "read,write,trim". The last value
+// stands for those after it, and an empty one is 0.
+func (j *job) byDirection(key string) (values [3]float64) {
+	parts := strings.Split(j.get(key), ",")
+	for d := range values {
+		n, _ := bytesOf(parts[min(d, len(parts)-1)], 0)
+		values[d] = float64(n)
+	}
+	return values
+}
+
+// target is the job's rate limit over all its workers, if every direction has one.
+func (j *job) target(key string) (total float64) {
+	limits := j.byDirection(key)
+	for d, share := range j.mix() {
+		if share == 0 {
+			continue
+		}
+		if limits[d] == 0 {
+			return 0
+		}
+		total += limits[d]
+	}
+	return total * float64(j.workers())
+}
+
+// depth is how many operations the job asks to keep outstanding. A synchronous
+// engine cannot give more than one for each worker, and the findings should say so.
+func (j *job) depth() int {
+	if j.has("iodepth") && j.number("iodepth", 0) == 0 {
+		return 0
+	}
+	return j.number("iodepth", 1) * j.workers()
+}
+
+func (j *job) workingSet() int64 {
+	size, ok := bytesOf(j.get("size"), j.capacity())
+	if !ok {
+		size = j.capacity()
+		if each, ok := bytesOf(j.get("filesize"), 0); ok {
+			size = each * int64(max(j.number("nrfiles", 1), len(j.volumes)))
+		}
+	}
+	// Workers share a named file, unless each is given its own part.
+	if !j.has("filename") || j.on("offset_increment") {
+		size *= int64(j.workers())
+	}
+	return min(size, j.capacity())
+}
+
+func (j *job) writesNulls() bool {
+	pattern, patterned := j.lookup("buffer_pattern")
+	if patterned {
+		return strings.Trim(strings.TrimPrefix(strings.ToLower(pattern), "0x"), "0") == ""
+	}
+	return j.on("zero_buffers") || j.on("buffer_compress_percentage")
+}
+
+// loads says what was asked, with a section's copies for one role added up.
+func (b *builder) loads() []record.Load {
+	var loads []record.Load
+	for _, j := range b.jobs {
+		if j.diskless() {
+			continue
+		}
+		mix := j.mix()
+		at := slices.IndexFunc(loads, func(l record.Load) bool { return l.Job == j.section && l.Role == j.role() && l.Stage == j.stage })
+		if at < 0 {
+			at = len(loads)
+			loads = append(loads, record.Load{Job: j.section, Role: j.role(), Stage: j.stage})
+		}
+		l := &loads[at]
+		l.Depth += j.depth()
+		l.Reads = l.Reads || mix[0] > 0
+		l.Writes = l.Writes || mix[1] > 0
+		l.Uniform = strings.HasPrefix(j.pattern(), "rand") && cmp.Or(j.get("random_distribution"), "random") == "random" && cmp.Or(j.get("percentage_random"), "100") == "100"
+		l.Buffered = !j.on("direct")
+		l.Paced = l.Paced || slices.ContainsFunc([]string{"rate", "rate_iops", "thinktime", "flow", "latency_target"}, j.on)
+		l.RateOps += j.target("rate_iops")
+		l.RateBytes += j.target("rate")
+		l.WorkingSetBytes += j.workingSet()
+		l.WritesNulls = l.WritesNulls || (mix[1] > 0 && j.writesNulls())
+	}
+	return loads
+}

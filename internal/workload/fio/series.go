@@ -1,0 +1,152 @@
+package fio
+
+import (
+	"time"
+
+	"hcilab/internal/hist"
+	"hcilab/internal/record"
+	"hcilab/internal/workload"
+)
+
+// reducer turns fio's cumulative dumps into intervals.
+type reducer struct {
+	rec  workload.Recorder
+	jobs map[string]*job
+	// began is when recording began, and since is where the next interval does.
+	began, since time.Time
+	streams      map[streamKey]*stream
+	errors       map[string]uint64
+	ops          uint64
+}
+
+type streamKey struct {
+	job       string
+	direction int
+}
+
+// stream is what has been recorded so far of one job and direction.
+type stream struct {
+	bins       map[uint64]uint64
+	ops, bytes uint64
+	sumNs      float64
+	maxNs      float64
+	// blockBytes is the mean size of an operation, as of the last prompt dump.
+	blockBytes float64
+}
+
+// late is the length beyond which a dump was held up by a stalled or sleeping job.
+const late = 1200 * time.Millisecond
+
+func newReducer(rec workload.Recorder, jobs []*job, began time.Time) *reducer {
+	r := &reducer{rec: rec, jobs: map[string]*job{}, began: began, since: began, streams: map[streamKey]*stream{}, errors: map[string]uint64{}}
+	for _, j := range jobs {
+		r.jobs[j.name] = j
+	}
+	return r
+}
+
+// begin moves the start to the first worker's, where fio gives that.
+func (r *reducer) begin(d *dump) {
+	var first int64
+	for _, stats := range d.Jobs {
+		if stats.StartMs > 0 && (first == 0 || stats.StartMs < first) {
+			first = stats.StartMs
+		}
+	}
+	if start := time.UnixMilli(first); start.After(r.began) && r.since.Equal(r.began) {
+		r.began, r.since = start, start
+	}
+}
+
+// add records what was done between the previous dump and until, with a
+// section's copies on one role merged.
+func (r *reducer) add(d *dump, until time.Time) {
+	if until.Before(r.began) {
+		return // fio's own ramp_time is not over
+	}
+	if until.Sub(r.since) < time.Millisecond {
+		until = r.since.Add(time.Millisecond)
+	}
+	var intervals []*record.Interval
+	find := func(j *job, direction int) *record.Interval {
+		for _, iv := range intervals {
+			if iv.Job == j.section && iv.Role == j.role() && iv.Direction == directions[direction] {
+				return iv
+			}
+		}
+		iv := &record.Interval{
+			Job: j.section, Role: j.role(), Direction: directions[direction],
+			StartMs: r.rec.Ms(r.since), EndMs: r.rec.Ms(until), Latency: &hist.Histogram{},
+		}
+		iv.EndMs = max(iv.EndMs, iv.StartMs+1)
+		intervals = append(intervals, iv)
+		return iv
+	}
+	for _, stats := range d.Jobs {
+		j := r.jobs[stats.Name]
+		if j == nil || j.diskless() {
+			continue
+		}
+		for direction, now := range stats.byDirection() {
+			if now == nil || now.Issued == 0 {
+				continue
+			}
+			key := streamKey{j.name, direction}
+			if r.streams[key] == nil {
+				r.streams[key] = &stream{}
+			}
+			iv := find(j, direction)
+			r.streams[key].advance(now, iv, until.Sub(r.since) > late)
+			// fio counts errors for the job, not the direction.
+			iv.Errors += stats.Errors - min(r.errors[j.name], stats.Errors)
+			r.errors[j.name] = stats.Errors
+		}
+	}
+	for _, iv := range intervals {
+		if iv.Ops > 0 || iv.Errors > 0 {
+			r.ops += iv.Ops
+			r.rec.Record(record.Line{Interval: iv})
+		}
+	}
+	r.since = until
+}
+
+// advance adds to iv what is new in a dump.
+func (s *stream) advance(now *directionStats, iv *record.Interval, delayed bool) {
+	var total uint64
+	for _, n := range now.Latency.Bins {
+		total += n
+	}
+	if total < s.ops {
+		// fio has reset its figures, as latency_target does once it has found a depth.
+		*s = stream{}
+	}
+	if total == s.ops {
+		return
+	}
+	for ns, n := range now.Latency.Bins {
+		iv.Latency.Add(ns, n-min(s.bins[ns], n))
+	}
+	ops := total - s.ops
+	// fio reads the byte count before it waits for a slow job and the rest after,
+	// so in a delayed dump the bytes lag. They are then reckoned from the operations.
+	bytes := max(now.Bytes, s.bytes)
+	if delayed {
+		bytes = max(bytes, s.bytes+uint64(float64(ops)*s.blockBytes))
+	} else {
+		s.blockBytes = float64(now.Bytes) / float64(total)
+	}
+	sumNs := now.Latency.Mean * float64(total)
+	iv.Ops += ops
+	iv.Bytes += bytes - s.bytes
+	iv.LatencySumNs += max(sumNs-s.sumNs, 0)
+	// The top bin is open-ended, at 17 s, so a new worst latency is kept exactly.
+	if now.Latency.Max > s.maxNs {
+		iv.LatencyMaxNs = max(iv.LatencyMaxNs, uint64(now.Latency.Max))
+	}
+	if iv.LatencyMaxNs > 0 && float64(iv.Latency.Quantile(1)) > 1.01*float64(iv.LatencyMaxNs) {
+		// Another job of this interval was slower, without a new worst of its own.
+		iv.LatencyMaxNs = 0
+	}
+	s.bins, s.ops, s.bytes, s.sumNs, s.maxNs = now.Latency.Bins, total, bytes, sumNs, now.Latency.Max
+}
