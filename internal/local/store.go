@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,9 +40,11 @@ const (
 type StoreOptions struct {
 	// Dir holds the store's objects, key and log. It is made if it is missing.
 	Dir string
-	// KeepPort refuses to move a store whose port something else has taken
-	// since it last ran, for a caller that has already handed out the endpoint.
-	KeepPort bool
+	// SecretKey is the key to serve. Empty keeps the last one, or generates one.
+	SecretKey string
+	// Port is for a caller that has already handed out the endpoint. Zero keeps
+	// the last port if that is free, and otherwise picks another.
+	Port int
 }
 
 var errStoreExited = errors.New("SeaweedFS exited")
@@ -71,12 +74,17 @@ func StartStore(ctx context.Context, o StoreOptions) (store.Config, error) {
 	if err != nil {
 		return store.Config{}, err
 	}
+	key := cmp.Or(o.SecretKey, cfg.SecretKey)
 	if p.alive() {
+		if key != cfg.SecretKey || (o.Port != 0 && o.Port != portOf(cfg.Endpoint)) {
+			return store.Config{}, fmt.Errorf("the store in %s runs with another key or port; stop it with `hcilab local store stop %[1]s`", dir)
+		}
 		return cfg, awaitStore(ctx, dir, cfg, p)
 	}
+	cfg.SecretKey = key
 	// Another program can take a port between our choice and SeaweedFS's bind.
 	for try := 1; ; try++ {
-		if p, err = launchStore(dir, &cfg, o.KeepPort); err != nil {
+		if p, err = launchStore(dir, &cfg, o.Port); err != nil {
 			return store.Config{}, err
 		}
 		if err = awaitStore(ctx, dir, cfg, p); err == nil {
@@ -108,7 +116,7 @@ func StopStore(ctx context.Context, dir string) error {
 }
 
 // launchStore picks the ports, sets cfg's endpoint and starts the process.
-func launchStore(dir string, cfg *store.Config, keepPort bool) (process, error) {
+func launchStore(dir string, cfg *store.Config, port int) (process, error) {
 	weed, err := exec.LookPath("weed")
 	if err != nil {
 		return process{}, fmt.Errorf("the local store needs SeaweedFS; run this through scripts/with-tools, or put `weed` on PATH: %w", err)
@@ -121,10 +129,10 @@ func launchStore(dir string, cfg *store.Config, keepPort bool) (process, error) 
 	if err != nil {
 		return process{}, err
 	}
-	if last := portOf(cfg.Endpoint); last != 0 && portFree(last) {
+	if last := cmp.Or(port, portOf(cfg.Endpoint)); last != 0 && portFree(last) {
 		ports[0] = last
-	} else if last != 0 && keepPort {
-		return process{}, fmt.Errorf("another program has taken the local store's port %d; stop it, or destroy and apply again, which moves the store and keeps its results", last)
+	} else if port != 0 {
+		return process{}, fmt.Errorf("another program has taken the local store's port %d; stop that program, or destroy and apply again", port)
 	}
 	cfg.Endpoint = "http://" + address(ports[0])
 

@@ -89,7 +89,7 @@ func TestStore(t *testing.T) {
 	}
 	squatter := must(net.Listen("tcp", address(portOf(cfg.Endpoint))))(t)
 	defer func() { check(t, squatter.Close()) }()
-	_, err := StartStore(ctx, StoreOptions{Dir: dir, KeepPort: true})
+	_, err := StartStore(ctx, StoreOptions{Dir: dir, Port: portOf(cfg.Endpoint)})
 	wantError(t, err, "has taken the local store's port")
 
 	moved := must(StartStore(ctx, StoreOptions{Dir: dir}))(t)

@@ -1,0 +1,244 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// QEMU's names for the SCSI controllers that a Machine can have.
+const (
+	VirtioSCSI = "virtio-scsi-pci"
+	PVSCSI     = "pvscsi"
+	LSISAS     = "mptsas1068"
+)
+
+// Files in a Machine's folder. QEMU runs there and is given them by relative
+// name, because the path of a socket may have only 107 bytes.
+const (
+	ConsoleFile = "console.log"
+	QMPFile     = "qmp.sock"
+
+	bootFile    = "boot.qcow2"
+	qemuLog     = "qemu.log"
+	qemuRecord  = "qemu.pid.json"
+	relayFile   = "relay.json"
+	programLink = "hcilab"
+)
+
+const (
+	qemuProgram  = "qemu-system-x86_64"
+	qemuDeadline = 5 * time.Minute
+	qemuGrace    = 10 * time.Second
+)
+
+// Machine is one QEMU guest. It boots from an overlay of Image at bus 0, target 0.
+type Machine struct {
+	Name string
+	// Dir takes the overlay, the logs and the QMP socket.
+	Dir string
+	// Image is the golden qcow2, which is never written.
+	Image       string
+	CPUs        int
+	MemoryMiB   int
+	Accelerator string // kvm or tcg
+	// Controllers are by bus, and have the QEMU ids "scsi<bus>". A bus that is
+	// in use and left out gets the zero Controller.
+	Controllers map[int]Controller
+	Disks       []Disk
+	// CDs are ISO files, on the SATA controller. There may be six.
+	CDs []string
+	// NIC is QEMU's name of the network card; virtio-net-pci if empty.
+	NIC string
+	// Relay is the guest's one way out. Without it the guest reaches nothing.
+	Relay *Relay
+	// Forwards are the guest's ports that get a port on loopback.
+	Forwards  []int
+	ExtraArgs []string
+}
+
+// Controller is a SCSI controller.
+type Controller struct {
+	Model string // VirtioSCSI if empty
+	Slot  int    // on the PCI bus; 0x10 plus the bus if zero
+}
+
+// Disk is a data disk, made as a sparse file.
+type Disk struct {
+	Bus, Target int
+	SizeBytes   int64
+	// Dir holds the file; the Machine's if empty.
+	Dir string
+}
+
+// DiskPath is the file behind a data disk.
+func (m *Machine) DiskPath(d Disk) string {
+	dir := d.Dir
+	if dir == "" {
+		dir = m.Dir
+	}
+	return filepath.Join(dir, fmt.Sprintf("%s-%d-%d.raw", m.Name, d.Bus, d.Target))
+}
+
+// Start makes the disks and starts QEMU, which runs until StopMachine. It gives
+// the loopback address of each of Forwards. Paths in m must be absolute.
+func (m *Machine) Start(ctx context.Context) (map[int]string, error) {
+	for _, program := range []string{qemuProgram, "qemu-img"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return nil, fmt.Errorf("local VMs need QEMU; install qemu-system-x86 and qemu-utils: %w", err)
+		}
+	}
+	if err := m.makeFiles(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", m.Name, err)
+	}
+	// Another program can take a port between our choice and QEMU's bind.
+	for try := 1; ; try++ {
+		ports, err := freePorts(len(m.Forwards))
+		if err != nil {
+			return nil, err
+		}
+		forwards := map[int]string{}
+		for i, guest := range m.Forwards {
+			forwards[guest] = address(ports[i])
+		}
+		err = m.launch(ctx, forwards)
+		if err == nil || try == 3 || !strings.Contains(err.Error(), "host forwarding rule") {
+			return forwards, err
+		}
+	}
+}
+
+func (m *Machine) makeFiles(ctx context.Context) error {
+	if err := os.MkdirAll(m.Dir, 0o700); err != nil {
+		return err
+	}
+	// The overlay must not follow a link that the next image build moves.
+	image, err := filepath.EvalSymlinks(m.Image)
+	if err != nil {
+		return fmt.Errorf("the image is missing; build it with `make image`: %w", err)
+	}
+	create := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", image, filepath.Join(m.Dir, bootFile))
+	if out, err := create.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s cannot be used as a qcow2 image: %w: %s", image, err, strings.TrimSpace(string(out)))
+	}
+	for _, d := range m.Disks {
+		path := m.DiskPath(d)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Truncate(d.SizeBytes), f.Close()); err != nil {
+			return err
+		}
+	}
+	if m.Relay == nil {
+		return nil
+	}
+	return errors.Join(
+		os.Symlink(m.Relay.Program, filepath.Join(m.Dir, programLink)),
+		writeJSON(filepath.Join(m.Dir, relayFile), m.Relay))
+}
+
+func (m *Machine) launch(ctx context.Context, forwards map[int]string) error {
+	args, err := m.args(forwards)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(qemuProgram, args...)
+	cmd.Dir, cmd.Env = m.Dir, plainEnv()
+	p, err := launch(cmd, filepath.Join(m.Dir, qemuLog), filepath.Join(m.Dir, qemuRecord))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, qemuDeadline)
+	defer cancel()
+	for {
+		status, err := m.QMP(ctx, "query-status")
+		switch {
+		case !p.alive():
+			return m.Err()
+		case err == nil && strings.Contains(string(status), `"status": "running"`):
+			return nil
+		case sleep(ctx, poll) != nil:
+			return fmt.Errorf("QEMU did not start %s: %w\n%s", m.Name, context.Cause(ctx), m.lastWords())
+		}
+	}
+}
+
+// plainEnv is the environment without the variables that carry a store's key.
+func plainEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "HCILAB_") || strings.HasPrefix(v, "TF_VAR_") || strings.HasPrefix(v, "AWS_")
+	})
+}
+
+// Err is nil while QEMU runs. After that it holds the end of the console.
+func (m *Machine) Err() error {
+	p, err := recorded(filepath.Join(m.Dir, qemuRecord))
+	if err != nil || p.alive() {
+		return err
+	}
+	return fmt.Errorf("the QEMU process of %s has ended\n%s", m.Name, m.lastWords())
+}
+
+func (m *Machine) lastWords() string {
+	console := filepath.Join(m.Dir, ConsoleFile)
+	return fmt.Sprintf("QEMU's messages:\n%s\nThe end of %s:\n%s", tail(filepath.Join(m.Dir, qemuLog), 10), console, tail(console, 15))
+}
+
+// StopMachine powers off the guest in a folder, if it runs.
+func StopMachine(ctx context.Context, dir string) error {
+	return terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace)
+}
+
+// buses gives the controller of each bus that is named or in use, by bus.
+func (m *Machine) buses() ([]int, map[int]Controller) {
+	controllers := map[int]Controller{0: {}}
+	for _, d := range m.Disks {
+		controllers[d.Bus] = Controller{}
+	}
+	maps.Copy(controllers, m.Controllers)
+	for bus, c := range controllers {
+		if c.Model == "" {
+			c.Model = VirtioSCSI
+		}
+		if c.Slot == 0 {
+			c.Slot = 0x10 + bus
+		}
+		controllers[bus] = c
+	}
+	return slices.Sorted(maps.Keys(controllers)), controllers
+}
+
+// directIO reports whether the files in a folder can bypass the host's page cache.
+func directIO(dir string) bool {
+	probe, err := os.CreateTemp(dir, ".direct-")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = errors.Join(probe.Close(), os.Remove(probe.Name())) }()
+	f, err := os.OpenFile(probe.Name(), os.O_RDWR|syscall.O_DIRECT, 0)
+	return err == nil && f.Close() == nil
+}
+
+// dialIn connects to a socket in a folder whose path may be too long for one.
+func dialIn(ctx context.Context, dir, name string) (net.Conn, error) {
+	d, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = d.Close() }()
+	return new(net.Dialer).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", d.Fd(), name))
+}

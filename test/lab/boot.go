@@ -1,0 +1,108 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/local"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+// patience is for an emulated guest on a loaded machine.
+const patience = 20 * time.Minute
+
+// Guest is a running VM. Its DiskPath, QMP and Err are the Machine's.
+type Guest struct {
+	*local.Machine
+	// Ports holds the loopback address of each of the Machine's Forwards.
+	Ports map[int]string
+}
+
+// Boot starts the golden image on the hardware in m, as modules/local does, and
+// stops it when the test ends. It fills in what m leaves out of Name, Dir, Image,
+// CPUs, MemoryMiB, Accelerator and Relay.Program. A failed test logs the console.
+//
+// For a way to the store, set m.Relay to &local.Relay{Endpoint: cfg.Endpoint},
+// and give the guest local.GuestEndpoint as the endpoint in its user-data.
+func Boot(t testing.TB, m local.Machine) *Guest {
+	t.Helper()
+	m.Name, m.CPUs, m.MemoryMiB = cmp.Or(m.Name, "guest"), cmp.Or(m.CPUs, 1), cmp.Or(m.MemoryMiB, 1024)
+	if m.Dir == "" {
+		m.Dir = t.TempDir()
+	}
+	if m.Image == "" {
+		m.Image = Image(t)
+	}
+	if m.Accelerator == "" {
+		m.Accelerator = Accelerator(t)
+	}
+	if m.Relay != nil && m.Relay.Program == "" {
+		relay := *m.Relay
+		relay.Program = Hcilab(t)
+		m.Relay = &relay
+	}
+	g := &Guest{Machine: &m}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the console of %s:\n%s", m.Name, g.Console())
+		}
+		require.NoError(t, local.StopMachine(context.Background(), m.Dir))
+	})
+	var err error
+	g.Ports, err = m.Start(t.Context())
+	require.NoError(t, err)
+	return g
+}
+
+// Console is all that the guest has written to its serial port.
+func (g *Guest) Console() string {
+	text, _ := os.ReadFile(filepath.Join(g.Dir, local.ConsoleFile))
+	return string(text)
+}
+
+// Await polls until done, and fails at once if QEMU ends.
+func (g *Guest) Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for end := time.Now().Add(patience); !done(); time.Sleep(time.Second) {
+		require.NoError(t, g.Err(), "waiting for %s", what)
+		require.True(t, time.Now().Before(end), "waited %s for %s", patience, what)
+	}
+}
+
+// AwaitReport waits until the fleet has published its report, and gives the run and its status.
+func (g *Guest) AwaitReport(t testing.TB, bucket store.Store, runID string) (*record.Run, *record.Status) {
+	t.Helper()
+	folder := store.Sub(bucket, record.RunFolder(runID))
+	g.Await(t, "the report of "+runID, func() bool {
+		_, err := folder.Get(t.Context(), record.ReportKey)
+		return err == nil
+	})
+	run, err := record.Open(t.Context(), folder)
+	require.NoError(t, err)
+	status, err := run.Status(t.Context())
+	require.NoError(t, err)
+	return run, status
+}
+
+// CD makes an ISO image, such as a config drive, for Machine.CDs.
+func CD(t testing.TB, label string, files map[string]string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "cd.iso")
+	require.NoError(t, local.WriteCD(path, label, files))
+	return path
+}
+
+// Seed makes the NoCloud CD that modules/local gives a guest.
+func Seed(t testing.TB, hostname, userData string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "seed.iso")
+	require.NoError(t, local.WriteSeed(path, hostname, userData, ""))
+	return path
+}
