@@ -1,0 +1,185 @@
+package watch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+// parallel is how many requests are in flight at once.
+const parallel = 16
+
+// Watcher reads one run's progress.
+type Watcher struct {
+	// Interval is the pause between two looks.
+	Interval time.Duration
+	// Confirm is how long a missed deadline must stand before it fails the run.
+	// After an outage of the store every heartbeat is stale for a moment.
+	Confirm time.Duration
+	// WindDown is how long VMs get to upload after a stop or a failure.
+	WindDown time.Duration
+
+	run    *record.Run
+	beats  map[string]record.Heartbeat
+	read   map[string]time.Time // when each of beats was stored
+	starts map[int]time.Time
+}
+
+// New makes a Watcher that looks less often at a larger fleet.
+func New(run *record.Run) *Watcher {
+	silence := plan.Seconds(run.Plan.Timeouts.SilenceS)
+	return &Watcher{
+		Interval: time.Second + time.Duration(len(run.Plan.VMs()))*10*time.Millisecond,
+		Confirm:  min(silence, 30*time.Second),
+		WindDown: silence + 10*time.Minute,
+		run:      run,
+		beats:    map[string]record.Heartbeat{},
+		read:     map[string]time.Time{},
+		starts:   map[int]time.Time{},
+	}
+}
+
+// Look gives the run's present progress. It changes nothing.
+func (w *Watcher) Look(ctx context.Context) (Progress, *record.Status, error) {
+	status, err := w.run.Status(ctx)
+	if err != nil {
+		return Progress{}, nil, err
+	}
+	progress, err := w.progress(ctx, status)
+	return progress, status, err
+}
+
+// Follow shows the run's progress until it has settled. If a deadline passes,
+// it stores that failure, which tells the rest of the fleet to end.
+func (w *Watcher) Follow(ctx context.Context, show func(Progress)) (*record.Status, error) {
+	var overdue, ending time.Time
+	for {
+		status, err := w.run.Status(ctx)
+		if err != nil {
+			return nil, err
+		}
+		implied, err := w.implied(ctx, status)
+		if err != nil {
+			return nil, err
+		}
+		if mark(&overdue, implied) > w.Confirm {
+			if err := w.fail(ctx, status.Failures[0], status); err != nil {
+				return nil, err
+			}
+		} else if implied {
+			status.State, status.Failures, status.Settled = record.Running, nil, false
+		}
+		if mark(&ending, status.State != record.Running || status.Stop != nil) > w.WindDown && !status.Settled {
+			failure := record.Failure{At: w.run.Store.Now(), Message: fmt.Sprintf("some VMs had not ended %s after they were told to; look at their consoles", w.WindDown)}
+			if len(status.Failures) == 0 {
+				if err := w.fail(ctx, failure, status); err != nil {
+					return nil, err
+				}
+			}
+			status.Settled = true
+		}
+		progress, err := w.progress(ctx, status)
+		if err != nil {
+			return nil, err
+		}
+		show(progress)
+		if status.Settled {
+			return status, nil
+		}
+		if err := store.Sleep(ctx, w.Interval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// mark gives how long a condition has held without a break, and keeps its beginning in since.
+func mark(since *time.Time, holds bool) time.Duration {
+	if !holds {
+		*since = time.Time{}
+		return 0
+	}
+	if since.IsZero() {
+		*since = time.Now()
+	}
+	return time.Since(*since)
+}
+
+// implied reports whether the run has failed by a deadline that nobody has stored.
+func (w *Watcher) implied(ctx context.Context, status *record.Status) (bool, error) {
+	if len(status.Failures) == 0 {
+		return false, nil
+	}
+	stored, err := w.run.Store.List(ctx, record.FailedFolder)
+	return len(stored) == 0, err
+}
+
+// fail stores a failure. A key that may only read still gets its answer.
+func (w *Watcher) fail(ctx context.Context, failure record.Failure, status *record.Status) error {
+	if status.Started > 0 && status.Started <= len(w.run.Plan.Steps) {
+		failure.Step = w.run.Plan.Steps[status.Started-1].Name()
+	}
+	status.State, status.Failures = record.Failed, []record.Failure{failure}
+	err := store.PutJSON(ctx, w.run.Store, record.VMKey(record.FailedFolder, "operator"), failure)
+	if errors.Is(err, store.ErrRefused) {
+		status.Settled = true
+		return nil
+	}
+	return err
+}
+
+func (w *Watcher) progress(ctx context.Context, status *record.Status) (Progress, error) {
+	// Taken before the reads, so that a slow store does not make VMs look silent.
+	now := w.run.Store.Now()
+	if err := w.readHeartbeats(ctx, status); err != nil {
+		return Progress{}, err
+	}
+	last := status.Started - 1
+	if _, known := w.starts[last]; !known && last >= 0 {
+		start, err := store.GetJSON[record.Start](ctx, w.run.Store, record.StartKey(last))
+		if err != nil {
+			return Progress{}, err
+		}
+		w.starts[last] = start.At
+	}
+	return derive(w.run.Plan, status, w.beats, w.starts[last], now), nil
+}
+
+// readHeartbeats reads those that have changed.
+func (w *Watcher) readHeartbeats(ctx context.Context, status *record.Status) error {
+	var changed []string
+	for vm, heard := range status.Heard {
+		// A store's times are whole seconds, so a fresh one may hide a second write.
+		if !heard.Equal(w.read[vm]) || w.run.Store.Now().Sub(heard) < 2*time.Second+w.Interval {
+			changed, w.read[vm] = append(changed, vm), heard
+		}
+	}
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, vm := range changed {
+		group.Go(func() error {
+			data, err := w.run.Store.Get(ctx, record.VMKey(record.HeartbeatsFolder, vm))
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+			// Heartbeats only feed the display, so a damaged one must not end the wait.
+			var beat record.Heartbeat
+			if json.Unmarshal(data, &beat) == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				w.beats[vm] = beat
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,103 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"hcilab/internal/store"
+)
+
+const (
+	// firstContact bounds the patience with a store that has never answered,
+	// since a mistyped endpoint is then the likelier cause.
+	firstContact = 2 * time.Minute
+	// refusalDoubt is how long a refusal is doubted from a store that took the
+	// key before: one that is starting up may not know its keys or buckets yet.
+	refusalDoubt = 30 * time.Second
+)
+
+// patient is a store whose calls ride out an outage.
+type patient struct {
+	store.Store
+	limit time.Duration
+	say   func(string)
+
+	mu       sync.Mutex
+	answered bool
+	down     bool
+}
+
+// Patient makes each call to s try again for up to limit, and says when the
+// store goes and comes back. A wrong key, bucket or CA fails at once.
+func Patient(s store.Store, limit time.Duration, say func(string)) store.Store {
+	return &patient{Store: s, limit: limit, say: say}
+}
+
+// limits gives how long to bear with an outage, and with a refusal.
+func (p *patient) limits() (outage, refusal time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.answered {
+		return p.limit, refusalDoubt
+	}
+	return min(p.limit, firstContact), 0
+}
+
+func (p *patient) observe(err error, limit time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case err != nil && !p.down:
+		p.say(fmt.Sprintf("The store does not answer; trying for up to %s: %v", limit, err))
+	case err == nil && p.down:
+		p.say("The store answers again.")
+	}
+	p.down, p.answered = err != nil, p.answered || err == nil
+}
+
+func retry[T any](ctx context.Context, p *patient, call func(context.Context) (T, error)) (T, error) {
+	outage, refusal := p.limits()
+	limited, cancel := context.WithTimeout(ctx, outage)
+	defer cancel()
+	began := time.Now()
+	var cause error
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		v, err := call(limited)
+		if err == nil || errors.Is(err, store.ErrNotFound) {
+			p.observe(nil, outage)
+			return v, err
+		}
+		if ctx.Err() != nil || (errors.Is(err, store.ErrRefused) && time.Since(began) >= refusal) {
+			return v, err
+		}
+		if cause == nil || limited.Err() == nil { // our own deadline says less than the error before it
+			cause = err
+		}
+		if limited.Err() == nil {
+			p.observe(err, outage)
+		}
+		if store.Sleep(limited, pause) != nil {
+			return v, fmt.Errorf("the store did not answer for %s: %w; check the endpoint and the network", outage, cause)
+		}
+	}
+}
+
+func (p *patient) Put(ctx context.Context, key string, data []byte) error {
+	_, err := retry(ctx, p, func(ctx context.Context) (any, error) { return nil, p.Store.Put(ctx, key, data) })
+	return err
+}
+
+func (p *patient) Get(ctx context.Context, key string) ([]byte, error) {
+	return retry(ctx, p, func(ctx context.Context) ([]byte, error) { return p.Store.Get(ctx, key) })
+}
+
+func (p *patient) List(ctx context.Context, folder string) ([]store.Object, error) {
+	return retry(ctx, p, func(ctx context.Context) ([]store.Object, error) { return p.Store.List(ctx, folder) })
+}
+
+func (p *patient) Folders(ctx context.Context, folder string) ([]string, error) {
+	return retry(ctx, p, func(ctx context.Context) ([]string, error) { return p.Store.Folders(ctx, folder) })
+}
