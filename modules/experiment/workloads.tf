@@ -41,10 +41,10 @@ locals {
     ],
     [
       for e in local.pgbench_entries : [
-        for role in values(local.database_roles[e.id]) : {
+        for role in setintersection(values(local.database_roles[e.id]), keys(local.roles[e.group])) : {
           at  = local.roles[e.group][role].at
           say = "PostgreSQL needs one filesystem here. Give the role a `filesystem`, and a `raid` if it has several disks."
-        } if try(local.case_volumes[e.case][e.group][role] > 1 || !can(local.case_layouts[e.case][e.group][role].filesystem), false)
+        } if local.case_volumes[e.case][e.group][role] > 1 || !can(local.case_layouts[e.case][e.group][role].filesystem)
       ]
     ],
     [
