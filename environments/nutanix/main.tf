@@ -1,0 +1,31 @@
+# Prism Central is named by NUTANIX_ENDPOINT, and the user by NUTANIX_USERNAME and
+# NUTANIX_PASSWORD, or NUTANIX_API_KEY. `hcilab tag-hosts` reads the same variables.
+provider "nutanix" {}
+
+module "lab" {
+  source = "../../modules/nutanix"
+
+  cluster          = var.cluster
+  nodes            = var.nodes
+  network          = var.network
+  addresses        = var.addresses
+  storage          = var.storage
+  image            = var.image
+  verify_image_tls = var.verify_image_tls
+  name_prefix      = var.name_prefix
+  reserve_memory   = var.reserve_memory
+  blueprint        = var.blueprint
+  params           = var.params
+  params_file      = var.params_file
+  run_label        = var.run_label
+  keep_fleet       = var.keep_fleet
+  store            = var.store
+  ssh_keys         = var.ssh_keys
+  exporters        = var.exporters
+  labels           = var.labels
+  node_limits      = var.node_limits
+  timeouts         = var.timeouts
+  wait             = var.wait
+  results_dir      = var.results_dir
+  hcilab           = var.hcilab
+}

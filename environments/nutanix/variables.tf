@@ -1,0 +1,178 @@
+# The site
+
+variable "cluster" {
+  description = "The AHV cluster's name in Prism Central."
+  type        = string
+  nullable    = false
+}
+
+variable "nodes" {
+  description = "The hosts to use, by name, in the order that blueprints index. Null is every usable host, sorted by name."
+  type        = list(string)
+  default     = null
+}
+
+variable "network" {
+  description = "The name of the subnet from which the guests reach the store."
+  type        = string
+  nullable    = false
+}
+
+variable "addresses" {
+  description = "Static addresses: the IPv4 network, the first address to give out, and the gateway and name servers. Null is DHCP."
+  type = object({
+    cidr    = string
+    first   = string
+    gateway = optional(string)
+    dns     = optional(list(string), [])
+  })
+  default = null
+}
+
+variable "storage" {
+  description = "Storage containers by class. The class `default` takes the disk roles that name none."
+  type        = map(string)
+  nullable    = false
+}
+
+variable "image" {
+  description = "Either the name of an image in Prism Central, or as source the URL of a qcow2 that Prism pulls and destroy removes."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  nullable = false
+}
+
+variable "verify_image_tls" {
+  description = "Whether Prism checks the certificate of the server behind image.source."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "name_prefix" {
+  description = "Begins the name of every VM, policy and image."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}
+
+variable "reserve_memory" {
+  description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+# The experiment
+
+variable "blueprint" {
+  description = "The folder that holds blueprint.yaml and its job files."
+  type        = string
+  default     = "../../blueprints/smoke"
+  nullable    = false
+}
+
+variable "params" {
+  description = "Overrides for the blueprint's params. These win over params_file."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "params_file" {
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
+  type        = string
+  default     = null
+}
+
+variable "run_label" {
+  description = "A note that names the run. Change it to run the same experiment again."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Must be false: every run gets fresh VMs."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "store" {
+  description = "The S3 bucket, which the guests and this machine both reach."
+  type = object({
+    endpoint   = string
+    bucket     = string
+    access_key = string
+    secret_key = string
+    region     = optional(string)
+    prefix     = optional(string)
+    ca_pem     = optional(string)
+  })
+  sensitive = true
+  nullable  = false
+}
+
+variable "ssh_keys" {
+  description = "Public keys that may log in to the guests as root. With none, sshd stays off."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "exporters" {
+  description = "Turns on the Prometheus endpoints in every guest."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "labels" {
+  description = "Free-form notes that the run's record and report carry."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "node_limits" {
+  description = "Bus or link limits of one node, per second, by name. The report says when a run comes near one."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "timeouts" {
+  description = "How long the fleet waits for a VM to arrive, and for one that has gone silent."
+  type = object({
+    arrival = optional(string, "20m")
+    silence = optional(string, "3m")
+  })
+  default  = {}
+  nullable = false
+}
+
+# The wait
+
+variable "wait" {
+  description = "Whether apply shows the run's progress, fetches its results and fails if it failed."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "results_dir" {
+  description = "The folder to which the run is fetched."
+  type        = string
+  default     = "results"
+  nullable    = false
+}
+
+variable "hcilab" {
+  description = "The hcilab program: a path, or a name on PATH."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}

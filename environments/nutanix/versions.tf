@@ -1,0 +1,15 @@
+terraform {
+  required_version = ">= 1.9"
+
+  required_providers {
+    # tflint-ignore: terraform_unused_required_providers
+    cloudinit = {
+      source  = "hashicorp/cloudinit"
+      version = "2.4.0"
+    }
+    nutanix = {
+      source  = "nutanix/nutanix"
+      version = "2.4.2"
+    }
+  }
+}

@@ -1,0 +1,85 @@
+# Finds the cluster's hosts, and the category on each through which a policy can name it.
+
+locals {
+  host_key = "hcilab-host" # `hcilab tag-hosts` gives each host this key, with its id as the value
+
+  # One page more than the hosts fill, so that a full last page shows that some are missing.
+  host_pages = floor(sum(concat([0], local.cluster.nodes[*].number_of_nodes)) / local.page_size) + 1
+}
+
+data "nutanix_hosts_v2" "page" {
+  count = local.host_pages
+
+  filter   = "cluster/uuid eq '${local.cluster.ext_id}'"
+  order_by = "extId"
+  limit    = local.page_size
+  page     = count.index
+
+  lifecycle {
+    postcondition {
+      condition     = count.index < local.host_pages - 1 || length(self.host_entities) < local.page_size
+      error_message = "Prism Central lists more hosts than it counts for \"${var.cluster}\". Plan again when the cluster has finished growing."
+    }
+  }
+}
+
+locals {
+  hosts_named = { for host in flatten(data.nutanix_hosts_v2.page[*].host_entities) : host.host_name => host... }
+  hosts       = { for name, hosts in local.hosts_named : name => hosts[0] }
+
+  # Why each host cannot take VMs; empty if it can.
+  obstacles = {
+    for name, host in local.hosts : name => compact([
+      host.host_type == "STORAGE_ONLY" ? "storage-only" : "",
+      anytrue(concat(
+        [!contains(["", "normal"], lower(host.maintenance_state))],
+        [for state in host.hypervisor[*].state : strcontains(state, "MAINTENANCE")],
+        host.controller_vm[*].maintenance_mode,
+      )) ? "in maintenance" : "",
+      strcontains(host.node_status, "TO_BE_REMOVED") ? "being removed" : "",
+      contains(host.hypervisor[*].acropolis_connection_state, "DISCONNECTED") ? "disconnected" : "",
+      length(setintersection(host.hypervisor[*].type, ["ESX", "HYPERV", "XEN"])) > 0 ? "not running AHV" : "",
+    ])
+  }
+  usable = [for name, why in local.obstacles : name if length(why) == 0]
+
+  # With no usable host, all are chosen, so that the check can say what is wrong with each.
+  nodes    = var.nodes != null ? var.nodes : tolist(coalescelist(local.usable, keys(local.hosts), ["(none)"]))
+  host_ids = { for node in distinct(local.nodes) : node => try(local.hosts[node].ext_id, "") }
+
+  loaded_nodes = toset([for vm in module.experiment.vms : vm.node])
+}
+
+data "nutanix_categories_v2" "host" {
+  for_each = { for node in local.loaded_nodes : node => local.host_ids[node] if local.host_ids[node] != "" }
+
+  filter = "key eq '${local.host_key}' and value eq '${each.value}'"
+  expand = "detailedAssociations"
+}
+
+locals {
+  host_categories = { for node, found in data.nutanix_categories_v2.host : node => found.categories[*].ext_id }
+  tagged_hosts = {
+    for node, found in data.nutanix_categories_v2.host :
+    node => [for a in flatten(found.categories[*].detailed_associations) : a.resource_id if a.resource_type == "HOST"]
+  }
+  untagged = [for node, ids in local.tagged_hosts : node if ids != [local.host_ids[node]]]
+
+  # As a shell needs it.
+  cluster_word = can(regex("^[\\w.-]+$", var.cluster)) ? var.cluster : "'${replace(var.cluster, "'", "'\\''")}'"
+}
+
+resource "terraform_data" "tags" {
+  depends_on = [terraform_data.site]
+
+  lifecycle {
+    precondition {
+      condition     = length(local.untagged) == 0
+      error_message = <<-EOT
+        VMs cannot be pinned to ${join(", ", local.untagged)}: each needs a category of its own under the key ${local.host_key}, which the provider cannot put on a host. Run this once:
+
+          hcilab tag-hosts --cluster ${local.cluster_word}
+      EOT
+    }
+  }
+}

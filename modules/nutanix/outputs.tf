@@ -1,0 +1,50 @@
+locals {
+  store_address = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
+  results_url   = "s3://${local.store_address}/runs/${module.experiment.run_id}"
+}
+
+output "fleet_id" {
+  description = "Eight hexadecimal digits, in the name of every VM, category and policy."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
+output "nodes" {
+  description = "The hosts, in the order that the blueprint indexes."
+  value       = local.nodes
+}
+
+output "vms" {
+  description = "Each VM as in modules/experiment, with its name and id in Prism and its static address."
+  value = {
+    for key, vm in module.experiment.vms : key => merge(vm, {
+      name    = "${local.fleet}-${key}"
+      id      = try(nutanix_virtual_machine_v2.vm[key].id, null)
+      address = try(module.addresses.by_name[key].address, null)
+    })
+  }
+}
+
+output "footprint" {
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
+  value       = module.experiment.footprint
+}
+
+output "results_url" {
+  description = "The run's folder in the bucket."
+  value       = local.results_url
+}
+
+output "report" {
+  description = "The path of the fetched report; null without wait."
+  value       = module.wait.report
+}
+
+output "next" {
+  description = "The command to run next."
+  value       = var.wait ? "hcilab report ${dirname(module.wait.report)}" : "hcilab watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+}
