@@ -1,0 +1,120 @@
+package pgbench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// bytesPerScale is what pgbench's tables and indexes take for each unit of scale.
+const bytesPerScale = 15 << 20
+
+// initialize makes a cluster, unless both folders still hold the one that it
+// made before. Formatting either role's disks therefore starts afresh.
+func (s *server) initialize(ctx context.Context, c config) error {
+	marker := filepath.Join(c.data, "hcilab-wal")
+	if wal, err := os.ReadFile(marker); err == nil && string(wal) == c.wal {
+		if _, err := os.Stat(filepath.Join(c.data, "pg_wal", "archive_status")); err == nil {
+			return nil
+		}
+	}
+	args := []string{"--pgdata=" + c.data, "--username=postgres", "--auth-local=trust", "--auth-host=reject", "--no-locale", "--encoding=UTF8", "--no-sync"}
+	folders := []string{c.data}
+	if c.wal != "" {
+		args, folders = append(args, "--waldir="+c.wal), append(folders, c.wal)
+	}
+	for _, folder := range folders {
+		if err := os.RemoveAll(folder); err != nil {
+			return err
+		}
+		if err := os.Mkdir(folder, 0o700); err != nil {
+			return err
+		}
+		if err := s.own(folder); err != nil {
+			return err
+		}
+	}
+	if _, err := s.run(ctx, "initdb", args...); err != nil {
+		return err
+	}
+	if err := flush(c); err != nil {
+		return err
+	}
+	return os.WriteFile(marker, []byte(c.wal), 0o644)
+}
+
+// load fills the database of a scale, unless it exists, and says whether it
+// did. Databases of other scales stay for later steps while there is room.
+func (s *server) load(ctx context.Context, database string, scale int, inUse []string) (bool, error) {
+	out, err := s.sql(ctx, "postgres", "SELECT datname FROM pg_database WHERE datname ~ '^(scale_[0-9]+|loading)$'")
+	existing := strings.Fields(out)
+	if err != nil || slices.Contains(existing, database) {
+		return false, err
+	}
+	need := int64(scale) * bytesPerScale
+	for _, other := range existing {
+		// Twice the size leaves room for the index build, the WAL and growth.
+		if other == "loading" || (free(s.config.data) < 2*need && !slices.Contains(inUse, other)) {
+			if _, err := s.sql(ctx, "postgres", "DROP DATABASE "+other); err != nil {
+				return false, err
+			}
+		}
+	}
+	if have := free(s.config.data); have < need {
+		return false, fmt.Errorf("scale %d needs %d MiB and the data disks have %d MiB free; lower the scale or enlarge them", scale, need>>20, have>>20)
+	}
+	// The name changes last, so that a load that was cut short is never taken for a whole one.
+	if _, err := s.sql(ctx, "postgres", "CREATE DATABASE loading"); err != nil {
+		return false, err
+	}
+	if _, err := s.run(ctx, "pgbench", "--initialize", "--quiet", "--scale="+strconv.Itoa(scale), "loading"); err != nil {
+		return false, fmt.Errorf("loading scale %d: %w", scale, err)
+	}
+	_, err = s.sql(ctx, "postgres", "ALTER DATABASE loading RENAME TO "+database)
+	return true, err
+}
+
+// settle does the cleaning that pgbench would do inside the measured time, and
+// leaves nothing dirty, so that every step starts just after a checkpoint.
+func (s *server) settle(ctx context.Context, database string) error {
+	if _, err := s.sql(ctx, database, "VACUUM pgbench_branches", "VACUUM pgbench_tellers", "TRUNCATE pgbench_history", "CHECKPOINT"); err != nil {
+		return err
+	}
+	return flush(s.config)
+}
+
+func (s *server) size(ctx context.Context, database string) (int64, error) {
+	out, err := s.sql(ctx, database, "SELECT pg_database_size(current_database())")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(out, 10, 64)
+}
+
+func free(folder string) int64 {
+	var stat unix.Statfs_t
+	_ = unix.Statfs(folder, &stat) // a folder that is gone has no room
+	return int64(stat.Bavail) * stat.Bsize
+}
+
+// flush writes out the filesystems of the data and the WAL.
+func flush(c config) error {
+	for _, path := range []string{c.data, filepath.Join(c.data, "pg_wal")} {
+		folder, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		err = unix.Syncfs(int(folder.Fd()))
+		_ = folder.Close()
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package pgbench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"hcilab/internal/exporter"
+	"hcilab/internal/store"
+	"hcilab/internal/workload/account"
+	"hcilab/internal/workload/process"
+)
+
+const poll = 100 * time.Millisecond
+
+// server is one PostgreSQL server, which listens on a private socket alone.
+type server struct {
+	bin     string
+	user    *syscall.Credential
+	sockets string
+	export  bool
+	log     serverLog
+
+	// The rest is set while it runs.
+	config       config
+	postmaster   *exec.Cmd
+	exited       chan struct{}
+	freePages    func() error
+	stopExporter func()
+}
+
+func newServer(export bool) (*server, error) {
+	s := &server{export: export}
+	var err error
+	if s.bin, err = binaries(); err != nil {
+		return nil, err
+	}
+	if s.user, err = account.Credential("postgres"); err != nil {
+		return nil, err
+	}
+	if s.sockets, err = os.MkdirTemp("", "hcilab-pg-"); err != nil {
+		return nil, err
+	}
+	return s, s.own(s.sockets)
+}
+
+func (s *server) own(path string) error {
+	if s.user == nil {
+		return nil
+	}
+	return os.Chown(path, int(s.user.Uid), int(s.user.Gid))
+}
+
+// env leaves out the agent's own, in which PGOPTIONS or the like could change the experiment.
+func (s *server) env() []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "PGHOST=" + s.sockets, "PGUSER=postgres", "PGDATABASE=postgres"}
+}
+
+func (s *server) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := process.Command(ctx, filepath.Join(s.bin, program), args...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr.Credential = "/", s.env(), s.user
+	return cmd
+}
+
+// run gives the standard output of one of PostgreSQL's programs.
+func (s *server) run(ctx context.Context, program string, args ...string) (string, error) {
+	cmd := s.command(ctx, program, args...)
+	var said process.Tail
+	cmd.Stderr = &said
+	out, err := cmd.Output()
+	if err != nil {
+		return "", said.Explain(program, err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// sql runs each statement by itself, and gives the rows with "|" between columns.
+func (s *server) sql(ctx context.Context, database string, statements ...string) (string, error) {
+	args := []string{"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", "--dbname=" + database}
+	for _, statement := range statements {
+		args = append(args, "--command="+statement)
+	}
+	return s.run(ctx, "psql", args...)
+}
+
+func (s *server) running() bool {
+	if s.postmaster == nil {
+		return false
+	}
+	select {
+	case <-s.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// configure does the least that gives the server this configuration, and says what that was.
+func (s *server) configure(ctx context.Context, want config) (string, error) {
+	if !s.running() || s.config.data != want.data || s.config.wal != want.wal {
+		return "The server was started for this step.", s.restart(ctx, want)
+	}
+	if s.config.pageBytes != want.pageBytes {
+		return "The server was restarted for huge_pages.", s.restart(ctx, want)
+	}
+	names := changed(s.config.settings, want.settings)
+	if len(names) == 0 {
+		return "The server ran on from the step before.", nil
+	}
+	fixed, err := s.sql(ctx, "postgres", fmt.Sprintf(
+		"SELECT string_agg(name, ', ') FROM pg_settings WHERE context = 'postmaster' AND lower(name) IN ('%s')", strings.Join(names, "', '")))
+	if err != nil {
+		return "", err
+	}
+	if fixed != "" {
+		return "The server was restarted for " + fixed + ".", s.restart(ctx, want)
+	}
+	return "The server reloaded " + strings.Join(names, ", ") + ".", s.reload(ctx, want)
+}
+
+// write stores postgresql.conf and has PostgreSQL check it, since a reload
+// would only log a bad value and carry on with the old one.
+func (s *server) write(ctx context.Context, c config) error {
+	if err := os.WriteFile(filepath.Join(c.data, "postgresql.conf"), []byte(c.text()), 0o600); err != nil {
+		return err
+	}
+	if _, err := s.run(ctx, "postgres", "-D", c.data, "-C", "shared_buffers"); err != nil {
+		return fmt.Errorf("PostgreSQL refuses the workload's settings: %w", err)
+	}
+	return nil
+}
+
+func (s *server) reload(ctx context.Context, want config) error {
+	if err := s.write(ctx, want); err != nil {
+		return err
+	}
+	const loaded = "SELECT extract(epoch FROM pg_conf_load_time())"
+	before, err := s.sql(ctx, "postgres", loaded)
+	if err == nil {
+		err = s.postmaster.Process.Signal(syscall.SIGHUP)
+	}
+	for now := before; err == nil && now == before; {
+		if err = store.Sleep(ctx, poll); err == nil {
+			now, err = s.sql(ctx, "postgres", loaded)
+		}
+	}
+	if err == nil {
+		s.config = want
+	}
+	return err
+}
+
+func (s *server) restart(ctx context.Context, want config) error {
+	if err := s.stop(); err != nil {
+		return err
+	}
+	if err := s.initialize(ctx, want); err != nil {
+		return err
+	}
+	if err := s.write(ctx, want); err != nil {
+		return err
+	}
+	if err := s.start(ctx, want); err != nil {
+		return errors.Join(err, s.stop())
+	}
+	return nil
+}
+
+func (s *server) start(ctx context.Context, want config) (err error) {
+	if want.pageBytes > 0 {
+		if s.freePages, err = s.reservePages(ctx, want); err != nil {
+			return err
+		}
+	}
+	// The server outlives the step, and so its context.
+	cmd, exited := s.command(context.Background(), "postgres", "-D", want.data, "-k", s.sockets), make(chan struct{})
+	cmd.Stderr = &s.log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s.config, s.postmaster, s.exited = want, cmd, exited
+	go func() { _ = cmd.Wait(); close(exited) }()
+	for {
+		if _, err := s.run(ctx, "pg_isready", "--timeout=0"); err == nil {
+			break
+		}
+		if !s.running() {
+			return s.log.tail.Explain("postgres", errors.New("the server did not start"))
+		}
+		if err := store.Sleep(ctx, poll); err != nil {
+			return err
+		}
+	}
+	if s.export {
+		s.stopExporter, err = exporter.StartPostgres("host=" + s.sockets + " user=postgres dbname=postgres sslmode=disable")
+	}
+	return err
+}
+
+// stop is a fast shutdown, which writes a checkpoint and so takes as long as the disks need.
+func (s *server) stop() (err error) {
+	if s.stopExporter != nil {
+		s.stopExporter()
+	}
+	if s.postmaster != nil {
+		_ = s.postmaster.Process.Signal(syscall.SIGINT) // it may have crashed
+		<-s.exited
+	}
+	if s.freePages != nil {
+		err = s.freePages()
+	}
+	s.postmaster, s.freePages, s.stopExporter = nil, nil, nil
+	return err
+}

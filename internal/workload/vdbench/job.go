@@ -1,0 +1,147 @@
+package vdbench
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"hcilab/internal/record"
+	"hcilab/internal/workload"
+	"hcilab/internal/workload/process"
+)
+
+// job is a vdbench that waits at its gate.
+type job struct {
+	*rewrite
+	tool    Tool
+	folder  string
+	gate    *os.File
+	outcome record.Outcome
+
+	cmd     *exec.Cmd
+	said    process.Tail
+	exited  chan struct{}
+	exitErr error
+}
+
+// Run opens the gate, and follows flatfile.html as vdbench writes it.
+func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
+	file, err := os.Open(filepath.Join(j.spec.RawDir, flatName))
+	if err != nil {
+		return j.outcome, err
+	}
+	defer func() { _ = file.Close() }()
+	_ = j.gate.Close()
+	s := series{rec: rec, role: j.role(), lines: bufio.NewReader(file)}
+	var stuck <-chan time.Time
+	for stop, running := ctx.Done(), true; running; {
+		select {
+		case <-stop:
+			// vdbench then closes the run at its next interval, with its average and histogram.
+			_ = os.WriteFile(filepath.Join(j.folder, monitorName), []byte("end_vdbench\n"), 0o600)
+			stop, stuck = nil, time.After(process.Grace)
+		case <-stuck:
+			_ = process.Signal(j.cmd, syscall.SIGKILL)
+		case <-j.exited:
+			running = false
+		case <-time.After(5 * poll):
+		}
+		if err := s.follow(); err != nil {
+			return j.outcome, fmt.Errorf("%s: %w", flatName, err)
+		}
+		j.outcome.Began, j.outcome.Ended = s.began, s.ended
+	}
+	if len(s.averages) == 1 {
+		j.outcome.Loads = []record.Load{j.load(s.averages[0])}
+	}
+	j.outcome.Totals, err = j.tool.Parse(j.spec.RawDir)
+	for i := range j.outcome.Totals {
+		j.outcome.Totals[i].Role = s.role
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = nil
+	case j.exitErr != nil:
+		err = j.said.Explain("vdbench", j.exitErr)
+	}
+	return j.outcome, err
+}
+
+// Close ends vdbench and its JVMs, if they are still there.
+func (j *job) Close() error {
+	if j.cmd != nil {
+		select {
+		case <-j.exited:
+		default:
+			_ = process.Signal(j.cmd, syscall.SIGKILL)
+			<-j.exited
+		}
+	}
+	_ = j.gate.Close()
+	return os.RemoveAll(j.folder)
+}
+
+// series turns the rows of a growing flatfile into intervals.
+type series struct {
+	rec     workload.Recorder
+	role    string
+	lines   *bufio.Reader
+	partial string
+	flat    flatReader
+
+	// runStart is when the current run began.
+	runStart, began, ended time.Time
+	averages               []*row
+}
+
+func (s *series) follow() error {
+	for {
+		more, err := s.lines.ReadString('\n')
+		if s.partial += more; errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r, err := s.flat.read(s.partial)
+		if s.partial = ""; err != nil {
+			return err
+		}
+		if r != nil && r.average {
+			s.averages = append(s.averages, r)
+		} else if r != nil && !preparing(r.run) {
+			s.record(r)
+		}
+	}
+}
+
+func (s *series) record(r *row) {
+	if r.first == 1 {
+		// Intervals end on the clock's whole seconds, and the row follows within the next.
+		now := time.Now()
+		age := (now.Sub(now.Truncate(day)) - r.clock.Truncate(time.Second) + day) % day
+		if s.runStart = now.Add(-age - time.Second); s.runStart.Before(s.ended) {
+			s.runStart = s.ended
+		}
+		if s.began.IsZero() {
+			s.began = s.runStart
+		}
+	}
+	s.ended = s.runStart.Add(time.Duration(r.first) * time.Second)
+	for _, f := range r.flows {
+		ops := math.Round(f.ops)
+		interval := &record.Interval{Job: r.run, Role: s.role, Direction: f.direction, StartMs: s.rec.Ms(s.ended) - 1000, EndMs: s.rec.Ms(s.ended),
+			Ops: uint64(ops), Bytes: uint64(math.Round(f.bytes)), LatencySumNs: f.meanMs * 1e6 * ops}
+		if len(r.flows) == 1 {
+			interval.LatencyMaxNs = uint64(r.maxMs * 1e6)
+		}
+		s.rec.Record(record.Line{Interval: interval})
+	}
+}
