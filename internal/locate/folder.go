@@ -44,8 +44,9 @@ func Folder(ctx context.Context, dir string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
+	found := &Run{Run: run, Address: filepath.Clean(dir), Local: true}
 	if fetched != nil {
-		run.Store = snapshot{store.Dir(dir), fetched.At}
+		run.Store, found.From = snapshot{store.Dir(dir), fetched.At}, fetched.From
 	}
-	return &Run{Run: run, Address: filepath.Clean(dir), Local: true}, nil
+	return found, nil
 }

@@ -112,7 +112,7 @@ func (o Options) Open() (*Shelf, error) {
 	if whole := filepath.Join(name, record.RunsFolder); isFolder(whole) { // a copy of a whole bucket
 		name = whole
 	}
-	return &Shelf{Store: store.Dir(name), Address: filepath.Clean(name), local: true}, nil
+	return &Shelf{Store: store.Dir(name), Address: filepath.Clean(name), Local: true}, nil
 }
 
 func (o Options) bucket(address string) (*Shelf, error) {

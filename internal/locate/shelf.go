@@ -21,13 +21,16 @@ type Run struct {
 	Address string
 	// Local says that this is a copy, to which no VM writes.
 	Local bool
+	// From is the address that a copy was fetched from, if that is known.
+	From string
 }
 
 // Shelf is a place with one folder for each run.
 type Shelf struct {
 	Store   store.Store
 	Address string
-	local   bool
+	// Local says that this is a folder of copies.
+	Local bool
 }
 
 var stamp = regexp.MustCompile(`-(\d{8}-\d{6})-[^-]+$`)
@@ -49,7 +52,7 @@ func (s *Shelf) IDs(ctx context.Context) ([]string, error) {
 
 // Get opens the run in one folder. It wraps store.ErrNotFound if that holds none.
 func (s *Shelf) Get(ctx context.Context, id string) (*Run, error) {
-	if s.local {
+	if s.Local {
 		return Folder(ctx, filepath.Join(s.Address, id))
 	}
 	run, err := record.Open(ctx, store.Sub(s.Store, id))
@@ -64,7 +67,7 @@ func (s *Shelf) Find(ctx context.Context, name string) (*Run, error) {
 	if name == "" {
 		return nil, errors.New("the run's name is empty; give an id, latest, a folder or an s3:// address")
 	}
-	if name != Latest || s.local { // in a folder, Latest is a link
+	if name != Latest || s.Local { // in a folder, Latest is a link
 		if run, err := s.Get(ctx, name); !errors.Is(err, store.ErrNotFound) {
 			return run, err
 		}

@@ -94,3 +94,21 @@ func relativeVariance(samples []float64) float64 {
 	}
 	return variance / (mean * mean)
 }
+
+// mostSamples is where SamplesFor gives up.
+const mostSamples = 1000
+
+// SamplesFor is about how many samples on each side, with the spread of these,
+// would narrow GainAt's interval to a factor of 1+change either way. Each side
+// must have two samples or more. It is 0 if a thousand would not do.
+func SamplesFor(baseline, other []float64, alpha, change float64) int {
+	variance := relativeVariance(baseline) + relativeVariance(other)
+	// The normal distribution gives a floor, which spares most of the search.
+	z := distuv.UnitNormal.Quantile(1-alpha/2) / math.Log1p(change)
+	for n := max(2, math.Ceil(z*z*variance)); n <= mostSamples; n++ {
+		if critical(alpha, 2*n-2)*math.Sqrt(variance/n) <= math.Log1p(change) {
+			return int(n)
+		}
+	}
+	return 0
+}

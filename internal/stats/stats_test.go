@@ -65,3 +65,10 @@ func TestGainAtTheEdges(t *testing.T) {
 		t.Error("the interval cannot be written as JSON")
 	}
 }
+
+func TestSamplesForMatchesTheTables(t *testing.T) {
+	// With a spread of 5%, t(0.975, 18) x 0.05 x sqrt(2/10) = 0.0470 is the first to be under ln(1.05).
+	if n := SamplesFor([]float64{95, 100, 105}, []float64{190, 200, 210}, Alpha, 0.05); n != 10 {
+		t.Errorf("%d samples", n)
+	}
+}

@@ -97,6 +97,15 @@ func (d *Display) Show(g Progress) {
 	}
 }
 
+// Print shows a run's progress once and for all.
+func (d *Display) Print(g Progress) {
+	if d.asJSON {
+		d.Show(g)
+	} else {
+		d.Say(g.String())
+	}
+}
+
 // Copied shows how far a download has got.
 func (d *Display) Copied(done, total int64) {
 	d.mu.Lock()

@@ -1,0 +1,44 @@
+package compare
+
+import "hcilab/internal/analysis"
+
+// metric is one figure of a row that is compared.
+type metric struct {
+	name, label string
+	// lowerIsBetter is true of latencies and times.
+	lowerIsBetter bool
+	// resolution is the share by which two equal systems can differ through
+	// rounding alone, and by which intervals are widened. Without it, repeats
+	// that all fall in one histogram bucket would look infinitely precise.
+	resolution float64
+	of         func(*analysis.Row) *float64
+}
+
+const (
+	clockResolution  = 0.001
+	bucketResolution = 1.0 / 64
+)
+
+var metrics = []metric{
+	{"iops", "IOPS", false, clockResolution, func(r *analysis.Row) *float64 { return r.IOPS }},
+	{"tps", "TPS", false, clockResolution, func(r *analysis.Row) *float64 { return r.TPS }},
+	{"ops_per_s", "ops/s", false, clockResolution, func(r *analysis.Row) *float64 { return r.OpsPerS }},
+	{"bytes_per_s", "throughput", false, clockResolution, func(r *analysis.Row) *float64 { return r.BytesPerS }},
+	{"mean_ms", "mean latency", true, clockResolution, func(r *analysis.Row) *float64 { return r.Latency.Mean }},
+	{"p99_ms", "p99 latency", true, bucketResolution, func(r *analysis.Row) *float64 {
+		if _, coarse := r.Latency.Ranges["p99"]; coarse { // the bound of a wide bucket is no measurement
+			return nil
+		}
+		return r.Latency.P99
+	}},
+	{"time_to_finish_s", "time to finish", true, clockResolution, func(r *analysis.Row) *float64 { return r.FinishS }},
+}
+
+// Metrics names the figures that can be compared.
+func Metrics() []string {
+	var names []string
+	for _, m := range metrics {
+		names = append(names, m.name)
+	}
+	return names
+}
