@@ -14,13 +14,14 @@ locals {
   # A sweep repeats an error at each of its points.
   first_errors = values({
     for uses in { for n, e in local.errors : jsonencode([lookup(e, "file", ""), lookup(e, "at", ""), e.say]) => n... } :
-    format("%09d", uses[0]) => local.errors[uses[0]]
+    format("%09d", uses[0]) => merge({ file = local.yaml_paths.blueprint, word = "", among = [] }, local.errors[uses[0]])
   })
-  shown_errors = slice(local.first_errors, 0, min(20, length(local.first_errors)))
+  error_count  = length(local.first_errors)
+  shown_errors = slice(local.first_errors, 0, min(20, local.error_count))
 
   # Two words are near if dropping at most one letter from each makes them equal, or if one holds the other.
   bare_words = {
-    for word in toset(flatten([for e in local.shown_errors : [lookup(e, "word", ""), lookup(e, "among", [])]])) :
+    for word in toset(flatten([for e in local.shown_errors : [e.word, e.among]])) :
     word => substr(lower(replace(word, "/[-_ ]/", "")), 0, 64)
   }
   spellings = {
@@ -30,10 +31,10 @@ locals {
   }
   near_words = [
     for e in local.shown_errors : concat(
-      [for choice in lookup(e, "among", []) : choice if local.bare_words[choice] == local.bare_words[e.word]],
-      [for choice in lookup(e, "among", []) : choice if length(setintersection(local.spellings[choice], local.spellings[e.word])) > 0],
+      [for choice in e.among : choice if local.bare_words[choice] == local.bare_words[e.word]],
+      [for choice in e.among : choice if length(setintersection(local.spellings[choice], local.spellings[e.word])) > 0],
       [
-        for choice in lookup(e, "among", []) : choice
+        for choice in e.among : choice
         if min(length(choice), length(e.word)) > 2 && (strcontains(choice, lower(e.word)) || strcontains(lower(e.word), choice))
       ],
     )
@@ -41,17 +42,14 @@ locals {
 
   messages = [
     for n, e in local.shown_errors : join("", [
-      "${lookup(e, "file", local.yaml_paths.blueprint)}: ",
+      "${e.file}: ",
       try("${e.at}: ", ""),
       e.say,
       try(" Did you mean \"${local.near_words[n][0]}\"?", ""),
-      length(lookup(e, "among", [])) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}." : "",
+      length(e.among) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}." : "",
     ])
   ]
   message = join("\n", concat(local.messages, [
-    for more in [length(local.first_errors) - length(local.messages)] : "There are ${more} more." if more > 0
+    for more in [local.error_count - length(local.messages)] : "There are ${more} more." if more > 0
   ]))
-
-  # The one value that the precondition reads, since Terraform prints whatever a condition refers to.
-  error_count = length(local.first_errors)
 }
