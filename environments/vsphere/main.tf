@@ -1,0 +1,41 @@
+provider "vsphere" {
+  vsphere_server = var.vsphere_server
+  user           = var.vsphere_user
+  password       = var.vsphere_password
+  api_timeout    = var.api_timeout_minutes
+}
+
+module "vsphere" {
+  source = "../../modules/vsphere"
+
+  blueprint         = var.blueprint
+  params            = var.params
+  params_file       = var.params_file
+  run_label         = var.run_label
+  keep_fleet        = var.keep_fleet
+  labels            = var.labels
+  store             = var.store
+  ssh_keys          = var.ssh_keys
+  exporters         = var.exporters
+  node_limits       = var.node_limits
+  timeouts          = var.timeouts
+  wait              = var.wait
+  results_dir       = var.results_dir
+  hcilab            = var.hcilab
+  datacenter        = var.datacenter
+  cluster           = var.cluster
+  nodes             = var.nodes
+  network           = var.network
+  addresses         = var.addresses
+  storage           = var.storage
+  storage_policies  = var.storage_policies
+  image             = var.image
+  folder            = var.folder
+  name_prefix       = var.name_prefix
+  linked_clones     = var.linked_clones
+  boot_disk_gib     = var.boot_disk_gib
+  scsi_controllers  = var.scsi_controllers
+  disk_provisioning = var.disk_provisioning
+  reserve_memory    = var.reserve_memory
+  drs_rules         = var.drs_rules
+}

@@ -1,0 +1,34 @@
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.vsphere.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.vsphere.run_id
+}
+
+output "vms" {
+  description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
+  value       = module.vsphere.vms
+}
+
+output "footprint" {
+  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  value       = module.vsphere.footprint
+}
+
+output "results_url" {
+  description = "The run's folder in the bucket."
+  value       = module.vsphere.results_url
+}
+
+output "report" {
+  description = "The path of the fetched report; null without `wait`."
+  value       = module.vsphere.report
+}
+
+output "next" {
+  description = "The command to run next."
+  value       = module.vsphere.next
+}

@@ -1,0 +1,15 @@
+terraform {
+  required_version = ">= 1.9"
+
+  required_providers {
+    vsphere = {
+      source  = "vmware/vsphere"
+      version = "2.16.1"
+    }
+    # tflint-ignore: terraform_unused_required_providers
+    cloudinit = {
+      source  = "hashicorp/cloudinit"
+      version = "2.4.0"
+    }
+  }
+}

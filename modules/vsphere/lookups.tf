@@ -1,0 +1,58 @@
+# The provider fails the plan when a name matches nothing, or several things.
+
+locals {
+  parent_folder = var.folder == null ? "" : trim(var.folder, "/")
+
+  classes_in_use = toset(concat(["default"], flatten([
+    for vm in local.vms : [for disk in vm.disks : coalesce(disk.storage, "default")]
+  ])))
+}
+
+data "vsphere_datacenter" "this" {
+  name = var.datacenter
+}
+
+data "vsphere_compute_cluster" "this" {
+  name          = var.cluster
+  datacenter_id = data.vsphere_datacenter.this.id
+}
+
+data "vsphere_host" "this" {
+  for_each = toset(var.nodes)
+
+  name          = each.key
+  datacenter_id = data.vsphere_datacenter.this.id
+
+  lifecycle {
+    postcondition {
+      condition     = self.resource_pool_id == data.vsphere_compute_cluster.this.resource_pool_id
+      error_message = "The host \"${each.key}\" is not in the cluster \"${var.cluster}\". Take it out of nodes, or name its cluster."
+    }
+  }
+}
+
+data "vsphere_network" "this" {
+  name          = var.network
+  datacenter_id = data.vsphere_datacenter.this.id
+}
+
+data "vsphere_datastore" "this" {
+  for_each = { for class, name in var.storage : class => name if contains(local.classes_in_use, class) }
+
+  name          = each.value
+  datacenter_id = data.vsphere_datacenter.this.id
+}
+
+data "vsphere_storage_policy" "this" {
+  for_each = { for class, name in var.storage_policies : class => name if contains(local.classes_in_use, class) }
+
+  name = each.value
+}
+
+data "vsphere_folder" "parent" {
+  count = local.parent_folder == "" ? 0 : 1
+
+  path = "/${trim(var.datacenter, "/")}/vm/${local.parent_folder}"
+
+  depends_on = [data.vsphere_datacenter.this]
+}

@@ -1,0 +1,82 @@
+locals {
+  # What a reader of the report needs to know of the platform.
+  settings = merge(
+    {
+      datacenter        = var.datacenter
+      cluster           = var.cluster
+      network           = var.network
+      image             = local.upload ? basename(var.image.source) : var.image.name
+      clones            = var.linked_clones ? "linked" : "full"
+      scsi_controllers  = tostring(var.scsi_controllers)
+      disk_provisioning = var.disk_provisioning
+      reserve_memory    = tostring(var.reserve_memory)
+      drs_rules         = tostring(var.drs_rules)
+    },
+    { for class, name in var.storage : "datastore.${class}" => name },
+    { for class, name in var.storage_policies : "storage_policy.${class}" => name },
+  )
+
+  # With the settings, this covers every input that shapes a VM, so that none is ever changed in place.
+  fingerprint = sha256(jsonencode([local.image_identity, local.boot_disk, var.addresses, var.folder, var.name_prefix]))
+
+  vms        = module.experiment.vms
+  fleet_name = "${var.name_prefix}-${module.experiment.fleet_id}"
+}
+
+module "experiment" {
+  source = "../experiment"
+
+  blueprint   = var.blueprint
+  nodes       = var.nodes
+  params      = var.params
+  params_file = var.params_file
+  run_label   = var.run_label
+  keep_fleet  = var.keep_fleet
+  labels      = var.labels
+  store       = var.store
+  ssh_keys    = var.ssh_keys
+  exporters   = var.exporters
+  node_limits = var.node_limits
+  timeouts    = var.timeouts
+
+  fingerprint   = local.fingerprint
+  platform      = { name = "vsphere", settings = local.settings, features = ["lsi-controller"] }
+  max_user_data = 65536 # of one guestinfo value
+
+  scsi = {
+    controllers      = var.scsi_controllers
+    max_target       = 15
+    reserved_targets = [7] # the controller itself
+    size_step_mib    = 1024
+  }
+}
+
+resource "vsphere_folder" "fleet" {
+  datacenter_id = data.vsphere_datacenter.this.id
+  type          = "vm"
+  path          = join("/", compact([local.parent_folder, local.fleet_name]))
+
+  depends_on = [data.vsphere_folder.parent]
+
+  lifecycle {
+    replace_triggered_by = [terraform_data.fleet]
+  }
+}
+
+module "wait" {
+  source = "../wait"
+
+  enabled     = var.wait
+  run_id      = module.experiment.run_id
+  plan_gz     = module.experiment.plan_gz
+  store       = var.store
+  results_dir = var.results_dir
+  hcilab      = var.hcilab
+  vm_ids      = [for vm in vsphere_virtual_machine.this : vm.id]
+
+  depends_on = [
+    vsphere_compute_cluster_vm_host_rule.pin,
+    vsphere_compute_cluster_vm_host_rule.avoid,
+    vsphere_compute_cluster_vm_anti_affinity_rule.spread,
+  ]
+}

@@ -1,0 +1,46 @@
+locals {
+  # Where the bucket is, which is no secret.
+  bucket_path = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
+  results_url = "s3://${local.bucket_path}/runs/${module.experiment.run_id}"
+}
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
+output "vms" {
+  description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
+  value = {
+    for key, vm in vsphere_virtual_machine.this : key => merge(local.vms[key], {
+      name    = vm.name
+      id      = vm.id
+      address = var.addresses == null ? null : module.addresses.by_name[key].address
+    })
+  }
+}
+
+output "footprint" {
+  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  value       = module.experiment.footprint
+}
+
+output "results_url" {
+  description = "The run's folder in the bucket."
+  value       = local.results_url
+}
+
+output "report" {
+  description = "The path of the fetched report; null without `wait`."
+  value       = module.wait.report
+}
+
+output "next" {
+  description = "The command to run next."
+  value       = var.wait ? "terraform destroy" : "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+}

@@ -1,0 +1,290 @@
+# The experiment
+
+variable "blueprint" {
+  description = "The folder that holds blueprint.yaml."
+  type        = string
+  nullable    = false
+}
+
+variable "params" {
+  description = "Values that override the blueprint's params."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "params_file" {
+  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
+  type        = string
+  default     = null
+}
+
+variable "run_label" {
+  description = "A label for the run. Change it to run the same experiment again."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Reserved for handing a new run to the same VMs; true is refused."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "labels" {
+  description = "Notes that are stored with the run and shown in its report."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "store" {
+  description = "The S3 store. The guests must reach its endpoint, and so must this machine if it waits."
+  type = object({
+    endpoint   = string
+    bucket     = string
+    access_key = string
+    secret_key = string
+    region     = optional(string)
+    prefix     = optional(string)
+    ca_pem     = optional(string)
+  })
+  sensitive = true
+  nullable  = false
+}
+
+variable "ssh_keys" {
+  description = "Public keys that may log in to the guests as root. With none, sshd stays off."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "exporters" {
+  description = "Whether the guests serve Prometheus metrics."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "node_limits" {
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "timeouts" {
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
+  type = object({
+    arrival = optional(string, "20m")
+    silence = optional(string, "3m")
+  })
+  default  = {}
+  nullable = false
+}
+
+variable "wait" {
+  description = "Whether apply shows progress, fetches the results and fails if the run fails."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "results_dir" {
+  description = "The folder to which the run is fetched."
+  type        = string
+  default     = "results"
+  nullable    = false
+}
+
+variable "hcilab" {
+  description = "The hcilab program: a path, or a name on PATH."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}
+
+# The site
+
+variable "datacenter" {
+  description = "The datacenter's name, or its path if it is in a folder."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = var.datacenter != ""
+    error_message = "datacenter must be the name of a datacenter."
+  }
+}
+
+variable "cluster" {
+  description = "The cluster's name or inventory path."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = var.cluster != ""
+    error_message = "cluster must be the name of a cluster."
+  }
+}
+
+variable "nodes" {
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them."
+  type        = list(string)
+  nullable    = false
+
+  validation {
+    condition     = length(var.nodes) > 0 && length(compact(var.nodes)) == length(var.nodes)
+    error_message = "nodes must list at least one host, and no empty name. The provider cannot list a cluster's hosts."
+  }
+}
+
+variable "network" {
+  description = "The port group's name or inventory path."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = var.network != ""
+    error_message = "network must be the name of a port group."
+  }
+}
+
+variable "addresses" {
+  description = "Static IPv4 addresses, given out from `first` upwards to the VMs in order of name. Null means DHCP."
+  type = object({
+    cidr    = string
+    first   = string
+    gateway = optional(string)
+    dns     = optional(list(string), [])
+  })
+  default = null
+}
+
+variable "storage" {
+  description = "Datastore names by storage class. `default` takes the boot disk and every role that names no class."
+  type        = map(string)
+  nullable    = false
+
+  validation {
+    condition     = contains(keys(var.storage), "default") && length(compact(values(var.storage))) == length(var.storage)
+    error_message = "storage must map \"default\", and any other class, to the name of a datastore: { default = \"vsanDatastore\" }."
+  }
+}
+
+variable "storage_policies" {
+  description = "VM storage policy names by storage class. A class without one gets its datastore's default policy."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(keys(var.storage_policies), keys(var.storage))) == 0
+    error_message = "storage_policies names classes that storage does not map: ${join(", ", setsubtract(keys(var.storage_policies), keys(var.storage)))}."
+  }
+}
+
+variable "image" {
+  description = "The golden image: `name` of a template, or `source`, the path or URL of an OVA to upload."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  nullable = false
+
+  validation {
+    condition     = length(compact([var.image.name, var.image.source])) == 1
+    error_message = "image takes exactly one of name (a template) and source (the path or URL of an OVA)."
+  }
+
+  # The provider tells an OVA by its last four characters.
+  validation {
+    condition     = var.image.source == null ? true : endswith(var.image.source, ".ova")
+    error_message = "image.source must end in .ova, with no query string. `scripts/build-image --ova` builds one."
+  }
+}
+
+variable "folder" {
+  description = "An existing VM folder, such as \"labs/storage\", in which the fleet's own folder is made. Null means the datacenter's top level."
+  type        = string
+  default     = null
+}
+
+variable "name_prefix" {
+  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
+    error_message = "name_prefix becomes part of host names: use up to 20 lower-case letters, digits and dashes, and no dash first."
+  }
+}
+
+# The virtual hardware
+
+variable "linked_clones" {
+  description = "Whether boot disks are deltas on the template's disk. Data disks are always new."
+  type        = bool
+  default     = false
+  nullable    = false
+
+  # The provider would deploy full copies and say nothing.
+  validation {
+    condition     = !var.linked_clones || var.image.source == null
+    error_message = "An uploaded OVA cannot give linked clones. Import it once as a template and set image.name, or set linked_clones = false."
+  }
+}
+
+variable "boot_disk_gib" {
+  description = "The boot disk's size, at least the image's. Null keeps a template's size, and assumes the stock image's for an upload."
+  type        = number
+  default     = null
+
+  validation {
+    condition     = var.boot_disk_gib == null ? true : var.boot_disk_gib >= 1 && floor(var.boot_disk_gib) == var.boot_disk_gib
+    error_message = "boot_disk_gib must be a whole number from 1 up."
+  }
+}
+
+variable "scsi_controllers" {
+  description = "How many SCSI controllers, 1 to 4, a VM's data disks are spread over."
+  type        = number
+  default     = 4
+  nullable    = false
+
+  validation {
+    condition     = contains([1, 2, 3, 4], var.scsi_controllers)
+    error_message = "scsi_controllers must be 1, 2, 3 or 4."
+  }
+}
+
+variable "disk_provisioning" {
+  description = "`thin`, or `eager` for thick data disks that are zeroed when they are made."
+  type        = string
+  default     = "thin"
+  nullable    = false
+
+  validation {
+    condition     = contains(["thin", "eager"], var.disk_provisioning)
+    error_message = "disk_provisioning must be \"thin\" or \"eager\"."
+  }
+}
+
+variable "reserve_memory" {
+  description = "Whether all of each VM's memory is reserved, so that the host never balloons or swaps it."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "drs_rules" {
+  description = "Whether DRS rules hold the VMs on their hosts. Turn it off on a cluster without a DRS licence."
+  type        = bool
+  default     = true
+  nullable    = false
+}

@@ -1,0 +1,152 @@
+// Package vcsim runs govmomi's vCenter simulator, with the overrides that the
+// unmodified Terraform provider needs.
+//
+// The simulator stores DRS rules without enforcing them, and runs no guests.
+package vcsim
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/url"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi"
+	"github.com/vmware/govmomi/find"
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/types"
+
+	_ "github.com/vmware/govmomi/vapi/simulator" // tags and content libraries
+)
+
+// Names in the inventory.
+const (
+	Datacenter = "DC0"
+	Cluster    = "DC0_C0"
+	Network    = "DC0_DVPG0"
+	Datastore  = "LocalDS_0"
+	// OtherDatastore is as usable as Datastore. OtherHost is in no cluster.
+	OtherDatastore = "LocalDS_1"
+	OtherHost      = "DC0_H0"
+	// Template has one thin disk of TemplateGiB on a paravirtual controller.
+	Template    = "golden"
+	TemplateGiB = 8
+)
+
+// Server is a vCenter on loopback with one cluster.
+type Server struct {
+	// Env points the provider at the server.
+	Env map[string]string
+	// Hosts are the cluster's.
+	Hosts  []string
+	Client *govmomi.Client
+	Finder *find.Finder
+
+	mu       sync.Mutex
+	filters  map[types.ManagedObjectReference]filter
+	serial   int
+	failures map[failure]bool
+	clones   map[string]types.VirtualMachineCloneSpec
+	policies map[string]string
+}
+
+// starting serializes Start, because the simulator builds its inventory from package-level values.
+var starting sync.Mutex
+
+// Start serves a cluster of this many hosts until the test ends.
+func Start(t testing.TB, hosts int) *Server {
+	t.Helper()
+	starting.Lock()
+	defer starting.Unlock()
+
+	model := simulator.VPX()
+	model.ClusterHost, model.Datastore, model.Machine = hosts, 2, 0
+	require.NoError(t, model.Create())
+	t.Cleanup(model.Remove)
+
+	s := &Server{
+		filters:  map[types.ManagedObjectReference]filter{},
+		failures: map[failure]bool{},
+		clones:   map[string]types.VirtualMachineCloneSpec{},
+		policies: map[string]string{},
+	}
+	model.Map().Handler = s.intercept
+	model.Service.TLS = new(tls.Config)
+	model.Service.RegisterEndpoints = true
+	model.Service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword("tester", "simulated")}
+	model.Service.RegisterSDK(s.policyService())
+	server := model.Service.NewServer()
+	// Server.Close waits for every request, and a wait for updates may never end.
+	t.Cleanup(func() { _ = server.Config.Close() })
+
+	s.Env = map[string]string{
+		"VSPHERE_SERVER":               server.URL.Host,
+		"VSPHERE_USER":                 "tester",
+		"VSPHERE_PASSWORD":             "simulated",
+		"VSPHERE_ALLOW_UNVERIFIED_SSL": "true",
+		"VSPHERE_PERSIST_SESSION":      "false",
+	}
+	for i := range hosts {
+		s.Hosts = append(s.Hosts, fmt.Sprintf("%s_H%d", Cluster, i))
+	}
+
+	var err error
+	s.Client, err = govmomi.NewClient(context.Background(), server.URL, true)
+	require.NoError(t, err)
+	s.Finder = find.NewFinder(s.Client.Client)
+	datacenter, err := s.Finder.Datacenter(context.Background(), Datacenter)
+	require.NoError(t, err)
+	s.Finder.SetDatacenter(datacenter)
+	s.AddTemplate(t, s.Folder(t, ""), Template, 1)
+	return s
+}
+
+// Folder makes a VM folder at the top level, or gives the top level itself for "".
+func (s *Server) Folder(t testing.TB, name string) *object.Folder {
+	t.Helper()
+	folder, err := s.Finder.Folder(context.Background(), "/"+Datacenter+"/vm")
+	require.NoError(t, err)
+	if name != "" {
+		folder, err = folder.CreateFolder(context.Background(), name)
+		require.NoError(t, err)
+	}
+	return folder
+}
+
+// AddTemplate makes a template with this many disks.
+func (s *Server) AddTemplate(t testing.TB, folder *object.Folder, name string, disks int) *object.VirtualMachine {
+	t.Helper()
+	ctx := context.Background()
+	pool, err := s.Finder.ResourcePool(ctx, Cluster+"/Resources")
+	require.NoError(t, err)
+	datastore, err := s.Finder.Datastore(ctx, Datastore)
+	require.NoError(t, err)
+
+	var devices object.VirtualDeviceList
+	controller, err := devices.CreateSCSIController("pvscsi")
+	require.NoError(t, err)
+	devices = append(devices, controller)
+	for range disks {
+		disk := devices.CreateDisk(controller.(types.BaseVirtualController), datastore.Reference(), "")
+		disk.CapacityInKB = TemplateGiB << 20
+		devices = append(devices, disk)
+	}
+	changes, err := devices.ConfigSpec(types.VirtualDeviceConfigSpecOperationAdd)
+	require.NoError(t, err)
+
+	task, err := folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
+		Name:         name,
+		GuestId:      string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
+		Files:        &types.VirtualMachineFileInfo{VmPathName: datastore.Path("")},
+		DeviceChange: changes,
+	}, pool, nil)
+	require.NoError(t, err)
+	result, err := task.WaitForResult(ctx)
+	require.NoError(t, err)
+	vm := object.NewVirtualMachine(s.Client.Client, result.Result.(types.ManagedObjectReference))
+	require.NoError(t, vm.MarkAsTemplate(ctx))
+	return vm
+}
