@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // row is a line that holds something.
@@ -84,7 +86,7 @@ func splitAt(text string, delimiter rune) []row {
 			cells = strings.Fields(strings.Join(cells, " "))
 		}
 		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
+			cells[i] = strings.TrimSpace(width.Fold.String(cell))
 		}
 		if slices.ContainsFunc(cells, filled) {
 			line, _ := reader.FieldPos(0)

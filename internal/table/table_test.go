@@ -22,6 +22,7 @@ func TestTheSameTableInManyForms(t *testing.T) {
 		"BOM, no header":   "\ufeff1,80.5\r\n16,1100.25\r\n64,2400\r\n",
 		"UTF-16":           utf16,
 		"CR":               "a,b\r1,80.5\r16,1100.25\r64,2400\r",
+		"full width":       "a,b\n１,８０．５\n16,1100.25\n64,2400\n",
 		"German":           "sep=;\nMessung vom 3.4.2025;\n;\nBenutzer;Durchsatz \xfc\n1;80,5\n16;1.100,25\n64;2.400\n;\n",
 		"French":           "a;b\n1;80,5\n16;1\u202f100,25\n64;2\u00a0400\n",
 		"Swiss":            "a;b\n1;80.5\n16;1'100.25\n64;2'400\n",
