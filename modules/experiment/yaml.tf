@@ -31,15 +31,15 @@ locals {
 
   # To yamldecode, a file of comments alone is a syntax error.
   yaml_blank = { for id, text in local.yaml_texts : id => trimspace(replace(text, "/(?m)^\\s*(#.*|---\\s*)$/", "")) == "" }
-  yaml_documents = {
-    for id, lines in local.yaml_lines :
-    id => try(jsondecode(replace(jsonencode(yamldecode(local.yaml_blank[id] ? "{}" : join("\n", lines))), local.text_mark, "")), null)
+  yaml_json = {
+    for id, lines in local.yaml_lines : id => try(jsonencode(yamldecode(local.yaml_blank[id] ? "{}" : join("\n", lines))), null)
   }
+  yaml_documents = { for id, json in local.yaml_json : id => jsondecode(replace(json, local.text_mark, "")) if json != null }
 }
 
 # A syntax error lies just after the longest run of whole lines that decodes. Strides keep the search short.
 locals {
-  yaml_broken = { for id, lines in local.yaml_lines : id => lines if local.yaml_documents[id] == null }
+  yaml_broken = { for id, lines in local.yaml_lines : id => lines if local.yaml_json[id] == null }
   good_stride = {
     for id, lines in local.yaml_broken :
     id => max(0, [for n, _ in lines : n if(n % 64 == 0 ? can(yamldecode(join("\n", slice(lines, 0, n)))) : false)]...)
@@ -137,7 +137,7 @@ locals {
     [
       for id, document in local.yaml_documents :
       { file = local.yaml_paths[id], say = "must be a map, with a `key: value` on each line." }
-      if document != null && !can(keys(document))
+      if !can(keys(document))
     ],
     [
       for r in local.repeated_keys :

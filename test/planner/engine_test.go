@@ -1,0 +1,260 @@
+// Package planner tests modules/experiment through Terraform and OpenTofu.
+// Each test plans many blueprints in one configuration, since starting an engine is slow.
+package planner
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"hcilab/internal/plan"
+)
+
+const (
+	repo   = "../.."
+	secret = "s3cr3t-of-the-store"
+)
+
+type (
+	files  = map[string]string
+	object = map[string]any
+)
+
+// call is one use of the module. Its files make a blueprint's folder, unless
+// its inputs name one.
+type call struct {
+	files  files
+	inputs object
+}
+
+// outputs are what an applied call gives.
+type outputs struct {
+	RunID     string `json:"run_id"`
+	FleetID   string `json:"fleet_id"`
+	PlanGz    string `json:"plan_gz"`
+	UserData  string `json:"user_data"`
+	Footprint struct {
+		VMs          int
+		LeastSeconds float64 `json:"least_seconds"`
+		LeastTime    string  `json:"least_time"`
+	}
+	VMs  map[string]struct{ Group, Node string }
+	Plan *plan.Plan `json:"-"`
+}
+
+// root is a Terraform configuration in a temporary folder.
+type root struct {
+	t      *testing.T
+	engine string
+	dir    string
+}
+
+func full() bool { return os.Getenv("HCILAB_FULL") == "1" }
+
+func eachEngine(t *testing.T, test func(*testing.T, *root)) {
+	t.Parallel()
+	for _, engine := range []string{"terraform", "tofu"} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			test(t, newRoot(t, engine))
+		})
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newRoot(t *testing.T, engine string) *root {
+	r := &root{t: t, engine: engine, dir: must(filepath.EvalSymlinks(t.TempDir()))}
+	// A relative source is read in place; an absolute one would be copied without the schema.
+	module := must(filepath.Rel(r.dir, must(filepath.EvalSymlinks(must(filepath.Abs(repo+"/modules/experiment"))))))
+	r.write("main.tf", strings.ReplaceAll(string(must(os.ReadFile("testdata/root.tf.in"))), "MODULE", module))
+	r.set(nil)
+	r.ok("init")
+	return r
+}
+
+func (r *root) write(name, text string) {
+	r.t.Helper()
+	path := filepath.Join(r.dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		r.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *root) run(command string, args ...string) (string, error) {
+	cmd := exec.CommandContext(r.t.Context(), r.engine, append([]string{command, "-no-color"}, args...)...)
+	cmd.Dir = r.dir
+	out, err := cmd.CombinedOutput()
+	if command != "output" && bytes.Contains(out, []byte(secret)) {
+		r.t.Errorf("%s %s printed the store's secret:\n%s", r.engine, command, out)
+	}
+	return string(out), err
+}
+
+func (r *root) ok(command string, args ...string) string {
+	r.t.Helper()
+	out, err := r.run(command, args...)
+	if err != nil {
+		r.t.Fatalf("%s %s (run the tests under scripts/with-tools): %v\n%s", r.engine, command, err, out[max(0, len(out)-6000):])
+	}
+	return out
+}
+
+// set writes each call's files to a folder of the call's name.
+func (r *root) set(calls map[string]call) {
+	inputs := map[string]object{}
+	for name, c := range calls {
+		for path, text := range c.files {
+			r.write(filepath.Join(name, path), text)
+		}
+		inputs[name] = object{"blueprint": name, "secret": secret}
+		if _, ok := c.files["params.yaml"]; ok {
+			inputs[name]["params_file"] = name + "/params.yaml"
+		}
+		maps.Copy(inputs[name], c.inputs)
+	}
+	r.write("calls.json", string(must(json.Marshal(inputs))))
+}
+
+// apply gives each call's outputs, with its plan as the agent reads it.
+func (r *root) apply(calls map[string]call) map[string]outputs {
+	r.t.Helper()
+	r.set(calls)
+	r.ok("apply", "-auto-approve")
+	var results map[string]outputs
+	if err := json.Unmarshal([]byte(r.ok("output", "-json", "calls")), &results); err != nil {
+		r.t.Fatal(err)
+	}
+	for name, result := range results {
+		p, err := plan.Parse(must(base64.StdEncoding.DecodeString(result.PlanGz)))
+		if err != nil {
+			r.t.Fatalf("%s: %v", name, err)
+		}
+		result.Plan = p
+		results[name] = result
+	}
+	if len(results) != len(calls) {
+		r.t.Fatalf("%d calls gave %d results", len(calls), len(results))
+	}
+	return results
+}
+
+var callName = regexp.MustCompile(`^[\w-]+/`)
+
+// refusals plans the calls and gives the message of each that was refused;
+// messages that name no file of a call are gathered under "". Any other error,
+// such as one from evaluating HCL, fails the test.
+func (r *root) refusals(calls map[string]call) map[string]string {
+	r.t.Helper()
+	r.set(calls)
+	out, _ := r.run("plan", "-json")
+	messages := map[string]string{}
+	for line := range strings.Lines(out) {
+		var event struct {
+			Diagnostic *struct {
+				Severity, Summary, Detail string
+				Range                     object
+				Snippet                   struct{ Values []object }
+			}
+		}
+		if err := json.Unmarshal([]byte(line), &event); err != nil {
+			r.t.Fatalf("%v in %s", err, line)
+		}
+		d := event.Diagnostic
+		if d == nil || d.Severity != "error" {
+			continue
+		}
+		if d.Summary != "Resource precondition failed" {
+			r.t.Fatalf("a raw error: %+v", *d)
+		}
+		messages[strings.TrimSuffix(callName.FindString(d.Detail), "/")] += d.Detail + "\n"
+	}
+	return messages
+}
+
+// blueprint is a small valid blueprint with some top-level sections replaced or added.
+func blueprint(sections ...string) files {
+	lines := []string{
+		"version: 1",
+		"name: trial",
+		"params: {depth: 4}",
+		"groups: {vms: {disks: {data: {count: 2, size: 1GiB}}}}",
+		"workloads: {w: {tool: fio, file: w.fio}}",
+		"phases: [{name: p, duration: 1m, run: [{group: vms, workload: w}]}]",
+	}
+next:
+	for _, section := range sections {
+		key, _, _ := strings.Cut(section, ":")
+		for i, line := range lines {
+			if strings.HasPrefix(line, key+":") {
+				lines[i] = section
+				continue next
+			}
+		}
+		lines = append(lines, section)
+	}
+	return files{"blueprint.yaml": strings.Join(lines, "\n") + "\n", "w.fio": "[job]\nfilename=${data}\niodepth=${depth}\n"}
+}
+
+// with adds files, given as name and text in turn.
+func with(f files, more ...string) files {
+	f = maps.Clone(f)
+	for i := 0; i < len(more); i += 2 {
+		f[more[i]] = more[i+1]
+	}
+	return f
+}
+
+// These give a section of blueprint() with keys added at one place.
+func group(keys string) string { return "groups: {vms: {" + keys + ", disks: {data: {size: 1GiB}}}}" }
+func disks(keys string) string { return "groups: {vms: {disks: {data: {" + keys + "}}}}" }
+func tool(keys string) string  { return "workloads: {w: {" + keys + "}}" }
+func fill(keys string) string  { return "phases: [{name: p, prefill: [vms], " + keys + "}]" }
+func phase(keys string) string {
+	return "phases: [{name: p, " + keys + ", run: [{group: vms, workload: w}]}]"
+}
+func entry(keys string) string {
+	return "phases: [{name: p, duration: 1m, run: [{group: vms, workload: w, " + keys + "}]}]"
+}
+
+func nodes(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprintf("node-%d", i)
+	}
+	return names
+}
+
+// folder reads a folder's files, without hidden ones.
+func folder(path string) files {
+	f := files{}
+	for _, item := range must(os.ReadDir(path)) {
+		name := item.Name()
+		switch {
+		case strings.HasPrefix(name, "."):
+		case item.IsDir():
+			for inner, text := range folder(path + "/" + name) {
+				f[name+"/"+inner] = text
+			}
+		default:
+			f[name] = string(must(os.ReadFile(path + "/" + name)))
+		}
+	}
+	return f
+}

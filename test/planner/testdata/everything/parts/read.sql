@@ -1,0 +1,2 @@
+-- ${gone}
+SELECT ${clients};
