@@ -1,9 +1,22 @@
 package cli
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"hcilab/internal/exporter"
 	"hcilab/internal/local"
+	"hcilab/internal/plan"
 )
 
 func init() { register(localCommand) }
@@ -11,7 +24,39 @@ func init() { register(localCommand) }
 // localCommand is the process work of modules/local and modules/local-store.
 func localCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "local", Short: "Start and stop the processes of a local lab", Hidden: true}
-	cmd.AddCommand(&cobra.Command{
+	cmd.AddCommand(localStoreCommand(), &cobra.Command{
+		Use:   "start",
+		Short: "Boot the fleet in $HCILAB_LOCAL, $HCILAB_PLAN, $HCILAB_USER_DATA and $HCILAB_STORE",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fleet, err := localFleet()
+			if err != nil {
+				return err
+			}
+			return fleet.Start(cmd.Context(), cmd.OutOrStdout())
+		},
+	}, &cobra.Command{
+		Use:   "stop DIR",
+		Short: "Stop the fleet in a folder, and remove its disks",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir, err := existingFolder(args[0])
+			if err == nil {
+				err = local.StopFleet(cmd.Context(), dir)
+			}
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the fleet and removed its disks. The consoles stay in %s\n", dir)
+			}
+			return err
+		},
+	}, &cobra.Command{
+		Use:   "monitor DIR",
+		Short: "Fail the run if a QEMU of the fleet in a folder ends",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return local.Monitor(cmd.Context(), args[0], cmd.ErrOrStderr())
+		},
+	}, &cobra.Command{
 		Use:   "relay FILE",
 		Short: "Carry one connection from a guest to the store",
 		Args:  cobra.ExactArgs(1),
@@ -20,4 +65,77 @@ func localCommand() *cobra.Command {
 		},
 	})
 	return cmd
+}
+
+func localStoreCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "store", Short: "Start and stop a SeaweedFS store on loopback"}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "start DIR",
+		Short: "Serve the store in a folder; a new one takes its key from $HCILAB_SECRET_KEY, or generates one",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			fmt.Fprintln(cmd.OutOrStdout(), "Starting SeaweedFS, which takes about 15 seconds.")
+			cfg, err := local.StartStore(cmd.Context(), local.StoreOptions{Dir: args[0], SecretKey: os.Getenv("HCILAB_SECRET_KEY")})
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "The store is at %s. To reach it, give hcilab --store %s\n", cfg.Endpoint, filepath.Join(args[0], local.StoreFile))
+			}
+			return err
+		},
+	}, &cobra.Command{
+		Use:   "stop DIR",
+		Short: "Stop the store in a folder, and keep its objects",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir, err := existingFolder(args[0])
+			if err == nil {
+				err = local.StopStore(cmd.Context(), dir)
+			}
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the store. Its runs are kept; to serve them again: hcilab local store start %s\n", dir)
+			}
+			return err
+		},
+	})
+	return cmd
+}
+
+func existingFolder(path string) (string, error) {
+	if _, err := os.ReadDir(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// localFleet reads a fleet from the environment, where no other user can see its key.
+func localFleet() (*local.Fleet, error) {
+	f := &local.Fleet{
+		UserData:     os.Getenv("HCILAB_USER_DATA"),
+		MetricsPorts: []int{exporter.NodePort, exporter.PostgresPort, exporter.AgentPort},
+	}
+	if f.UserData == "" {
+		return nil, errors.New("HCILAB_USER_DATA is not set; this command is for modules/local")
+	}
+	for name, into := range map[string]any{"HCILAB_LOCAL": &f.Settings, "HCILAB_STORE": &f.Store} {
+		decoder := json.NewDecoder(strings.NewReader(os.Getenv(name)))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(into); err != nil {
+			return nil, fmt.Errorf("%s: %w; use an hcilab from the modules' release", name, err)
+		}
+	}
+	packed, err := base64.StdEncoding.DecodeString(os.Getenv("HCILAB_PLAN"))
+	if err != nil {
+		return nil, fmt.Errorf("HCILAB_PLAN: %w", err)
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		f.PlanJSON, err = io.ReadAll(unpacked)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("HCILAB_PLAN: %w", err)
+	}
+	if f.Plan, err = plan.Parse(f.PlanJSON); err != nil {
+		return nil, err
+	}
+	f.Program, err = os.Executable()
+	return f, err
 }

@@ -1,0 +1,163 @@
+# The experiment
+
+variable "blueprint" {
+  description = "The folder that holds blueprint.yaml."
+  type        = string
+  default     = "../../blueprints/smoke"
+  nullable    = false
+}
+
+variable "params" {
+  description = "Values that override the blueprint's params."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "params_file" {
+  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
+  type        = string
+  default     = null
+}
+
+variable "run_label" {
+  description = "A label for the run. Change it to run the same experiment again."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Reserved for handing a new run to the same VMs; true is refused."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "labels" {
+  description = "Notes that are stored with the run and shown in its report."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "store" {
+  description = "Your own S3 store, as this machine reaches it. Null starts a SeaweedFS on loopback."
+  type = object({
+    endpoint   = string
+    bucket     = string
+    access_key = string
+    secret_key = string
+    region     = optional(string)
+    prefix     = optional(string)
+    ca_pem     = optional(string)
+  })
+  default   = null
+  sensitive = true
+}
+
+variable "ssh_keys" {
+  description = "Public keys that may log in to the guests as root, through a loopback port. With none, sshd stays off."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "exporters" {
+  description = "Whether the guests serve Prometheus metrics, through loopback ports."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "node_limits" {
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "timeouts" {
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
+  type = object({
+    arrival = optional(string, "20m")
+    silence = optional(string, "3m")
+  })
+  default  = {}
+  nullable = false
+}
+
+variable "wait" {
+  description = "Whether apply shows progress, fetches the results and fails if the run fails."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "results_dir" {
+  description = "The folder to which the run is fetched."
+  type        = string
+  default     = "../../results"
+  nullable    = false
+}
+
+variable "hcilab" {
+  description = "The hcilab program: a path, or a name on PATH."
+  type        = string
+  default     = "../../bin/hcilab"
+  nullable    = false
+}
+
+# This machine
+
+variable "nodes" {
+  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
+  type        = list(string)
+  default     = ["node-a", "node-b", "node-c", "node-d"]
+  nullable    = false
+}
+
+variable "image" {
+  description = "The golden image: `source` is the path of the qcow2. There is no library in which to look up a `name`."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  default  = { source = "../../images/hcilab.qcow2" }
+  nullable = false
+}
+
+variable "storage" {
+  description = "Folders for data disks, by storage class. Roles that name no class go to `default`, or else to `work_dir`."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "name_prefix" {
+  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}
+
+variable "work_dir" {
+  description = "The folder for boot disks, consoles and the local store. Labs may share one."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
+}
+
+variable "accelerator" {
+  description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
+  type        = string
+  default     = "auto"
+  nullable    = false
+}
+
+variable "scsi_controllers" {
+  description = "How many SCSI controllers, 1 to 8, a VM's data disks are spread over."
+  type        = number
+  default     = 1
+  nullable    = false
+}

@@ -1,0 +1,16 @@
+terraform {
+  required_version = ">= 1.9"
+
+  required_providers {
+    # tflint-ignore: terraform_unused_required_providers
+    cloudinit = {
+      source  = "hashicorp/cloudinit"
+      version = "2.4.0"
+    }
+    # tflint-ignore: terraform_unused_required_providers
+    random = {
+      source  = "hashicorp/random"
+      version = "3.9.0"
+    }
+  }
+}

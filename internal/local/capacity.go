@@ -1,0 +1,118 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/procfs"
+)
+
+const (
+	// memoryOverhead is QEMU's own, for each guest.
+	memoryOverhead = 256 << 20
+	// overlayRoom is for what a guest writes to its boot disk.
+	overlayRoom = 256 << 20
+
+	shrink = "Make it smaller with `params`, or with `params_file` set to the blueprint's small.yaml"
+)
+
+// checkCapacity refuses a fleet that would make this machine swap or run out of
+// disk, and warns of what would colour its results.
+func checkCapacity(machines []*Machine, out io.Writer) error {
+	var memory uint64
+	cpus := 0
+	needs := map[string]uint64{} // by folder
+	dataDirs := map[string]bool{}
+	for _, m := range machines {
+		memory += uint64(m.MemoryMiB)<<20 + memoryOverhead
+		cpus += m.CPUs
+		needs[filepath.Dir(m.Dir)] += overlayRoom
+		for _, d := range m.Disks {
+			dir := d.Dir
+			if dir == "" {
+				dir = filepath.Dir(m.Dir)
+			}
+			needs[dir] += uint64(d.SizeBytes)
+			dataDirs[dir] = true
+		}
+	}
+	if err := errors.Join(checkMemory(memory), checkSpace(needs)); err != nil {
+		return err
+	}
+	if cpus > runtime.NumCPU() {
+		fmt.Fprintf(out, "Warning: %d vCPUs share this machine's %d CPUs, so the guests will slow each other.\n", cpus, runtime.NumCPU())
+	}
+	for _, dir := range slices.Sorted(maps.Keys(dataDirs)) {
+		if near, _, err := nearest(dir); err == nil && !directIO(near) {
+			fmt.Fprintf(out, "Warning: %s has no direct I/O, so results will measure this machine's page cache. Choose another folder with `storage`.\n", dir)
+		}
+	}
+	return nil
+}
+
+func checkMemory(need uint64) error {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	info, err := proc.Meminfo()
+	if err != nil {
+		return err
+	}
+	if free := info.MemAvailableBytes; free != nil && need > *free {
+		return fmt.Errorf("the fleet needs %s of memory and this machine has %s available. %s", humanize.IBytes(need), humanize.IBytes(*free), shrink)
+	}
+	return nil
+}
+
+// checkSpace counts disks at their full size, since a prefill writes every block.
+func checkSpace(needs map[string]uint64) error {
+	byDevice := map[uint64]uint64{}
+	for dir, need := range needs {
+		_, device, err := nearest(dir)
+		if err != nil {
+			return err
+		}
+		byDevice[device] += need
+	}
+	for _, dir := range slices.Sorted(maps.Keys(needs)) {
+		near, device, err := nearest(dir)
+		var space syscall.Statfs_t
+		if err == nil {
+			err = syscall.Statfs(near, &space)
+		}
+		if err != nil {
+			return err
+		}
+		if free := space.Bavail * uint64(space.Bsize); byDevice[device] > free {
+			return fmt.Errorf("the fleet's disks need %s on the filesystem of %s, which has %s free. %s, or give the disks another folder with `storage`",
+				humanize.IBytes(byDevice[device]), near, humanize.IBytes(free), shrink)
+		}
+	}
+	return nil
+}
+
+// nearest gives a folder or, if that is yet to be made, the closest parent that exists.
+func nearest(dir string) (path string, device uint64, err error) {
+	for {
+		var info syscall.Stat_t
+		switch err := syscall.Stat(dir, &info); {
+		case errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir):
+			dir = filepath.Dir(dir)
+		case err != nil:
+			return "", 0, fmt.Errorf("%s: %w", dir, err)
+		case info.Mode&syscall.S_IFMT != syscall.S_IFDIR:
+			return "", 0, fmt.Errorf("%s is not a folder; `storage` and `work_dir` name folders", dir)
+		default:
+			return dir, info.Dev, nil
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+const monitorRecord = "monitor.pid.json"
+
+func startMonitor(program, dir string) error {
+	cmd := exec.Command(program, "local", "monitor", dir)
+	cmd.Dir, cmd.Env = dir, plainEnv()
+	_, err := launch(cmd, filepath.Join(dir, "monitor.log"), filepath.Join(dir, monitorRecord))
+	return err
+}
+
+// Monitor fails the run as soon as a QEMU of the fleet in a folder ends, so that
+// nobody waits for a deadline. It returns when none is left.
+func Monitor(ctx context.Context, dir string, log io.Writer) error {
+	state, err := readJSON[fleetState](filepath.Join(dir, fleetFile))
+	if err != nil {
+		return err
+	}
+	bucket, err := store.NewS3(state.Store)
+	if err != nil {
+		return err
+	}
+	run := store.Sub(bucket, record.RunFolder(state.RunID))
+	tries := map[string]int{}
+	for len(state.VMs) > 0 && sleep(ctx, time.Second) == nil {
+		state.VMs = slices.DeleteFunc(state.VMs, func(vm string) bool {
+			ended := (&Machine{Name: vm, Dir: filepath.Join(dir, vm)}).Err()
+			if ended == nil {
+				return false
+			}
+			err := reportEnd(ctx, run, vm, strings.ReplaceAll(ended.Error(), state.Store.SecretKey, "(secret)"))
+			if err != nil {
+				fmt.Fprintf(log, "reporting the end of %s: %v\n", vm, err)
+			}
+			tries[vm]++
+			return err == nil || tries[vm] == 10 // after that, its silence fails the run
+		})
+	}
+	return nil
+}
+
+// reportEnd speaks for a VM that no longer can, unless it had done its part.
+func reportEnd(ctx context.Context, run store.Store, vm, message string) error {
+	finished := record.VMKey(record.FinishedFolder, vm)
+	if _, err := run.Get(ctx, finished); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	// In this order, or the run could read as complete. The key leaves room for the VM's own failure.
+	failure := record.Failure{VM: vm, At: run.Now(), Message: message}
+	if err := store.PutJSON(ctx, run, record.VMKey(record.FailedFolder, vm+".qemu"), failure); err != nil {
+		return err
+	}
+	return store.PutJSON(ctx, run, finished, struct{}{})
+}

@@ -1,0 +1,124 @@
+locals {
+  image        = abspath(pathexpand(var.image.source))
+  image_exists = try(fileexists(local.image), false)
+  storage      = { for class, folder in var.storage : class => abspath(pathexpand(folder)) }
+
+  fleet_dir = abspath(terraform_data.stop.triggers_replace)
+
+  disks = flatten([for vm in module.experiment.vms : vm.disks])
+  unmapped_classes = setsubtract(
+    [for disk in local.disks : disk.storage if disk.storage != null],
+    concat(["default"], keys(var.storage)),
+  )
+  # QEMU's LSI SAS controller has eight ports, and the boot disk takes one.
+  lsi_controllers = max(1, [for vm in module.experiment.vms : ceil((length(vm.disks) + 1) / 8) if vm.controller == "lsi"]...)
+}
+
+module "experiment" {
+  source = "../experiment"
+
+  blueprint   = var.blueprint
+  params      = var.params
+  params_file = var.params_file
+  nodes       = var.nodes
+  run_label   = var.run_label
+  keep_fleet  = var.keep_fleet
+  labels      = var.labels
+  ssh_keys    = var.ssh_keys
+  exporters   = var.exporters
+  node_limits = var.node_limits
+  timeouts    = var.timeouts
+  store       = merge(local.store, { endpoint = local.guest_endpoint, ca_pem = null })
+  scsi        = { controllers = var.scsi_controllers }
+
+  # It reaches hcilab in one environment variable, which Linux caps at 128 KiB.
+  max_user_data = 160000
+
+  platform = {
+    name     = "local"
+    features = ["lsi-controller"]
+    settings = merge(
+      { accelerator = var.accelerator, scsi_controllers = var.scsi_controllers },
+      { for class, folder in local.storage : "storage.${class}" => folder },
+    )
+  }
+
+  # The store is here because the guests' endpoint hides which one it is.
+  fingerprint = sha256(jsonencode([
+    local.image_exists ? filesha256(local.image) : "",
+    var.name_prefix,
+    var.work_dir,
+    nonsensitive(local.store.endpoint),
+    nonsensitive(sensitive(local.store.ca_pem)),
+  ]))
+}
+
+# Terraform runs no destroy-time provisioner for a resource whose creation
+# failed, so stopping has a resource of its own that cannot fail.
+resource "terraform_data" "stop" {
+  input            = var.hcilab
+  triggers_replace = "${pathexpand(var.work_dir)}/${module.experiment.run_id}"
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    command     = "test ! -d \"$DIR\" || exec \"$PROGRAM\" local stop \"$DIR\""
+    environment = { PROGRAM = self.input, DIR = self.triggers_replace }
+  }
+
+  lifecycle {
+    precondition {
+      condition     = local.image_exists
+      error_message = "There is no image at ${local.image}. Build it with `make image`, or set image.source to the qcow2."
+    }
+    precondition {
+      condition     = length(local.unmapped_classes) == 0
+      error_message = "The blueprint uses storage classes that have no folder: ${join(", ", local.unmapped_classes)}. Map each in `storage`, such as { ${join(", ", formatlist("%s = \"/mnt/%[1]s\"", local.unmapped_classes))} }."
+    }
+    precondition {
+      condition     = local.lsi_controllers <= var.scsi_controllers
+      error_message = "QEMU's LSI controller takes 8 disks, the boot disk among them. Set scsi_controllers = ${local.lsi_controllers}, or use fewer disks."
+    }
+  }
+}
+
+resource "terraform_data" "fleet" {
+  triggers_replace = terraform_data.stop.id
+
+  provisioner "local-exec" {
+    quiet       = true
+    interpreter = [var.hcilab, "local"]
+    command     = "start"
+
+    # A sensitive value would make Terraform hide the output, errors included.
+    # It never prints the environment itself.
+    environment = {
+      HCILAB_PLAN      = nonsensitive(sensitive(module.experiment.plan_gz))
+      HCILAB_USER_DATA = nonsensitive(module.experiment.user_data)
+      HCILAB_STORE     = nonsensitive(jsonencode({ for key, value in local.store : key => value if value != null }))
+      HCILAB_LOCAL = jsonencode({
+        dir            = local.fleet_dir
+        image          = local.image
+        name_prefix    = var.name_prefix
+        accelerator    = var.accelerator
+        probe          = abspath("${path.module}/../../scripts/accelerator")
+        storage        = local.storage
+        guest_endpoint = local.guest_endpoint
+        store_dir      = one(module.store[*].dir)
+        ssh            = length(var.ssh_keys) > 0
+      })
+    }
+  }
+}
+
+module "wait" {
+  source = "../wait"
+
+  enabled     = var.wait
+  run_id      = module.experiment.run_id
+  plan_gz     = module.experiment.plan_gz
+  store       = local.store
+  results_dir = var.results_dir
+  hcilab      = var.hcilab
+  vm_ids      = [terraform_data.fleet.id]
+}

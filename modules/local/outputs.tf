@@ -1,0 +1,56 @@
+locals {
+  # Where the bucket is, which is no secret.
+  bucket_path = nonsensitive(join("/", compact([local.store.bucket, trim(coalesce(local.store.prefix, "/"), "/")])))
+  results_url = "s3://${local.bucket_path}/runs/${module.experiment.run_id}"
+  store_file  = one([for store in module.store : "${store.dir}/store.json"])
+
+  watch = (local.own_store
+    ? "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
+    : "${var.hcilab} watch ${module.experiment.run_id} --store '${local.store_file}'"
+  )
+}
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every VM's name."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
+output "vms" {
+  description = "Each VM as planned, with its host `name` and its `id`: the folder that holds its console.log and qmp.sock."
+  value = {
+    for key, vm in module.experiment.vms : key => merge(vm, {
+      name = "${var.name_prefix}-${module.experiment.fleet_id}-${key}"
+      id   = "${local.fleet_dir}/${key}"
+    })
+  }
+}
+
+output "footprint" {
+  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  value       = module.experiment.footprint
+}
+
+output "results_url" {
+  description = "The run's folder in the bucket."
+  value       = local.results_url
+}
+
+output "store_file" {
+  description = "The local store's address and key, for `hcilab --store`; null with your own store."
+  value       = local.store_file
+}
+
+output "report" {
+  description = "The path of the fetched report; null without `wait`."
+  value       = module.wait.report
+}
+
+output "next" {
+  description = "The command to run next."
+  value       = var.wait ? "terraform destroy" : local.watch
+}
