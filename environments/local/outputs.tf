@@ -1,3 +1,5 @@
+# These are kept short, so that an apply ends with the table of results still on the screen.
+
 output "fleet_id" {
   description = "Eight hex digits that are part of every VM's name."
   value       = module.local.fleet_id
@@ -8,14 +10,18 @@ output "run_id" {
   value       = module.local.run_id
 }
 
-output "vms" {
-  description = "Each VM as planned, with its host `name` and its `id`: the folder that holds its console.log and qmp.sock."
-  value       = module.local.vms
+output "vm_folders" {
+  description = "Each VM's folder, which holds its console.log and qmp.sock."
+  value       = { for key, vm in module.local.vms : key => vm.id }
 }
 
-output "footprint" {
-  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
-  value       = module.local.footprint
+output "needs" {
+  description = "What the run takes of this machine. Known at plan time."
+  value = format(
+    "%d VMs, %d vCPUs, %.1f GiB of memory and %.1f GiB of disk, for at least %s",
+    module.local.footprint.vms, module.local.footprint.vcpus, module.local.footprint.memory_mib / 1024,
+    module.local.footprint.disk_bytes / pow(1024, 3), module.local.footprint.least_time,
+  )
 }
 
 output "results_url" {
