@@ -14,11 +14,11 @@ source "qemu" "guest" {
   disk_interface   = "virtio-scsi"
   disk_cache       = "unsafe"
   disk_discard     = "unmap"
-  output_directory = "${var.folder}/packer"
-  vm_name          = "overlay.qcow2"
+  output_directory = "${var.folder}/overlay"
+  vm_name          = "disk.qcow2"
 
   accelerator = var.accelerator
-  cpu_model   = var.accelerator == "kvm" ? "host" : "qemu64"
+  cpu_model   = var.accelerator == "kvm" ? "host" : "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
   memory      = 2048
   headless    = true
   disable_vnc = true
@@ -29,7 +29,7 @@ source "qemu" "guest" {
   cd_label         = "cidata"
   cd_files         = concat(["${path.root}/guest"], var.payload)
   cd_content = {
-    "user-data"  = file("${path.root}/user-data.yaml")
+    "user-data"  = file("user-data.yaml")
     "meta-data"  = jsonencode({ instance-id = "hcilab-build", local-hostname = "hcilab" })
     "features"   = join(" ", var.features)
     "build.json" = jsonencode({ format = 1, commit = var.commit, base = var.base_name, features = var.features })
@@ -56,8 +56,8 @@ build {
     inline = [
       "cd \"$FOLDER\"",
       "test -s manifest.json || { echo 'the guest did not finish provisioning' >&2; exit 1; }",
-      "qemu-img convert -O qcow2 packer/overlay.qcow2 hcilab.qcow2",
-      "rm -r packer",
+      "qemu-img convert -O qcow2 overlay/disk.qcow2 hcilab.qcow2",
+      "rm -r overlay",
     ]
   }
 }

@@ -34,11 +34,12 @@ kernel=${kernel#vmlinuz-}
 chroot root sh -c 'ldconfig && journalctl --update-catalog && touch /etc/.updated /var/.updated'
 
 # update-grub needs a real disk. This is what it would write, and it works later in the guest.
+# shellcheck disable=SC2016 # for the inner shell
 arguments=$(chroot root sh -c 'for file in /etc/default/grub.d/*.cfg; do . "$file"; done; echo "$GRUB_CMDLINE_LINUX"')
 mkdir -p root/boot/grub
 cp -R root/usr/lib/grub/i386-pc root/boot/grub/
 cat >root/boot/grub/grub.cfg <<GRUB
-linux /boot/vmlinuz-$kernel root=UUID=$uuid ro $arguments
+linux /boot/vmlinuz-$kernel root=UUID=$uuid $arguments
 initrd /boot/initrd.img-$kernel
 boot
 GRUB

@@ -11,6 +11,7 @@ for unit in postgresql.service prometheus-node-exporter.service prometheus-postg
   [[ ! -e /lib/systemd/system/$unit ]] || systemctl --root=/ --quiet disable "$unit"
 done
 systemctl --root=/ --quiet enable hcilab-agent.service ssh.service systemd-networkd.service
+systemctl --root=/ --quiet set-default multi-user.target
 
 {
   grep -v -e '^#' -e '^$' masked.txt
