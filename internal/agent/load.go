@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/workload"
+	"hcilab/internal/workload/process"
+)
+
+// load is one prepared entry.
+type load struct {
+	spec workload.Spec
+	job  workload.Job
+	// result is nil if the load never started.
+	result *record.EntryResult
+	// stuck says that the tool could not be ended, as when it hangs on a dead disk.
+	stuck bool
+}
+
+type ending struct {
+	record.Outcome
+	err error
+}
+
+// run starts the load at its offset and waits for it, within a deadline.
+func (l *load) run(ctx context.Context, rec *recorder) error {
+	offset := l.spec.Entry.Offset(l.spec.VM)
+	if rec.sleepUntil(ctx, offset) != nil {
+		return nil //nolint:nilerr // the cause is the step's to report
+	}
+	running, end := context.WithCancel(ctx)
+	defer end()
+	began := time.Now()
+	ended := make(chan ending, 1)
+	go func() {
+		outcome, err := l.job.Run(running, entryRecorder{rec, l.spec.Entry.Name})
+		ended <- ending{outcome, err}
+	}()
+
+	var e ending
+	var overdue error
+	var cancelled time.Time
+	tick := time.Tick(time.Second)
+wait:
+	for {
+		select {
+		case e = <-ended:
+			break wait
+		case <-tick:
+		}
+		if overdue == nil {
+			if overdue = l.overdue(rec, began); overdue != nil {
+				end()
+			}
+		}
+		if running.Err() != nil {
+			cancelled = cmp.Or(cancelled, time.Now())
+			if l.stuck = time.Since(cancelled) > 2*process.Grace; l.stuck {
+				e.err = errors.New("the tool could not be ended; a disk may have stopped answering")
+				break
+			}
+		}
+	}
+	l.result = &record.EntryResult{
+		Name: l.spec.Entry.Name, Tool: l.spec.Entry.Workload.Tool, Outcome: e.Outcome,
+		PlannedMs: (offset + e.Ramp).Milliseconds(), StartMs: rec.Ms(cmp.Or(e.Began, began)), EndMs: rec.Ms(cmp.Or(e.Ended, time.Now())),
+		Interrupted: ctx.Err() != nil,
+	}
+	err := errors.Join(overdue, e.err)
+	if err != nil {
+		l.result.Error = err.Error()
+	}
+	return err
+}
+
+// overdue says why a load that has not ended should have. A script that has no
+// duration may be silent for as long as it likes.
+func (l *load) overdue(rec *recorder, began time.Time) error {
+	patience := plan.Seconds(max(rec.Plan.Timeouts.ArrivalS, rec.Plan.Timeouts.SilenceS))
+	if l.spec.Duration > 0 {
+		if over := time.Since(began) - l.spec.Duration; over > max(rec.pace.silence, time.Minute) {
+			return fmt.Errorf("it was still running %s after the step's end; a disk may have stopped answering", over.Round(time.Second))
+		}
+		return nil
+	}
+	idle := time.Since(cmp.Or(rec.lastWorked(l.spec.Entry.Name), began))
+	if l.spec.Entry.Workload.Tool != "script" && idle > patience {
+		return fmt.Errorf("it completed nothing for %s; a disk may have stopped answering", idle.Round(time.Second))
+	}
+	return nil
+}
+
+func (l *load) close(logger *log.Logger) {
+	if l.stuck {
+		return
+	}
+	if err := l.job.Close(); err != nil {
+		logger.Printf("%s: %v", l.spec.Entry.Name, err)
+	}
+}

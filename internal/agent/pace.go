@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"time"
+
+	"hcilab/internal/plan"
+)
+
+// pace is how often a VM turns to the store. Larger fleets do so less often,
+// which keeps the store's load within a few hundred requests a second.
+type pace struct {
+	silence time.Duration
+	// beat is the time between heartbeats, and between looks for a failure or a stop.
+	beat time.Duration
+	// chunk is how much of a series is uploaded at a time, and so the most that a killed VM loses.
+	chunk time.Duration
+	// quickest is the least time between looks for a step's start.
+	quickest time.Duration
+}
+
+func paceOf(p *plan.Plan, vms int) pace {
+	n := time.Duration(vms)
+	silence := plan.Seconds(p.Timeouts.SilenceS)
+	beat := min(max(n*20*time.Millisecond, 3*time.Second), silence/4)
+	return pace{
+		silence: silence, beat: beat,
+		chunk:    max(2*beat, 10*time.Second),
+		quickest: max(n*5*time.Millisecond, 150*time.Millisecond),
+	}
+}
+
+// poll is the time between looks for a start that has been due for so long.
+// Every VM reckons the same, so the leader knows how much notice they need.
+func (p pace) poll(due time.Duration) time.Duration {
+	return max(p.quickest, min(due/20, 2*time.Second))
+}
+
+// notice is how far ahead the leader sets a start.
+func (p pace) notice(due time.Duration) time.Duration {
+	return p.poll(due)*3/2 + 600*time.Millisecond
+}

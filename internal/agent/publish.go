@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+// published is the marker at record.PublishedKey.
+type published struct {
+	By    string `json:"by"`
+	Error string `json:"error,omitempty"`
+}
+
+// seeToReport waits until the report is stored. The first live VM in rank order
+// writes it, so if that one dies the next takes over.
+func (a *agent) seeToReport(ctx context.Context) error {
+	for wait := a.pace.quickest; ; wait = min(wait*3/2, a.pace.beat) {
+		var done *published
+		var status *record.Status
+		err := a.retry(ctx, func() (err error) {
+			if done, err = record.Optional[published](ctx, a.run, record.PublishedKey); err == nil && done == nil {
+				status, err = a.statusIfMyTurn(ctx)
+			}
+			return err
+		})
+		switch {
+		case err != nil || done != nil:
+			return err
+		case status != nil && status.Settled:
+			return a.publish(ctx, status)
+		}
+		if err := store.Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// statusIfMyTurn is nil while a VM of lower rank lives.
+func (a *agent) statusIfMyTurn(ctx context.Context) (*record.Status, error) {
+	if a.rank > 0 {
+		if alive, err := a.neighbourAlive(ctx); alive || err != nil {
+			return nil, err
+		}
+	}
+	status, err := a.run.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := a.Store.Now()
+	if slices.ContainsFunc(a.fleet[:a.rank], func(vm plan.VM) bool { return now.Sub(status.Heard[vm.Name]) <= a.pace.silence }) {
+		return nil, nil
+	}
+	if status.Settled && len(status.Failures) > 0 {
+		err = a.storeVerdict(ctx, status.Failures[0])
+	}
+	return status, err
+}
+
+func (a *agent) publish(ctx context.Context, status *record.Status) error {
+	a.Log.Printf("the run is %s; writing the report", status.State)
+	var failure error
+	for try := range 3 {
+		if err := store.Sleep(ctx, time.Duration(try)*a.pace.beat); err != nil {
+			return err
+		}
+		if failure = a.Publish(ctx, a.run, status); failure == nil {
+			break
+		}
+	}
+	// A report that one VM cannot build, the others cannot either; hcilab can say why.
+	marker := published{By: a.VM.Name}
+	if failure != nil {
+		failure = fmt.Errorf("the report could not be written: %w", failure)
+		marker.Error = failure.Error()
+	}
+	return errors.Join(failure, a.retry(ctx, func() error { return store.PutJSON(ctx, a.run.Store, record.PublishedKey, marker) }))
+}

@@ -1,0 +1,158 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"hcilab/internal/guest"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+// recorder collects one attempt's series and hands it to the spool in chunks.
+type recorder struct {
+	*agent
+	folder string
+	start  time.Time // by the store's clock
+
+	mu sync.Mutex
+	// origin is start on this machine's monotonic clock.
+	origin time.Time
+	lines  []record.Line
+	chunks int
+	err    error
+	// worked is when each entry last completed anything.
+	worked map[string]time.Time
+}
+
+func (a *agent) newRecorder(folder string, start time.Time) *recorder {
+	return &recorder{agent: a, folder: folder, start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{}}
+}
+
+// elapsed is the time since the step's start.
+func (r *recorder) elapsed() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Since(r.origin)
+}
+
+// Ms goes through the present, so that a tool's wall-clock time comes out right
+// even if the wall clock was stepped earlier in the step.
+func (r *recorder) Ms(t time.Time) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	return (now.Sub(r.origin) - now.Sub(t)).Round(time.Millisecond).Milliseconds()
+}
+
+// sleepUntil waits for an offset in the step, in short naps because the origin can move.
+func (r *recorder) sleepUntil(ctx context.Context, offset time.Duration) error {
+	for left := offset - r.elapsed(); left > 0; left = offset - r.elapsed() {
+		if err := store.Sleep(ctx, min(left, time.Second)); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (r *recorder) add(line record.Line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lines = append(r.lines, line)
+	if line.Interval != nil && line.Interval.Ops > 0 {
+		r.worked[line.Interval.Entry] = time.Now()
+	}
+}
+
+func (r *recorder) lastWorked(entry string) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.worked[entry]
+}
+
+// flush spools the lines so far, and returns the first error that any flush has met.
+func (r *recorder) flush() error {
+	r.mu.Lock()
+	lines, number := r.lines, r.chunks
+	if r.lines = nil; len(lines) > 0 {
+		r.chunks++
+	}
+	r.mu.Unlock()
+	if len(lines) == 0 {
+		return r.err
+	}
+	if chunk, err := record.EncodeLines(lines); err == nil {
+		r.spool.add(r.folder+record.SeriesName(number), chunk)
+	} else if r.err == nil {
+		r.err = fmt.Errorf("the series could not be encoded: %w", err)
+	}
+	return r.err
+}
+
+// sample records the kernel's counters at each whole second of the step, and once more when ctx ends.
+func (r *recorder) sample(ctx context.Context, sampler *guest.Sampler) error {
+	if r.sleepUntil(ctx, 0) != nil {
+		return nil //nolint:nilerr // the step ended before it began
+	}
+	if _, err := sampler.Next(); err != nil {
+		return err
+	}
+	since, flushed := r.elapsed(), time.Now()
+	for ctx.Err() == nil {
+		_ = r.sleepUntil(ctx, since.Truncate(time.Second)+time.Second)
+		sample, err := sampler.Next()
+		if err != nil {
+			return err
+		}
+		r.followClock()
+		now := r.elapsed()
+		if sample.StartMs, sample.EndMs = since.Milliseconds(), now.Milliseconds(); sample.EndMs > sample.StartMs {
+			r.add(record.Line{Sample: sample})
+		}
+		if since = now; time.Since(flushed) >= r.pace.chunk {
+			if flushed = time.Now(); r.flush() != nil {
+				break
+			}
+		}
+	}
+	return r.err
+}
+
+// followClock moves the origin when the store's time has run away from ours, as
+// after a pause, and marks the time that went missing.
+func (r *recorder) followClock() {
+	before := r.elapsed()
+	jump := r.Store.Now().Sub(r.start) - before
+	if slack := r.elapsed() - before + 2*r.Store.Uncertainty(); jump.Abs() < slack+time.Second/2 {
+		return
+	}
+	r.mu.Lock()
+	r.origin = r.origin.Add(-jump)
+	r.mu.Unlock()
+	r.add(record.Line{Event: &record.Event{
+		Kind: record.ClockJump, StartMs: before.Milliseconds(), EndMs: (before + max(jump, 0)).Milliseconds(),
+		Text: fmt.Sprintf("the store's clock moved %+.1f s against the guest's", jump.Seconds()),
+	}})
+}
+
+// entryRecorder is the workload.Recorder of one entry.
+type entryRecorder struct {
+	*recorder
+	entry string
+}
+
+// Record stores a line under the entry's name.
+func (r entryRecorder) Record(line record.Line) {
+	switch {
+	case line.Interval != nil:
+		line.Interval.Entry = r.entry
+		r.live.count(line.Interval)
+	case line.Event != nil:
+		line.Event.Entry = r.entry
+	case line.Metric != nil:
+		line.Metric.Entry = r.entry
+	}
+	r.add(line)
+}

@@ -1,0 +1,206 @@
+package testenv
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+)
+
+// patience bounds every wait. It is far beyond what a test needs, even on a busy machine.
+const patience = 8 * time.Minute
+
+// agentProgram builds hcilab-agent into Go's build cache.
+var agentProgram = sync.OnceValues(func() (string, error) {
+	_, file, _, _ := runtime.Caller(0)
+	cmd := exec.Command("go", "tool", "-n", "hcilab-agent")
+	cmd.Dir = filepath.Dir(file)
+	var said strings.Builder
+	cmd.Stderr = &said
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("building the agent: %w: %s", err, &said)
+	}
+	return strings.TrimSpace(string(out)), nil
+})
+
+// Lab is a fleet of agents that run as processes, with files for disks.
+type Lab struct {
+	// Config is what agents started from now on are given.
+	Config store.Config
+	// Run reads the run, always straight from the store.
+	Run *record.Run
+	// Env adds to the environment of agents started from now on.
+	Env []string
+
+	t      testing.TB
+	dir    string
+	agents map[string]*agentProcess
+}
+
+type agentProcess struct {
+	cmd   *exec.Cmd
+	ended chan struct{}
+}
+
+// Run runs a whole plan, and fails the test unless the run is complete.
+func Run(t testing.TB, p *plan.Plan) (*Lab, *record.Status) {
+	t.Helper()
+	lab := NewLab(t, p)
+	lab.Start()
+	status := lab.Wait()
+	if status.State != record.Complete {
+		t.Fatalf("the run is %s: %+v", status.State, status.Failures)
+	}
+	return lab, status
+}
+
+// NewLab makes the disks of a fleet, and starts nothing but the store.
+func NewLab(t testing.TB, p *plan.Plan) *Lab {
+	t.Helper()
+	l := &Lab{t: t, Config: Store(t), dir: t.TempDir(), agents: map[string]*agentProcess{}}
+	// PostgreSQL does not run as root, and must reach its folders.
+	l.check(os.Chmod(filepath.Dir(l.dir), 0o755))
+	s3, err := store.NewS3(l.Config)
+	l.check(err)
+	l.Run = &record.Run{Store: store.Sub(s3, record.RunFolder(p.RunID)), Plan: p}
+	for _, vm := range p.VMs() {
+		l.check(os.MkdirAll(filepath.Join(l.dir, vm.Name, "disks"), 0o755))
+		for _, d := range p.Groups[vm.Group].Disks {
+			l.check(os.WriteFile(l.Disk(vm.Name, d), nil, 0o644))
+			l.check(os.Truncate(l.Disk(vm.Name, d), d.SizeBytes))
+		}
+	}
+	t.Cleanup(func() {
+		for vm := range l.agents {
+			l.Kill(vm)
+			if t.Failed() {
+				t.Logf("%s said:\n%s", vm, l.Log(vm))
+			}
+		}
+	})
+	return l
+}
+
+func (l *Lab) check(err error) {
+	l.t.Helper()
+	if err != nil {
+		l.t.Fatal(err)
+	}
+}
+
+// Disk is the file of one of a VM's disks. Before Start, a test may put a link to a loop device there.
+func (l *Lab) Disk(vm string, d plan.Disk) string {
+	return filepath.Join(l.dir, vm, "disks", fmt.Sprintf("%d-%d", d.Bus, d.Target))
+}
+
+// StateDir is what stands for a VM's boot disk.
+func (l *Lab) StateDir(vm string) string { return filepath.Join(l.dir, vm, "state") }
+
+// Start starts the named VMs' agents, or all of them.
+func (l *Lab) Start(vms ...string) {
+	l.t.Helper()
+	program, err := agentProgram()
+	l.check(err)
+	if len(vms) == 0 {
+		for _, vm := range l.Run.Plan.VMs() {
+			vms = append(vms, vm.Name)
+		}
+	}
+	for _, vm := range vms {
+		dir := filepath.Join(l.dir, vm)
+		for name, v := range map[string]any{"plan.json": l.Run.Plan, "store.json": l.Config} {
+			data, err := json.Marshal(v)
+			l.check(err)
+			l.check(os.WriteFile(filepath.Join(dir, name), data, 0o600))
+		}
+		console, err := os.OpenFile(filepath.Join(dir, "console"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
+		l.check(err)
+		cmd := exec.Command(program, "--plan", "plan.json", "--store", "store.json", "--name", vm, "--state", "state", "--disk-dir", "disks")
+		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = dir, console, console, append(os.Environ(), l.Env...)
+		l.check(cmd.Start())
+		l.check(console.Close())
+		a := &agentProcess{cmd, make(chan struct{})}
+		l.agents[vm] = a
+		go func() {
+			_ = cmd.Wait() // ExitCode tells
+			close(a.ended)
+		}()
+	}
+}
+
+// Signal sends a signal to a VM's agent.
+func (l *Lab) Signal(vm string, sig syscall.Signal) { _ = l.agents[vm].cmd.Process.Signal(sig) }
+
+// Kill ends a VM's agent as a power cut would.
+func (l *Lab) Kill(vm string) {
+	l.Signal(vm, syscall.SIGKILL)
+	<-l.agents[vm].ended
+}
+
+// Log is what a VM's agent has written to its console.
+func (l *Lab) Log(vm string) string {
+	data, _ := os.ReadFile(filepath.Join(l.dir, vm, "console"))
+	return string(data)
+}
+
+// ExitCode waits for a VM's agent to end.
+func (l *Lab) ExitCode(vm string) int {
+	l.t.Helper()
+	select {
+	case <-l.agents[vm].ended:
+	case <-time.After(patience):
+		l.t.Fatalf("%s did not end", vm)
+	}
+	return l.agents[vm].cmd.ProcessState.ExitCode()
+}
+
+// Wait waits for every started agent to end, and gives the run's status.
+func (l *Lab) Wait() *record.Status {
+	l.t.Helper()
+	for vm := range l.agents {
+		l.ExitCode(vm)
+	}
+	status, err := l.Run.Status(l.t.Context())
+	l.check(err)
+	return status
+}
+
+// Await waits until the run's folder holds anything under folder.
+func (l *Lab) Await(folder string) {
+	l.t.Helper()
+	ctx, cancel := context.WithTimeout(l.t.Context(), patience)
+	defer cancel()
+	for {
+		if objects, err := l.Run.Store.List(ctx, folder); err == nil && len(objects) > 0 {
+			return
+		}
+		if store.Sleep(ctx, 200*time.Millisecond) != nil {
+			l.t.Fatalf("nothing arrived in %s", folder)
+		}
+	}
+}
+
+// Step reads what a VM stored in a step: its result, if it has one, and its series.
+func (l *Lab) Step(step int, vm string) (result *record.Result, lines []record.Line) {
+	l.t.Helper()
+	attempts, err := l.Run.Attempts(l.t.Context(), step, vm)
+	l.check(err)
+	for _, a := range attempts {
+		result = a.Result
+		l.check(l.Run.Lines(l.t.Context(), a, func(line record.Line) { lines = append(lines, line) }))
+	}
+	return result, lines
+}
