@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -105,4 +106,11 @@ func (s *Server) deleteImage(r *http.Request) (reply, error) {
 		s.images = without(s.images, image)
 		return nil
 	})
+}
+
+// RemoveImage deletes the images of a name.
+func (s *Server) RemoveImage(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.images = slices.DeleteFunc(s.images, func(image *content.Image) bool { return *image.Name == name })
 }

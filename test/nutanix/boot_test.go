@@ -1,0 +1,105 @@
+package nutanix
+
+import (
+	"net/netip"
+	"os"
+	"testing"
+
+	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/local"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/test/fakeprism"
+	"hcilab/test/lab"
+	"hcilab/test/platform"
+)
+
+func TestWhatPrismReceivedBoots(t *testing.T) {
+	t.Parallel()
+	const static = "10.0.2.77"
+	for _, c := range []struct {
+		name      string
+		addresses any
+		address   string
+	}{
+		{"DHCP", nil, local.GuestAddress},
+		{"static", vars{"cidr": local.GuestNetwork, "first": static, "gateway": local.GuestGateway}, static},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			s := fakeSite(t, 1)
+			e := s.experiment(t, "stamp", vars{"addresses": c.addresses})
+			bucket := startStore(t)
+			inGuest := bucket
+			inGuest.Endpoint = local.GuestEndpoint
+			e.set(t, vars{"store": inGuest})
+			out := e.apply(t)
+			p := e.check(t, out)
+
+			received, _ := s.fake.Received(out.VMs["vm-0"].Name)
+			machine := likeAHV(t, received)
+			machine.Relay = &local.Relay{Endpoint: bucket.Endpoint}
+			guest := lab.Boot(t, machine)
+			s3, err := store.NewS3(bucket)
+			require.NoError(t, err)
+			run, status := guest.AwaitReport(t, s3, out.RunID)
+			require.Equal(t, record.Complete, status.State, "%+v", status)
+
+			platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(local.Disk{Bus: bus, Target: target}) })
+			facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.FactsKey("vm-0"))
+			require.NoError(t, err)
+			require.Equal(t, []string{c.address}, ipv4(facts.Addresses))
+			require.Equal(t, "virtio_scsi", facts.Disks[0].Driver)
+		})
+	}
+}
+
+// likeAHV is the VM that was asked for: one virtio-scsi controller with each
+// disk at its index, and a config drive with the two files that AHV writes.
+func likeAHV(t *testing.T, received fakeprism.Received) local.Machine {
+	t.Helper()
+	spec := received.Spec
+	m := local.Machine{
+		CPUs:      *spec.NumSockets * *spec.NumCoresPerSocket,
+		MemoryMiB: int(*spec.MemorySizeBytes >> 20),
+		CDs: []string{lab.CD(t, "config-2", map[string]string{
+			"openstack/latest/meta_data.json": string(received.Metadata),
+			"openstack/latest/user_data":      string(received.UserData),
+		})},
+	}
+	bios := spec.GetBootConfig().(config.LegacyBoot)
+	require.Zero(t, *bios.GetBootDevice().(config.BootDeviceDisk).DiskAddress.Index)
+	for _, disk := range spec.Disks {
+		backing := disk.GetBackingInfo().(config.VmDisk)
+		require.Equal(t, *disk.DiskAddress.Index == 0, backing.DataSource != nil, "the image is at index 0, and only there")
+		if backing.DataSource == nil {
+			m.Disks = append(m.Disks, local.Disk{Target: *disk.DiskAddress.Index, SizeBytes: *backing.DiskSizeBytes})
+		}
+	}
+	return m
+}
+
+func ipv4(addresses []string) (v4 []string) {
+	for _, text := range addresses {
+		if address, err := netip.ParseAddr(text); err != nil || address.Is4() {
+			v4 = append(v4, text)
+		}
+	}
+	return v4
+}
+
+// On a real cluster the VM boots where it was made, and apply fails unless its run completes.
+func TestRealClusterRunsABlueprint(t *testing.T) {
+	if os.Getenv(realVariable) == "" {
+		t.Skip("set " + realVariable + " to run against a real cluster")
+	}
+	s := anySite(t, 0)
+	before := s.inventory(t)
+	e := s.experiment(t, "stamp", vars{"wait": true, "hcilab": lab.Hcilab(t), "results_dir": t.TempDir()})
+	out := e.apply(t)
+	e.check(t, out)
+	require.FileExists(t, *out.Report)
+	e.destroy(t, before)
+}

@@ -1,0 +1,132 @@
+package nutanix
+
+import (
+	"encoding/base64"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/nutanix"
+	"hcilab/test/fakeprism"
+	"hcilab/test/lab"
+	"hcilab/test/platform"
+)
+
+// Mistakes that are reported together share a case, which saves a plan.
+func TestMistakesFailThePlan(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t, 7)
+	s.fake.EditHost(host(3), fakeprism.InMaintenance)
+	s.fake.EditHost(host(4), fakeprism.StorageOnly)
+	s.fake.EditHost(host(5), func(h *cluster.Host) { h.MemorySizeBytes = new(int64(3 << 30)) })
+	s.fake.EditHost(host(6), func(h *cluster.Host) { h.Hypervisor.Type = cluster.HYPERVISORTYPE_ESX.Ref() })
+	for range 2 {
+		s.fake.AddCluster("twin", 0)
+		s.fake.AddSubnet(s.cluster, "twin", "")
+		s.fake.AddContainer(s.cluster, "twin")
+		s.fake.AddImage("twin", content.IMAGETYPE_DISK_IMAGE)
+	}
+	s.fake.AddImage("installer", content.IMAGETYPE_ISO_IMAGE)
+	s.fake.AddSubnet(s.cluster, "managed", "10.7.0.0/24")
+	old := s.fake.AddCluster("old", 3)
+	old.Config.BuildInfo.Version = new("6.10.1")
+	s.fake.AddSubnet(old, "elsewhere", "")
+	s.fake.AddContainer(old, "elsewhere")
+	e := s.experiment(t, "apart", nil)
+	valid := maps.Clone(e.vars)
+
+	for _, c := range []struct {
+		name string
+		vars vars
+		says []string
+	}{
+		{"no cluster or image", vars{"cluster": "o'clock", "image": vars{"name": "gold"}},
+			[]string{`no cluster named "o'clock"`, `no image named "gold"`}},
+		{"two clusters and images", vars{"cluster": "twin", "image": vars{"name": "twin"}},
+			[]string{`2 clusters are named "twin"`, `2 images are named "twin"`}},
+		{"the wrong kind of cluster and image", vars{"cluster": "prism-central", "image": vars{"name": "installer"}},
+			[]string{"is Prism Central itself", `"installer" is an ISO image`}},
+		{"an old cluster", vars{"cluster": "old"}, []string{"runs AOS 6.10.1", "need 7.5 or later"}},
+		{"parts of another cluster", vars{"network": "elsewhere", "storage": vars{"default": "elsewhere"}, "nodes": []string{host(0), host(1), "old-000"}},
+			[]string{`no subnet named "elsewhere"`, `no storage container named "elsewhere"`, `storage class "hdd_only"`, `no host named "old-000". Its hosts are: lab-000, lab-001`}},
+		{"two subnets and containers", vars{"network": "twin", "storage": vars{"default": "fast", "hdd_only": "twin"}},
+			[]string{`2 subnets are named "twin"`, `2 storage containers are named "twin"`}},
+		{"hosts that cannot take the VMs", vars{"nodes": []string{host(5), host(3), host(4), host(6)}},
+			[]string{"lab-005 need 4096 MiB of memory, and it has 3072 MiB", "lab-003 is in maintenance", "lab-004 is storage-only", "lab-006 is not running AHV"}},
+		{"addresses that do not fit", vars{"network": "managed", "addresses": vars{"cidr": "10.8.0.0/24", "first": "10.8.0.253"}},
+			[]string{`manages the subnet "managed" as 10.7.0.0/24`, "4 VMs need more addresses"}},
+		{"values that can never work", vars{"image": vars{"source": "images/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
+			[]string{"Run `hcilab image publish`", "The prefix is part of a host name", "Map the class default"}},
+		{"a blueprint that needs LSI", vars{"blueprint": editedBlueprint(t, "blueprint.yaml", "requires: [lsi-controller]\n")},
+			[]string{"lsi-controller"}},
+		{"too much user-data", vars{"blueprint": editedBlueprint(t, "stamp.fio", noise(24000))},
+			[]string{"this platform takes 32000"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			e.vars = maps.Clone(valid)
+			e.set(t, c.vars)
+			platform.RequirePlanError(t, e.Options, c.says...)
+		})
+	}
+	require.Zero(t, s.fake.Writes())
+}
+
+// editedBlueprint is the blueprint stamp with text added to one of its files.
+func editedBlueprint(t *testing.T, file, text string) string {
+	t.Helper()
+	dir := t.TempDir()
+	lab.Copy(t, platform.Blueprint("stamp"), dir)
+	old, err := os.ReadFile(filepath.Join(dir, file))
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, file), append(old, text...), 0o644))
+	return dir
+}
+
+// noise is a job file's comments that compress to no less than so many bytes.
+func noise(bytes int) (comments string) {
+	random := rand.NewChaCha8([32]byte{})
+	for line := make([]byte, 60); bytes > 0; bytes -= len(line) {
+		_, _ = random.Read(line) // never fails
+		comments += "# " + base64.StdEncoding.EncodeToString(line) + "\n"
+	}
+	return comments
+}
+
+// The boot hook counts against Prism's limit too, so the plan must leave room for it.
+func TestUserDataLimitAllowsForTheBootHook(t *testing.T) {
+	t.Parallel()
+	e := fakeSite(t, 1).experiment(t, "stamp", vars{
+		"blueprint": editedBlueprint(t, "stamp.fio", noise(24000)),
+		"addresses": vars{"cidr": "10.7.0.0/24", "first": "10.7.0.9"},
+	})
+	platform.RequirePlanError(t, e.Options, "this platform takes 31")
+}
+
+func TestUntaggedHostsStopTheApplyUntilTagged(t *testing.T) {
+	t.Parallel()
+	s := untaggedSite(t, 3)
+	for _, h := range all[cluster.Host](t, s, hostsPath) {
+		switch *h.HostName {
+		case host(0):
+			s.fake.TagHost(host(0), nutanix.HostKey, *h.ExtId)
+		case host(1): // on the wrong host, where a policy would still find exactly one
+			s.fake.TagHost(host(2), nutanix.HostKey, *h.ExtId)
+		}
+	}
+	e := s.experiment(t, "wide", nil)
+	out := e.failedApply(t)
+	require.Contains(t, out, "VMs cannot be pinned to lab-001, lab-002:")
+	require.Contains(t, out, "hcilab tag-hosts --cluster lab")
+	require.Zero(t, s.fake.Writes())
+
+	s.tagHosts(t, 0, "--cluster", "lab")
+	before := s.inventory(t)
+	e.check(t, e.apply(t))
+	e.destroy(t, before)
+}
