@@ -48,7 +48,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			require.Equal(t, record.Complete, status.State, "%+v", status)
 
 			platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(local.Disk{Bus: bus, Target: target}) })
-			facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.FactsKey("vm-0"))
+			facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.VMKey(record.FactsFolder, "vm-0"))
 			require.NoError(t, err)
 			require.Equal(t, []string{c.address}, ipv4(facts.Addresses))
 			require.Equal(t, "virtio_scsi", facts.Disks[0].Driver)
