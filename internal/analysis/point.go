@@ -1,5 +1,7 @@
 package analysis
 
+import "hcilab/internal/stats"
+
 // Estimate is a value with its 95% interval, which takes at least two repeats.
 type Estimate struct {
 	Value float64  `json:"value"`
@@ -60,14 +62,6 @@ type SweepValue struct {
 
 // USL is a fit of the Universal Scalability Law to a concurrency sweep.
 type USL struct {
-	Alpha Estimate `json:"alpha"` // contention
-	Beta  Estimate `json:"beta"`  // coherency
-	Gamma Estimate `json:"gamma"` // the rate at a concurrency of 1
-	// PeakN and PeakRate are nil if the curve has no peak.
-	PeakN    *float64 `json:"peak_n"`
-	PeakRate *float64 `json:"peak_rate"`
+	*stats.USL
 	Warnings []string `json:"warnings,omitempty"`
-
-	// At is the fitted rate at a concurrency.
-	At func(n float64) float64 `json:"-"`
 }

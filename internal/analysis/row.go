@@ -180,8 +180,9 @@ type Metric struct {
 	Sum  float64 `json:"sum"`
 	Min  float64 `json:"min"`
 	Max  float64 `json:"max"`
-	// Series is its mean in each bin of the row's Timeline.
-	Series []float64 `json:"-"`
+	// Series is its mean at each of Seconds, warm-up included.
+	Seconds []float64 `json:"-"`
+	Series  []float64 `json:"-"`
 }
 
 // Distribution is latency against percentile, for drawing.

@@ -1,0 +1,176 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"hcilab/internal/hist"
+	"hcilab/internal/record"
+)
+
+// grid divides a step into bins of whole seconds.
+type grid struct {
+	widthMs float64
+	n       int
+}
+
+func newGrid(lengthMs float64, most int) grid {
+	width := max(math.Ceil(lengthMs/second/float64(most)), 1) * second
+	return grid{width, max(int(math.Ceil(lengthMs/width)), 1)}
+}
+
+func (g grid) bin(i int) span { return span{float64(i) * g.widthMs, float64(i+1) * g.widthMs} }
+
+func (g grid) index(ms float64) int { return int(min(max(ms/g.widthMs, 0), float64(g.n-1))) }
+
+// spread calls each with every bin that s touches, and the share of s that is in it.
+func (g grid) spread(s span, each func(i int, share float64)) {
+	for i, last := g.index(s.from), g.index(s.to); i <= last; i++ {
+		if part := g.bin(i).clip(s).ms(); part > 0 {
+			each(i, part/s.ms())
+		}
+	}
+}
+
+// over gives the bins that s covers, cut to s. It leaves out a sliver at either
+// end, whose rate would be mostly noise.
+func (g grid) over(s span) (indexes []int, spans []span) {
+	for i := range g.n {
+		if part := g.bin(i).clip(s); part.ms() > 0 && part.ms() >= min(second/4, s.ms()/4) {
+			indexes, spans = append(indexes, i), append(spans, part)
+		}
+	}
+	return indexes, spans
+}
+
+func middles(spans []span) []float64 {
+	seconds := make([]float64, len(spans))
+	for i, s := range spans {
+		seconds[i] = (s.from + s.to) / 2 / second
+	}
+	return seconds
+}
+
+type cell struct{ ops, bytes, sumNs, sumOps float64 }
+
+// recorder builds a load's Timeline.
+type recorder struct {
+	grid, seconds grid
+	perSecond     []float64 // operations
+	all           []cell
+	byDirection   map[string][]cell
+	byRole        map[string][]cell
+	latency       []hist.Histogram
+	noHistogram   bool
+}
+
+func newRecorder(g grid) *recorder {
+	seconds := grid{second, g.n * int(g.widthMs/second)}
+	return &recorder{
+		grid: g, seconds: seconds, perSecond: make([]float64, seconds.n), all: make([]cell, g.n),
+		byDirection: map[string][]cell{}, byRole: map[string][]cell{}, latency: make([]hist.Histogram, g.n),
+	}
+}
+
+func (r *recorder) add(w *work) {
+	lanes := append(make([][]cell, 0, 3), r.all, r.lane(r.byDirection, w.Direction))
+	if w.Role != "" {
+		lanes = append(lanes, r.lane(r.byRole, w.Role))
+	}
+	ops := float64(w.Ops)
+	for _, p := range w.pieces {
+		r.seconds.spread(p.span, func(i int, share float64) { r.perSecond[i] += ops * p.share * share })
+		r.grid.spread(p.span, func(i int, share float64) {
+			for _, lane := range lanes {
+				lane[i].ops += ops * p.share * share
+				lane[i].bytes += float64(w.Bytes) * p.share * share
+			}
+		})
+	}
+	r.noHistogram = r.noHistogram || (w.Latency == nil && w.Ops > 0)
+	when := w.span
+	if len(w.pieces) > 1 {
+		when = w.pieces[len(w.pieces)-1].span // where a stall's operations completed
+	}
+	r.grid.spread(when, func(i int, share float64) {
+		if w.LatencySumNs > 0 {
+			for _, lane := range lanes {
+				lane[i].sumNs += w.LatencySumNs * share
+				lane[i].sumOps += ops * share
+			}
+		}
+		if share >= 1.0/3 || when.ms() >= longMs {
+			r.latency[i].Merge(w.Latency)
+		}
+	})
+}
+
+func (r *recorder) lane(lanes map[string][]cell, name string) []cell {
+	if lanes[name] == nil {
+		lanes[name] = make([]cell, r.grid.n)
+	}
+	return lanes[name]
+}
+
+// rates gives the rate in each whole second within s.
+func (r *recorder) rates(s span) []float64 {
+	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
+	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(r.seconds.n)))
+	if from >= to {
+		return nil
+	}
+	return r.perSecond[from:to]
+}
+
+// timeline draws up the time in which the load ran.
+func (r *recorder) timeline(ran span) *Timeline {
+	indexes, spans := r.grid.over(ran)
+	if len(indexes) == 0 || len(r.byDirection) == 0 {
+		return nil
+	}
+	series := func(lane []cell) (s Series) {
+		for k, i := range indexes {
+			s.Rate = append(s.Rate, lane[i].ops/spans[k].seconds())
+			s.BytesPerS = append(s.BytesPerS, lane[i].bytes/spans[k].seconds())
+			s.MeanMs = append(s.MeanMs, lane[i].sumNs/lane[i].sumOps/nsPerMs)
+		}
+		return s
+	}
+	t := &Timeline{
+		Seconds: middles(spans), BinS: r.grid.widthMs / second, Series: series(r.all),
+		ByDirection: map[string]Series{}, ByRole: map[string]Series{},
+	}
+	for direction, lane := range r.byDirection {
+		t.ByDirection[direction] = series(lane)
+	}
+	for role, lane := range r.byRole {
+		t.ByRole[role] = series(lane)
+	}
+	for k, i := range indexes {
+		floor, p99 := t.Rate[k], math.NaN()
+		if rates := r.rates(spans[k]); len(rates) > 1 {
+			floor = slices.Min(rates)
+		}
+		if !r.noHistogram && r.latency[i].Count() > 0 {
+			p99 = float64(r.latency[i].Quantile(0.99)) / nsPerMs
+		}
+		t.Floor, t.P99Ms = append(t.Floor, floor), append(t.P99Ms, p99)
+	}
+	return t
+}
+
+// readBytes is what the load had read by the middle of each bin of its timeline.
+func (r *recorder) readBytes(ran span) []float64 {
+	lane := r.byDirection[record.Read]
+	if lane == nil {
+		return nil
+	}
+	indexes, _ := r.grid.over(ran)
+	var sums []float64
+	var sum float64
+	for _, i := range indexes {
+		sums = append(sums, sum+lane[i].bytes/2)
+		sum += lane[i].bytes
+	}
+	return sums
+}

@@ -1,0 +1,301 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"hcilab/internal/findings"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+)
+
+// load adds up one entry of one step, or a prefill, over its VMs.
+type load struct {
+	index   int
+	step    plan.Step
+	entry   plan.Entry
+	members []*member
+	byName  map[string]*member
+	frame   frame
+
+	recorder *recorder
+	streams  streams
+	nodes    map[string]*nodeSum
+	vms      []vmSum
+	periods  []*period
+	joins    []join
+	ramp     []*period
+	metrics  map[string]*fleetMetric
+	checks   []check
+	// ran is when any VM was at work, and covered when any counted one was measured.
+	ran, covered span
+	// calm is from when its last VM began, warm-up included, until the load changes.
+	calm span
+	// jobs is when each job was at work, and stages each job's turn among stonewalls.
+	jobs   map[string]span
+	stages map[string]int
+
+	first          *record.Outcome
+	completionOnly bool
+	bucketsShared  bool
+	notes          []string
+}
+
+type nodeSum struct {
+	tally
+	vms   int
+	bytes map[string]float64 // by direction
+}
+
+// vmSum is what is kept of a VM.
+type vmSum struct {
+	VM
+	evidence findings.VM
+}
+
+func newLoads(p *plan.Plan, index int) []*load {
+	step := p.Steps[index]
+	var loads []*load
+	add := func(entry plan.Entry, vms []plan.VM) {
+		l := &load{
+			index: index, step: step, entry: entry, byName: map[string]*member{}, streams: streams{}, nodes: map[string]*nodeSum{},
+			metrics: map[string]*fleetMetric{}, checks: make([]check, len(entry.Expect)), ran: never, covered: never,
+			jobs: map[string]span{}, stages: map[string]int{},
+		}
+		for _, vm := range vms {
+			m := &member{vm: vm, span: never, plannedMs: entry.Offset(vm).Seconds() * second}
+			l.members, l.byName[vm.Name] = append(l.members, m), m
+		}
+		loads = append(loads, l)
+	}
+	if step.Prefill != nil {
+		add(plan.Entry{Name: record.PrefillEntry}, slices.DeleteFunc(p.VMs(), func(vm plan.VM) bool {
+			return !slices.Contains(step.Prefill.Groups, vm.Group)
+		}))
+	}
+	for _, entry := range step.Run {
+		add(entry, slices.DeleteFunc(p.GroupVMs(entry.Group), func(vm plan.VM) bool { return !entry.Runs(vm) }))
+	}
+	return loads
+}
+
+// begin fixes the window, once the members are surveyed.
+func (l *load) begin(g grid) {
+	l.frame, l.recorder = choose(l.step, l.members), newRecorder(g)
+}
+
+func (l *load) note(text string) {
+	if !slices.Contains(l.notes, text) {
+		l.notes = append(l.notes, text)
+	}
+}
+
+func (l *load) addVM(v *vmLoad, own streams, evidence findings.VM) {
+	vm := v.member.vm
+	node := at(l.nodes, vm.Node)
+	if node.vms++; node.bytes == nil {
+		node.bytes = map[string]float64{}
+	}
+	for _, key := range sortedStreams(own) {
+		at(l.streams, key).merge(own[key])
+		node.bytes[key.direction] += own[key].bytes
+	}
+	all := own.sum()
+	if k := evidence.Kernel; all.bytes == 0 && k != nil { // a database moves bytes too
+		for _, d := range k.Devices {
+			node.bytes[record.Read] += d.ReadBytesPerS * evidence.Seconds
+			node.bytes[record.Write] += d.WriteBytesPerS * evidence.Seconds
+		}
+	}
+	node.merge(all)
+	l.vms = append(l.vms, vmSum{VM{vm.Name, vm.Node, all.figures(v.measured().seconds())}, evidence})
+	if v.measured().ms() > 0 {
+		l.covered = l.covered.union(v.measured())
+	}
+	for key, t := range v.tracks {
+		if before, ok := l.jobs[key.job]; ok {
+			l.jobs[key.job] = before.union(t.span)
+		} else {
+			l.jobs[key.job] = t.span
+		}
+	}
+	if l.first == nil && v.result != nil {
+		l.first = &record.Outcome{Version: v.outcome.Version, AsRun: v.outcome.AsRun, Notes: v.outcome.Notes, Loads: v.outcome.Loads}
+	}
+	for _, asked := range v.outcome.Loads {
+		l.stages[asked.Job] = asked.Stage
+	}
+	for _, total := range v.outcome.Totals {
+		l.completionOnly = l.completionOnly || total.CompletionOnly
+	}
+	l.addMetrics(v.metrics)
+	for i := range l.checks {
+		l.judge(i, v, own)
+	}
+}
+
+// staged reports whether the load's jobs take turns.
+func (l *load) staged() bool {
+	return len(l.stages) > 0 && slices.Max(slices.Collect(maps.Values(l.stages))) > 0
+}
+
+// turn is when a stage of stonewalled jobs ran, given when each job did.
+func (l *load) turn(stage int, jobs map[string]span) span {
+	turn := never
+	for job, s := range jobs {
+		if l.stages[job] == stage {
+			turn = turn.union(s)
+		}
+	}
+	return turn
+}
+
+// window is the time that the row's rates cover.
+func (l *load) window() span {
+	if !l.frame.whole && len(l.vms) > 0 {
+		return l.frame.span
+	}
+	return l.covered
+}
+
+func (l *load) row(mostVMs int) Row {
+	row := Row{
+		Name: rowName(l.step.Name(), l.entry), Point: rowName(l.step.Point(), l.entry), Step: l.step.Name(), StepIndex: l.index,
+		Entry: l.entry.Name, Group: l.entry.Group, Tool: l.entry.Workload.Tool, Values: l.step.Values, Repeat: l.step.Repeat,
+		VMs: len(l.vms), VMsPlanned: len(l.members), Partial: l.frame.partial, CompletionOnly: l.completionOnly,
+		Metrics: l.metricRows(), FinishS: l.finish(), Timeline: l.timeline(),
+	}
+	if l.first != nil {
+		row.Job = *l.first
+	}
+	window := l.window()
+	if window.ms() == 0 {
+		row.Notes = append(l.notes, "Nothing was measured: no VM recorded work after the warm-up.")
+		return row
+	}
+	w := window.window()
+	row.Window = &w
+	l.streams.fill(&row, window.seconds())
+	l.fillJobs(&row, window)
+	l.fillFleet(&row, window, mostVMs)
+	l.fillPeriods(&row)
+	if !l.staged() {
+		row.Concurrency = concurrency(row.Job.Loads, l.entry) * row.VMs
+		row.SteadyS = l.steady()
+	}
+	switch {
+	case row.Partial:
+		l.note("The step was cut short or VMs are missing, so these figures are partial.")
+	case l.frame.whole && l.step.DurationS > 0:
+		l.note("The work ended before the step did, so these figures cover the time until the last VM finished.")
+	}
+	row.Notes = l.notes
+	return row
+}
+
+// concurrency is what one VM keeps outstanding; 0 if that is not known, or a rate holds it back.
+func concurrency(loads []record.Load, entry plan.Entry) int {
+	sum := 0
+	for _, l := range loads {
+		if l.Depth == 0 || l.Paced || entry.Rate > 0 {
+			return 0
+		}
+		sum += l.Depth
+	}
+	return sum
+}
+
+func (l *load) fillJobs(row *Row, window span) {
+	if l.staged() {
+		l.note("Its jobs ran one after another. The row is their mean over the whole time, and each job's figures cover its own turn.")
+		for job, some := range l.streams.by(jobOf) {
+			turn := l.turn(l.stages[job], l.jobs).clip(window)
+			part := some.part(turn.seconds())
+			if w := turn.window(); turn.ms() > 0 {
+				part.Window = &w
+			}
+			row.ByJob[job] = part
+		}
+	}
+	if l.bucketsShared {
+		for _, parts := range []map[string]Part{row.ByJob, row.ByRole} {
+			for name, part := range parts {
+				if len(parts) > 1 {
+					parts[name] = part.withoutPercentiles()
+				}
+			}
+		}
+	}
+}
+
+func (p Part) withoutPercentiles() Part {
+	p.Latency = Latency{Mean: p.Latency.Mean, Max: p.Latency.Max}
+	for direction, f := range p.ByDirection {
+		f.Latency = Latency{Mean: f.Latency.Mean, Max: f.Latency.Max}
+		p.ByDirection[direction] = f
+	}
+	return p
+}
+
+func (l *load) fillFleet(row *Row, window span, mostVMs int) {
+	for _, name := range slices.Sorted(maps.Keys(l.nodes)) {
+		row.ByNode = append(row.ByNode, Node{name, l.nodes[name].vms, l.nodes[name].figures(window.seconds())})
+	}
+	vms := make([]VM, len(l.vms))
+	for i, vm := range l.vms {
+		vms[i] = vm.VM
+	}
+	slices.SortStableFunc(vms, func(a, b VM) int {
+		x, _ := a.Rate()
+		y, _ := b.Rate()
+		return cmp.Compare(value(x), value(y))
+	})
+	if len(vms) > mostVMs {
+		vms = slices.Concat(vms[:mostVMs/2], vms[len(vms)-mostVMs/2:])
+	}
+	row.ByVM = vms
+}
+
+// finish is how long work that ends by itself took.
+func (l *load) finish() *float64 {
+	unfinished := func(m *member) bool { return m.to >= l.frame.to-tickSlackMs }
+	if !l.frame.whole || l.frame.partial || l.ran.ms() == 0 || slices.ContainsFunc(l.members, unfinished) {
+		return nil
+	}
+	return known(l.ran.seconds())
+}
+
+func (l *load) timeline() *Timeline {
+	ran := l.ran
+	// Past the window VMs drop out one by one, or their records do, which is no dip in the rate.
+	if l.frame.to > ran.from && len(l.vms) > 0 && l.frame.open {
+		ran.to = min(ran.to, l.frame.to)
+	}
+	t := l.recorder.timeline(ran)
+	if t == nil || l.first == nil || len(l.first.Loads) == 0 {
+		return t
+	}
+	var workingSet float64
+	for _, asked := range l.first.Loads {
+		if asked.Reads && !asked.Uniform {
+			return t
+		} else if asked.Reads {
+			workingSet += float64(asked.WorkingSetBytes) * float64(len(l.members))
+		}
+	}
+	if workingSet > 0 && !l.staged() {
+		for _, bytes := range l.recorder.readBytes(ran) {
+			t.Passes = append(t.Passes, bytes/workingSet)
+		}
+	}
+	return t
+}
+
+func (l *load) prefill() *Prefill {
+	p := &Prefill{VMs: len(l.vms), Bytes: uint64(l.streams.sum().bytes + 0.5), Seconds: l.finish(), Timeline: l.timeline()}
+	if p.Seconds != nil && p.Bytes > 0 {
+		p.BytesPerS = known(float64(p.Bytes) / *p.Seconds)
+	}
+	return p
+}

@@ -1,0 +1,156 @@
+package analysis
+
+import (
+	"math"
+	"sort"
+
+	"hcilab/internal/record"
+)
+
+// Within the package, times are milliseconds from the step's start.
+const (
+	second = 1000.0
+	// longMs is the length from which an interval is not taken to be evenly filled.
+	longMs = 1900.0
+	// tickSlackMs is how far a tool's tick may be from where it is due.
+	tickSlackMs = 50.0
+)
+
+// span is a stretch of time.
+type span struct{ from, to float64 }
+
+var always = span{math.Inf(-1), math.Inf(1)}
+
+// never is what a union starts from.
+var never = span{math.Inf(1), math.Inf(-1)}
+
+func (s span) ms() float64       { return max(s.to-s.from, 0) }
+func (s span) seconds() float64  { return s.ms() / second }
+func (s span) clip(o span) span  { return span{max(s.from, o.from), min(s.to, o.to)} }
+func (s span) union(o span) span { return span{min(s.from, o.from), max(s.to, o.to)} }
+func (s span) window() Window    { return Window{s.from / second, s.to / second} }
+
+// spanOf takes at least a millisecond, so that instant work has a place.
+func spanOf(fromMs, toMs int64) span { return span{float64(fromMs), float64(max(toMs, fromMs+1))} }
+
+// piece is a share of an interval's work, done evenly over a span.
+type piece struct {
+	span
+	share float64
+}
+
+// work is an interval, and when within it its work was done.
+type work struct {
+	*record.Interval
+	span
+	pieces []piece
+}
+
+func (w *work) long() bool { return w.ms() >= longMs }
+
+// share is how much of the work was done within s.
+func (w *work) share(s span) float64 {
+	var share float64
+	for _, p := range w.pieces {
+		share += p.share * p.clip(s).ms() / p.ms()
+	}
+	return share
+}
+
+// atEdges places work just before a stall and just after it.
+func atEdges(s span, share float64) []piece {
+	const edge = second / 2
+	return []piece{{span{s.from, s.from + edge}, share / 2}, {span{s.to - edge, s.to}, share / 2}}
+}
+
+// bySamples places a long interval's work when the guest's kernel counted I/O
+// of its kind. It gives nil if the kernel counted none. Samples are in order.
+func bySamples(w *work, samples []record.Sample) []piece {
+	var pieces []piece
+	var total float64
+	first := sort.Search(len(samples), func(i int) bool { return float64(samples[i].EndMs) > w.from })
+	for _, sample := range samples[first:] {
+		whole := spanOf(sample.StartMs, sample.EndMs)
+		part := whole.clip(w.span)
+		if part.ms() == 0 {
+			break
+		}
+		var weight float64
+		for _, d := range sample.Disks {
+			if w.Role != "" && d.Role != w.Role {
+				continue
+			}
+			if w.Direction == record.Read {
+				weight += float64(d.ReadBytes)
+			} else {
+				weight += float64(d.WriteBytes)
+			}
+		}
+		weight *= part.ms() / whole.ms()
+		total += weight
+		switch {
+		case weight == 0:
+		case part.ms() >= longMs: // the whole guest stood still
+			pieces = append(pieces, atEdges(part, weight)...)
+		default:
+			pieces = append(pieces, piece{part, weight})
+		}
+	}
+	for i := range pieces {
+		pieces[i].share /= total
+	}
+	return pieces
+}
+
+// scope is the part of a step that a figure covers.
+type scope struct {
+	span
+	// warmupMs is when warm-up ends.
+	warmupMs float64
+	// open says that the scope runs to the load's end. It then takes the latency
+	// of what completes later, so that a stall at the very end is not lost.
+	open bool
+}
+
+// times reports whether the scope takes w's latencies. They cannot be divided,
+// so a tick goes where its middle lies, but never if it began in warm-up. A long
+// interval ends when its stalled operations complete, and goes by its end.
+func (s scope) times(w *work) bool {
+	when := (w.from + w.to) / 2
+	if w.long() {
+		when = w.to - second/2
+	} else if s.warmupMs > 0 && w.from < s.warmupMs-tickSlackMs {
+		return false
+	}
+	return when >= s.from && (when < s.to || s.open)
+}
+
+// meter tallies the work within a scope.
+type meter struct {
+	tally
+	// edge has the latencies of intervals that reach into the scope but belong
+	// outside it. They stand in when the scope is too short to have others.
+	edge tally
+}
+
+func (m *meter) add(s scope, w *work) {
+	share := w.share(s.span)
+	if share > 0 {
+		m.count(w.Interval, share)
+	}
+	if s.times(w) {
+		m.errors += w.Errors
+		m.time(w.Interval)
+	} else if share > 0 {
+		m.edge.time(w.Interval)
+	}
+}
+
+// settle gives the tally, once all work is added.
+func (m *meter) settle() *tally {
+	if m.sumOps == 0 {
+		m.merge(&m.edge)
+	}
+	m.edge = tally{}
+	return &m.tally
+}

@@ -1,0 +1,151 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/report/unit"
+)
+
+// Set gathers a run's findings, one step at a time, and keeps the worst case of each.
+type Set struct {
+	plan  *plan.Plan
+	found map[string]*found
+}
+
+type found struct {
+	Finding
+	worst float64
+}
+
+// New starts the findings of a run.
+func New(p *plan.Plan) *Set { return &Set{plan: p, found: map[string]*found{}} }
+
+// Step checks the rows of one step.
+func (s *Set) Step(results []Result) {
+	for i := range results {
+		r := &results[i]
+		for _, check := range vmChecks {
+			s.eachVM(r, check.id, check.test)
+		}
+		s.trend(r)
+		s.missing(r)
+		s.outliers(r)
+		s.limits(r, results)
+	}
+}
+
+// Guests checks the guests' facts, which are by VM.
+func (s *Set) Guests(facts map[string]record.Facts) {
+	var emulated, controllers, misplaced []string
+	var driver, where string
+	for _, vm := range s.plan.VMs() {
+		f, ok := facts[vm.Name]
+		if !ok {
+			continue
+		}
+		if f.EmulatedCPU {
+			emulated = append(emulated, vm.Name)
+		}
+		if i := slices.IndexFunc(f.Disks, func(d record.DiskFacts) bool { return emulatedDrivers[d.Driver] }); i >= 0 {
+			controllers, driver = append(controllers, vm.Name), cmp.Or(driver, f.Disks[i].Driver)
+		}
+		if f.Node != "" && f.Node != vm.Node {
+			misplaced = append(misplaced, vm.Name)
+			where = cmp.Or(where, fmt.Sprintf("%s was on %s, not %s", vm.Name, f.Node, vm.Node))
+		}
+	}
+	if len(emulated) > 0 {
+		s.add(EmulatedCPU, "", 0, "%s ran under QEMU's software emulation.", record.Names(emulated))
+	}
+	if len(controllers) > 0 {
+		s.add(EmulatedController, "", 0, "%s reached data disks through the %s driver.", record.Names(controllers), driver)
+	}
+	if len(misplaced) > 0 {
+		s.add(MisplacedVM, "", 0, "%s ran off the planned node: %s.", unit.Plural(len(misplaced), "VM"), where)
+	}
+}
+
+// Absent records VMs that never joined a run that has ended.
+func (s *Set) Absent(vms []string) {
+	if len(vms) > 0 {
+		s.add(MissingVM, "", float64(len(vms)), "%s never joined the run.", record.Names(vms))
+	}
+}
+
+// emulatedDrivers drive controllers that a hypervisor imitates register by register.
+var emulatedDrivers = map[string]bool{
+	"mptsas": true, "mptspi": true, "sym53c8xx": true, "BusLogic": true, "am53c974": true,
+	"megaraid_sas": true, "ahci": true, "ata_piix": true,
+}
+
+// List gives the findings, worst first.
+func (s *Set) List() []Finding {
+	list := []Finding{}
+	for _, severity := range []string{Critical, Warning, Note} {
+		for _, kind := range catalogue {
+			if f := s.found[kind.ID]; f != nil && f.Severity == severity {
+				list = append(list, f.Finding)
+			}
+		}
+	}
+	return list
+}
+
+// add records a case, and describes it if it is the worst so far.
+func (s *Set) add(id, result string, badness float64, format string, args ...any) {
+	f := s.found[id]
+	first := f == nil
+	if first {
+		f = &found{Finding: catalogue[slices.IndexFunc(catalogue, func(f Finding) bool { return f.ID == id })]}
+		s.found[id] = f
+	}
+	if first || badness > f.worst {
+		f.worst, f.Seen = badness, fmt.Sprintf(format, args...)
+		if result != "" {
+			f.Seen = "In " + result + ", " + f.Seen
+		}
+	}
+	if result != "" && !slices.Contains(f.Results, result) {
+		f.Results = append(f.Results, result)
+	}
+}
+
+// sighting is one case on one VM. Its text follows the VM's name.
+type sighting struct {
+	badness float64
+	text    string
+}
+
+func saw(badness float64, format string, args ...any) *sighting {
+	return &sighting{badness, fmt.Sprintf(format, args...)}
+}
+
+func worse(a, b *sighting) *sighting {
+	if a == nil || (b != nil && b.badness > a.badness) {
+		return b
+	}
+	return a
+}
+
+func (s *Set) eachVM(r *Result, id string, test func(*Result, *VM) *sighting) {
+	var worst *sighting
+	var name, others string
+	count := 0
+	for i := range r.VMs {
+		if seen := test(r, &r.VMs[i]); seen != nil {
+			if count++; worse(worst, seen) == seen {
+				worst, name = seen, r.VMs[i].Name
+			}
+		}
+	}
+	if count > 1 {
+		others = fmt.Sprintf(" This was seen on %d of %d VMs.", count, len(r.VMs))
+	}
+	if worst != nil {
+		s.add(id, r.Name, worst.badness, "%s %s.%s", name, worst.text, others)
+	}
+}
