@@ -5,6 +5,7 @@
 package analysis
 
 import (
+	"slices"
 	"time"
 
 	"hcilab/internal/findings"
@@ -48,16 +49,15 @@ type Summary struct {
 	Manifests map[string]record.Manifest `json:"-"`
 }
 
-// Unmet lists the expectations that make a command exit 1: those that were
-// missed and, once the run is complete, those that could not be measured.
+// Fails reports whether an expectation makes a command exit 1: it was missed
+// or, in a complete run, could not be measured.
+func (s *Summary) Fails(e Expectation) bool {
+	return e.Verdict == Missed || (e.Verdict == Unmeasured && s.Status == record.Complete)
+}
+
+// Unmet lists the expectations that fail.
 func (s *Summary) Unmet() []Expectation {
-	var unmet []Expectation
-	for _, e := range s.Expectations {
-		if e.Verdict == Missed || (e.Verdict == Unmeasured && s.Status == record.Complete) {
-			unmet = append(unmet, e)
-		}
-	}
-	return unmet
+	return slices.DeleteFunc(slices.Clone(s.Expectations), func(e Expectation) bool { return !s.Fails(e) })
 }
 
 // Passed reports whether the run has not failed and no expectation is unmet.

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+)
+
+type junitCounts struct {
+	Name     string  `xml:"name,attr"`
+	Tests    int     `xml:"tests,attr"`
+	Failures int     `xml:"failures,attr"`
+	Errors   int     `xml:"errors,attr"`
+	Time     float64 `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Skipped    int             `xml:"skipped,attr"`
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+	Out        string          `xml:"system-out"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Skipped *junitMessage `xml:"skipped"`
+	Out     string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit writes a test case for the run and one for each expectation. It has a
+// failure exactly when the summary has not Passed.
+func JUnit(w io.Writer, s *analysis.Summary) error {
+	run := junitCase{Class: s.Name, Name: "the run completes"}
+	switch s.Status {
+	case record.Running:
+		run.Skipped = &junitMessage{Message: trouble(s)}
+	case record.Failed:
+		run.Failure = &junitMessage{Message: trouble(s)}
+		for _, f := range s.Failures {
+			run.Failure.Text += where(f) + ": " + f.Message + "\n"
+		}
+	}
+	suite := junitSuite{junitCounts: junitCounts{Name: s.Name}, Cases: []junitCase{run}, Properties: []junitProperty{
+		{"run_id", s.RunID}, {"status", s.Status}, {"platform", s.Platform.Name}, {"emulated_cpu", fmt.Sprint(s.EmulatedCPU)},
+	}}
+	for _, e := range s.Expectations {
+		c := junitCase{Class: s.Name, Name: e.Result + ": " + e.Text, Out: e.Detail}
+		if s.Fails(e) {
+			c.Failure = &junitMessage{Message: e.Detail}
+		} else if e.Verdict == analysis.Unmeasured {
+			c.Skipped = &junitMessage{Message: e.Detail}
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
+	for _, c := range suite.Cases {
+		if suite.Tests++; c.Failure != nil {
+			suite.Failures++
+		} else if c.Skipped != nil {
+			suite.Skipped++
+		}
+	}
+	if s.StartedAt != nil && s.EndedAt != nil {
+		suite.Time = s.EndedAt.Sub(*s.StartedAt).Seconds()
+	}
+	var table strings.Builder
+	if err := Table(&table, s); err != nil {
+		return err
+	}
+	suite.Out = table.String()
+	out, err := xml.MarshalIndent(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suite junitSuite `xml:"testsuite"`
+	}{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
+	}
+	return err
+}

@@ -1,0 +1,257 @@
+package report
+
+import (
+	"math"
+	"slices"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+	"hcilab/internal/report/chart"
+	"hcilab/internal/report/page"
+	"hcilab/internal/report/unit"
+)
+
+// Colours that keep their meaning throughout the report.
+const (
+	meanColor = chart.Ink
+	p99Color  = chart.Red
+)
+
+var directionColors = map[string]int{record.Read: chart.Blue, record.Write: chart.Orange, record.Trim: chart.Gold, record.Operation: chart.Teal, record.Transaction: chart.Purple}
+
+func roleColors(s *analysis.Summary) map[string]int {
+	roles := map[string]int{}
+	for _, g := range s.Plan.Groups {
+		for _, d := range g.Disks {
+			roles[d.Role] = 0
+		}
+	}
+	free := []int{chart.Green, chart.Purple, chart.Teal, chart.Pink, chart.Gold}
+	for i, role := range keys(roles) {
+		roles[role] = free[i%len(free)]
+	}
+	return roles
+}
+
+// stepCharts draws one step.
+type stepCharts struct {
+	s     *analysis.Summary
+	step  analysis.Step
+	roles map[string]int
+}
+
+// overTime is a chart over the step, with its warm-up, late starts and events marked.
+func (c stepCharts) overTime(title string, y chart.Axis, series ...chart.Series) chart.Chart {
+	const mostEvents = 200
+	out := chart.Chart{Title: title, X: chart.TimeAxis("Time in the step"), Y: y, Series: series, Marks: startMarks(c.s, c.step)}
+	out.X.Include = []float64{0, c.step.Seconds}
+	if c.step.WarmupS > 0 {
+		out.Bands = append(out.Bands, chart.Band{To: c.step.WarmupS, Name: "warm-up", Color: chart.Grey})
+	}
+	for _, e := range c.step.Events[:min(len(c.step.Events), mostEvents)] {
+		band := chart.Band{From: float64(e.StartMs) / 1000, To: float64(e.EndMs) / 1000, Name: e.Kind, Color: chart.Gold}
+		if e.Kind == record.ClockJump {
+			band.Name, band.Color = "guest paused", chart.Red
+		}
+		out.Bands = append(out.Bands, band)
+	}
+	return out
+}
+
+func (c stepCharts) prefill() page.Charts {
+	t := c.step.Prefill.Timeline
+	if t == nil {
+		return nil
+	}
+	out := c.overTime("Throughput", throughputAxis, chart.Series{X: t.Seconds, Y: t.BytesPerS, Color: chart.Orange})
+	out.Wide = true
+	return page.Charts{out}
+}
+
+func (c stepCharts) row(row analysis.Row) page.Charts {
+	var charts page.Charts
+	if row.Timeline != nil {
+		charts = c.timelines(row)
+	}
+	var distributions []chart.Series
+	for _, direction := range keys(row.Distributions) {
+		d := row.Distributions[direction]
+		if direction != "" {
+			distributions = append(distributions, chart.Series{Name: direction, X: d.Quantiles, Y: d.Ms, Color: directionColors[direction]})
+		}
+	}
+	distribution := chart.Distribution("Latency distribution", distributions)
+	if row.Distributions[""].Coarse {
+		distribution.Caption = "The upper bounds of the tool's coarse buckets."
+	}
+	charts = slices.Concat(charts, page.Charts{distribution}, rampCharts(row), fleetCharts(row))
+	for _, m := range row.Metrics {
+		if len(m.Series) > 1 {
+			charts = append(charts, c.overTime(m.Name+", mean over the VMs", chart.Axis{Label: m.Unit}, chart.Series{X: m.Seconds, Y: m.Series, Color: chart.Teal}))
+		}
+	}
+	return charts
+}
+
+func (c stepCharts) timelines(row analysis.Row) page.Charts {
+	t, name := row.Timeline, rateUnit(row)
+	split := func(figure func(analysis.Series) []float64) []chart.Series {
+		var all []chart.Series
+		if len(t.ByDirection) > 1 {
+			all = append(all, chart.Series{Name: "all", X: t.Seconds, Y: figure(t.Series), Color: chart.Ink})
+		}
+		for _, direction := range keys(t.ByDirection) {
+			all = append(all, chart.Series{Name: direction, X: t.Seconds, Y: figure(t.ByDirection[direction]), Color: directionColors[direction]})
+		}
+		return all
+	}
+	rate := c.overTime(name, chart.Axis{Label: name}, split(func(s analysis.Series) []float64 { return s.Rate })...)
+	if t.BinS > 1 {
+		rate.Series[0].Low, rate.Series[0].High = t.Floor, t.Rate
+		rate.Caption = "Means of " + unit.Seconds(t.BinS) + ". The shade reaches down to the worst second in each."
+	}
+	latencies := []chart.Series{{Name: "mean", X: t.Seconds, Y: t.MeanMs, Color: meanColor}, {Name: "p99", X: t.Seconds, Y: t.P99Ms, Color: p99Color}}
+	charts := page.Charts{rate, c.overTime("Latency", latencyAxis(latencies), latencies...)}
+	if slices.Max(t.BytesPerS) > 0 {
+		charts = append(charts, c.overTime("Throughput", throughputAxis, split(func(s analysis.Series) []float64 { return s.BytesPerS })...))
+	}
+	if len(t.ByRole) > 1 {
+		var rates, means []chart.Series
+		for _, role := range keys(t.ByRole) {
+			rates = append(rates, chart.Series{Name: role, X: t.Seconds, Y: t.ByRole[role].Rate, Color: c.roles[role]})
+			means = append(means, chart.Series{Name: role, X: t.Seconds, Y: t.ByRole[role].MeanMs, Color: c.roles[role]})
+		}
+		charts = append(charts, c.overTime(name+" by disk role", chart.Axis{Label: name}, rates...), c.overTime("Mean latency by disk role", latencyAxis(means), means...))
+	}
+	// The model says something only of a pure read that gets through a good part of its working set.
+	if n := len(t.Passes); n >= 10 && len(t.ByDirection) == 1 && t.Passes[n-1] >= 0.5 && t.Passes[n-1] <= 50 {
+		charts = append(charts, warmingChart(t))
+	}
+	return charts
+}
+
+// warmingChart sets the measured rate beside the share of the working set that a cache could hold.
+func warmingChart(t *analysis.Timeline) chart.Chart {
+	measured := chart.Series{Name: "rate, as a share of its highest", X: t.Passes, Color: chart.Blue}
+	model := chart.Series{Name: "1 - e^-passes", X: t.Passes, Color: chart.Grey, Style: chart.Dashed}
+	highest := slices.Max(t.Rate)
+	for i, passes := range t.Passes {
+		measured.Y, model.Y = append(measured.Y, 100*t.Rate[i]/highest), append(model.Y, 100*(1-math.Exp(-passes)))
+	}
+	return chart.Chart{
+		Title: "Cache warming", X: chart.Axis{Label: "Passes over the working set", Include: []float64{0}}, Y: percentAxis("Share"),
+		Series: []chart.Series{measured, model}, Caption: "The dashed line is the share of the working set that has been read at least once.",
+	}
+}
+
+// rampCharts shows a staggered start as a sweep over the number of VMs.
+func rampCharts(row analysis.Row) page.Charts {
+	if len(row.Ramp) == 0 {
+		return nil
+	}
+	name := rateUnit(row)
+	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.LineDots}
+	linear := chart.Series{Name: "linear", Color: chart.Grey, Style: chart.Dashed}
+	latency := []chart.Series{{Name: "mean", Color: meanColor, Style: chart.LineDots}, {Name: "p99", Color: p99Color, Style: chart.LineDots}}
+	first, _ := row.Ramp[0].Rate()
+	var xs []float64
+	for _, p := range row.Ramp {
+		r, _ := p.Rate()
+		xs, rate.Y = append(xs, float64(p.VMs)), append(rate.Y, orNaN(r))
+		linear.Y = append(linear.Y, orNaN(first)*float64(p.VMs)/float64(row.Ramp[0].VMs))
+		latency[0].Y, latency[1].Y = append(latency[0].Y, orNaN(p.Latency.Mean)), append(latency[1].Y, orNaN(p.Latency.P99))
+	}
+	rate.X, linear.X, latency[0].X, latency[1].X = xs, xs, xs, xs
+	x, last := chart.Axis{Label: "VMs at work", Format: unit.Count, At: xs}, len(xs)-1
+	return page.Charts{
+		{Title: name + " as VMs join", X: x, Y: chart.Axis{Label: name}, Series: []chart.Series{linear, rate},
+			Caption: "With all VMs at work the rate is " + unit.Percent(100*rate.Y[last]/linear.Y[last]) + " of linear."},
+		{Title: "Latency as VMs join", X: x, Y: latencyAxis(latency), Series: latency},
+	}
+}
+
+// fleetCharts sets each node and VM against the fleet.
+func fleetCharts(row analysis.Row) page.Charts {
+	fleet, name := row.Rate()
+	if fleet == nil || row.VMs < 2 {
+		return nil
+	}
+	y, level := chart.Axis{Label: name + " for each VM"}, []chart.Mark{{At: *fleet / float64(row.VMs), Label: "fleet mean", Color: chart.Ink}}
+	vms := chart.Chart{Title: "Each VM against the fleet", Y: y, Levels: level, Series: []chart.Series{{Color: chart.Blue, Style: chart.Bars}}}
+	latency := []chart.Series{{Name: "mean", Color: meanColor, Style: chart.Dots}, {Name: "p99", Color: p99Color, Style: chart.Dots}}
+	named := row.VMs <= 10 && len(row.ByVM) == row.VMs
+	for i, vm := range row.ByVM {
+		rate, _ := vm.Rate()
+		rank := i
+		if i >= len(row.ByVM)/2 {
+			rank += row.VMs - len(row.ByVM)
+		}
+		if named {
+			vms.X.Categories = append(vms.X.Categories, vm.VM)
+		} else {
+			rank++
+			vms.X, vms.Series[0].Style = chart.Axis{Label: "VMs, slowest first", Format: unit.Count}, chart.Dots
+		}
+		vms.Series[0].X, vms.Series[0].Y = append(vms.Series[0].X, float64(rank)), append(vms.Series[0].Y, orNaN(rate))
+		latency[0].Y, latency[1].Y = append(latency[0].Y, orNaN(vm.Latency.Mean)), append(latency[1].Y, orNaN(vm.Latency.P99))
+	}
+	if len(row.ByVM) < row.VMs {
+		vms.Caption = "Only the slowest and the fastest VMs are kept."
+	}
+	latency[0].X, latency[1].X = vms.Series[0].X, vms.Series[0].X
+	charts := page.Charts{vms, {Title: "Each VM's latency", X: vms.X, Y: latencyAxis(latency), Series: latency}}
+	if len(row.ByNode) > 1 && len(row.ByNode) < row.VMs {
+		nodes := chart.Chart{Title: "Each node against the fleet", Y: y, Levels: level, Series: []chart.Series{{Color: chart.Blue, Style: chart.Bars}}}
+		for i, n := range row.ByNode {
+			rate, _ := n.Rate()
+			nodes.X.Categories = append(nodes.X.Categories, n.Node)
+			nodes.Series[0].X, nodes.Series[0].Y = append(nodes.Series[0].X, float64(i)), append(nodes.Series[0].Y, orNaN(rate)/float64(n.VMs))
+		}
+		charts = append(charts, nodes)
+	}
+	return charts
+}
+
+// guests charts each group's devices, CPUs and memory.
+func (c stepCharts) guests() page.Charts {
+	var charts page.Charts
+	for _, g := range c.step.Guest {
+		var bytes, ops, depths []chart.Series
+		for _, d := range c.step.Devices {
+			if d.Group != g.Group || len(d.Seconds) == 0 || slices.Max(d.IOPS) == 0 {
+				continue
+			}
+			color := c.roles[d.Role]
+			if slices.Max(d.WriteBytesPerS) > 0 {
+				bytes = append(bytes, chart.Series{Name: d.Role + " written", X: d.Seconds, Y: d.WriteBytesPerS, Color: color})
+			}
+			if slices.Max(d.ReadBytesPerS) > 0 {
+				bytes = append(bytes, chart.Series{Name: d.Role + " read", X: d.Seconds, Y: d.ReadBytesPerS, Color: color, Style: chart.Dashed})
+			}
+			ops = append(ops, chart.Series{Name: d.Role, X: d.Seconds, Y: d.IOPS, Color: color})
+			depths = append(depths, chart.Series{Name: d.Role, X: d.Seconds, Y: d.Depth, Color: color})
+		}
+		throughput := c.overTime(g.Group+": device throughput by disk role", throughputAxis, bytes...)
+		throughput.Wide = true
+		charts = append(charts, throughput,
+			c.overTime(g.Group+": device IOPS", chart.Axis{Label: "IOPS"}, ops...),
+			c.overTime(g.Group+": device queue depth", chart.Axis{Label: "Requests, over all disks"}, depths...),
+			c.overTime(g.Group+": CPU, mean VM", percentAxis("Share of all CPUs"),
+				chart.Series{Name: "busy", X: g.Seconds, Y: g.Busy, Color: chart.Ink},
+				chart.Series{Name: "steal", X: g.Seconds, Y: g.Steal, Color: chart.Red},
+				chart.Series{Name: "I/O wait", X: g.Seconds, Y: g.IOWait, Color: chart.Grey, Style: chart.Dashed}),
+			c.overTime(g.Group+": memory, mean VM", chart.Axis{Label: "MiB", Format: unit.Count},
+				chart.Series{Name: "used", X: g.Seconds, Y: mebibytes(g.MemoryUsedBytes), Color: chart.Ink},
+				chart.Series{Name: "cache", X: g.Seconds, Y: mebibytes(g.MemoryCached), Color: chart.Teal}),
+		)
+	}
+	return charts
+}
+
+func mebibytes(bytes []float64) []float64 {
+	out := make([]float64, len(bytes))
+	for i, b := range bytes {
+		out[i] = b / (1 << 20)
+	}
+	return out
+}
