@@ -232,3 +232,18 @@ func TestChangesMadeInVCenter(t *testing.T) {
 	e.destroy()
 	require.Equal(t, before, s.snapshot(t, e))
 }
+
+func TestDestroyAfterTheTemplateIsGone(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	e := s.experiment(t, "wide", vars{"image": vars{"name": "passing"}})
+	before := s.snapshot(t, e)
+	template := s.sim.AddTemplate(t, s.sim.Folder(t, ""), "passing", 1)
+	e.apply()
+
+	task, err := template.Destroy(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, task.Wait(t.Context()))
+	terraform.RunTerraformCommand(t, e.Options, "destroy", "-auto-approve", "-no-color", "-refresh=false")
+	require.Equal(t, before, s.snapshot(t, e))
+}

@@ -77,11 +77,11 @@ func TestPlanRefuses(t *testing.T) {
 			vars{"blueprint": editedBlueprint(t, "apart", "storage: hdd_only", "controller: lsi", "count: 32,", "count: 32, controller: paravirtual,")},
 			[]string{"groups.db.disks: its roles differ in `controller`"},
 		},
-		{"a disk of part of a GiB", vars{"params": vars{"disk_size": "1500MiB"}}, []string{"size", "1500MiB"}},
+		{"a disk of part of a GiB", vars{"params": vars{"disk_size": "1500MiB"}}, []string{"groups.vm.disks.data.size", "Write 2048MiB"}},
 		{
 			"more disks than the controllers hold",
 			vars{"blueprint": platform.Blueprint("apart"), "scsi_controllers": 2},
-			[]string{"34", "29"},
+			[]string{"34 disks do not fit", "takes 29"},
 		},
 		{
 			"too few addresses",
