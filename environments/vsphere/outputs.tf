@@ -11,6 +11,7 @@ output "run_id" {
 output "vms" {
   description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
   value       = module.vsphere.vms
+  sensitive   = true # no secret, but so long that it would push the results off the screen
 }
 
 output "footprint" {
