@@ -18,7 +18,7 @@ output "vm_folders" {
 output "needs" {
   description = "What the run takes of this machine. Known at plan time."
   value = format(
-    "%d VMs, %d vCPUs, %.1f GiB of memory and %.1f GiB of disk, for at least %s",
+    "VMs: %d, vCPUs: %d, memory: %.2f GiB, data disks: %.2f GiB, time: at least %s",
     module.local.footprint.vms, module.local.footprint.vcpus, module.local.footprint.memory_mib / 1024,
     module.local.footprint.disk_bytes / pow(1024, 3), module.local.footprint.least_time,
   )

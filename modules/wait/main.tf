@@ -13,6 +13,7 @@ resource "terraform_data" "run" {
 
   # No shell stands between Terraform and hcilab, so any path is safe.
   provisioner "local-exec" {
+    quiet       = true
     interpreter = [var.hcilab, "wait", "--results"]
     command     = local.results_dir
 

@@ -1,0 +1,107 @@
+package local
+
+import (
+	"context"
+	"encoding/pem"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/local"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/test/lab"
+)
+
+func requireFull(t *testing.T) {
+	if os.Getenv("HCILAB_FULL") != "1" {
+		t.Skip("slow; `make test-full` runs it")
+	}
+}
+
+// TestOwnStoreRebootAndSSH runs a guest that reboots for its kernel arguments,
+// against the user's own https store, and then logs in to it.
+func TestOwnStoreRebootAndSSH(t *testing.T) {
+	requireFull(t)
+	dir := t.TempDir()
+	t.Cleanup(func() { assert.NoError(t, local.StopStore(context.Background(), dir)) })
+	cfg, err := local.StartStore(t.Context(), local.StoreOptions{Dir: dir})
+	require.NoError(t, err)
+	behind, err := url.Parse(cfg.Endpoint)
+	require.NoError(t, err)
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(behind))
+	t.Cleanup(front.Close)
+	cfg.Endpoint, cfg.Prefix = front.URL, "team/a"
+	cfg.CAPEM = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))
+
+	key := filepath.Join(t.TempDir(), "key")
+	run(t, dir, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+	s := environment(t, map[string]any{
+		"blueprint": writeFiles(t, t.TempDir(), oneVM("memory: 1GiB, kernel_args: [transparent_hugepage=never], disks: {data: {size: 16MiB}}")),
+		"store":     cfg,
+		"ssh_keys":  []string{readFile(t, key+".pub")},
+	})
+	s.secrets = []string{cfg.SecretKey}
+	s.apply()
+	assert.Empty(t, s.pids("weed"))
+	id := s.output("run_id")
+	assert.Equal(t, "s3://hcilab/team/a/runs/"+id, s.output("results_url"))
+	stored := openRun(t, cfg, id)
+	checkFigures(t, stored)
+	facts, err := store.GetJSON[record.Facts](t.Context(), stored.Store, record.VMKey(record.FactsFolder, "vms-0"))
+	require.NoError(t, err)
+	assert.Contains(t, facts.KernelArgs, "transparent_hugepage=never")
+
+	forwards, err := store.GetJSON[local.Forwards](t.Context(), stored.Store, local.ForwardsKey)
+	require.NoError(t, err)
+	hostname := run(t, dir, "ssh", "-F", "none", "-i", key, "-o", "BatchMode=yes", "-o", "StrictHostKeyChecking=no",
+		"-o", "UserKnownHostsFile=/dev/null", "ssh://root@"+forwards["vms-0"][22], "hostname")
+	assert.Equal(t, "hcilab-"+stored.Plan.FleetID+"-vms-0", hostname)
+	s.requireEmptyPlan()
+}
+
+// TestStoreNameLeadsToTheRelay covers a store that has a DNS name, which no store of a test has.
+func TestStoreNameLeadsToTheRelay(t *testing.T) {
+	requireFull(t)
+	seed := filepath.Join(t.TempDir(), "seed.iso")
+	const userData = "#cloud-config\nruncmd: ['echo found $(getent hosts s3.lab.test) done >/dev/ttyS0']\n"
+	require.NoError(t, local.WriteSeed(seed, "guest", userData, "s3.lab.test"))
+	guest := lab.Boot(t, local.Machine{CDs: []string{seed}})
+	guest.Await(t, "the look-up", func() bool { return strings.Contains(guest.Console(), " done\r") })
+	assert.Contains(t, guest.Console(), "found "+local.RelayAddress+" s3.lab.test done")
+}
+
+// TestCatalogue runs every blueprint as `make demo` does.
+func TestCatalogue(t *testing.T) {
+	requireFull(t)
+	manifest := filepath.Join(filepath.Dir(lab.Image(t)), "manifest.json")
+	blueprints, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, blueprints)
+	for _, path := range blueprints {
+		folder := filepath.Dir(path)
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			if strings.Contains(readFile(t, path), "tool: vdbench") && !slices.Contains(readJSON[record.Manifest](t, manifest).Features, "vdbench") {
+				t.Skip("the image has no vdbench")
+			}
+			s := environment(t, map[string]any{"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml")})
+			s.apply()
+			summary := readJSON[analysis.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json"))
+			assert.Equal(t, record.Complete, summary.Status)
+			require.NotEmpty(t, summary.Results)
+			for _, row := range summary.Results {
+				assert.False(t, row.Partial, row.Name)
+				assert.True(t, row.Ops > 0 || len(row.Metrics) > 0, "%s measured nothing", row.Name)
+			}
+		})
+	}
+}

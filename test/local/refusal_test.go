@@ -1,0 +1,68 @@
+package local
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const mixedJob = `[mixed]
+filename=${data}
+ioengine=libaio
+direct=1
+rw=randrw
+bs=4k
+iodepth=2
+`
+
+// oneVM is the files of a blueprint with one VM, which has further keys.
+func oneVM(keys string) map[string]string {
+	return map[string]string{"mixed.fio": mixedJob, "blueprint.yaml": fmt.Sprintf(`version: 1
+name: one
+groups:
+  vms: {count: 1, cpus: 1, %s}
+workloads:
+  mixed: {tool: fio, file: mixed.fio}
+phases:
+  - {name: fill, prefill: [vms]}
+  - {name: mixed, duration: 8s, run: [{group: vms, workload: mixed}]}
+`, keys)}
+}
+
+// TestRefusals boots no guest.
+func TestRefusals(t *testing.T) {
+	t.Parallel()
+	blueprint := writeFiles(t, t.TempDir(), oneVM("memory: 2TiB, disks: {data: {count: 9, size: 1MiB, controller: lsi, storage: fast}}"))
+	s := environment(t, map[string]any{"blueprint": blueprint})
+	image, program := s.vars["image"], s.vars["hcilab"]
+
+	s.set("image", map[string]string{"source": "missing.qcow2"})
+	s.refused(s.tryPlan())("There is no image at", "make image", `{ fast = "/mnt/fast" }`, "Set scsi_controllers = 2")
+	s.set("image", image)
+	s.set("storage", map[string]string{"fast": "fast"})
+	s.set("scsi_controllers", 2)
+
+	t.Log("an apply that failed for want of hcilab can be destroyed")
+	s.set("hcilab", "./missing")
+	s.refused(s.tryApply())("./missing")
+	s.destroy()
+	s.set("hcilab", program)
+
+	t.Log("so can one that failed with the store running")
+	s.refused(s.tryApply())("the fleet needs 2.0 TiB of memory", "small.yaml")
+	assert.Len(t, s.pids("weed"), 1)
+	assert.Empty(t, s.pids("qemu-system"))
+	assert.NoDirExists(t, filepath.Join(s.dir, "fast"))
+
+	t.Log("a wrong key of the user's own store shows before any guest boots")
+	cfg := s.store()
+	const wrong = "not-the-secret-key"
+	own := environment(t, map[string]any{
+		"store": map[string]string{"endpoint": cfg.Endpoint, "bucket": cfg.Bucket, "access_key": cfg.AccessKey, "secret_key": wrong},
+	})
+	own.secrets = []string{wrong}
+	own.refused(own.tryApply())("the store cannot be used")
+	assert.Empty(t, own.processes())
+}
