@@ -1,10 +1,14 @@
 package compare
 
-import "hcilab/internal/analysis"
+import (
+	"hcilab/internal/analysis"
+	"hcilab/internal/report/unit"
+)
 
 // metric is one figure of a row that is compared.
 type metric struct {
 	name, label string
+	format      func(float64) string
 	// lowerIsBetter is true of latencies and times.
 	lowerIsBetter bool
 	// resolution is the share by which two equal systems can differ through
@@ -20,18 +24,18 @@ const (
 )
 
 var metrics = []metric{
-	{"iops", "IOPS", false, clockResolution, func(r *analysis.Row) *float64 { return r.IOPS }},
-	{"tps", "TPS", false, clockResolution, func(r *analysis.Row) *float64 { return r.TPS }},
-	{"ops_per_s", "ops/s", false, clockResolution, func(r *analysis.Row) *float64 { return r.OpsPerS }},
-	{"bytes_per_s", "throughput", false, clockResolution, func(r *analysis.Row) *float64 { return r.BytesPerS }},
-	{"mean_ms", "mean latency", true, clockResolution, func(r *analysis.Row) *float64 { return r.Latency.Mean }},
-	{"p99_ms", "p99 latency", true, bucketResolution, func(r *analysis.Row) *float64 {
+	{"iops", "IOPS", unit.Count, false, clockResolution, func(r *analysis.Row) *float64 { return r.IOPS }},
+	{"tps", "TPS", unit.Count, false, clockResolution, func(r *analysis.Row) *float64 { return r.TPS }},
+	{"ops_per_s", "ops/s", unit.Count, false, clockResolution, func(r *analysis.Row) *float64 { return r.OpsPerS }},
+	{"bytes_per_s", "throughput", unit.BytesPerS, false, clockResolution, func(r *analysis.Row) *float64 { return r.BytesPerS }},
+	{"mean_ms", "mean latency", unit.Ms, true, clockResolution, func(r *analysis.Row) *float64 { return r.Latency.Mean }},
+	{"p99_ms", "p99 latency", unit.Ms, true, bucketResolution, func(r *analysis.Row) *float64 {
 		if _, coarse := r.Latency.Ranges["p99"]; coarse { // the bound of a wide bucket is no measurement
 			return nil
 		}
 		return r.Latency.P99
 	}},
-	{"time_to_finish_s", "time to finish", true, clockResolution, func(r *analysis.Row) *float64 { return r.FinishS }},
+	{"time_to_finish_s", "time to finish", unit.Seconds, true, clockResolution, func(r *analysis.Row) *float64 { return r.FinishS }},
 }
 
 // Metrics names the figures that can be compared.

@@ -39,7 +39,7 @@ func New(run *record.Run) *Watcher {
 	silence := plan.Seconds(run.Plan.Timeouts.SilenceS)
 	return &Watcher{
 		Interval: time.Second + time.Duration(len(run.Plan.VMs()))*10*time.Millisecond,
-		Confirm:  min(silence, 30*time.Second),
+		Confirm:  silence / 2, // two heartbeats, at their slowest,
 		WindDown: silence + 10*time.Minute,
 		run:      run,
 		beats:    map[string]record.Heartbeat{},

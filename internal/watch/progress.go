@@ -74,7 +74,7 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 	waiting := false
 	for _, beat := range beats {
 		if beat.Step < s.Started {
-			index = min(index, s.Started-1)
+			index = min(index, max(s.Started-1, 0))
 		}
 		waiting = waiting || beat.State == record.Waiting || beat.State == record.Done
 	}

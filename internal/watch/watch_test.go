@@ -153,8 +153,8 @@ func TestFollowNeverHangs(t *testing.T) {
 		stored  bool
 		within  time.Duration
 	}{
-		"nobody arrives": {func(context.Context, *bucket) {}, "never arrived", true, 11 * time.Minute},
-		"all go silent":  {func(ctx context.Context, b *bucket) { b.mark(ctx, record.HeartbeatsFolder) }, "no heartbeat", true, 4 * time.Minute},
+		"nobody arrives": {func(context.Context, *bucket) {}, "never arrived", true, 12 * time.Minute},
+		"all go silent":  {func(ctx context.Context, b *bucket) { b.mark(ctx, record.HeartbeatsFolder) }, "no heartbeat", true, 5 * time.Minute},
 		"a stop is ignored": {func(ctx context.Context, b *bucket) {
 			b.mark(ctx, record.HeartbeatsFolder)
 			go b.beat(ctx)

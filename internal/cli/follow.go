@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+	"hcilab/internal/report"
+	"hcilab/internal/store"
+	"hcilab/internal/watch"
+)
+
+// follower is what the commands that stay with a run to its end share.
+type follower struct {
+	storeTimeout, reportGrace time.Duration
+	display                   *watch.Display
+}
+
+func (f *follower) addFlags(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&f.storeTimeout, "store-timeout", 10*time.Minute, "how long to bear with a store that does not answer")
+	cmd.Flags().DurationVar(&f.reportGrace, "report-grace", 2*time.Minute, "how long the fleet gets to publish its report before hcilab builds it")
+}
+
+// attach checks the flags, and makes the run's store ride out outages.
+func (f *follower) attach(run *record.Run, display *watch.Display) error {
+	if f.storeTimeout <= 0 || f.reportGrace < 0 {
+		return errors.New("--store-timeout must be above zero, and --report-grace not negative")
+	}
+	f.display = display
+	run.Store = watch.Patient(run.Store, f.storeTimeout, display.Say)
+	return nil
+}
+
+// follow returns when the run has settled, and the fleet has published its report or had time to.
+func (f *follower) follow(ctx context.Context, run *record.Run) (*record.Status, error) {
+	defer f.display.Clear()
+	status, err := watch.New(run).Follow(ctx, f.display.Show)
+	if err != nil {
+		return nil, err
+	}
+	// With no VM that lived to the end, there is nobody to wait for.
+	for began := time.Now(); len(status.Finished) > 0 && time.Since(began) < f.reportGrace; {
+		// The marker also comes from a VM that tried and could not.
+		if _, err := run.Store.Get(ctx, record.PublishedKey); !errors.Is(err, store.ErrNotFound) {
+			return status, err
+		}
+		if summary, err := published(ctx, run, status); summary != nil || err != nil {
+			return status, err
+		}
+		if err := store.Sleep(ctx, time.Second); err != nil {
+			return nil, err
+		}
+	}
+	return status, nil
+}
+
+// published gives the stored summary, or nil unless it has its report and tells of this status.
+func published(ctx context.Context, run *record.Run, status *record.Status) (*analysis.Summary, error) {
+	var data []byte
+	for _, key := range []string{record.ReportKey, record.SummaryKey} {
+		var err error
+		if data, err = run.Store.Get(ctx, key); errors.Is(err, store.ErrNotFound) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	var summary analysis.Summary
+	// It is only a cache, so a damaged one is as good as none.
+	if ok := json.Unmarshal(data, &summary) == nil; !ok || summary.RunID != run.Plan.RunID || summary.Status != status.State {
+		return nil, nil
+	}
+	return &summary, nil
+}
+
+// ensureReport gives the run's summary, after building and storing it and the
+// report if they are missing or out of date.
+func ensureReport(ctx context.Context, run *record.Run, status *record.Status) (summary *analysis.Summary, built bool, err error) {
+	if status.Settled {
+		if summary, err = published(ctx, run, status); summary != nil || err != nil {
+			return summary, false, err
+		}
+	}
+	if err := report.Publish(ctx, run, status); err != nil {
+		return nil, false, fmt.Errorf("cannot build the report: %w", err)
+	}
+	stored, err := store.GetJSON[analysis.Summary](ctx, run.Store, record.SummaryKey)
+	return &stored, true, err
+}
+
+// outcome is the error, with exit code 1, for a run that failed or missed an expectation.
+func outcome(s *analysis.Summary) error {
+	unmet := s.Unmet()
+	switch {
+	case s.Passed():
+		return nil
+	case s.Status != record.Failed:
+		return failed("run %s did not meet %d of its %d expectations; the first is in %s: %s (%s)",
+			s.RunID, len(unmet), len(s.Expectations), unmet[0].Result, unmet[0].Text, unmet[0].Detail)
+	}
+	return runFailed(s.RunID, s.Failures, s.Stop)
+}
+
+func runFailed(id string, failures []record.Failure, stop *record.Stop) error {
+	if stop != nil {
+		return failed("%s", strings.TrimSuffix("run "+id+" was stopped before its end: "+stop.Reason, ": "))
+	}
+	if len(failures) == 0 {
+		return failed("run %s failed", id)
+	}
+	// The earliest failure is the cause; later ones are often its echoes.
+	first := failures[0]
+	for _, f := range failures {
+		if f.At.Before(first.At) {
+			first = f
+		}
+	}
+	where := ""
+	if first.Step != "" {
+		where = " in step " + first.Step
+	}
+	if first.VM != "" && !strings.Contains(first.Message, first.VM) {
+		where += " on " + first.VM
+	}
+	return failed("run %s failed%s: %s", id, where, first.Message)
+}

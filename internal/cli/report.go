@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+	"hcilab/internal/report"
+)
+
+func init() { register(reportCommand) }
+
+var (
+	formats = map[string]func(io.Writer, *analysis.Summary) error{
+		"table": report.Table, "html": report.HTML, "markdown": report.Markdown, "csv": report.CSV, "json": report.JSON, "junit": report.JUnit,
+	}
+	formatByExtension = map[string]string{
+		".txt": "table", ".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv", ".json": "json", ".xml": "junit",
+	}
+)
+
+func reportCommand() *cobra.Command {
+	var at location
+	var format, output string
+	var asJSON bool
+	names := slices.Sorted(maps.Keys(formats))
+	cmd := &cobra.Command{
+		Use:   "report [RUN]",
+		Short: "Rebuild a run's report from its stored record",
+		Long: `Rebuild a run's figures from its stored record, also for a failed or unfinished
+run, and write them in one format. The run itself is not changed.
+
+It writes the report, and then exits 1 if the run failed or missed an expectation.`,
+		Example: `  hcilab report
+  hcilab report latest -o report.html
+  hcilab report s3://bench/runs/latest --format junit -o hcilab.xml
+  hcilab report --json | jq '.results[] | {name, iops}'`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: at.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			toFile := output != "" && output != "-"
+			switch {
+			case asJSON:
+				format = "json"
+			case format == "md":
+				format = "markdown"
+			case format == "" && toFile:
+				if format = formatByExtension[strings.ToLower(filepath.Ext(output))]; format == "" {
+					return fmt.Errorf("the name %s does not say which format to write; add --format with one of %s", output, strings.Join(names, ", "))
+				}
+			case format == "":
+				format = "table"
+			}
+			write, ok := formats[format]
+			if !ok {
+				return fmt.Errorf("--format is one of %s, not %q", strings.Join(names, ", "), format)
+			}
+			run, err := at.open(ctx, runArg(args))
+			if err != nil {
+				return err
+			}
+			summary, err := analyze(ctx, run)
+			if err != nil {
+				return err
+			}
+			if toFile {
+				err = writeFile(ctx, output, func(w io.Writer) error { return write(w, summary) })
+			} else {
+				err = write(cmd.OutOrStdout(), summary)
+			}
+			if err != nil {
+				return err
+			}
+			return outcome(summary)
+		},
+	}
+	cmd.Flags().StringVarP(&format, "format", "f", "", strings.Join(names, ", ")+" (default by the output's extension, or table)")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file` and not to standard output")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	completeFlag(cmd, "format", names...)
+	at.addFlags(cmd)
+	return cmd
+}
+
+func analyze(ctx context.Context, run *record.Run) (*analysis.Summary, error) {
+	var summary *analysis.Summary
+	status, err := run.Status(ctx)
+	if err == nil {
+		summary, err = analysis.Analyze(ctx, run, status)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", run.Plan.RunID, err)
+	}
+	return summary, nil
+}
