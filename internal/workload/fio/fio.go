@@ -91,6 +91,9 @@ func (r *run) write() error {
 // agent has gone, the read fails and the worker ends without any I/O.
 const hold = "echo >&3 && read go <&4"
 
+// prerunFailed is said for a user's own exec_prerun, since fio ends that worker in silence.
+const prerunFailed = "exec_prerun failed"
+
 func (r *run) launchHeld() error {
 	for _, j := range r.jobs {
 		if j.stage > 0 {
@@ -98,7 +101,7 @@ func (r *run) launchHeld() error {
 		}
 		command := hold
 		if own, ok := j.lookup("exec_prerun"); ok {
-			command = "(" + own + ") >&2 && " + hold
+			command = "(" + own + ") >&2 || ! echo " + prerunFailed + " >&2 && " + hold
 		}
 		j.options = j.with("exec_prerun", command)
 		r.held += j.workers()
@@ -148,7 +151,7 @@ func (r *run) launchHeld() error {
 // setUpFailed looks for the line with which fio reports a worker's end.
 func (r *run) setUpFailed() bool {
 	said := r.said.String()
-	return strings.Contains(said, "fio: pid=") || strings.Contains(said, "failed to start")
+	return strings.Contains(said, "fio: pid=") || strings.Contains(said, "failed to start") || strings.Contains(said, prerunFailed)
 }
 
 func (r *run) launch(extra ...*os.File) error {

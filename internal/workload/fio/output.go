@@ -62,7 +62,7 @@ type directionStats struct {
 	Latency    latencyStats `json:"lat_ns"`
 	Completion latencyStats `json:"clat_ns"`
 	// LatencyUs is what fio before 2.99 gives instead.
-	LatencyUs latencyStats `json:"lat"`
+	LatencyUs struct{ Mean, Max float64 } `json:"lat"`
 }
 
 type latencyStats struct {

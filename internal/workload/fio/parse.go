@@ -71,7 +71,7 @@ func lastDump(data []byte) (*dump, error) {
 		switch err := dec.Decode(&d); {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, errors.New("fio's JSON is cut off; copy the whole file, or let fio finish")
-		case err != nil && !isOldBins(err):
+		case err != nil:
 			return nil, fmt.Errorf("fio's JSON is damaged or cut off: %w", err)
 		case last != nil && !d.follows(last):
 			return nil, errors.New("it holds the output of several fio runs; put each in a file of its own")
@@ -87,13 +87,6 @@ func lastDump(data []byte) (*dump, error) {
 		return nil, errors.New("this is fio's text output; run fio with --output-format=json+")
 	}
 	return nil, workload.ErrForeign
-}
-
-// isOldBins recognises a mismatch that loses nothing which is used: before
-// 2.99, bins were indexes and held names among them.
-func isOldBins(err error) bool {
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	return ok && filepath.Ext(mismatch.Field) == ".bins"
 }
 
 // follows reports whether d can be a later dump of the run that gave earlier.

@@ -1,0 +1,37 @@
+# Every target installs what it needs. See README.md.
+
+TOOLS := scripts/with-tools
+BLUEPRINT ?= smoke
+
+.PHONY: help demo build image test test-full test-platforms lint dist clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
+
+demo: ## Run BLUEPRINT (smoke) on local VMs; the report lands in results/latest
+	@scripts/demo $(BLUEPRINT)
+
+build: ## Build bin/hcilab and bin/hcilab-agent
+	CGO_ENABLED=0 $(TOOLS) go build -trimpath -o bin/ ./cmd/...
+
+image: ## Build the golden image: images/hcilab.qcow2 and images/hcilab.ova
+	@scripts/install-system run
+	@scripts/build-image --ova
+
+test: ## Everything that CI runs
+	@scripts/test
+
+test-full: ## The same, with the slow cases
+	@HCILAB_FULL=1 scripts/test
+
+test-platforms: ## The Nutanix and vSphere providers against their simulators
+	@scripts/test platforms
+
+lint: ## Formatters, linters and validation alone
+	@scripts/test lint
+
+dist: ## Build the archive for sharing and air-gapped labs, in dist/
+	@scripts/dist
+
+clean: ## Remove binaries and archives; results, tools and images stay
+	rm -rf bin dist

@@ -1,0 +1,63 @@
+package hist
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestMergedQuantilesMatchEveryValue(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var all []uint64
+	var merged Histogram
+	for _, typical := range []float64{8e9, 4e5, 50, 3e7} {
+		var own, stored Histogram
+		for range 1 + random.IntN(5000) {
+			ns := uint64(typical * math.Exp(random.NormFloat64()))
+			own.Add(ns, 1)
+			all = append(all, ns)
+		}
+		text, _ := own.MarshalText()
+		if err := stored.UnmarshalText(text); err != nil {
+			t.Fatal(err)
+		}
+		merged.Merge(&stored)
+	}
+	slices.Sort(all)
+	if merged.Count() != uint64(len(all)) {
+		t.Fatalf("counted %d of %d", merged.Count(), len(all))
+	}
+	for _, q := range []float64{0.001, 0.25, 0.5, 0.95, 0.99, 0.999, 1} {
+		want := float64(all[int(math.Ceil(q*float64(len(all))))-1])
+		if got := float64(merged.Quantile(q)); math.Abs(got-want) > want/128 {
+			t.Errorf("quantile %v is %v, want %v", q, got, want)
+		}
+	}
+}
+
+func TestBucketsAreFios(t *testing.T) {
+	for _, ns := range []uint64{0, 127, 129, 1004, 20096, 1003520, 17112760320} {
+		var h Histogram
+		if h.Add(ns, 1); h.Quantile(1) != ns {
+			t.Errorf("fio's bin %d became %d", ns, h.Quantile(1))
+		}
+	}
+}
+
+func TestRankIsNotRoundedUp(t *testing.T) {
+	var h Histogram
+	h.Add(10, 7)
+	h.Add(100, 93)
+	if got := h.Quantile(0.07); got != 10 {
+		t.Errorf("got %d", got)
+	}
+}
+
+func TestDamagedTextIsRefused(t *testing.T) {
+	for _, text := range []string{"!", "AQ", "//8DAQ"} {
+		if err := new(Histogram).UnmarshalText([]byte(text)); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
