@@ -28,7 +28,7 @@ test-platforms: ## The Nutanix and vSphere providers against their simulators
 	@scripts/test platforms
 
 lint: ## Formatters, linters and validation alone
-	@scripts/test lint
+	@scripts/lint
 
 dist: ## Build the archive for sharing and air-gapped labs, in dist/
 	@scripts/dist
