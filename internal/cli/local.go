@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,16 +118,9 @@ func localFleet() (*local.Fleet, error) {
 			return nil, fmt.Errorf("%s: %w; use an hcilab from the modules' release", name, err)
 		}
 	}
-	packed, err := base64.StdEncoding.DecodeString(os.Getenv("HCILAB_PLAN"))
-	if err != nil {
-		return nil, fmt.Errorf("HCILAB_PLAN: %w", err)
-	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		f.PlanJSON, err = io.ReadAll(unpacked)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("HCILAB_PLAN: %w", err)
+	var err error
+	if f.PlanJSON, err = unpack(os.Getenv(planVariable)); err != nil {
+		return nil, fmt.Errorf("%s: %w", planVariable, err)
 	}
 	if f.Plan, err = plan.Parse(f.PlanJSON); err != nil {
 		return nil, err
