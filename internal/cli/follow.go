@@ -72,7 +72,7 @@ func published(ctx context.Context, run *record.Run, status *record.Status) (*an
 			return nil, err
 		}
 	}
-	var summary analysis.Summary
+	summary := analysis.Summary{Plan: run.Plan}
 	// It is only a cache, so a damaged one is as good as none.
 	if ok := json.Unmarshal(data, &summary) == nil; !ok || summary.RunID != run.Plan.RunID || summary.Status != status.State {
 		return nil, nil
@@ -92,6 +92,7 @@ func ensureReport(ctx context.Context, run *record.Run, status *record.Status) (
 		return nil, false, fmt.Errorf("cannot build the report: %w", err)
 	}
 	stored, err := store.GetJSON[analysis.Summary](ctx, run.Store, record.SummaryKey)
+	stored.Plan = run.Plan
 	return &stored, true, err
 }
 
