@@ -15,13 +15,14 @@ import (
 	"hcilab/internal/agent"
 	"hcilab/internal/exporter"
 	"hcilab/internal/plan"
+	"hcilab/internal/report"
 	"hcilab/internal/store"
 	"hcilab/internal/version"
 	"hcilab/internal/workload/tools"
 )
 
 func main() {
-	o := agent.Options{Tools: tools.New(), Export: exporter.Start, Log: log.New(os.Stderr, "", 0)}
+	o := agent.Options{Tools: tools.New(), Export: exporter.Start, Publish: report.Publish, Log: log.New(os.Stderr, "", 0)}
 	planFile := flag.String("plan", "/etc/hcilab/plan.json", "the resolved plan")
 	storeFile := flag.String("store", "/etc/hcilab/store.json", "the bucket and its key")
 	name := flag.String("name", "", "this VM's name in the plan (default: the instance's name)")
