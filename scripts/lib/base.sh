@@ -61,10 +61,10 @@ bootstrap() {
   fi
 }
 
-# assemble ROOT_LAYER FOLDER PART... leaves disk.raw in FOLDER.
+# assemble ROOT_LAYER GUEST_PARENT FOLDER leaves disk.raw in FOLDER.
 assemble() {
-  tar --create -C "$1" root.tar -C "$repo/packer" "${@:3}" |
-    (cd / && "${enter[@]}" bash -c "$(<"$repo/packer/base/make-disk.sh")") | tar --extract --no-same-owner -C "$2"
+  tar --create -C "$1" root.tar -C "$repo/packer" base -C "$2" guest |
+    (cd / && "${enter[@]}" bash -c "$(<"$repo/packer/base/make-disk.sh")") | tar --extract --no-same-owner -C "$3"
 }
 
 # make_disk ROOT_KEY FOLDER
@@ -73,7 +73,7 @@ make_disk() {
   choose_root
   root=$(layer "root-$1" bootstrap)
   say "making the base disk (about 20 seconds, once)"
-  logged "$2/disk.log" assemble "$root" "$2" base guest
+  logged "$2/disk.log" assemble "$root" "$repo/packer" "$2"
   qemu-img convert -f raw -O qcow2 "$2/disk.raw" "$2/base.qcow2"
   rm "$2/disk.raw"
 }

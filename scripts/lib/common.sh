@@ -21,6 +21,13 @@ refuse() {
 
 have() { command -v "$1" >/dev/null; }
 
+need() {
+  local program
+  for program; do
+    have "$program" || die "$program is missing: run scripts/install-system"
+  done
+}
+
 # entries prints the lines of list files, without comments.
 entries() { grep -hv -e '^#' -e '^$' "$@"; }
 

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Makes FOLDER/cloud.vmdk: Debian's packages with guest/configure.sh, here, in
+# place of hcilab's settings.
+set -euo pipefail
+shopt -s inherit_errexit
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=scripts/lib/common.sh
+source "$here/../../../../scripts/lib/common.sh"
+# shellcheck source=scripts/lib/layers.sh
+source "$repo/scripts/lib/layers.sh"
+# shellcheck source=scripts/lib/base.sh
+source "$repo/scripts/lib/base.sh"
+PATH=$PATH:/usr/sbin:/sbin
+
+features=()
+choose_root
+root=$(layer "root-$(root_key)" bootstrap)
+assemble "$root" "$here" "$1"
+qemu-img convert -f raw -O vmdk "$1/disk.raw" "$1/cloud.vmdk"
+rm "$1/disk.raw"
