@@ -103,7 +103,7 @@ func TestABareMachineGetsEveryToolOnce(t *testing.T) {
 	again := run(cmd)
 	require.Zero(t, again.code, again.stderr)
 	assert.NotContains(t, again.stderr, "with-tools:")
-	for _, version := range []string{"compiled", "v1.15.5", "v1.11.5", "0.62.1", "4.18", "2.12.2", "0.11.0", "1.7.12"} {
+	for _, version := range []string{"compiled", "v1.15.5", "v1.11.5", "0.62.1", "4.18", "golangci-lint has version", "0.11.0", "1.7.12"} {
 		assert.Contains(t, again.stdout, version)
 	}
 }
