@@ -37,8 +37,10 @@ type flow struct {
 	ops, bytes, meanMs float64
 }
 
-// preparing says that a run only lays out files.
-func preparing(run string) bool { return run == "SD_format" || strings.HasPrefix(run, "format_for_") }
+// preparing says that a run only lays out files or warms up.
+func preparing(run string) bool {
+	return run == "SD_format" || strings.HasPrefix(run, "format_for_") || strings.HasPrefix(run, warmupPrefix)
+}
 
 // flatReader reads rows by column name, since the columns vary with version and mode.
 type flatReader struct{ columns []string }

@@ -14,13 +14,13 @@ import (
 // histogram is what histogram.html holds of one run.
 type histogram struct {
 	run string
-	// buckets is by direction; both is reads and writes together, or all of a file workload's operations.
+	// buckets is by direction, or by one of the two tables that cover several.
 	buckets map[string][]record.Bucket
 	// percent is the last cumulative percentage of each table.
 	percent map[string]float64
 }
 
-const both = ""
+const both, allOperations = "both", "all"
 
 var (
 	startLine  = regexp.MustCompile(`Starting RD=([^;<\s]+)`)
@@ -28,7 +28,7 @@ var (
 	notDigit   = regexp.MustCompile(`\D`)
 
 	tableTitles = map[string]string{
-		"Reads and writes:": both, "Total of all requested operations:": both,
+		"Reads and writes:": both, "Total of all requested operations:": allOperations,
 		"Reads:": record.Read, "Only reads done for this workload:": record.Read,
 		"Writes:": record.Write, "Only writes done for this workload:": record.Write,
 	}
@@ -72,18 +72,17 @@ func (h *histogram) add(table string, m []string) error {
 func (h *histogram) attach(totals []record.Total, maxNs float64) bool {
 	for i := range totals {
 		t, table := &totals[i], totals[i].Direction
-		if _, split := h.buckets[table]; !split && len(totals) == 1 {
-			table = both
-		} else if len(h.buckets) == 1 && maxNs == 0 {
-			// A file workload has no maximum and one table for all its operations, which no direction can claim.
-			return h.percent[both] == 100
+		if _, files := h.buckets[allOperations]; files {
+			// A file workload has one table for all its operations, which no direction of several can claim.
+			if table = allOperations; len(totals) > 1 {
+				return h.percent[table] == 100
+			}
 		}
 		if h.percent[table] != 100 {
 			return false
 		}
-		t.Buckets, t.Ops = h.buckets[table], 0
+		t.Buckets = h.buckets[table]
 		for _, b := range t.Buckets {
-			t.Ops += b.Count
 			// vdbench has one maximum for both directions. It belongs to the one that reaches its bucket.
 			if b.Count > 0 && b.LowNs <= maxNs && (maxNs < b.HighNs || b.HighNs == 0) {
 				t.MaxNs = maxNs

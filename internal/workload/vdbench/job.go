@@ -40,7 +40,7 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	}
 	defer func() { _ = file.Close() }()
 	_ = j.gate.Close()
-	s := series{rec: rec, role: j.role(), lines: bufio.NewReader(file)}
+	s := series{rec: rec, role: j.role(), lines: bufio.NewReader(file), seen: map[string]int{}}
 	var stuck <-chan time.Time
 	for stop, running := ctx.Done(), true; running; {
 		select {
@@ -59,9 +59,7 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 		}
 		j.outcome.Began, j.outcome.Ended = s.began, s.ended
 	}
-	if len(s.averages) == 1 {
-		j.outcome.Loads = []record.Load{j.load(s.averages[0])}
-	}
+	j.outcome.Loads = s.loads
 	j.outcome.Totals, err = j.tool.Parse(j.spec.RawDir)
 	for i := range j.outcome.Totals {
 		j.outcome.Totals[i].Role = s.role
@@ -97,9 +95,11 @@ type series struct {
 	partial string
 	flat    flatReader
 
-	// runStart is when the current run began.
+	// job is the current run's name, numbered from the second run of one definition.
+	job                    string
+	seen                   map[string]int
 	runStart, began, ended time.Time
-	averages               []*row
+	loads                  []record.Load
 }
 
 func (s *series) follow() error {
@@ -114,16 +114,37 @@ func (s *series) follow() error {
 		if s.partial = ""; err != nil {
 			return err
 		}
-		if r != nil && r.average {
-			s.averages = append(s.averages, r)
-		} else if r != nil && !preparing(r.run) {
+		switch {
+		case r == nil || preparing(r.run):
+		case r.average:
+			s.describe(r)
+		default:
 			s.record(r)
 		}
 	}
 }
 
+// uncapped is the lower of the two requested rates that stand for "max" and "curve".
+const uncapped = 9999977
+
+// describe says what a run asked for, from its closing average.
+func (s *series) describe(r *row) {
+	l := record.Load{Job: s.job, Role: s.role, Stage: len(s.loads)}
+	if rate, err := number(r.fields["reqrate"]); err == nil && rate > 0 && rate < uncapped {
+		l.Paced, l.RateOps = true, rate
+	}
+	for _, f := range r.flows {
+		l.Reads, l.Writes = l.Reads || f.direction == record.Read, l.Writes || f.direction == record.Write
+	}
+	s.loads = append(s.loads, l)
+}
+
 func (s *series) record(r *row) {
 	if r.first == 1 {
+		s.job = r.run
+		if s.seen[r.run]++; s.seen[r.run] > 1 {
+			s.job += fmt.Sprintf("#%d", s.seen[r.run])
+		}
 		// Intervals end on the clock's whole seconds, and the row follows within the next.
 		now := time.Now()
 		age := (now.Sub(now.Truncate(day)) - r.clock.Truncate(time.Second) + day) % day
@@ -137,7 +158,7 @@ func (s *series) record(r *row) {
 	s.ended = s.runStart.Add(time.Duration(r.first) * time.Second)
 	for _, f := range r.flows {
 		ops := math.Round(f.ops)
-		interval := &record.Interval{Job: r.run, Role: s.role, Direction: f.direction, StartMs: s.rec.Ms(s.ended) - 1000, EndMs: s.rec.Ms(s.ended),
+		interval := &record.Interval{Job: s.job, Role: s.role, Direction: f.direction, StartMs: s.rec.Ms(s.ended) - 1000, EndMs: s.rec.Ms(s.ended),
 			Ops: uint64(ops), Bytes: uint64(math.Round(f.bytes)), LatencySumNs: f.meanMs * 1e6 * ops}
 		if len(r.flows) == 1 {
 			interval.LatencyMaxNs = uint64(r.maxMs * 1e6)

@@ -23,8 +23,7 @@ type run struct {
 }
 
 // Parse reads an output folder, or a flatfile. A histogram.html beside a
-// flatfile.html gives the percentiles. Figures are vdbench's own averages,
-// which leave out the warm-up, or else the first interval.
+// flatfile.html gives the percentiles. Figures are vdbench's own averages.
 func (Tool) Parse(path string) ([]record.Total, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		if !exists(filepath.Join(path, flatName)) {

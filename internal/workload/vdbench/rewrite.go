@@ -1,15 +1,14 @@
 package vdbench
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"hcilab/internal/record"
 	"hcilab/internal/workload"
 )
 
@@ -20,6 +19,8 @@ type rewrite struct {
 	notes      []string
 	// jvms is what a host definition asked for.
 	jvms string
+	// ramp is how long the warm-up run takes.
+	ramp time.Duration
 	// roles holds the roles in use.
 	roles map[string]bool
 }
@@ -32,7 +33,7 @@ func newRewrite(spec workload.Spec) (*rewrite, error) {
 	name := spec.Entry.Workload.File
 	lines, err := code(spec.Files, name, false)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	// A disk's name stays as it is for now, so that it cannot be taken for a fixed /dev/sdX.
 	vars := map[string]string{}
@@ -191,20 +192,3 @@ func (r *rewrite) role() string {
 	}
 	return ""
 }
-
-// load describes the work by what vdbench reported of it.
-func (r *rewrite) load(last *row) record.Load {
-	l := record.Load{Role: r.role()}
-	if rate, err := number(last.fields["reqrate"]); err == nil && rate > 0 && rate < uncapped {
-		l.Paced, l.RateOps = true, rate
-	}
-	for _, f := range last.flows {
-		l.Reads, l.Writes = l.Reads || f.direction == record.Read, l.Writes || f.direction == record.Write
-	}
-	return l
-}
-
-// uncapped is the lower of the two requested rates that stand for "max" and "curve".
-const uncapped = 9999977
-
-var errNoRun = errors.New("it has no run definition (rd=)")

@@ -1,28 +1,33 @@
 package vdbench
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// changeover is about how many seconds vdbench takes between two runs.
-const changeover = 2
+const (
+	// changeover is about how many seconds vdbench takes between two runs, and shortest the least that it runs for.
+	changeover, shortest = 2, 2
+	warmupPrefix         = "warmup_for_"
+)
 
 // schedule fits the runs to the phase: one-second intervals, the entry's rate,
 // and an even share each of the duration.
 func (r *rewrite) schedule() error {
 	if !r.has("rd") {
-		return errNoRun
+		return errors.New("it has no run definition (rd=)")
 	}
 	rate := "iorate"
 	if r.has("fsd") {
 		rate = "fwdrate"
 	}
 	var defaults statement
-	var definitions, runs []int // each run definition's place, and how many runs it makes
+	var definitions []int // the place of each run definition
 	total := 0
 	for i, s := range r.statements {
 		if s.kind() != "rd" {
@@ -39,7 +44,7 @@ func (r *rewrite) schedule() error {
 			if err != nil {
 				return err
 			}
-			definitions, runs, total = append(definitions, i), append(runs, n), total+n
+			definitions, total = append(definitions, i), total+n
 		}
 	}
 	r.note("interval is 1 second.")
@@ -49,24 +54,43 @@ func (r *rewrite) schedule() error {
 	if r.spec.Duration == 0 {
 		return nil
 	}
-	warmup := int(math.Ceil(r.spec.Warmup.Seconds()))
-	measured := int(math.Ceil(r.spec.Duration.Seconds())) - warmup
-	elapsed := (measured - changeover*(total-1)) / total
-	if elapsed < 2 {
-		return fmt.Errorf("its %d runs need a duration of at least %ds", total, 2*total+changeover*(total-1))
-	}
-	if warmup > 0 && runs[0] > 1 {
-		return fmt.Errorf("vdbench would repeat the phase's warmup in each of the %d runs of rd=%s; sweep those values in the blueprint, or leave warmup out", runs[0], r.statements[definitions[0]].name())
-	}
-	for _, i := range definitions {
-		r.statements[i] = r.statements[i].with("elapsed", strconv.Itoa(elapsed)).with("warmup", strconv.Itoa(warmup)).with("pause", "0")
+	length := int(math.Ceil(r.spec.Duration.Seconds()))
+	warmup := int(r.spec.Warmup.Seconds())
+	if warmup < shortest+changeover {
 		warmup = 0
 	}
-	r.note("elapsed is %d seconds and warmup is the phase's, in place of the file's.", elapsed)
+	elapsed := (length - warmup - changeover*(total-1)) / total
+	if elapsed < shortest {
+		return fmt.Errorf("its %d runs need a duration of at least %ds", total, shortest*total+changeover*(total-1))
+	}
+	for _, i := range definitions {
+		r.statements[i] = r.statements[i].with("elapsed", strconv.Itoa(elapsed)).with("warmup", "0").with("pause", "0")
+	}
+	r.note("elapsed is %d seconds, and warmup and pause are 0, in place of the file's.", elapsed)
 	if total > 1 {
 		r.note("The file's %d runs share the duration, one after another, so the row's figures are a blend of them.", total)
 	}
+	if warmup > 0 {
+		if n, _ := countRuns(append(statement{{}}, defaults...)); n > 1 {
+			return errors.New("rd=default has a loop, which would repeat the phase's warm-up; move the loop to the run definitions")
+		}
+		r.statements = slices.Insert(r.statements, definitions[0], warmupRun(r.statements[definitions[0]], warmup-changeover))
+		r.ramp = time.Duration(warmup) * time.Second
+		r.note("The warm-up is a run of its own, because vdbench's warmup= can leave it in the histogram.")
+	}
 	return nil
+}
+
+// warmupRun is the first run of a definition, under another name.
+func warmupRun(s statement, seconds int) statement {
+	warm := statement{{"rd", warmupPrefix + s.name()}}
+	for _, p := range s[1:] {
+		if loopOf(p.key) != "" {
+			p.value = items(p.value)[0]
+		}
+		warm = append(warm, p)
+	}
+	return warm.with("elapsed", strconv.Itoa(seconds))
 }
 
 // loops are the keywords of a run definition that repeat it for each of their
@@ -74,14 +98,23 @@ func (r *rewrite) schedule() error {
 var loops = []string{"iorate", "fwdrate", "xfersize", "threads", "rdpct", "rhpct", "whpct", "seekpct", "hitarea",
 	"compratio", "compression", "depth", "width", "files", "sizes", "totalsize", "wss", "workingsetsize"}
 
+// loopOf gives the loop that a keyword spells, or "".
+func loopOf(key string) string {
+	key, prefixed := strings.CutPrefix(key, "for")
+	if at := slices.IndexFunc(loops, func(loop string) bool { return is(key, loop) }); at >= 0 {
+		return loops[at]
+	}
+	if prefixed && is(key, "operations") {
+		return "operations"
+	}
+	return ""
+}
+
 func countRuns(s statement) (int, error) {
 	counts := map[string]int{}
 	for _, p := range s[1:] {
-		key, prefixed := strings.CutPrefix(p.key, "for")
-		at := slices.IndexFunc(loops, func(loop string) bool { return is(key, loop) })
-		if at >= 0 {
-			key = loops[at]
-		} else if !prefixed || !is(key, "operations") {
+		key := loopOf(p.key)
+		if key == "" {
 			continue
 		}
 		if strings.Contains(p.value, "-") || p.value == "curve" {
@@ -107,7 +140,7 @@ func (r *rewrite) formatting() (format, load []statement) {
 		}
 		if load = append(load, s.without("format")); s.name() == "default" {
 			format = append(format, s.without("format"))
-		} else if asked && how != "no" {
+		} else if asked && how != "no" && !preparing(s.name()) {
 			format = append(format, s.with("format", "only"))
 		}
 	}

@@ -88,7 +88,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if j.gate, err = os.OpenFile(gate, os.O_RDWR, 0); err != nil {
 		return err
 	}
-	j.outcome = record.Outcome{AsRun: map[string]string{j.spec.Entry.Workload.File: render(load)}, Notes: j.notes}
+	j.outcome = record.Outcome{AsRun: map[string]string{j.spec.Entry.Workload.File: render(load)}, Notes: j.notes, Ramp: j.ramp}
 	// The agent's two parameters go last among the general ones, so that its monitor wins.
 	general := 0
 	for general < len(load) && opens[load[general].kind()] == nil {
