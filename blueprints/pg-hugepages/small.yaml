@@ -1,0 +1,10 @@
+scale: 2
+clients: 2
+cpus: 2
+shared_buffers: 128MB
+boot_pages: 1
+memory: 4GiB
+data_size: 512MiB
+warmup: 5s
+runtime: 10s
+repeats: 2

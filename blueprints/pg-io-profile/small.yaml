@@ -1,0 +1,12 @@
+scale: 3
+clients: 3
+cpus: 2
+memory: 1GiB
+shared_buffers: 128MB
+max_wal_size: 192MB
+checkpoint_timeout: 30s
+completion_target: 0.05
+data_size: 384MiB
+wal_size: 512MiB
+warmup: 5s
+runtime: 100s
