@@ -68,8 +68,11 @@ func (p *Plan) check() error {
 }
 
 func (p *Plan) checkStep(s Step) error {
-	if (s.Prefill == nil) == (len(s.Run) == 0) {
-		return errors.New("it must either prefill or run")
+	if (s.Prefill == nil) == (len(s.Run)+len(s.Actions) == 0) {
+		return errors.New("it must either prefill, or have loads or actions")
+	}
+	if err := p.checkActions(s.Actions); err != nil {
+		return err
 	}
 	if s.Prefill != nil {
 		for _, g := range s.Prefill.Groups {

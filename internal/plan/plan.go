@@ -9,10 +9,12 @@ const Format = 1
 
 // Plan is one run of one blueprint. It holds no secret.
 type Plan struct {
-	Format      int    `json:"format"`
-	RunID       string `json:"run_id"`
-	FleetID     string `json:"fleet_id"`
-	RunLabel    string `json:"run_label,omitempty"`
+	Format   int    `json:"format"`
+	RunID    string `json:"run_id"`
+	FleetID  string `json:"fleet_id"`
+	RunLabel string `json:"run_label,omitempty"`
+	// KeepFleet says that the agents stay for further runs when this one is over.
+	KeepFleet   bool   `json:"keep_fleet,omitempty"`
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 
@@ -77,7 +79,8 @@ type Disk struct {
 	Storage    string `json:"storage,omitempty"`
 }
 
-// Step is what the whole fleet starts together. It either prefills or runs.
+// Step is what the whole fleet starts together. It prefills, or it has loads,
+// actions or both.
 //
 // Every offset counts from the step's start. The first WarmupS seconds are not
 // measured, and the step ends at WarmupS + DurationS. With no DurationS it ends
@@ -100,6 +103,8 @@ type Step struct {
 	Layouts map[string]map[string]Layout `json:"layouts,omitempty"`
 	Prefill *Prefill                     `json:"prefill,omitempty"`
 	Run     []Entry                      `json:"run,omitempty"`
+	// Actions happen during the step, which is not over until they all are.
+	Actions []Action `json:"actions,omitempty"`
 }
 
 // Layout is what stands on a role's disks. The zero value is raw disks.
@@ -144,7 +149,7 @@ type Entry struct {
 // Workload is a tool and its settings, with params and sweep values filled in.
 type Workload struct {
 	Name string `json:"name"`
-	Tool string `json:"tool"` // fio, pgbench, vdbench or script
+	Tool string `json:"tool"` // fio, pgbench, vdbench, script or verify
 	// File is the fio job file, vdbench parameter file or script: a key of
 	// Plan.Files. A path in a fio `include` is relative to the including file.
 	File string `json:"file,omitempty"`
@@ -155,6 +160,12 @@ type Workload struct {
 
 	// Prepare marks a script that sets something up and gives no result row.
 	Prepare bool `json:"prepare,omitempty"`
+
+	// Mode is verify's: "writes" keeps writing, and checks after a reboot and at
+	// the end that what was acknowledged is there; "write_pattern" fills the
+	// disks; "read_pattern" reads that back. Disks is the role, which is raw.
+	Mode  string `json:"mode,omitempty"`
+	Disks string `json:"disks,omitempty"`
 
 	// The rest is for pgbench.
 	Scale   int    `json:"scale,omitempty"`

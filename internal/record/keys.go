@@ -21,7 +21,7 @@ const (
 	PublishedKey = "published.json"
 
 	FactsFolder      = "facts/"      // Facts, by VM
-	HeartbeatsFolder = "heartbeats/" // Heartbeat, by VM; the only keys that are rewritten
+	HeartbeatsFolder = "heartbeats/" // Heartbeat, by VM; rewritten all the time
 	FailedFolder     = "failed/"     // Failure, by who reported it
 	FinishedFolder   = "finished/"   // a VM has uploaded all that it ever will
 	StartsFolder     = "starts/"     // Start, by step
@@ -46,6 +46,9 @@ func ArrivedFolder(step int) string { return fmt.Sprintf("arrived/%03d/", step) 
 // StepFolder holds one VM's data for one step, in a folder for each attempt.
 // It has none for a step in which the VM was idle.
 func StepFolder(step int, vm string) string { return fmt.Sprintf("steps/%03d/%s/", step, vm) }
+
+// ShelfFolder holds what a VM's tools keep in the bucket, such as verify's watermarks.
+func ShelfFolder(vm string) string { return "shelf/" + vm + "/" }
 
 // AttemptFolder holds what a VM recorded in a step during one boot, from 1.
 func AttemptFolder(step int, vm string, attempt int) string {

@@ -60,6 +60,8 @@ type Facts struct {
 	Addresses   []string `json:"addresses,omitempty"`
 	// Node is where the platform says that the VM ran, where it says so.
 	Node string `json:"node,omitempty"`
+	// Earlier lists the runs that this VM of a kept fleet has done before, oldest first.
+	Earlier []EarlierRun `json:"earlier,omitempty"`
 	// Image is the SHA-256 of the manifest at ImageKey; empty outside an image.
 	Image string      `json:"image,omitempty"`
 	Disks []DiskFacts `json:"disks,omitempty"`

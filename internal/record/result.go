@@ -12,6 +12,8 @@ type Result struct {
 	VM      string `json:"vm"`
 	Attempt int    `json:"attempt"`
 	Clock   Clock  `json:"clock"`
+	// ReadyMs is when an attempt after a reboot had reached the store again.
+	ReadyMs int64 `json:"ready_ms,omitempty"`
 	// Contents says, by role, what the disks held when the step began.
 	Contents map[string]string `json:"contents,omitempty"`
 	// Entries has one element named PrefillEntry in a prefill step.
@@ -44,6 +46,8 @@ type EntryResult struct {
 	EndMs     int64 `json:"end_ms"`
 	// Interrupted says that a stop, or a failure elsewhere, cut it short.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Skipped marks a prefill that an earlier run of a kept fleet had made. It has no series.
+	Skipped bool `json:"skipped,omitempty"`
 	// Error is why it failed, with the tool's own message.
 	Error string `json:"error,omitempty"`
 	Outcome
@@ -69,6 +73,8 @@ type Outcome struct {
 	// Totals are the tool's own final figures. They include any warm-up, except
 	// that vdbench's Buckets leave it out.
 	Totals []Total `json:"totals,omitempty"`
+	// Verified is what the verify tool checked in this attempt.
+	Verified *Verified `json:"verified,omitempty"`
 	// Values are further figures, such as database_bytes or huge_pages_used.
 	Values map[string]float64 `json:"values,omitempty"`
 }
@@ -97,6 +103,9 @@ type Load struct {
 	WorkingSetBytes int64 `json:"working_set_bytes,omitempty"`
 	// WritesNulls says that its data, or the compressible part of it, is zeros.
 	WritesNulls bool `json:"writes_nulls,omitempty"`
+	// Incompressible says that all it writes is random data, and that it trims nothing.
+	Incompressible bool `json:"incompressible,omitempty"`
+	Trims          bool `json:"trims,omitempty"`
 }
 
 // Total is a tool's own figure for one job and direction.
@@ -125,4 +134,28 @@ type Bucket struct {
 	LowNs  float64 `json:"low_ns"`
 	HighNs float64 `json:"high_ns"`
 	Count  uint64  `json:"count"`
+}
+
+// Verified is the outcome of reading back what was written. Any mismatch also
+// fails the entry.
+type Verified struct {
+	Blocks     uint64 `json:"blocks"`
+	BlockBytes int    `json:"block_bytes"`
+	// AfterReboot says that writes from before a reboot were among those checked.
+	AfterReboot bool `json:"after_reboot,omitempty"`
+	// Writes acknowledged after the last stored watermark could not be checked.
+	// UncheckedWrites is how many of them were found, and UncheckedMs the time
+	// from that watermark to the last of them.
+	UncheckedWrites uint64 `json:"unchecked_writes,omitempty"`
+	UncheckedMs     int64  `json:"unchecked_ms,omitempty"`
+	// Mismatches holds the first few of Mismatched.
+	Mismatched uint64     `json:"mismatched"`
+	Mismatches []Mismatch `json:"mismatches,omitempty"`
+}
+
+// Mismatch is a block that does not hold what was written to it.
+type Mismatch struct {
+	Disk   string `json:"disk"` // as "data_0"
+	Offset int64  `json:"offset"`
+	Kind   string `json:"kind"` // corrupt, lost or misplaced
 }

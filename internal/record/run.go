@@ -99,3 +99,20 @@ func Optional[T any](ctx context.Context, r *Run, key string) (*T, error) {
 	}
 	return &v, nil
 }
+
+// All reads every JSON object in a folder of the run, in order of key.
+func All[T any](ctx context.Context, r *Run, folder string) ([]T, error) {
+	objects, err := r.Store.List(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	var all []T
+	for _, o := range objects {
+		v, err := store.GetJSON[T](ctx, r.Store, o.Key)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}

@@ -3,11 +3,11 @@ package record
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"hcilab/internal/plan"
-	"hcilab/internal/store"
 )
 
 // The states of a run. A stopped run is Failed, since it did not do all that its plan says.
@@ -80,6 +80,13 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 		s.State, s.Settled, s.Stop = Complete, true, nil
 		return s, nil
 	}
+	if len(silent) > 0 {
+		excused, err := r.excused(ctx, now)
+		if err != nil {
+			return nil, err
+		}
+		silent = slices.DeleteFunc(silent, func(vm string) bool { return excused[vm] })
+	}
 	if len(s.Failures) == 0 {
 		if s.Failures, err = r.overdue(ctx, now, absent, silent); err != nil {
 			return nil, err
@@ -137,19 +144,7 @@ func (r *Run) ByVM(ctx context.Context, folder string) (map[string]time.Time, er
 
 // Failures reads the stored failure markers.
 func (r *Run) Failures(ctx context.Context) ([]Failure, error) {
-	objects, err := r.Store.List(ctx, FailedFolder)
-	if err != nil {
-		return nil, err
-	}
-	var failures []Failure
-	for _, o := range objects {
-		f, err := store.GetJSON[Failure](ctx, r.Store, o.Key)
-		if err != nil {
-			return nil, err
-		}
-		failures = append(failures, f)
-	}
-	return failures, nil
+	return All[Failure](ctx, r, FailedFolder)
 }
 
 // Names lists the first few names and counts the rest.

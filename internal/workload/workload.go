@@ -8,6 +8,7 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/store"
 )
 
 // Tool is one benchmark program. An agent keeps one value of it for a whole
@@ -20,6 +21,17 @@ type Tool interface {
 	// Parse reads the output that the tool left on one VM: a file or a folder.
 	// It returns ErrForeign, wrapped, if that is not this tool's output at all.
 	Parse(path string) ([]record.Total, error)
+}
+
+// Checker is a Tool that an image may lack. The agent asks before the first step.
+type Checker interface {
+	Check() error
+}
+
+// Auditor is a Tool that has work to do after a reboot even if its step is by
+// then over. The agent prepares and runs it with a Duration of a millisecond.
+type Auditor interface {
+	AuditsAfterReboot()
 }
 
 // ErrForeign says that a file is not the output of the tool that was asked.
@@ -57,10 +69,18 @@ type Spec struct {
 	Duration time.Duration
 	// Warmup is the part of Duration that reports will leave out.
 	Warmup time.Duration
+	// Attempt counts this VM's boots within the step, from 1. In a later attempt
+	// Duration is what is left of the step, and the disks are as they were left.
+	Attempt int
+	// Shelf is this VM's own folder in the run's part of the bucket, for what a
+	// tool must find again when its disks cannot be trusted. Calls go straight
+	// to the store and can fail.
+	Shelf store.Store
 	// Seed differs for each run, VM, step, attempt and entry.
 	Seed uint64
 	// RawDir is an empty folder on the boot disk. Its files are uploaded as the
-	// tool's raw output. StateDir, the tool's own, lasts across steps and reboots.
+	// tool's raw output. StateDir, the tool's own, lasts across steps, reboots
+	// and the runs of a kept fleet.
 	RawDir   string
 	StateDir string
 	// Exporters says that the operator turned the Prometheus exporters on.

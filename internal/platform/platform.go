@@ -1,0 +1,73 @@
+// Package platform is the interface between hcilab and a hypervisor. Agents never link it.
+package platform
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hcilab/internal/record"
+)
+
+// Config is what Terraform tells hcilab of the fleet, as JSON in HCILAB_PLATFORM.
+// It never comes from the bucket, which guests can write. Credentials are not
+// in it: they come from the variables that the platform's provider reads.
+type Config struct {
+	Kind string `json:"kind"` // local, nutanix or vsphere
+	// VMs gives the platform's id of each VM, by its name in the plan.
+	VMs map[string]string `json:"vms"`
+	// Settings are the driver's own, such as the cluster's and hosts' ids.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Storage names the containers or datastores in use.
+	Storage []string `json:"storage,omitempty"`
+
+	AllowNodeActions bool `json:"allow_node_actions,omitempty"`
+	// BMCs gives each node's controller, for node power.
+	BMCs map[string]BMC `json:"bmcs,omitempty"`
+	// Hooks maps a blueprint's hook names to commands.
+	Hooks map[string][]string `json:"hooks,omitempty"`
+}
+
+// BMC is a node's management controller. Its user and password come from
+// HCILAB_BMC_USERNAME and HCILAB_BMC_PASSWORD.
+type BMC struct {
+	Protocol string `json:"protocol"` // ipmi or redfish
+	Address  string `json:"address"`  // host or host:port
+	// Insecure accepts a Redfish certificate that cannot be verified.
+	Insecure bool `json:"insecure,omitempty"`
+}
+
+// ErrUnsupported is wrapped by a Driver for what its platform cannot do.
+var ErrUnsupported = errors.New("the platform cannot do this")
+
+// Driver acts on one run's VMs, by their names in the plan, and on its nodes.
+// Making one contacts nothing; each call logs in as needed, also after the
+// platform has been down. Calls are safe for concurrent use, return when the
+// platform's task has ended, and succeed if things are already as asked.
+type Driver interface {
+	PowerOff(ctx context.Context, vm string) error // at once, with no shutdown
+	PowerOn(ctx context.Context, vm string) error
+	Migrate(ctx context.Context, vm, node string) error
+	// Snapshot does nothing if the VM has a snapshot of that name.
+	Snapshot(ctx context.Context, vm, name string) error
+	EnterMaintenance(ctx context.Context, node string) error
+	ExitMaintenance(ctx context.Context, node string) error
+	// Ready is nil if the cluster can serve the VMs now, and otherwise says why not.
+	Ready(ctx context.Context) error
+	// Locate gives the node that each VM is on.
+	Locate(ctx context.Context) (map[string]string, error)
+	Close() error
+}
+
+// NodePower is a Driver that switches nodes itself, without a BMC.
+type NodePower interface {
+	SetNodePower(ctx context.Context, node string, on bool) error
+}
+
+// Observer is a Driver that can describe the storage side.
+type Observer interface {
+	Facts(ctx context.Context) (record.PlatformFacts, error)
+	// Samples gives those that end after from and not after to, with all times
+	// by this machine's clock. It returns what it could get, also with an error.
+	Samples(ctx context.Context, from, to time.Time) ([]record.PlatformSample, error)
+}
