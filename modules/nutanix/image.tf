@@ -52,7 +52,7 @@ resource "nutanix_images_v2" "pulled" {
 
   source {
     url_source {
-      url                       = sensitive(var.image.source)
+      url                       = sensitive(local.applying ? var.image.source : "")
       should_allow_insecure_url = !var.verify_image_tls
     }
   }

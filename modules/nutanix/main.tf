@@ -31,6 +31,10 @@ locals {
   )
 
   fleet = "${var.name_prefix}-${module.experiment.fleet_id}"
+
+  # True, but unknown to a plan. When Terraform plans a replacement, it forgets that an argument
+  # under ignore_changes is sensitive; what depends on this, it cannot print.
+  applying = timestamp() != ""
 }
 
 module "experiment" {
@@ -71,5 +75,5 @@ module "wait" {
   store       = var.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
-  vm_ids      = [for vm in nutanix_virtual_machine_v2.vm : vm.id]
+  vm_ids      = terraform_data.placed.triggers_replace
 }

@@ -28,11 +28,25 @@ resource "nutanix_vm_host_affinity_policy_v2" "pin" {
 
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
+  }
+}
 
-    # Prism accepts a policy that matches no host.
-    postcondition {
-      condition     = self.num_hosts == 1
-      error_message = "The policy that pins VMs to ${each.key} matches ${self.num_hosts} hosts, not one. Run `hcilab tag-hosts --cluster ${local.cluster_word}`, and apply again."
+# Prism accepts a policy that matches no host. This is no postcondition, which would bury the error
+# of a failed task under errors of its own.
+locals {
+  loose_pins = [
+    for node, policy in nutanix_vm_host_affinity_policy_v2.pin :
+    "The policy that pins VMs to ${node} matches ${policy.num_hosts} hosts, not one." if policy.num_hosts != 1
+  ]
+}
+
+resource "terraform_data" "pinned" {
+  triggers_replace = [for policy in nutanix_vm_host_affinity_policy_v2.pin : policy.id]
+
+  lifecycle {
+    precondition {
+      condition     = length(local.loose_pins) == 0
+      error_message = "${join(" ", local.loose_pins)} Run `hcilab tag-hosts --cluster ${local.cluster_word}`, and apply again."
     }
   }
 }

@@ -116,7 +116,7 @@ resource "nutanix_virtual_machine_v2" "vm" {
         metadata = base64encode(local.metadata[each.key])
         cloud_init_script {
           user_data {
-            value = sensitive(base64encode(local.user_data[each.key]))
+            value = sensitive(local.applying ? base64encode(local.user_data[each.key]) : "")
           }
         }
       }
@@ -124,18 +124,31 @@ resource "nutanix_virtual_machine_v2" "vm" {
   }
 
   # A VM that starts before its policies exist starts anywhere.
-  depends_on = [nutanix_vm_host_affinity_policy_v2.pin, nutanix_vm_anti_affinity_policy_v2.apart]
+  depends_on = [terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart]
 
   lifecycle {
     # Prism never shows the customization or the boot disk's source again, and it adds the config
     # drive. Each would replace the VM at every apply; a real change comes as a new fleet.
     ignore_changes       = [guest_customization, cd_roms, disks[0].backing_info[0].vm_disk[0].data_source]
     replace_triggered_by = [terraform_data.fleet]
+  }
+}
 
-    # A VM that is off has no host.
-    postcondition {
-      condition     = alltrue([for host in self.host : host.ext_id == local.host_ids[each.value.node]])
-      error_message = "${self.name} is not on ${each.value.node}, so this run would measure another layout. Look for an older affinity policy that overrides hcilab's, then change run_label and apply again."
+locals {
+  # A VM that is off has no host.
+  misplaced = [
+    for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} is not on ${module.experiment.vms[key].node}"
+    if anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
+  ]
+}
+
+resource "terraform_data" "placed" {
+  triggers_replace = [for vm in nutanix_virtual_machine_v2.vm : vm.id]
+
+  lifecycle {
+    precondition {
+      condition     = length(local.misplaced) == 0
+      error_message = "${join(", ", local.misplaced)}, so this run would measure another layout. See in Prism's console why the VMs do not comply with their affinity policies, then change run_label and apply again."
     }
   }
 }

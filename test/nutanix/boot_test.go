@@ -11,6 +11,7 @@ import (
 	"hcilab/internal/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -31,7 +32,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			t.Parallel()
 			s := fakeSite(t, 1)
 			e := s.experiment(t, "stamp", vars{"addresses": c.addresses})
-			bucket := startStore(t)
+			bucket := testenv.Store(t)
 			inGuest := bucket
 			inGuest.Endpoint = local.GuestEndpoint
 			e.set(t, vars{"store": inGuest})

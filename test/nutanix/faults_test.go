@@ -23,7 +23,12 @@ func TestDestroyAfterFailedTasks(t *testing.T) {
 	require.Contains(t, out, "the container is full")
 	require.Contains(t, out, "the host has no memory left")
 	require.Contains(t, out, "error while creating Virtual Machines : <nil>", "docs/nutanix.md explains this message")
+	require.NotContains(t, out, "Invalid", "an error of the module's own hides those")
 	require.Len(t, names(t, s, vmsPath), 2, "one that runs, and one that did not start")
+	again := e.run(t, "plan", `-replace=module.lab.nutanix_virtual_machine_v2.vm["vm-0"]`)
+	require.Contains(t, again, "is tainted, so must be replaced")
+	require.Contains(t, again, "will be replaced, as requested")
+	requireNoSecret(t, again)
 	e.destroy(t, before)
 }
 
@@ -85,8 +90,6 @@ func TestVMDeletedOutsideTerraform(t *testing.T) {
 	s.fake.RemoveVM(e.apply(t).VMs["vm-1"].ID)
 	platform.RequirePlanError(t, e.Options, "error while fetching vm")
 
-	state := *e.Options
-	state.Parallelism = 0
-	terraform.RunTerraformCommand(t, &state, "state", "rm", `module.lab.nutanix_virtual_machine_v2.vm["vm-1"]`)
+	e.run(t, "state", "rm", `module.lab.nutanix_virtual_machine_v2.vm["vm-1"]`)
 	e.destroy(t, before)
 }

@@ -16,6 +16,7 @@ import (
 
 	"hcilab/internal/nutanix"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 	"hcilab/test/platform"
 )
 
@@ -49,7 +50,7 @@ func TestPublishedImageIsPulled(t *testing.T) {
 	s := fakeSite(t, 1)
 	before := s.inventory(t)
 	e := s.experiment(t, "stamp", nil)
-	bucket := startStore(t)
+	bucket := testenv.Store(t)
 	file, sum := writeImage(t, 40<<20)
 	link := s.publish(t, bucket, file)
 

@@ -3,12 +3,12 @@
 package nutanix
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"maps"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/gruntwork-io/terratest/modules/terraform"
@@ -16,9 +16,7 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/local"
 	"hcilab/internal/nutanix"
-	"hcilab/internal/store"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -153,6 +151,15 @@ func (e *experiment) apply(t *testing.T) platform.Outputs {
 	return platform.ReadOutputs(t, e.Options)
 }
 
+// run runs Terraform with exactly these arguments, and no colour.
+func (e *experiment) run(t *testing.T, args ...string) string {
+	t.Helper()
+	options := *e.Options
+	options.Parallelism, options.EnvVars = 0, maps.Clone(e.EnvVars)
+	options.EnvVars["TF_CLI_ARGS"] = "-no-color"
+	return terraform.RunTerraformCommand(t, &options, args...)
+}
+
 // failedApply gives the output, on one line, of an apply that must fail.
 func (e *experiment) failedApply(t *testing.T) string {
 	t.Helper()
@@ -173,16 +180,8 @@ func requireNoSecret(t *testing.T, output string) {
 	t.Helper()
 	// The last is how user-data begins in base64.
 	for _, secret := range []string{platform.Store.SecretKey, fakeprism.Password, "X-Amz-Signature", "Q29udGVudC1UeXBl"} {
-		require.NotContains(t, output, secret)
+		if before, _, found := strings.Cut(output, secret); found {
+			t.Fatalf("Terraform printed %s after:\n%s", secret, before[max(0, len(before)-1000):])
+		}
 	}
-}
-
-// startStore starts a real S3 store on loopback.
-func startStore(t *testing.T) store.Config {
-	t.Helper()
-	dir := t.TempDir()
-	t.Cleanup(func() { require.NoError(t, local.StopStore(context.Background(), dir)) })
-	config, err := local.StartStore(t.Context(), local.StoreOptions{Dir: dir})
-	require.NoError(t, err)
-	return config
 }
