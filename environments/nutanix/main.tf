@@ -2,7 +2,7 @@
 # NUTANIX_PASSWORD, or NUTANIX_API_KEY. `hcilab tag-hosts` reads the same variables.
 provider "nutanix" {}
 
-module "lab" {
+module "nutanix" {
   source = "../../modules/nutanix"
 
   cluster          = var.cluster

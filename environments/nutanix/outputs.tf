@@ -1,39 +1,39 @@
 output "fleet_id" {
   description = "Eight hexadecimal digits, in the name of every VM, category and policy."
-  value       = module.lab.fleet_id
+  value       = module.nutanix.fleet_id
 }
 
 output "run_id" {
   description = "The run's id, which is never used again."
-  value       = module.lab.run_id
+  value       = module.nutanix.run_id
 }
 
 output "nodes" {
   description = "The hosts, in the order that the blueprint indexes."
-  value       = module.lab.nodes
+  value       = module.nutanix.nodes
 }
 
 output "vms" {
   description = "Each VM as in modules/experiment, with its name and id in Prism and its static address."
-  value       = module.lab.vms
+  value       = module.nutanix.vms
 }
 
 output "footprint" {
   description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
-  value       = module.lab.footprint
+  value       = module.nutanix.footprint
 }
 
 output "results_url" {
   description = "The run's folder in the bucket."
-  value       = module.lab.results_url
+  value       = module.nutanix.results_url
 }
 
 output "report" {
   description = "The path of the fetched report; null without wait."
-  value       = module.lab.report
+  value       = module.nutanix.report
 }
 
 output "next" {
   description = "The command to run next."
-  value       = module.lab.next
+  value       = module.nutanix.next
 }

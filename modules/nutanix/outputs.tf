@@ -46,5 +46,5 @@ output "report" {
 
 output "next" {
   description = "The command to run next."
-  value       = var.wait ? "hcilab report ${dirname(module.wait.report)}" : "hcilab watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+  value       = var.wait ? "terraform destroy" : "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
 }

@@ -72,8 +72,8 @@ variable "name_prefix" {
   nullable    = false
 
   validation {
-    condition     = can(regex("^[a-z][a-z0-9-]{0,19}$", var.name_prefix))
-    error_message = "The prefix is part of a host name: use up to 20 lower-case letters, digits and hyphens, starting with a letter."
+    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
+    error_message = "The prefix is part of a host name: use up to 20 lower-case letters, digits and hyphens, and no hyphen first."
   }
 }
 

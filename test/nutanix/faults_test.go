@@ -25,7 +25,7 @@ func TestDestroyAfterFailedTasks(t *testing.T) {
 	require.Contains(t, out, "error while creating Virtual Machines : <nil>", "docs/nutanix.md explains this message")
 	require.NotContains(t, out, "Invalid", "an error of the module's own hides those")
 	require.Len(t, names(t, s, vmsPath), 2, "one that runs, and one that did not start")
-	again := e.run(t, "plan", `-replace=module.lab.nutanix_virtual_machine_v2.vm["vm-0"]`)
+	again := e.run(t, "plan", `-replace=module.nutanix.nutanix_virtual_machine_v2.vm["vm-0"]`)
 	require.Contains(t, again, "is tainted, so must be replaced")
 	require.Contains(t, again, "will be replaced, as requested")
 	requireNoSecret(t, again)
@@ -90,6 +90,6 @@ func TestVMDeletedOutsideTerraform(t *testing.T) {
 	s.fake.RemoveVM(e.apply(t).VMs["vm-1"].ID)
 	platform.RequirePlanError(t, e.Options, "error while fetching vm")
 
-	e.run(t, "state", "rm", `module.lab.nutanix_virtual_machine_v2.vm["vm-1"]`)
+	e.run(t, "state", "rm", `module.nutanix.nutanix_virtual_machine_v2.vm["vm-1"]`)
 	e.destroy(t, before)
 }
