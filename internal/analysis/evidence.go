@@ -94,7 +94,7 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(l.recorder.seconds.n)))
 	// Think time with no target rate is idle by design, and a script reports when it likes.
 	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
-	if from >= to || l.entry.Workload.Tool == "script" || slices.ContainsFunc(v.outcome.Loads, thinks) {
+	if from >= to || l.entry.Workload.Tool == "script" || v.pauses() || slices.ContainsFunc(v.outcome.Loads, thinks) {
 		return worst
 	}
 	all := make([]float64, to-from)

@@ -61,7 +61,7 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 	}
 	f := t.figures(seconds)
 	// Coarse buckets cover the whole measured time, and can judge no part of it.
-	if all := some.sum(); all.coarse() && e.FromS == 0 && e.ToS == 0 && (e.Disks == "" || !l.bucketsShared) {
+	if all := some.sum(); all.coarse() && e.FromS == 0 && e.ToS == 0 {
 		f.Latency = all.latencies()
 	}
 	low, high := expectFigure(e.Metric, f)

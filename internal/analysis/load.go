@@ -38,7 +38,6 @@ type load struct {
 
 	first          *record.Outcome
 	completionOnly bool
-	bucketsShared  bool
 	notes          []string
 }
 
@@ -113,18 +112,9 @@ func (l *load) addVM(v *vmLoad, own streams, evidence findings.VM) {
 	if v.measured().ms() > 0 {
 		l.covered = l.covered.union(v.measured())
 	}
-	for key, t := range v.tracks {
-		if before, ok := l.jobs[key.job]; ok {
-			l.jobs[key.job] = before.union(t.span)
-		} else {
-			l.jobs[key.job] = t.span
-		}
-	}
+	l.addTurns(v)
 	if l.first == nil && v.result != nil {
 		l.first = &record.Outcome{Version: v.outcome.Version, AsRun: v.outcome.AsRun, Notes: v.outcome.Notes, Loads: v.outcome.Loads}
-	}
-	for _, asked := range v.outcome.Loads {
-		l.stages[asked.Job] = asked.Stage
 	}
 	for _, total := range v.outcome.Totals {
 		l.completionOnly = l.completionOnly || total.CompletionOnly
@@ -133,22 +123,6 @@ func (l *load) addVM(v *vmLoad, own streams, evidence findings.VM) {
 	for i := range l.checks {
 		l.judge(i, v, own)
 	}
-}
-
-// staged reports whether the load's jobs take turns.
-func (l *load) staged() bool {
-	return len(l.stages) > 0 && slices.Max(slices.Collect(maps.Values(l.stages))) > 0
-}
-
-// turn is when a stage of stonewalled jobs ran, given when each job did.
-func (l *load) turn(stage int, jobs map[string]span) span {
-	turn := never
-	for job, s := range jobs {
-		if l.stages[job] == stage {
-			turn = turn.union(s)
-		}
-	}
-	return turn
 }
 
 // window is the time that the row's rates cover.
@@ -204,38 +178,6 @@ func concurrency(loads []record.Load, entry plan.Entry) int {
 		sum += l.Depth
 	}
 	return sum
-}
-
-func (l *load) fillJobs(row *Row, window span) {
-	if l.staged() {
-		l.note("Its jobs ran one after another. The row is their mean over the whole time, and each job's figures cover its own turn.")
-		for job, some := range l.streams.by(jobOf) {
-			turn := l.turn(l.stages[job], l.jobs).clip(window)
-			part := some.part(turn.seconds())
-			if w := turn.window(); turn.ms() > 0 {
-				part.Window = &w
-			}
-			row.ByJob[job] = part
-		}
-	}
-	if l.bucketsShared {
-		for _, parts := range []map[string]Part{row.ByJob, row.ByRole} {
-			for name, part := range parts {
-				if len(parts) > 1 {
-					parts[name] = part.withoutPercentiles()
-				}
-			}
-		}
-	}
-}
-
-func (p Part) withoutPercentiles() Part {
-	p.Latency = Latency{Mean: p.Latency.Mean, Max: p.Latency.Max}
-	for direction, f := range p.ByDirection {
-		f.Latency = Latency{Mean: f.Latency.Mean, Max: f.Latency.Max}
-		p.ByDirection[direction] = f
-	}
-	return p
 }
 
 func (l *load) fillFleet(row *Row, window span, mostVMs int) {

@@ -89,7 +89,7 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 			a.keepErrors(step, attempt.Result)
 			for name, part := range parts {
 				if e := entryResult(attempt.Result, name); e != nil {
-					part.result, part.outcome = attempt.Result, e.Outcome
+					part.result, part.outcome, part.turns = attempt.Result, e.Outcome, turns(e)
 				}
 			}
 		}

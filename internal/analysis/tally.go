@@ -39,8 +39,10 @@ type tally struct {
 	latency       hist.Histogram
 	// buckets is a coarse histogram, for a tool that has no other.
 	buckets []record.Bucket
+	// unseenNs is the most that work which came without a maximum may have taken.
+	unseenNs float64
 	// Each of these says that some work came without that figure, so that the rest would mislead.
-	noMean, noMax, noHistogram bool
+	noMean, noHistogram bool
 }
 
 // count adds a share of an interval's work.
@@ -64,7 +66,7 @@ func (t *tally) time(iv *record.Interval) {
 	if iv.LatencyMaxNs > 0 {
 		t.maxNs = max(t.maxNs, float64(iv.LatencyMaxNs))
 	} else if iv.Latency == nil {
-		t.noMax = true
+		t.unseenNs = math.Inf(1)
 	}
 }
 
@@ -81,7 +83,7 @@ func (t *tally) merge(o *tally) {
 	t.latency.Merge(&o.latency)
 	t.addBuckets(o.buckets)
 	t.noMean = t.noMean || o.noMean
-	t.noMax = t.noMax || o.noMax
+	t.unseenNs = max(t.unseenNs, o.unseenNs)
 	t.noHistogram = t.noHistogram || o.noHistogram
 }
 
@@ -141,7 +143,7 @@ func (t *tally) latencies() Latency {
 	if top := float64(t.latency.Quantile(1)); top > worst*(1+bucketError) {
 		worst = top
 	}
-	if !t.noMax && worst > 0 {
+	if worst >= t.unseenNs && worst > 0 {
 		l.Max = known(worst / nsPerMs)
 	}
 	for _, p := range percentiles {
@@ -166,17 +168,19 @@ func (t *tally) coarse() bool { return !t.noHistogram && len(t.buckets) > 0 && t
 // that it is right also for VMs whose tools drew the buckets differently.
 func (t *tally) bucketAt(q float64, maxMs *float64) Range {
 	low := t.edgeAt(q, func(b record.Bucket) float64 { return b.LowNs })
-	high := t.edgeAt(q, func(b record.Bucket) float64 {
-		if b.HighNs == 0 {
-			return math.Inf(1)
-		}
-		return b.HighNs
-	})
+	high := t.edgeAt(q, highEdge)
 	r := Range{Low: low / nsPerMs, High: known(high / nsPerMs)}
 	if r.High == nil && maxMs != nil && *maxMs >= r.Low {
 		r.High = maxMs
 	}
 	return r
+}
+
+func highEdge(b record.Bucket) float64 {
+	if b.HighNs == 0 {
+		return math.Inf(1)
+	}
+	return b.HighNs
 }
 
 func (t *tally) edgeAt(q float64, edge func(record.Bucket) float64) float64 {

@@ -77,6 +77,9 @@ func totalTally(total record.Total) *tally {
 		t.addBuckets(total.Buckets)
 		t.noHistogram = total.Ops > 0 && len(t.buckets) == 0
 	}
+	if t.unseenNs > 0 && len(t.buckets) > 0 {
+		t.unseenNs = t.edgeAt(1, highEdge)
+	}
 	return t
 }
 

@@ -14,6 +14,9 @@ type vmLoad struct {
 	result  *record.Result
 	outcome record.Outcome
 
+	// turns is when each job behind a stonewall ran.
+	turns map[string]span
+
 	meters  map[stream]*meter
 	tracks  map[stream]*track
 	expects []meter
@@ -46,6 +49,9 @@ func streamOf(iv *record.Interval) stream { return stream{iv.Job, iv.Role, iv.Di
 // take reads an interval.
 func (v *vmLoad) take(iv *record.Interval) {
 	w := &work{Interval: iv, span: spanOf(iv.StartMs, iv.EndMs)}
+	if turn, ok := v.turns[iv.Job]; ok && w.clip(turn).ms() > 0 {
+		w.span = w.clip(turn)
+	}
 	t := v.tracks[streamOf(iv)]
 	if t == nil {
 		t = &track{span: never}
@@ -180,23 +186,13 @@ func (v *vmLoad) takeTotals() {
 
 // addBuckets gives the tool's final coarse histograms to the streams that have no other.
 func (v *vmLoad) addBuckets(own streams) {
-	for direction, some := range own.by(directionOf) {
-		if some.sum().latency.Count() > 0 {
-			continue
-		}
-		keys := sortedStreams(some)
-		first := some[keys[0]]
+	for _, key := range sortedStreams(own) {
 		for _, total := range v.outcome.Totals {
-			if total.Direction == direction {
-				first.addBuckets(total.Buckets)
+			if t := own[key]; total.Name == key.job && total.Direction == key.direction && len(total.Buckets) > 0 && t.latency.Count() == 0 {
+				final := totalTally(total)
+				t.addBuckets(final.buckets)
+				t.noHistogram, t.maxNs, t.unseenNs = false, max(t.maxNs, final.maxNs), final.unseenNs
 			}
-		}
-		// The buckets are by direction alone, so they describe no one job or role of several.
-		if len(keys) > 1 && len(first.buckets) > 0 {
-			v.load.bucketsShared = true
-		}
-		for _, t := range some {
-			t.noHistogram = t.noHistogram && len(first.buckets) == 0
 		}
 	}
 }

@@ -29,12 +29,8 @@ func attempts(ctx context.Context, run *record.Run, step int, vm string) ([]reco
 	all, err := run.Attempts(ctx, step, vm)
 	for _, a := range all {
 		folder := record.AttemptFolder(step, vm, a.Number)
-		first := 0
-		if len(a.Series) > 0 && a.Series[0] != folder+record.SeriesName(0) {
-			first = 1
-		}
 		for i, key := range a.Series {
-			if want := folder + record.SeriesName(first+i); key != want {
+			if want := folder + record.SeriesName(i); key != want {
 				return nil, fmt.Errorf("%s is missing from the run's record; fetch the run again", want)
 			}
 		}
@@ -56,6 +52,9 @@ func survey(ctx context.Context, run *record.Run, step int, vm plan.VM, members 
 			if e == nil && a.Result != nil {
 				continue
 			}
+			if e != nil {
+				m.plannedMs = max(m.plannedMs, float64(e.PlannedMs)) // which allows for the tool's own ramp
+			}
 			if e != nil && !e.Interrupted && e.Error == "" {
 				m.span, m.ran, m.cut = m.union(spanOf(e.StartMs, e.EndMs)), true, false
 				continue
@@ -65,7 +64,7 @@ func survey(ctx context.Context, run *record.Run, step int, vm plan.VM, members 
 					return err
 				}
 			}
-			if s, ok := seen.cutSpan(name, e, m.plannedMs); ok {
+			if s, ok := seen.cutSpan(name, e); ok {
 				m.span, m.ran, m.cut = m.union(s), true, true
 			}
 		}
@@ -111,7 +110,7 @@ func scan(ctx context.Context, run *record.Run, a record.Attempt) (*extent, erro
 
 // cutSpan is the time for which a load that did not end by itself is known. e
 // is nil if the VM left no result.
-func (x *extent) cutSpan(name string, e *record.EntryResult, plannedMs float64) (span, bool) {
+func (x *extent) cutSpan(name string, e *record.EntryResult) (span, bool) {
 	// A tool takes this long, at most, to exit or to hand over its last tick.
 	const lagMs = 2 * second
 	s, worked := x.work[name]
@@ -128,7 +127,6 @@ func (x *extent) cutSpan(name string, e *record.EntryResult, plannedMs float64) 
 			s.to = float64(e.EndMs)
 		}
 	default:
-		s.from = min(s.from, plannedMs)
 		if !x.txn[name] && x.quiet.from <= s.to+lagMs && x.quiet.to > s.to+lagMs {
 			s.to = x.quiet.to
 		}
