@@ -29,7 +29,7 @@ layer() (
 # held FOLDER succeeds if a process has a lock on the layer or on a file in it.
 # QEMU locks every disk that it reads, backing files too.
 held() {
-  find "$1" "${1%.part}.lock" -type f -printf ':%i \n' 2>/dev/null | grep -qFf - /proc/locks
+  grep -qFf <(find "$1" "${1%.part}.lock" -type f -printf ':%i \n' 2>/dev/null) /proc/locks
 }
 
 # prune removes the layers that are not among the three of their kind used last,
