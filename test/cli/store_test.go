@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"sync"
+	"testing"
+
+	"hcilab/internal/testenv"
+)
+
+// TestWithAStore holds the scenarios that share one store, which is slow to
+// start. They mostly wait, so they run together whatever -parallel says.
+func TestWithAStore(t *testing.T) {
+	t.Parallel()
+	testenv.Store(t)
+	var all sync.WaitGroup
+	for name, scenario := range map[string]func(*testing.T){
+		"two runs from apply to comparison": twoRuns,
+		"a run is watched and stopped":      stoppedRun,
+		"a store that is refused":           refusedStore,
+		"a fleet that never arrives":        absentFleet,
+		"a record that is damaged":          damagedRecord,
+	} {
+		all.Go(func() { t.Run(name, scenario) })
+	}
+	all.Wait()
+}

@@ -1,0 +1,2 @@
+ioengine=psync
+rw=randread
