@@ -1,0 +1,10 @@
+cpus: 1
+memory: 1GiB
+disk_size: 64MiB
+log_size: 16MiB
+iops: 200
+held_iops: 160
+log_iops: 20
+dss_iops: 20
+runtime: 30s
+join_at: 15s

@@ -1,0 +1,9 @@
+cpus: 1
+memory: 1GiB
+disk_size: 32MiB
+log_size: 16MiB
+iops: 200
+held_iops: 160
+log_iops: 20
+stagger: 1s
+runtime: 20s

@@ -1,0 +1,7 @@
+cpus: 1
+memory: 1GiB
+disk_size: 32MiB
+rates: 200, 400
+warmup: 1s
+runtime: 6s
+repeats: 1

@@ -1,0 +1,6 @@
+cpus: 1
+memory: 1GiB
+storage: default
+disk_size: 32MiB
+depth: 2
+runtime: 6s
