@@ -1,0 +1,154 @@
+// Package workloads runs the tools, layouts and exporters in a real guest.
+package workloads
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gruntwork-io/terratest/modules/logger"
+	"github.com/gruntwork-io/terratest/modules/terraform"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/test/lab"
+)
+
+const vm = "db-0"
+
+// finished is a run that has ended well, with the figures that its report has.
+type finished struct {
+	*record.Run
+	summary *analysis.Summary
+}
+
+// runBlueprint runs a blueprint on one local VM. during, if set, gets the
+// arguments with which hcilab finds the run, while the VM is booting.
+func runBlueprint(t *testing.T, name, image string, during func(run ...string)) finished {
+	dir := lab.CopyRoot(t, "environments/local")
+	options := lab.Options(t, dir, map[string]any{
+		"blueprint": lab.Root("test", "workloads", "testdata", name), "exporters": during != nil, "wait": false,
+		"hcilab": lab.Hcilab(t), "image": map[string]string{"source": image}, "accelerator": lab.Accelerator(t),
+	})
+	options.Logger = logger.Discard
+	t.Cleanup(func() {
+		if consoles, _ := filepath.Glob(filepath.Join(dir, ".hcilab", "*", vm, "console.log")); t.Failed() && len(consoles) > 0 {
+			console, _ := os.ReadFile(consoles[0])
+			t.Logf("the console ends:\n%s", console[max(len(console)-8000, 0):])
+		}
+		terraform.Destroy(t, options)
+	})
+	terraform.InitAndApply(t, options)
+	where := []string{terraform.Output(t, options, "run_id"), "--store", terraform.Output(t, options, "store_file")}
+	if during != nil {
+		during(where...)
+	}
+	t.Log(hcilab(t, append([]string{"watch"}, where...)...))
+	fetched := t.TempDir()
+	hcilab(t, append([]string{"fetch", "--results", fetched}, where...)...)
+
+	run, err := record.Open(t.Context(), store.Dir(filepath.Join(fetched, where[0])))
+	require.NoError(t, err)
+	status, err := run.Status(t.Context())
+	require.NoError(t, err)
+	summary, err := analysis.Analyze(t.Context(), run, status)
+	require.NoError(t, err)
+	require.Equal(t, record.Complete, summary.Status)
+	return finished{run, summary}
+}
+
+func hcilab(t *testing.T, args ...string) string {
+	out, err := exec.CommandContext(t.Context(), lab.Hcilab(t), args...).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return string(out)
+}
+
+func (f finished) raw(t *testing.T, row analysis.Row, name string) string {
+	data, err := f.Store.Get(t.Context(), record.AttemptFolder(row.StepIndex, vm, 1)+record.RawFolder+row.Entry+"/"+name)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestEverythingInOneGuest(t *testing.T) {
+	var p *prometheus
+	run := runBlueprint(t, "everything", lab.Image(t), func(where ...string) { p = startPrometheus(t, where) })
+	require.Len(t, run.summary.Results, 8)
+	tpcb := run.summary.Results[0]
+	require.Equal(t, "database/tpcb", tpcb.Name)
+
+	t.Run("kernel_args", func(t *testing.T) {
+		assert.Contains(t, run.summary.Facts[vm].KernelArgs, "transparent_hugepage=never")
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		own := regexp.MustCompile(`(?m)^tps = (\S+)`).FindStringSubmatch(run.raw(t, tpcb, "pgbench.txt"))
+		require.NotNil(t, own)
+		tps, err := strconv.ParseFloat(own[1], 64)
+		require.NoError(t, err)
+		assert.InEpsilon(t, tps, *tpcb.TPS, 0.03, "the reported TPS against pgbench's own")
+		assert.IsNonDecreasing(t, []float64{0.01, *tpcb.Latency.P50, *tpcb.Latency.P99, *tpcb.Latency.Max})
+		assert.Contains(t, tpcb.Job.Version, " 17.")
+		assert.Greater(t, tpcb.Job.Values["huge_pages_used"], 32.0, "64 MB of buffers and the rest of shared memory")
+		assert.EqualValues(t, 2<<20, tpcb.Job.Values["huge_page_bytes"])
+		assert.NotEmpty(t, run.summary.Steps[0].Events, "checkpoints")
+
+		writes := map[string]uint64{}
+		attempts, err := run.Attempts(t.Context(), 0, vm)
+		require.NoError(t, err)
+		require.NoError(t, run.Lines(t.Context(), attempts[0], func(line record.Line) {
+			if line.Sample != nil {
+				for _, d := range line.Sample.Disks {
+					writes[d.Role] += d.Writes
+				}
+			}
+		}))
+		assert.GreaterOrEqual(t, writes["wal"], tpcb.Ops/2, "two clients can share a write of the WAL, and no more")
+		assert.NotZero(t, writes["data"])
+		assert.Zero(t, writes["array"])
+	})
+	t.Run("layouts and a script", func(t *testing.T) {
+		for _, row := range run.summary.Results[2:] {
+			run.checkLayout(t, row)
+		}
+	})
+	t.Run("the dashboard", func(t *testing.T) { p.checkDashboard(t, run.Plan.RunID, tpcb) })
+}
+
+// checkLayout reads what inspect.sh saw as its step began.
+func (f finished) checkLayout(t *testing.T, row analysis.Row) {
+	saw, filesystem, raid := f.raw(t, row, "stdout.txt"), row.Values["filesystem"], row.Values["raid"]
+	assert.Equal(t, filesystem != "none", strings.Contains(saw, "filesystem: "+filesystem+"\n"), saw)
+	if filesystem != "btrfs" {
+		assert.Equal(t, 1, strings.Count(saw, " : active "), saw)
+		assert.Contains(t, saw, "active "+raid+" ")
+		assert.NotRegexp(t, `resync|recovery|bitmap|U_|_U`, saw)
+	} else {
+		assert.NotContains(t, saw, " : active ")
+		assert.Contains(t, saw, "Data, RAID1:")
+	}
+	assert.EqualValues(t, 16, row.Ops, row.Name)
+	if assert.Len(t, row.Metrics, 1) {
+		assert.Zero(t, row.Metrics[0].Max, "PostgreSQL's huge pages were given back")
+	}
+}
+
+func TestZFS(t *testing.T) {
+	if os.Getenv("HCILAB_FULL") == "" {
+		t.Skip("building the ZFS image takes long; set HCILAB_FULL=1")
+	}
+	build := exec.CommandContext(t.Context(), lab.Root("scripts", "build-image"), "--zfs")
+	build.Stderr = t.Output()
+	image, err := build.Output()
+	require.NoError(t, err)
+	run := runBlueprint(t, "zfs", strings.TrimSpace(string(image)), nil)
+	require.Len(t, run.summary.Results, 4)
+	for i, want := range []string{`(?s)mirror-0.*mirror-1.*recordsize\s+8K`, "raidz1-0", "raidz2-0", "no pools available"} {
+		assert.Regexp(t, want, run.raw(t, run.summary.Results[i], "stdout.txt"))
+	}
+}
