@@ -1,7 +1,7 @@
 // Package layout puts filesystems and RAID on a role's disks.
 //
 // Nothing here discards blocks, which would undo a prefill, and nothing goes on
-// in the background once a call has returned.
+// in the background once Apply has returned.
 package layout
 
 import (
@@ -43,7 +43,8 @@ func Apply(ctx context.Context, r Request) ([]workload.Volume, error) {
 }
 
 // Open assembles and mounts a layout that Apply built, as after a reboot. It
-// formats nothing, and does no harm if the layout is already open.
+// formats nothing, and does no harm if the layout is already open. As on any
+// server, the resync that follows a power cut goes on in the background.
 func Open(ctx context.Context, r Request) ([]workload.Volume, error) {
 	if err := r.check(); err != nil {
 		return nil, r.explain(err)
@@ -57,6 +58,11 @@ func Open(ctx context.Context, r Request) ([]workload.Volume, error) {
 func Remove(ctx context.Context, r Request) error {
 	if r.Layout == (plan.Layout{}) {
 		return nil
+	}
+	for _, disk := range r.Devices {
+		if err := revive(disk.Path); err != nil {
+			return r.explain(err)
+		}
 	}
 	for i := range r.Devices {
 		if err := unmount(ctx, r.folder(i)); err != nil {
@@ -85,12 +91,9 @@ func (r Request) build(ctx context.Context, create bool) ([]workload.Volume, err
 		return devices, nil
 	}
 	// Btrfs and ZFS join the disks themselves.
-	perVolume := 1
-	if r.Layout.RAID != "" {
-		perVolume = len(devices)
-	}
 	var volumes []workload.Volume
-	for i := range len(devices) / perVolume {
+	for i := range r.volumeCount() {
+		perVolume := len(devices) / r.volumeCount()
 		volume, err := r.filesystem(ctx, i, paths(devices[i*perVolume:][:perVolume]), create)
 		if err != nil {
 			return nil, err

@@ -96,6 +96,12 @@ func TestRealLayouts(t *testing.T) {
 			}
 			checkInside(t, r, volumes[0])
 
+			if c.filesystem == "btrfs" {
+				if note, err := Act(t.Context(), r, plan.Action{Do: plan.Scrub}); err != nil || !strings.Contains(note, "uncorrectable_errors: 0") {
+					t.Errorf("the scrub gives %q and %v", note, err)
+				}
+			}
+
 			kept := filepath.Join(volumes[0].Path, "kept")
 			Must(t, os.WriteFile(kept, mark, 0o644))
 			Must(t, unix.Unmount(volumes[0].Path, 0))
@@ -171,5 +177,21 @@ func TestZFSMirrorsArePairs(t *testing.T) {
 		if got := strings.Join(vdevs(raid, disks), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestActionsThatWouldLoseDataAreRefused(t *testing.T) {
+	for says, c := range map[string]struct {
+		layout plan.Layout
+		action plan.Action
+	}{
+		"member_fail needs md RAID with redundancy": {plan.Layout{RAID: "raid0"}, plan.Action{Do: plan.MemberFail}},
+		"scrub needs md RAID with redundancy":       {plan.Layout{Filesystem: "xfs"}, plan.Action{Do: plan.Scrub}},
+		"member_replace would lose data":            {plan.Layout{Filesystem: "btrfs", RAID: "btrfs-raid0"}, plan.Action{Do: plan.MemberReplace}},
+		"member_fail would lose data":               {plan.Layout{Filesystem: "zfs"}, plan.Action{Do: plan.MemberFail}},
+		"no member 2":                               {plan.Layout{Filesystem: "zfs", RAID: "mirror"}, plan.Action{Do: plan.MemberFail, Member: 2}},
+	} {
+		_, err := Act(t.Context(), Request{Role: "data", Layout: c.layout, Devices: make([]workload.Volume, 2)}, c.action)
+		Fails(t, err, says)
 	}
 }

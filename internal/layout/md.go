@@ -2,6 +2,7 @@ package layout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ const (
 	poll     = 200 * time.Millisecond
 )
 
-// array creates or assembles the md array, and waits until it is in sync.
+// array creates the md array and waits until it is in sync, or assembles it as it was left.
 func (r Request) array(ctx context.Context, create bool) (workload.Volume, error) {
 	devices, node := paths(r.Devices), "/dev/md/"+r.name(0)
 	var err error
@@ -33,7 +34,7 @@ func (r Request) array(ctx context.Context, create bool) (workload.Volume, error
 			if err := stopArrays(ctx, devices); err != nil {
 				return err
 			}
-			return run(ctx, "mdadm", append([]string{"--assemble", node}, devices...)...)
+			return run(ctx, "mdadm", append([]string{"--assemble", "--run", node}, devices...)...)
 		})
 	}
 	if err != nil {
@@ -43,41 +44,58 @@ func (r Request) array(ctx context.Context, create bool) (workload.Volume, error
 	if len(found) != 1 {
 		return workload.Volume{}, fmt.Errorf("the disks belong to %d arrays, not to one", len(found))
 	}
-	if r.Layout.RAID != "raid0" {
-		if err := synchronize(ctx, found[0]); err != nil {
-			return workload.Volume{}, err
-		}
+	array := mdArray(found[0])
+	if strings.HasPrefix(array.get("array_state"), "read") {
+		err = run(ctx, "mdadm", "--readwrite", array.node())
+	}
+	if err == nil && create && r.Layout.RAID != "raid0" {
+		err = array.synchronize(ctx)
+	}
+	if err != nil {
+		return workload.Volume{}, err
 	}
 	sectors, err := strconv.ParseInt(attribute(found[0], "size"), 10, 64)
-	return workload.Volume{Role: r.Role, Path: "/dev/" + found[0], SizeBytes: sectors * 512}, err
+	return workload.Volume{Role: r.Role, Path: array.node(), SizeBytes: sectors * 512}, err
 }
 
-// synchronize lifts md's limit of 200 MB/s and waits for the first sync.
-func synchronize(ctx context.Context, array string) error {
-	if strings.HasPrefix(attribute(array, "md/array_state"), "read") {
-		if err := run(ctx, "mdadm", "--readwrite", "/dev/"+array); err != nil {
-			return err
-		}
+// mdArray is an array's kernel name, as "md127".
+type mdArray string
+
+func (a mdArray) node() string           { return "/dev/" + string(a) }
+func (a mdArray) get(name string) string { return attribute(string(a), "md/"+name) }
+
+func (a mdArray) set(name, value string) error {
+	return os.WriteFile(filepath.Join(sysBlock, string(a), "md", name), []byte(value), 0)
+}
+
+// synchronize waits for the first sync, with md's limit of 200 MB/s lifted meanwhile.
+func (a mdArray) synchronize(ctx context.Context) error {
+	limit := func(speed string) error {
+		return errors.Join(a.set("sync_speed_max", speed), a.set("sync_speed_min", speed))
 	}
-	for _, limit := range []string{"sync_speed_max", "sync_speed_min"} {
-		if err := os.WriteFile(filepath.Join(sysBlock, array, "md", limit), []byte("100000000"), 0); err != nil {
-			return err
-		}
+	if err := limit("100000000"); err != nil {
+		return err
 	}
+	return errors.Join(a.await(ctx), limit("system"))
+}
+
+// await returns when md has nothing left to do: every member is in sync, and no check runs.
+func (a mdArray) await(ctx context.Context) error {
 	for {
-		// A new RAID 5 array is degraded until its last disk has been built.
-		if attribute(array, "md/sync_action") == "idle" && attribute(array, "md/degraded") == "0" && attribute(array, "md/resync_start") == "none" {
-			return nil
+		files, _ := filepath.Glob(filepath.Join(sysBlock, string(a), "md/dev-*/state"))
+		if len(files) == 0 {
+			return fmt.Errorf("%s is gone", a)
 		}
-		states, _ := filepath.Glob(filepath.Join(sysBlock, array, "md/dev-*/state"))
-		working := 0
-		for _, file := range states {
-			if state, err := os.ReadFile(file); err == nil && !strings.Contains(string(state), "faulty") {
-				working++
+		settled := a.get("sync_action") == "idle" && a.get("resync_start") == "none"
+		for _, file := range files {
+			state, _ := os.ReadFile(file)
+			if strings.Contains(string(state), "faulty") {
+				return fmt.Errorf("%s of %s has failed; the console shows the kernel's I/O errors", filepath.Base(filepath.Dir(file)), a)
 			}
+			settled = settled && strings.Contains(string(state), "in_sync")
 		}
-		if want := attribute(array, "md/raid_disks"); strconv.Itoa(working) != want {
-			return fmt.Errorf("%s has %d working disks of %s; the console shows the kernel's I/O errors", array, working, want)
+		if settled {
+			return nil
 		}
 		if err := pause(ctx); err != nil {
 			return err
@@ -85,15 +103,55 @@ func synchronize(ctx context.Context, array string) error {
 	}
 }
 
+func (a mdArray) fail(ctx context.Context, device string) (string, error) {
+	if a.get("dev-"+kernelName(device)+"/state") == "" {
+		return "had already failed.", nil
+	}
+	if err := run(ctx, "mdadm", a.node(), "--fail", device); err != nil {
+		return "", err
+	}
+	return "was failed and removed.", persist(ctx, func() error { return run(ctx, "mdadm", a.node(), "--remove", device) })
+}
+
+func (a mdArray) replace(ctx context.Context, device string) (string, error) {
+	if _, err := a.fail(ctx, device); err != nil {
+		return "", err
+	}
+	// Without its superblock the disk counts as a new one.
+	if err := persist(ctx, func() error { return run(ctx, "wipefs", "--all", "--quiet", device) }); err != nil {
+		return "", err
+	}
+	if err := persist(ctx, func() error { return run(ctx, "mdadm", a.node(), "--add", device) }); err != nil {
+		return "", err
+	}
+	return "was rebuilt in full" + a.limits(), a.await(ctx)
+}
+
+func (a mdArray) scrub(ctx context.Context) (string, error) {
+	if a.get("degraded") != "0" {
+		return "", errors.New("md cannot check an array that lacks a member; replace it first")
+	}
+	// After a power cut, a resync may still be running.
+	if err := a.await(ctx); err != nil {
+		return "", err
+	}
+	if err := persist(ctx, func() error { return a.set("sync_action", "check") }); err != nil {
+		return "", err
+	}
+	err := a.await(ctx)
+	return "The check found " + a.get("mismatch_cnt") + " mismatched sectors" + a.limits(), err
+}
+
+func (a mdArray) limits() string {
+	number := func(name string) string { return strings.TrimSuffix(a.get(name), " (system)") }
+	return fmt.Sprintf(", within md's speed limits of %s to %s KiB/s for each disk.", number("sync_speed_min"), number("sync_speed_max"))
+}
+
 // holders names the md arrays that hold any of the devices.
 func holders(devices []string) []string {
 	var arrays []string
 	for _, device := range devices {
-		node, err := filepath.EvalSymlinks(device)
-		if err != nil || filepath.Dir(node) != "/dev" {
-			continue
-		}
-		found, _ := filepath.Glob(filepath.Join(sysBlock, filepath.Base(node), "holders/md*"))
+		found, _ := filepath.Glob(filepath.Join(sysBlock, kernelName(device), "holders/md*"))
 		for _, path := range found {
 			arrays = append(arrays, filepath.Base(path))
 		}

@@ -49,35 +49,49 @@ func (s *server) initialize(ctx context.Context, c config) error {
 	return os.WriteFile(marker, []byte(c.wal), 0o644)
 }
 
-// load fills the database of a scale, unless it exists, and says whether it
-// did. Databases of other scales stay for later steps while there is room.
-func (s *server) load(ctx context.Context, database string, scale int, inUse []string) (bool, error) {
+// whole says whether a database still has what pgbench loaded, as far as that is quick to see. A user's script may have changed it.
+func (s *server) whole(ctx context.Context, database string, scale int) bool {
+	out, err := s.sql(ctx, database, "SELECT (SELECT count(*) FROM pgbench_branches), (SELECT count(*) FROM pgbench_tellers), "+
+		"(SELECT max(aid) FROM pgbench_accounts), 'pgbench_history'::regclass, 'pgbench_accounts_pkey'::regclass")
+	return err == nil && out == fmt.Sprintf("%d|%d|%d|pgbench_history|pgbench_accounts_pkey", scale, 10*scale, 100_000*scale)
+}
+
+// load fills the database of a scale, unless it is there and whole, and says which.
+// Databases of other scales stay for later steps while there is room.
+func (s *server) load(ctx context.Context, database string, scale int, inUse []string) (string, error) {
 	out, err := s.sql(ctx, "postgres", "SELECT datname FROM pg_database WHERE datname ~ '^(scale_[0-9]+|loading)$'")
 	existing := strings.Fields(out)
-	if err != nil || slices.Contains(existing, database) {
-		return false, err
+	if err != nil {
+		return "", err
+	}
+	how := "The database was loaded before this step."
+	if slices.Contains(existing, database) {
+		if s.whole(ctx, database, scale) {
+			return "The database was kept from an earlier step or run, with the changes made to it there.", nil
+		}
+		how = "The database was loaded again before this step, because it no longer had pgbench's tables and rows."
 	}
 	need := int64(scale) * bytesPerScale
 	for _, other := range existing {
 		// Twice the size leaves room for the index build, the WAL and growth.
-		if other == "loading" || (free(s.config.data) < 2*need && !slices.Contains(inUse, other)) {
+		if other == "loading" || other == database || (free(s.config.data) < 2*need && !slices.Contains(inUse, other)) {
 			if _, err := s.sql(ctx, "postgres", "DROP DATABASE "+other); err != nil {
-				return false, err
+				return "", err
 			}
 		}
 	}
 	if have := free(s.config.data); have < need {
-		return false, fmt.Errorf("scale %d needs %d MiB and the data disks have %d MiB free; lower the scale or enlarge them", scale, need>>20, have>>20)
+		return "", fmt.Errorf("scale %d needs %d MiB and the data disks have %d MiB free; lower the scale or enlarge them", scale, need>>20, have>>20)
 	}
 	// The name changes last, so that a load that was cut short is never taken for a whole one.
 	if _, err := s.sql(ctx, "postgres", "CREATE DATABASE loading"); err != nil {
-		return false, err
+		return "", err
 	}
 	if _, err := s.run(ctx, "pgbench", "--initialize", "--quiet", "--scale="+strconv.Itoa(scale), "loading"); err != nil {
-		return false, fmt.Errorf("loading scale %d: %w", scale, err)
+		return "", fmt.Errorf("loading scale %d: %w", scale, err)
 	}
 	_, err = s.sql(ctx, "postgres", "ALTER DATABASE loading RENAME TO "+database)
-	return true, err
+	return how, err
 }
 
 // settle does the cleaning that pgbench would do inside the measured time, and

@@ -123,13 +123,17 @@ func (j *job) prepare(ctx context.Context, s *server, want config, inUse []strin
 		return err
 	}
 	j.outcome.Values["huge_pages_used"], j.outcome.Values["huge_page_bytes"] = float64(pages), float64(want.pageBytes)
-	if loaded, err := s.load(ctx, j.database(), j.scale, inUse); err != nil {
-		return err
-	} else if loaded {
-		j.note("The database was loaded before this step.")
-	}
-	if err := s.settle(ctx, j.database()); err != nil {
-		return err
+	// After a reboot the server has recovered the database, and the load resumes on it as it is.
+	if j.spec.Attempt > 1 && s.whole(ctx, j.database(), j.scale) {
+		j.note("The database was recovered after a reboot, and not loaded again.")
+	} else {
+		if how, err = s.load(ctx, j.database(), j.scale, inUse); err != nil {
+			return err
+		}
+		j.note("%s", how)
+		if err := s.settle(ctx, j.database()); err != nil {
+			return err
+		}
 	}
 	size, err := s.size(ctx, j.database())
 	if err != nil {

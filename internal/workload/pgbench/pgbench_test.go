@@ -2,11 +2,13 @@ package pgbench
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -152,6 +154,21 @@ func TestRealPostgreSQL(t *testing.T) {
 		_, _, err = step(t, with(nil))
 		if got := show(t, "SHOW max_connections"); err != nil || got != "108" {
 			t.Errorf("got %v, and max_connections = %s", err, got)
+		}
+	})
+
+	t.Run("a crash is recovered from, and a spoilt database is loaded again", func(t *testing.T) {
+		before := show(t, "SELECT count(*) FROM pgbench_history")
+		Must(t, tool.server.postmaster.Process.Signal(syscall.SIGQUIT)) // no checkpoint, as in a power cut
+		<-tool.server.exited
+		_, outcome, err := step(t, func(s *workload.Spec, w *plan.Workload) { s.Attempt, w.Builtin = 2, "select-only" })
+		if after := show(t, "SELECT count(*) FROM pgbench_history"); err != nil || before == "0" || after != before || !strings.Contains(fmt.Sprint(outcome.Notes), "recovered") {
+			t.Errorf("got %v and %q; %s of %s transactions are left", err, outcome.Notes, after, before)
+		}
+		show(t, "DELETE FROM pgbench_accounts WHERE aid > 99000")
+		_, outcome, err = step(t, with(nil))
+		if rows := show(t, "SELECT count(*) FROM pgbench_accounts"); err != nil || rows != "100000" || !strings.Contains(fmt.Sprint(outcome.Notes), "loaded again") {
+			t.Errorf("got %v and %q, and %s accounts", err, outcome.Notes, rows)
 		}
 	})
 

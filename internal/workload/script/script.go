@@ -43,7 +43,7 @@ func (Tool) Prepare(_ context.Context, spec workload.Spec) (workload.Job, error)
 	j := &job{spec: spec, folder: folder, argv: append(argv, filepath.Join(folder, name)), env: environment(spec)}
 	j.outcome = record.Outcome{AsRun: map[string]string{name: source, "environment": strings.Join(j.env, "\n")}}
 	if spec.Entry.Rate > 0 {
-		j.outcome.Loads = []record.Load{{Paced: true, RateOps: spec.Entry.Rate}}
+		j.outcome.Loads = []record.Load{{Writes: true, Paced: true, RateOps: spec.Entry.Rate}}
 	}
 	files := maps.Clone(spec.Files)
 	files[name] = source
@@ -101,6 +101,7 @@ func environment(spec workload.Spec) []string {
 		"HCILAB_NODE":      spec.VM.Node,
 		"HCILAB_DURATION":  seconds(spec.Duration.Seconds()),
 		"HCILAB_WARMUP":    seconds(spec.Warmup.Seconds()),
+		"HCILAB_ATTEMPT":   strconv.Itoa(max(spec.Attempt, 1)),
 		"HCILAB_RATE":      strconv.FormatFloat(spec.Entry.Rate, 'f', -1, 64),
 		"HCILAB_SEED":      strconv.FormatUint(spec.Seed>>1, 10), // fits a shell's arithmetic
 		"HCILAB_RAW_DIR":   spec.RawDir,

@@ -60,7 +60,9 @@ func (r *rewrite) schedule() error {
 		warmup = 0
 	}
 	elapsed := (length - warmup - changeover*(total-1)) / total
-	if elapsed < shortest {
+	if r.spec.Attempt > 1 {
+		elapsed = max(elapsed, shortest) // however little of the step a reboot has left
+	} else if elapsed < shortest {
 		return fmt.Errorf("its %d runs need a duration of at least %ds", total, shortest*total+changeover*(total-1))
 	}
 	for _, i := range definitions {
