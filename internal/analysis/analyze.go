@@ -28,7 +28,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 		Format: record.Format, RunID: p.RunID, Name: p.Name, Description: p.Description, RunLabel: p.RunLabel,
 		Status: status.State, Failures: slices.Clone(status.Failures), Stop: status.Stop,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Params: p.Params, Labels: p.Labels,
-		Expectations: []Expectation{}, Results: []Row{}, Steps: []Step{},
+		Expectations: []Expectation{}, Results: []Row{}, Steps: []Step{}, StepsPlanned: len(p.Steps),
 		Plan: p, Facts: map[string]record.Facts{}, Manifests: map[string]record.Manifest{},
 	}
 	rows := 1

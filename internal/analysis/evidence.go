@@ -57,6 +57,8 @@ func (v *vmLoad) got(asked record.Load, own streams) findings.Load {
 	}
 	if ownTurn {
 		turn = turn.clip(worked)
+	} else if worked.ms() > 0 && worked.from > turn.from+second {
+		turn.from = worked.from + second // a job with a delay of its own, which began within that tick
 	}
 	l := findings.Load{Load: asked}
 	if asked.WorkingSetBytes > 0 {
@@ -92,9 +94,11 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	}
 	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
 	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(l.recorder.seconds.n)))
-	// Think time with no target rate is idle by design, and a script reports when it likes.
+	// Think time with no target rate is idle by design, a script reports when it
+	// likes, and vdbench rests between its run definitions.
+	staged := slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
 	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
-	if from >= to || l.entry.Workload.Tool == "script" || v.pauses() || slices.ContainsFunc(v.outcome.Loads, thinks) {
+	if from >= to || l.entry.Workload.Tool == "script" || (staged && l.entry.Workload.Tool == "vdbench") || slices.ContainsFunc(v.outcome.Loads, thinks) {
 		return worst
 	}
 	all := make([]float64, to-from)
@@ -110,7 +114,7 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 		}
 	}
 	look("", all)
-	if len(roles) < 2 || slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 }) {
+	if len(roles) < 2 || staged {
 		return worst
 	}
 	for _, role := range roles {

@@ -93,7 +93,7 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 				}
 			}
 		}
-		err := a.run.Lines(ctx, attempt, func(line record.Line) {
+		err := lines(ctx, a.run, attempt, func(line record.Line) {
 			switch {
 			case line.Interval != nil && parts[line.Interval.Entry] != nil:
 				parts[line.Interval.Entry].take(line.Interval)

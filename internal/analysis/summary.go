@@ -41,7 +41,8 @@ type Summary struct {
 	Points       []Point            `json:"points"`
 	Sweeps       []Sweep            `json:"sweeps"`
 	// Steps holds the steps that began, prefills included.
-	Steps []Step `json:"steps"`
+	Steps        []Step `json:"steps"`
+	StepsPlanned int    `json:"steps_planned"`
 
 	Plan *plan.Plan `json:"-"`
 	// Facts is by VM, and Manifests by record.Facts.Image.

@@ -25,7 +25,7 @@ func turns(e *record.EntryResult) map[string]span {
 			lengths[owner.Stage] = max(lengths[owner.Stage], total.Seconds*second)
 		}
 	}
-	if len(lengths) < 2 {
+	if len(lengths) < 2 || e.Tool != "fio" {
 		return nil
 	}
 	idle := float64(e.EndMs - e.StartMs)
@@ -44,15 +44,6 @@ func turns(e *record.EntryResult) map[string]span {
 	return spans
 }
 
-// pauses reports whether the tool rests between jobs, as vdbench does between run definitions.
-func (v *vmLoad) pauses() bool {
-	jobs := map[string]bool{}
-	for key := range v.tracks {
-		jobs[key.job] = true
-	}
-	return v.load.entry.Workload.Tool == "vdbench" && len(jobs) > 1
-}
-
 // addTurns notes when a VM's jobs ran, and which ran together.
 func (l *load) addTurns(v *vmLoad) {
 	for key, t := range v.tracks {
@@ -61,12 +52,6 @@ func (l *load) addTurns(v *vmLoad) {
 		} else {
 			l.jobs[key.job] = t.span
 		}
-	}
-	if v.pauses() {
-		for i, job := range slices.Sorted(maps.Keys(l.jobs)) {
-			l.stages[job] = i
-		}
-		return
 	}
 	for _, asked := range v.outcome.Loads {
 		l.stages[asked.Job] = asked.Stage

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -21,21 +20,6 @@ type member struct {
 	cut bool
 	// counted says that the load's figures cover it.
 	counted bool
-}
-
-// attempts lists a VM's record of a step, and refuses one with a hole in it,
-// which would read as a stall.
-func attempts(ctx context.Context, run *record.Run, step int, vm string) ([]record.Attempt, error) {
-	all, err := run.Attempts(ctx, step, vm)
-	for _, a := range all {
-		folder := record.AttemptFolder(step, vm, a.Number)
-		for i, key := range a.Series {
-			if want := folder + record.SeriesName(i); key != want {
-				return nil, fmt.Errorf("%s is missing from the run's record; fetch the run again", want)
-			}
-		}
-	}
-	return all, err
 }
 
 // survey finds when a VM ran each of its loads. It reads the series only for
@@ -91,7 +75,7 @@ type extent struct {
 
 func scan(ctx context.Context, run *record.Run, a record.Attempt) (*extent, error) {
 	x := &extent{work: map[string]span{}, txn: map[string]bool{}, quiet: never}
-	return x, run.Lines(ctx, a, func(line record.Line) {
+	return x, lines(ctx, run, a, func(line record.Line) {
 		if iv := line.Interval; iv != nil {
 			s := spanOf(iv.StartMs, iv.EndMs)
 			if before, ok := x.work[iv.Entry]; ok {

@@ -106,6 +106,10 @@ var clean = []scenario{
 	}},
 	{name: "trouble in warm-up alone", all: func(g *sim.Guest) { at(g, sim.During(2, 8, 0, 1000)) }},
 	{name: "a role that begins late", one: logDisk(sim.During(0, 40, 0, 100))},
+	{name: "a paced job with a delay of its own", all: func(g *sim.Guest) {
+		logDisk(sim.During(0, 40, 0, 50))(g)
+		g.Work().Loads = append(g.Work().Loads, record.Load{Job: "wal", Role: "log", Paced: true, RateOps: 50})
+	}},
 	{name: "writing to fresh disks", all: func(g *sim.Guest) {
 		load(g).Reads, load(g).Writes, g.Result.Contents["data"] = false, true, record.Unwritten
 	}},

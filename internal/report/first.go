@@ -35,7 +35,7 @@ func badges(s *analysis.Summary) []page.Badge {
 }
 
 func meta(s *analysis.Summary) []string {
-	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(len(s.Nodes), "node"), unit.Plural(len(s.Plan.Steps), "step")}
+	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(len(s.Nodes), "node"), unit.Plural(s.StepsPlanned, "step")}
 	if s.StartedAt != nil {
 		all = append(all, s.StartedAt.UTC().Format("2 Jan 2006 15:04 UTC"))
 	}
@@ -64,6 +64,9 @@ func firstScreen(s *analysis.Summary) []page.Block {
 	}
 	if cards := headlines(s); len(cards) > 0 {
 		blocks = append(blocks, cards[:min(len(cards), firstScreenCards)])
+		if len(cards) > firstScreenCards {
+			blocks = append(blocks, page.Hint(fmt.Sprintf("The first %d of %d loads. All are under Results.", firstScreenCards, len(cards))))
+		}
 	}
 	panels := page.Columns{trust(s)}
 	if len(s.Expectations) > 0 {

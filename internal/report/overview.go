@@ -24,7 +24,7 @@ func entryColors(s *analysis.Summary) map[string]int {
 
 // overview charts the whole run, with its steps laid end to end.
 func overview(s *analysis.Summary) []page.Block {
-	const mostPoints, mostSeries = 1000, 12
+	const mostPoints, mostSeries, mostMarks = 1000, 12, 20
 	offsets := map[int]float64{}
 	var bands []chart.Band
 	var marks []chart.Mark
@@ -35,14 +35,16 @@ func overview(s *analysis.Summary) []page.Block {
 		if len(bands) == 0 || bands[len(bands)-1].Label != phase {
 			bands = append(bands, chart.Band{From: total, Label: phase, Color: []int{chart.Ink, chart.Grey}[len(bands)%2]})
 		}
-		if len(s.Steps) <= 12 {
-			for _, m := range startMarks(s, step) {
-				m.At += total
-				marks = append(marks, m)
-			}
+		for _, m := range startMarks(s, step) {
+			m.At += total
+			marks = append(marks, m)
 		}
 		total += step.Seconds
 		bands[len(bands)-1].To = total
+	}
+
+	if len(marks) > mostMarks { // each step's own charts have them
+		marks = nil
 	}
 
 	var charts page.Charts

@@ -27,7 +27,7 @@ func state(s *analysis.Summary) string {
 
 // trouble says why a run is not complete, and is empty if it is.
 func trouble(s *analysis.Summary) string {
-	progress := fmt.Sprintf("%d of %s began", len(s.Steps), unit.Plural(len(s.Plan.Steps), "step"))
+	progress := fmt.Sprintf("%d of %s began", len(s.Steps), unit.Plural(s.StepsPlanned, "step"))
 	switch state(s) {
 	case record.Complete:
 		return ""

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -153,7 +154,11 @@ func (c Chart) HTML() (template.HTML, error) {
 	c.layOut(p, width)
 	p.Add(backdrop{&c}, lines{&c})
 	canvas := vgsvg.New(vg.Length(width), vg.Length(height))
-	p.Draw(draw.Crop(draw.New(canvas), 2, -14, 2, -8))
+	area := draw.Crop(draw.New(canvas), 2, -16, 2, -c.headroom())
+	// One margin for all, so that charts above each other line up.
+	const margin = 78
+	area.Min.X += max(margin-p.DataCanvas(area).Min.X, 0)
+	p.Draw(area)
 	var svg, out bytes.Buffer
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return "", fmt.Errorf("chart %q: %w", c.Title, err)
@@ -166,6 +171,14 @@ func (c Chart) HTML() (template.HTML, error) {
 		"Title": c.Title, "Caption": c.Caption, "Wide": c.Wide, "Keys": c.keys(), "Width": width, "Height": height, "SVG": template.HTML(body),
 	})
 	return template.HTML(out.String()), err
+}
+
+// headroom is the space above the data, where bands and marks have their labels.
+func (c Chart) headroom() vg.Length {
+	if len(c.Marks) > 0 || slices.ContainsFunc(c.Bands, func(b Band) bool { return b.Label != "" }) {
+		return labelHeight + 2
+	}
+	return 8
 }
 
 func (c Chart) keys() []key {

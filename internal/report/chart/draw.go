@@ -1,10 +1,14 @@
 package chart
 
 import (
+	"slices"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
+
+const labelHeight = 16
 
 // backdrop is a plot.Plotter for what lies behind the data.
 type backdrop struct{ *Chart }
@@ -14,30 +18,32 @@ func (b backdrop) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
 		c.StrokeLine2(draw.LineStyle{Color: shade(Grey, 56), Width: 0.7}, c.Min.X, y(tick.Value), c.Max.X, y(tick.Value))
 	}
-	free := c.Min.X // where the next label may begin
-	write := func(text string, colorIndex int, from, to vg.Length) {
+	var taken [][2]vg.Length
+	write := func(text string, colorIndex int, from, limit vg.Length) {
 		style := label(11, colorIndex)
-		style.YAlign = draw.YTop
-		if end := from + 4 + style.Width(text); text != "" && from >= free && end <= to {
-			c.FillText(style, vg.Point{X: from + 4, Y: c.Max.Y - 1}, text)
-			free = end
+		to := from + 4 + 1.15*style.Width(text) // the reader's font may be wider
+		if text != "" && to <= limit && !slices.ContainsFunc(taken, func(t [2]vg.Length) bool { return from < t[1] && to > t[0] }) {
+			c.FillText(style, vg.Point{X: from + 4, Y: c.Max.Y + 2}, text)
+			taken = append(taken, [2]vg.Length{from, to})
 		}
 	}
 	for _, band := range b.Bands {
-		from, to := x(max(band.From, p.X.Min)), x(min(band.To, p.X.Max))
+		from, to, top := x(max(band.From, p.X.Min)), x(min(band.To, p.X.Max)), c.Max.Y
 		if to < from {
 			continue
 		}
+		if band.Label != "" {
+			top += labelHeight
+		}
 		if band.Color != Ink { // which is a label alone
-			c.FillPolygon(shade(band.Color, 34), rectangle(from, c.Min.Y, max(to, from+1), c.Max.Y))
+			c.FillPolygon(shade(band.Color, 34), rectangle(from, c.Min.Y, max(to, from+1), top))
 		}
 		write(band.Label, Grey, from, to)
 	}
-	free = c.Min.X
 	for _, m := range b.Marks {
 		if m.At >= p.X.Min && m.At <= p.X.Max {
-			c.StrokeLine2(dashed(m.Color, 0.9), x(m.At), c.Min.Y, x(m.At), c.Max.Y)
-			write(m.Label, m.Color, x(m.At), c.Max.X+12)
+			c.StrokeLine2(dashed(m.Color, 0.9), x(m.At), c.Min.Y, x(m.At), c.Max.Y+labelHeight)
+			write(m.Label, m.Color, x(m.At), c.Max.X+14)
 		}
 	}
 	for _, m := range b.Levels {

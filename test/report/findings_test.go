@@ -1,0 +1,154 @@
+package report_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/findings"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/internal/testenv"
+)
+
+// fired is the findings on a row.
+func fired(s *analysis.Summary, row string) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range s.Findings {
+		if slices.Contains(f.Results, row) {
+			ids[f.ID] = true
+		}
+	}
+	return ids
+}
+
+// onLoopDevice puts a disk on a block device, which has the kernel's counters. Only root can.
+func onLoopDevice(t *testing.T, disk string) bool {
+	t.Helper()
+	must(t, os.Rename(disk, disk+".file"))
+	out, err := exec.Command("losetup", "--find", "--show", disk+".file").Output()
+	if err != nil {
+		t.Logf("no loop device (%v), so the checks on a device's counters meet only simulated runs", err)
+		must(t, os.Rename(disk+".file", disk))
+		return false
+	}
+	device := strings.TrimSpace(string(out))
+	t.Cleanup(func() { must(t, exec.Command("losetup", "--detach", device).Run()) })
+	must(t, os.Symlink(device, disk))
+	return true
+}
+
+// awaitOffset waits until some time into a step.
+func awaitOffset(t *testing.T, lab *testenv.Lab, step int, offset time.Duration) {
+	t.Helper()
+	for deadline := time.Now().Add(8 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if start, err := store.GetJSON[record.Start](t.Context(), lab.Run.Store, record.StartKey(step)); err == nil {
+			time.Sleep(time.Until(start.At.Add(offset)))
+			return
+		}
+	}
+	t.Fatalf("step %d never began", step)
+}
+
+func eachFindingIsProvoked(t *testing.T) {
+	zeros := testenv.PrefillStep()
+	zeros.Phase, zeros.Prefill.Data = "zero", "zeros"
+	cases := []struct {
+		name, options string
+		vms           int
+		seconds       float64
+		want          []string
+		before        *plan.Step
+	}{
+		{name: "fresh", options: "rw=randread iodepth=8", vms: 1, seconds: 2, want: []string{findings.UnwrittenBlocks, findings.QueueDepth}},
+		{name: "zeros", options: "rw=randrw zero_buffers number_ios=200", vms: 1, before: &zeros, want: []string{findings.ZeroedBlocks, findings.NullData, findings.FewPasses}},
+		{name: "clean", options: "rw=randrw rate_iops=20", vms: 4, seconds: 3, before: new(testenv.PrefillStep())},
+		{name: "cached", options: "rw=randread direct=0 invalidate=0 size=1m rate_iops=4000", vms: 1, seconds: 3, want: []string{findings.FitsInMemory, findings.AboveLimit, findings.ServedFromCache}},
+		{name: "uneven", options: "rw=randread rate_iops=222", vms: 4, seconds: 3, want: []string{findings.OutlierVM, findings.OutlierNode, findings.RateMissed}},
+		{name: "limit", options: "rw=read bs=64k rate=1900k", vms: 1, seconds: 3, want: []string{findings.AtLimit}},
+		{name: "errors", options: "rw=read verify=crc32c continue_on_error=all number_ios=20", vms: 1, want: []string{findings.IOErrors}},
+		{name: "busy", options: fmt.Sprintf("rw=read direct=0 invalidate=0 size=1m numjobs=%d", 2*runtime.NumCPU()), vms: 1, seconds: 2, want: []string{findings.CPUSaturated}},
+		{name: "stall", options: "rw=randread rate_iops=100 thread", vms: 1, seconds: 7, want: []string{findings.Stalled}},
+		{name: "late", options: "rw=randread rate_iops=20", vms: 2, seconds: 5, want: []string{findings.StartSkew}},
+		{name: "rising", options: "rw=randread rate_iops=20 [more] rw=randread rate_iops=100 startdelay=4", vms: 1, seconds: 14, want: []string{findings.Trending}},
+	}
+	files, index := map[string]string{}, map[string]int{}
+	var steps []plan.Step
+	for _, c := range cases {
+		if c.before != nil {
+			steps = append(steps, *c.before)
+		}
+		files[c.name], index[c.name] = job(c.options), len(steps)
+		steps = append(steps, testenv.FioStep(c.name, c.name, c.vms, c.seconds))
+	}
+	p := testenv.Plan(4, files, steps...)
+	p.NodeLimits = map[string]float64{"link": 2e6}
+	lab := testenv.NewLab(t, p)
+	counters := onLoopDevice(t, lab.Disk("vm-0", p.Groups["vm"].Disks[0]))
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	startWith(t, lab, "vm-0", "echo $$ >"+pidFile)
+	lab.Start("vm-2")
+	for _, vm := range []string{"vm-1", "vm-3"} { // both on node-b
+		startWith(t, lab, vm, "sed -i s/rate_iops=222/rate_iops=50/ job.fio")
+	}
+
+	awaitOffset(t, lab, index["stall"], 1500*time.Millisecond)
+	text, err := os.ReadFile(pidFile)
+	must(t, err)
+	fio, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	must(t, err)
+	must(t, syscall.Kill(fio, syscall.SIGSTOP))
+	time.Sleep(4 * time.Second)
+	must(t, syscall.Kill(fio, syscall.SIGCONT))
+	for deadline := time.Now().Add(time.Minute); !arrived(t, lab, index["late"], "vm-1") && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	lab.Signal("vm-1", syscall.SIGSTOP)
+	awaitOffset(t, lab, index["late"], 1500*time.Millisecond)
+	lab.Signal("vm-1", syscall.SIGCONT)
+
+	s := published(t, lab, record.Complete)
+	for _, c := range cases {
+		got := fired(s, c.name+"/load")
+		t.Logf("%s: %v", c.name, got)
+		for _, id := range c.want {
+			switch {
+			case got[id]:
+			case id == findings.ServedFromCache && !counters:
+			case id == findings.CPUSaturated && s.Steps[index[c.name]].Guests.CPUPercent < 90:
+				t.Log("this machine's CPUs could not be kept busy, as under a quota")
+			default:
+				t.Errorf("%s did not provoke %s", c.name, id)
+			}
+		}
+	}
+	// The agents share this machine's CPUs and drive with whatever else it runs,
+	// and the findings on those are true when they appear.
+	ours := []string{findings.CPUSaturated, findings.CPUSteal, findings.OutlierVM, findings.OutlierNode, findings.StartSkew, findings.Stalled}
+	for id := range fired(s, "clean/load") {
+		if !slices.Contains(ours, id) {
+			t.Errorf("the clean step has the finding %s", id)
+		}
+	}
+	if t.Failed() {
+		t.Logf("%+v", s.Findings)
+	}
+}
+
+func arrived(t *testing.T, lab *testenv.Lab, step int, vm string) bool {
+	t.Helper()
+	vms, err := lab.Run.ByVM(t.Context(), record.ArrivedFolder(step))
+	must(t, err)
+	_, ok := vms[vm]
+	return ok
+}
