@@ -1,5 +1,9 @@
 // Package nutanix does for Prism Central what the Terraform provider cannot:
-// it tags hosts, and puts the image where Prism can pull it.
+// it tags hosts, puts the image where Prism can pull it, carries out a run's
+// actions and records the storage side.
+//
+// It uses the SDK's types, but not the SDK's client, which takes no CA, logs
+// every request to standard error and is not safe for concurrent use.
 package nutanix
 
 import (
@@ -16,10 +20,29 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/go-retryablehttp"
+	"golang.org/x/time/rate"
+)
+
+// The collections of the v4 API, as of Prism Central 7.5.
+const (
+	clustersPath       = "clustermgmt/v4.2/config/clusters"
+	hostsPath          = "clustermgmt/v4.2/config/hosts"
+	containersPath     = "clustermgmt/v4.2/config/storage-containers"
+	categoriesPath     = "prism/v4.2/config/categories"
+	tasksPath          = "prism/v4.2/config/tasks"
+	vmsPath            = "vmm/v4.2/ahv/config/vms"
+	recoveryPointsPath = "dataprotection/v4.2/config/recovery-points"
+)
+
+// The smallest Prism Central takes 30 requests a second from all its clients.
+const (
+	requestsPerSecond = 15
+	requestBurst      = 10
 )
 
 // Config says where Prism Central is and who calls it.
@@ -56,6 +79,8 @@ type Client struct {
 	config Config
 	base   string
 	http   *retryablehttp.Client
+	pace   *rate.Limiter
+	ahead  atomic.Int64 // how far Prism's clock is ahead of this machine's, as a time.Duration
 }
 
 // NewClient checks the configuration. It contacts nothing.
@@ -90,7 +115,7 @@ func NewClient(config Config) (*Client, error) {
 		// A redirect would take the API key along to wherever it points.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Client{config, "https://" + net.JoinHostPort(host, config.Port) + "/api/", client}, nil
+	return &Client{config: config, base: "https://" + net.JoinHostPort(host, config.Port) + "/api/", http: client, pace: rate.NewLimiter(requestsPerSecond, requestBurst)}, nil
 }
 
 // isBusy retries only what Prism turned away, so that no change is made twice.
@@ -100,20 +125,31 @@ func isBusy(_ context.Context, response *http.Response, err error) (bool, error)
 
 // call sends body, unless it is nil, and decodes the answer into result.
 func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
+	_, err := c.exchange(ctx, method, path, "", body, result)
+	return err
+}
+
+// exchange is call with ETags: it sends ifMatch, unless that is empty, and gives the answer's.
+func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, body, result any) (etag string, err error) {
+	if err := c.pace.Wait(ctx); err != nil {
+		return "", err
+	}
 	var payload []byte
 	if body != nil {
-		var err error
 		if payload, err = json.Marshal(body); err != nil {
-			return err
+			return "", err
 		}
 	}
 	request, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+path, payload)
 	if err != nil {
-		return err
+		return "", err
 	}
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("NTNX-Request-Id", uuid.NewString())
+	if ifMatch != "" {
+		request.Header.Set("If-Match", ifMatch)
+	}
 	if c.config.APIKey != "" {
 		request.Header.Set("X-Ntnx-Api-Key", c.config.APIKey)
 	} else {
@@ -121,19 +157,37 @@ func (c *Client) call(ctx context.Context, method, path string, body, result any
 	}
 	response, err := c.http.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of %s is not trusted (%w); give its CA with --ca-file, or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
+		return "", fmt.Errorf("the certificate of %s is not trusted (%w); give its CA in SSL_CERT_FILE (tag-hosts also takes --ca-file), or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
 	} else if err != nil {
-		return fmt.Errorf("cannot reach Prism Central: %w", err)
+		return "", fmt.Errorf("cannot reach Prism Central: %w", err)
 	}
 	defer response.Body.Close()
+	c.readClock(response)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status alone will do
-		return &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer)}
+		return "", &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer)}
 	}
 	if err := json.NewDecoder(response.Body).Decode(result); err != nil {
-		return fmt.Errorf("%s does not answer like Prism Central: %w", request.URL.Host, err)
+		return "", fmt.Errorf("%s does not answer like Prism Central: %w", request.URL.Host, err)
 	}
-	return nil
+	return response.Header.Get("ETag"), nil
+}
+
+// readClock notes Prism's time. The header has whole seconds, so a small change is noise, and
+// following it would move samples back and forth over the edge of a window.
+func (c *Client) readClock(response *http.Response) {
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		if ahead := time.Until(date.Add(time.Second / 2)); (ahead - time.Duration(c.ahead.Load())).Abs() > 3*time.Second {
+			c.ahead.Store(int64(ahead.Round(time.Second)))
+		}
+	}
+}
+
+// get reads one v4 entity, and gives its ETag.
+func get[T any](ctx context.Context, c *Client, path string) (T, string, error) {
+	var answer struct{ Data T }
+	etag, err := c.exchange(ctx, http.MethodGet, path, "", nil, &answer)
+	return answer.Data, etag, err
 }
 
 // List reads every page of a v4 collection, such as clustermgmt/v4.2/config/hosts.
@@ -157,4 +211,17 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values) 
 // Where is a query for the entities whose field has a value.
 func Where(field, value string) url.Values {
 	return url.Values{"$filter": {fmt.Sprintf("%s eq '%s'", field, strings.ReplaceAll(value, "'", "''"))}}
+}
+
+// namedFrom is a query for the entities whose names begin with a prefix that holds no quote.
+func namedFrom(prefix string) url.Values {
+	return url.Values{"$filter": {"startswith(name,'" + prefix + "')"}}
+}
+
+// value is what an optional field of the SDK holds, or the zero value.
+func value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
 }

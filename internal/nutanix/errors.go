@@ -2,6 +2,7 @@ package nutanix
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -16,8 +17,8 @@ type apiError struct {
 
 var fixes = map[int]string{
 	http.StatusUnauthorized: "check NUTANIX_USERNAME and NUTANIX_PASSWORD, or NUTANIX_API_KEY",
-	http.StatusForbidden:    "the user must be allowed to view clusters and hosts, to create categories and to update hosts",
-	http.StatusNotFound:     "NUTANIX_ENDPOINT must be Prism Central 7.5 or later, not Prism Element",
+	http.StatusForbidden:    "the user lacks a privilege; docs/nutanix.md lists them",
+	http.StatusNotFound:     "it is gone, or NUTANIX_ENDPOINT is not Prism Central 7.5 or later",
 }
 
 func (e *apiError) Error() string {
@@ -29,6 +30,14 @@ func (e *apiError) Error() string {
 		text += "; " + fix
 	}
 	return text
+}
+
+// statusOf is the status with which Prism refused a request, or 0 for any other error.
+func statusOf(err error) int {
+	if refused, ok := errors.AsType[*apiError](err); ok {
+		return refused.status
+	}
+	return 0
 }
 
 // messageOf finds the messages in an error of the v4 or the v3 API.

@@ -19,10 +19,7 @@ import (
 // Its value is the host's id, which no other host has and a rename keeps.
 const HostKey = "hcilab-host"
 
-const (
-	categoriesPath = "prism/v4.2/config/categories"
-	taskLimit      = 5 * time.Minute
-)
+const taskLimit = 5 * time.Minute
 
 // Host is one node of a cluster.
 type Host struct {
@@ -39,7 +36,7 @@ func (c *Client) Hosts(ctx context.Context, cluster string) ([]Host, error) {
 	}
 	query := Where("cluster/uuid", id)
 	query.Set("$orderby", "extId")
-	hosts, err := List[Host](ctx, c, "clustermgmt/v4.2/config/hosts", query)
+	hosts, err := List[Host](ctx, c, hostsPath, query)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +48,7 @@ func (c *Client) Hosts(ctx context.Context, cluster string) ([]Host, error) {
 }
 
 func (c *Client) clusterID(ctx context.Context, name string) (string, error) {
-	clusters, err := List[struct{ ExtID, Name string }](ctx, c, "clustermgmt/v4.2/config/clusters", url.Values{"$orderby": {"extId"}})
+	clusters, err := List[struct{ ExtID, Name string }](ctx, c, clustersPath, url.Values{"$orderby": {"extId"}})
 	if err != nil {
 		return "", err
 	}
@@ -168,10 +165,10 @@ func (c *Client) writeIntent(ctx context.Context, host Host, in intent) (err err
 	if err := c.call(ctx, http.MethodPut, "nutanix/v3/hosts/"+host.ID, in, &answer); err != nil {
 		return err
 	}
-	return c.await(ctx, answer.Status.Context.Task)
+	return c.awaitV3(ctx, answer.Status.Context.Task)
 }
 
-func (c *Client) await(ctx context.Context, id string) error {
+func (c *Client) awaitV3(ctx context.Context, id string) error {
 	deadline := time.Now().Add(taskLimit)
 	for pause := 20 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 2*time.Second) {
 		var task struct {

@@ -18,6 +18,9 @@ type faults struct {
 	ignorePolicies bool
 	uncountedHosts bool
 	noAddresses    bool
+	down           int
+	forbidden      string
+	ahead          time.Duration
 
 	perSecond int
 	second    time.Time
@@ -48,6 +51,17 @@ func (s *Server) EmptyPolicies() { s.set(func(f *faults) { f.uncountedHosts = tr
 
 // HideAddresses keeps Prism from learning any guest's address.
 func (s *Server) HideAddresses() { s.set(func(f *faults) { f.noAddresses = true }) }
+
+// Down answers 502 to so many requests.
+func (s *Server) Down(requests int) { s.set(func(f *faults) { f.down = requests }) }
+
+// Forbid answers 403 wherever the path holds part, as for a user without a privilege.
+func (s *Server) Forbid(part string) { s.set(func(f *faults) { f.forbidden = part }) }
+
+// SetClock puts the server's clock ahead of this machine's.
+func (s *Server) SetClock(ahead time.Duration) { s.set(func(f *faults) { f.ahead = ahead }) }
+
+func (s *Server) now() time.Time { return time.Now().Add(s.faults.ahead) }
 
 // Heal ends every fault.
 func (s *Server) Heal() { s.set(func(f *faults) { *f = faults{} }) }

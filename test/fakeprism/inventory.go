@@ -18,6 +18,7 @@ type host struct {
 	clusterconfig.Host
 	categories  []string // ids
 	specVersion int
+	controller  string // the id of its controller VM
 }
 
 // HostName is the name of a cluster's host, counted from 0.
@@ -34,6 +35,9 @@ func (s *Server) AddCluster(name string, hosts int) *clusterconfig.Cluster {
 	c.Config.ClusterFunction = []clusterconfig.ClusterFunctionRef{clusterconfig.CLUSTERFUNCTIONREF_AOS}
 	c.Config.BuildInfo = clusterconfig.NewBuildReference()
 	c.Config.BuildInfo.Version = new("7.5")
+	c.Config.IsAvailable, c.Config.OperationMode = new(true), clusterconfig.OPERATIONMODE_NORMAL.Ref()
+	c.Config.FaultToleranceState = clusterconfig.NewFaultToleranceState()
+	c.Config.FaultToleranceState.CurrentMaxFaultTolerance, c.Config.FaultToleranceState.DesiredMaxFaultTolerance = new(1), new(1)
 	s.AddContainer(c, ImageContainer)
 
 	s.mu.Lock()
@@ -59,7 +63,8 @@ func newHost(c *clusterconfig.Cluster, name string) *host {
 	h.Hypervisor.State = clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL.Ref()
 	h.Hypervisor.AcropolisConnectionState = clusterconfig.ACROPOLISCONNECTIONSTATE_CONNECTED.Ref()
 	h.ControllerVm = clusterconfig.NewControllerVmReference()
-	return &host{Host: *h}
+	h.NumberOfCpuCores = new(int64(32))
+	return &host{Host: *h, controller: uuid.NewString()}
 }
 
 // EditHost changes a host, as an administrator or a fault would.
@@ -136,4 +141,35 @@ func (s *Server) listContainers(r *http.Request) (reply, error) {
 
 func (s *Server) listSubnets(r *http.Request) (reply, error) {
 	return list(r, s.subnets, "extId", "name", "clusterReference")
+}
+
+func (s *Server) getCluster(r *http.Request) (reply, error) {
+	c, err := byID(s.clusters, "cluster", r.PathValue("id"))
+	return found(c, etag(r.PathValue("id"), 0)), err
+}
+
+// hostAt is the host of a path that also names its cluster.
+func (s *Server) hostAt(r *http.Request) (*host, error) {
+	h, err := byID(s.hosts, "host", r.PathValue("id"))
+	if err == nil && *h.Cluster.Uuid != r.PathValue("cluster") {
+		err = refuse(http.StatusNotFound, "the host is not in that cluster")
+	}
+	return h, err
+}
+
+func (s *Server) getHost(r *http.Request) (reply, error) {
+	h, err := s.hostAt(r)
+	return found(h, etag(r.PathValue("id"), 0)), err
+}
+
+func (s *Server) listControllers(r *http.Request) (reply, error) {
+	var controllers []*clusterconfig.Cvm
+	for _, h := range s.hosts {
+		if *h.Cluster.Uuid == r.PathValue("id") {
+			cvm := clusterconfig.NewCvm()
+			cvm.ExtId, cvm.NodeExtId, cvm.ClusterExtId = &h.controller, h.ExtId, h.Cluster.Uuid
+			controllers = append(controllers, cvm)
+		}
+	}
+	return list(r, controllers)
 }

@@ -32,7 +32,7 @@ func list[T any](r *http.Request, entities []*T, fields ...string) (reply, error
 	var matches []object
 	for _, entity := range entities {
 		e := *recode[object](entity)
-		if !slices.ContainsFunc(conditions, func(c condition) bool { return at(e, c.path) != c.value }) {
+		if !slices.ContainsFunc(conditions, func(c condition) bool { return !c.holds(at(e, c.path)) }) {
 			matches = append(matches, e)
 		}
 	}
@@ -57,22 +57,35 @@ func number(query url.Values, name string, otherwise int) (int, error) {
 	return strconv.Atoi(query.Get(name))
 }
 
-type condition struct{ path, value string }
+type condition struct {
+	path, value string
+	prefix      bool
+}
 
-// comparison is the part of OData that hcilab uses. A quote in a string is doubled.
-var comparison = regexp.MustCompile(`^([\w/]+) eq '((?:[^']|'')*)'(?: and |$)`)
+func (c condition) holds(text string) bool {
+	return text == c.value || c.prefix && strings.HasPrefix(text, c.value)
+}
+
+// These are the parts of OData that hcilab uses. A quote in a string is doubled.
+var (
+	comparison = regexp.MustCompile(`^([\w/]+) eq '((?:[^']|'')*)'(?: and |$)`)
+	startsWith = regexp.MustCompile(`^startswith\(([\w/]+), ?'((?:[^']|'')*)'\)(?: and |$)`)
+)
 
 func parseFilter(filter string, fields []string) ([]condition, error) {
 	var conditions []condition
 	for rest := filter; rest != ""; {
-		m := comparison.FindStringSubmatch(rest)
+		m, prefix := comparison.FindStringSubmatch(rest), false
+		if m == nil {
+			m, prefix = startsWith.FindStringSubmatch(rest), true
+		}
 		if m == nil {
 			return nil, invalid("cannot parse $filter=%s", filter)
 		}
 		if !slices.Contains(fields, m[1]) {
 			return nil, invalid("cannot filter by %q", m[1])
 		}
-		conditions = append(conditions, condition{m[1], strings.ReplaceAll(m[2], "''", "'")})
+		conditions = append(conditions, condition{m[1], strings.ReplaceAll(m[2], "''", "'"), prefix})
 		rest = rest[len(m[0]):]
 	}
 	return conditions, nil

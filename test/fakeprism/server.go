@@ -10,10 +10,12 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 
 	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	protection "github.com/nutanix/ntnx-api-golang-clients/dataprotection-go-client/v4/models/dataprotection/v4/config"
 	netconfig "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/networking/v4/config"
 	prismconfig "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/policies"
@@ -41,6 +43,7 @@ type Server struct {
 	pins       []*policies.VmHostAffinityPolicy
 	spreads    []*policies.VmAntiAffinityPolicy
 	vms        []*vm
+	points     []*protection.RecoveryPoint
 	tasks      map[string]*task
 	pulled     map[string]string // image name -> SHA-256
 	leases     int
@@ -91,12 +94,15 @@ type reply struct {
 
 func (s *Server) routes() http.Handler {
 	const (
-		clusters   = "/api/clustermgmt/v4.2/config"
-		categories = "/api/prism/v4.2/config/categories"
-		images     = "/api/vmm/v4.2/content/images"
-		pins       = "/api/vmm/v4.2/ahv/policies/vm-host-affinity-policies"
-		spreads    = "/api/vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
-		vms        = "/api/vmm/v4.2/ahv/config/vms"
+		clusters    = "/api/clustermgmt/v4.2/config"
+		categories  = "/api/prism/v4.2/config/categories"
+		images      = "/api/vmm/v4.2/content/images"
+		pins        = "/api/vmm/v4.2/ahv/policies/vm-host-affinity-policies"
+		spreads     = "/api/vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
+		vms         = "/api/vmm/v4.2/ahv/config/vms"
+		points      = "/api/dataprotection/v4.2/config/recovery-points"
+		stats       = "/api/clustermgmt/v4.2/stats"
+		hostActions = "/api/clustermgmt/v4.2/operations/clusters/{cluster}/hosts/{id}/$actions"
 	)
 	mux := http.NewServeMux()
 	for pattern, h := range map[string]handler{
@@ -134,6 +140,24 @@ func (s *Server) routes() http.Handler {
 		"DELETE " + vms + "/{id}":                 s.deleteVM,
 		"POST " + vms + "/{id}/$actions/power-on": s.powerOn,
 
+		"POST " + vms + "/{id}/$actions/power-off":               s.powerOff,
+		"POST " + vms + "/{id}/$actions/migrate-to-host":         s.migrate,
+		"POST " + vms + "/{id}/$actions/associate-categories":    s.associate,
+		"POST " + vms + "/{id}/$actions/disassociate-categories": s.disassociate,
+		"POST " + hostActions + "/enter-host-maintenance":        s.enterMaintenance,
+		"POST " + hostActions + "/exit-host-maintenance":         s.exitMaintenance,
+
+		"GET " + points:              s.listRecoveryPoints,
+		"POST " + points:             s.createRecoveryPoint,
+		"DELETE " + points + "/{id}": s.deleteRecoveryPoint,
+
+		"GET " + clusters + "/clusters/{id}":                 s.getCluster,
+		"GET " + clusters + "/clusters/{cluster}/hosts/{id}": s.getHost,
+		"GET " + clusters + "/clusters/{id}/cvms":            s.listControllers,
+		"GET " + stats + "/clusters/{cluster}/hosts/{id}":    s.hostStats,
+		"GET " + stats + "/storage-containers/{id}":          s.containerStats,
+		"GET /api/vmm/v4.2/ahv/stats/vms/{id}":               s.controllerStats,
+
 		"GET /api/nutanix/v3/hosts/{id}": s.getHostV3,
 		"PUT /api/nutanix/v3/hosts/{id}": s.putHostV3,
 		"GET /api/nutanix/v3/tasks/{id}": s.getTaskV3,
@@ -157,6 +181,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	if err != nil {
 		answer = errorReply(r, err)
 	}
+	w.Header().Set("Date", s.now().UTC().Format(http.TimeFormat))
 	if answer.etag != "" {
 		w.Header().Set("ETag", answer.etag)
 	}
@@ -174,6 +199,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 }
 
 func (s *Server) admit(r *http.Request) error {
+	if s.faults.down > 0 {
+		s.faults.down--
+		return refuse(http.StatusBadGateway, "Prism Central is starting")
+	}
+	if part := s.faults.forbidden; part != "" && strings.Contains(r.URL.Path, part) {
+		return refuse(http.StatusForbidden, "access denied")
+	}
 	user, password, _ := r.BasicAuth()
 	if (user != Username || password != Password) && r.Header.Get("X-Ntnx-Api-Key") != APIKey {
 		return refuse(http.StatusUnauthorized, "authentication failed")

@@ -21,6 +21,10 @@ const (
 	DeleteImage  Operation = "DeleteImage"
 	CreatePolicy Operation = "CreatePolicy"
 	DeletePolicy Operation = "DeletePolicy"
+	ChangeVM     Operation = "ChangeVm"
+	MigrateVM    Operation = "MigrateVm"
+	Maintenance  Operation = "HostMaintenance"
+	Protect      Operation = "RecoveryPoint"
 	UpdateHost   Operation = "UpdateHost"
 )
 

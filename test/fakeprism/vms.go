@@ -1,6 +1,7 @@
 package fakeprism
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 
@@ -95,16 +96,23 @@ func (s *Server) powerOn(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	return s.accept(PowerOn, entity{relVM, *v.ExtId, *v.Name}, func() error {
+		if v.on != nil {
+			return errors.New("the VM is already on")
+		}
 		h, err := s.place(v)
 		if err != nil {
 			return err
 		}
-		v.on, v.PowerState, v.Host = h, config.POWERSTATE_ON.Ref(), config.NewHostReference()
-		v.Host.ExtId = h.ExtId
-		v.version++
+		v.runOn(h)
 		s.learnAddresses(v)
 		return nil
 	})
+}
+
+func (v *vm) runOn(h *host) {
+	v.on, v.PowerState, v.Host = h, config.POWERSTATE_ON.Ref(), config.NewHostReference()
+	v.Host.ExtId = h.ExtId
+	v.version++
 }
 
 func (s *Server) deleteVM(r *http.Request) (reply, error) {

@@ -1,0 +1,194 @@
+package nutanix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/stats"
+	commonstats "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/stats"
+	vmstats "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/stats"
+
+	"hcilab/internal/record"
+)
+
+const (
+	sampling = 30 * time.Second
+
+	ppmPerPercent = 10_000
+	usPerMs       = 1000
+)
+
+func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
+	facts := record.PlatformFacts{Unavailable: map[string]string{"storage policy": "a Nutanix container has none"}}
+	c, err := d.client()
+	if err != nil {
+		return facts, err
+	}
+	found, _, err := get[cluster.Cluster](ctx, c, clustersPath+"/"+d.Settings["cluster"])
+	if err != nil {
+		return facts, err
+	}
+	if version := value(value(value(found.Config).BuildInfo).Version); version != "" {
+		facts.Version = "AOS " + version
+	}
+	hosts, err := d.hosts(ctx, c)
+	if err != nil {
+		facts.Unavailable["nodes"] = err.Error()
+	}
+	for _, node := range d.nodes() {
+		h := hosts[d.Settings["host."+node]]
+		facts.Nodes = append(facts.Nodes, record.NodeFacts{
+			Name: node, Hypervisor: value(value(h.Hypervisor).FullName), Model: value(h.BlockModel),
+			CPUModel: value(h.CpuModel), Cores: int(value(h.NumberOfCpuCores)), MemoryBytes: value(h.MemorySizeBytes),
+		})
+	}
+	containers, err := d.containers(ctx, c)
+	if err != nil {
+		facts.Unavailable["storage"] = err.Error()
+	}
+	for _, container := range containers {
+		facts.Storage = append(facts.Storage, describe(container))
+	}
+	return facts, nil
+}
+
+func describe(c cluster.StorageContainer) record.StorageFacts {
+	facts := record.StorageFacts{Name: value(c.Name), Type: "storage container"}
+	if c.ReplicationFactor != nil {
+		facts.Replication = fmt.Sprintf("RF%d", *c.ReplicationFactor)
+	}
+	if value(c.ErasureCode) == cluster.ERASURECODESTATUS_ON {
+		facts.Replication = strings.TrimSpace(facts.Replication + " with erasure coding")
+	}
+	switch delay := value(c.CompressionDelaySecs); {
+	case c.IsCompressionEnabled == nil:
+	case !*c.IsCompressionEnabled:
+		facts.Compression = "off"
+	case delay > 0:
+		facts.Compression = fmt.Sprintf("after %d s", delay)
+	default:
+		facts.Compression = "inline"
+	}
+	facts.Deduplication = map[cluster.OnDiskDedup]string{
+		cluster.ONDISKDEDUP_NONE: "off", cluster.ONDISKDEDUP_OFF: "off", cluster.ONDISKDEDUP_POST_PROCESS: "post-process",
+	}[value(c.OnDiskDedup)]
+	return facts
+}
+
+// containers reads those that the run uses, sorted by name.
+func (d *driver) containers(ctx context.Context, c *Client) ([]cluster.StorageContainer, error) {
+	all, err := List[cluster.StorageContainer](ctx, c, containersPath, Where("clusterExtId", d.Settings["cluster"]))
+	all = slices.DeleteFunc(all, func(s cluster.StorageContainer) bool { return !slices.Contains(d.Storage, value(s.Name)) })
+	slices.SortFunc(all, func(a, b cluster.StorageContainer) int { return strings.Compare(value(a.Name), value(b.Name)) })
+	return all, err
+}
+
+// window collects the samples of one call of Samples.
+type window struct {
+	from, to time.Time
+	ahead    time.Duration // of Prism's clock
+	samples  []record.PlatformSample
+}
+
+// query asks for whole intervals, so that no mean is of a part of one.
+func (w *window) query(fields string) string {
+	q := url.Values{
+		"$startTime":        {w.from.Add(w.ahead - sampling).Truncate(sampling).UTC().Format(time.RFC3339)},
+		"$endTime":          {w.to.Add(w.ahead + sampling).Truncate(sampling).UTC().Format(time.RFC3339)},
+		"$samplingInterval": {strconv.Itoa(int(sampling.Seconds()))},
+		"$statType":         {commonstats.DOWNSAMPLINGOPERATOR_AVG.GetName()},
+	}
+	if fields != "" {
+		q.Set("$select", fields)
+	}
+	return "?" + q.Encode()
+}
+
+// add leaves out what Prism did not measure, for which it sends nothing or -1.
+func (w *window) add(metric, of string, at *time.Time, raw *int64, perUnit float64) {
+	if at == nil || raw == nil || *raw < 0 {
+		return
+	}
+	if end := at.Add(-w.ahead); end.After(w.from) && !end.After(w.to) {
+		w.samples = append(w.samples, record.PlatformSample{Metric: metric, Of: of, At: end, Seconds: sampling.Seconds(), Value: float64(*raw) / perUnit})
+	}
+}
+
+// Samples makes its requests one at a time, so that an action never queues behind them.
+func (d *driver) Samples(ctx context.Context, from, to time.Time) ([]record.PlatformSample, error) {
+	c, err := d.client()
+	if err != nil {
+		return nil, err
+	}
+	containers, err := d.containers(ctx, c) // which also reads Prism's clock
+	if err != nil && statusOf(err) == 0 {
+		return nil, err
+	}
+	w := &window{from: from, to: to, ahead: time.Duration(c.ahead.Load())}
+	err = errors.Join(
+		about("storage", errors.Join(err, sampleStorage(ctx, c, w, containers))),
+		about(record.NodeCPU, d.sampleNodes(ctx, c, w)),
+		about(record.ControllerCPU, d.sampleControllers(ctx, c, w)),
+	)
+	slices.SortStableFunc(w.samples, func(a, b record.PlatformSample) int { return a.At.Compare(b.At) })
+	return w.samples, err
+}
+
+func about(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+// Each of these goes on past an entity that fails, and gives the first error.
+
+func sampleStorage(ctx context.Context, c *Client, w *window, containers []cluster.StorageContainer) (first error) {
+	for _, container := range containers {
+		s, _, err := get[stats.StorageContainerStats](ctx, c, "clustermgmt/v4.2/stats/storage-containers/"+value(container.ContainerExtId)+w.query(""))
+		first = cmp.Or(first, err)
+		for _, p := range s.ControllerNumIops {
+			w.add(record.StorageIOPS, value(container.Name), p.Timestamp, p.Value, 1)
+		}
+		for _, p := range s.ControllerAvgIoLatencyuSecs {
+			w.add(record.StorageLatency, value(container.Name), p.Timestamp, p.Value, usPerMs)
+		}
+	}
+	return first
+}
+
+func (d *driver) sampleNodes(ctx context.Context, c *Client, w *window) (first error) {
+	for _, node := range d.nodes() {
+		path := "clustermgmt/v4.2/stats/clusters/" + d.Settings["cluster"] + "/hosts/" + d.Settings["host."+node]
+		s, _, err := get[stats.HostStats](ctx, c, path+w.query("hypervisorCpuUsagePpm"))
+		first = cmp.Or(first, err)
+		for _, p := range s.HypervisorCpuUsagePpm {
+			w.add(record.NodeCPU, node, p.Timestamp, p.Value, ppmPerPercent)
+		}
+	}
+	return first
+}
+
+func (d *driver) sampleControllers(ctx context.Context, c *Client, w *window) error {
+	controllers, first := List[cluster.Cvm](ctx, c, clustersPath+"/"+d.Settings["cluster"]+"/cvms", nil)
+	for _, node := range d.nodes() {
+		i := slices.IndexFunc(controllers, func(cvm cluster.Cvm) bool { return value(cvm.NodeExtId) == d.Settings["host."+node] })
+		if i < 0 {
+			continue // a compute-only host has none
+		}
+		s, _, err := get[vmstats.VmStats](ctx, c, "vmm/v4.2/ahv/stats/vms/"+value(controllers[i].ExtId)+w.query("stats/hypervisorCpuUsagePpm"))
+		first = cmp.Or(first, err)
+		for _, p := range s.Stats {
+			w.add(record.ControllerCPU, node, p.Timestamp, p.HypervisorCpuUsagePpm, ppmPerPercent)
+		}
+	}
+	return first
+}

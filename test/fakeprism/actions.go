@@ -1,0 +1,187 @@
+package fakeprism
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/google/uuid"
+	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/operations"
+	protection "github.com/nutanix/ntnx-api-golang-clients/dataprotection-go-client/v4/models/dataprotection/v4/config"
+	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
+)
+
+const (
+	relHost          = "clustermgmt:config:host"
+	relRecoveryPoint = "dataprotection:config:recovery-point"
+)
+
+func (s *Server) powerOff(r *http.Request) (reply, error) {
+	v, err := s.currentVM(r)
+	if err != nil {
+		return reply{}, err
+	}
+	return s.accept(ChangeVM, entity{relVM, *v.ExtId, *v.Name}, func() error {
+		if v.on == nil {
+			return errors.New("the VM is already off")
+		}
+		v.on, v.PowerState, v.Host = nil, config.POWERSTATE_OFF.Ref(), nil
+		v.version++
+		return nil
+	})
+}
+
+// vmAction serves an action on a VM whose body is a T.
+func vmAction[T any](s *Server, r *http.Request, operation Operation, work func(*vm, *T) error) (reply, error) {
+	v, err := s.currentVM(r)
+	if err != nil {
+		return reply{}, err
+	}
+	params, err := decode[T](r)
+	if err != nil {
+		return reply{}, err
+	}
+	return s.accept(operation, entity{relVM, *v.ExtId, *v.Name}, func() error {
+		v.version++
+		return work(v, params)
+	})
+}
+
+func (s *Server) migrate(r *http.Request) (reply, error) {
+	return vmAction(s, r, MigrateVM, func(v *vm, params *config.VmMigrateToHostParams) error {
+		to, err := byID(s.hosts, "host", value(value(params.Host).ExtId))
+		switch pin := s.pinOf(v); {
+		case err != nil:
+			return err
+		case v.on == nil || v.on == to:
+			return errors.New("the VM is off, or on that host already")
+		case !to.runsVMs() || *to.Cluster.Uuid != *v.Cluster.ExtId:
+			return errors.New("that host cannot take the VM")
+		case pin != nil && !s.allows(pin, to):
+			return errors.New("the VM's affinity policy forbids that host")
+		}
+		v.runOn(to)
+		return nil
+	})
+}
+
+func (s *Server) associate(r *http.Request) (reply, error) {
+	return vmAction(s, r, ChangeVM, func(v *vm, params *config.AssociateVmCategoriesParams) error {
+		err := s.checkCategories(ids(params.Categories))
+		if err == nil {
+			v.Categories = append(v.Categories, params.Categories...)
+		}
+		return err
+	})
+}
+
+func (s *Server) disassociate(r *http.Request) (reply, error) {
+	return vmAction(s, r, ChangeVM, func(v *vm, params *config.DisassociateVmCategoriesParams) error {
+		had := len(v.Categories)
+		v.Categories = slices.DeleteFunc(v.Categories, func(c config.CategoryReference) bool { return slices.Contains(ids(params.Categories), *c.ExtId) })
+		if had-len(v.Categories) != len(params.Categories) {
+			return errors.New("the VM does not have that category")
+		}
+		return nil
+	})
+}
+
+// enterMaintenance moves a host's VMs away, and fails if a policy holds one there.
+func (s *Server) enterMaintenance(r *http.Request) (reply, error) {
+	h, err := s.hostAt(r)
+	if err != nil {
+		return reply{}, err
+	}
+	spec, err := decode[operations.EnterHostMaintenanceSpec](r)
+	if err != nil {
+		return reply{}, err
+	}
+	if value(spec.ShouldShutdownNonMigratableUvms) {
+		return reply{}, invalid("the simulator will not shut down other people's VMs")
+	}
+	return s.accept(Maintenance, entity{relHost, *h.ExtId, *h.HostName}, func() error {
+		if !h.runsVMs() {
+			return errors.New("the host is in maintenance already")
+		}
+		InMaintenance(&h.Host)
+		for _, v := range s.vms {
+			if v.on != h {
+				continue
+			}
+			to, err := s.place(v)
+			if err != nil {
+				outOfMaintenance(&h.Host)
+				return fmt.Errorf("%s cannot migrate: %w", *v.Name, err)
+			}
+			v.runOn(to)
+		}
+		return nil
+	})
+}
+
+func outOfMaintenance(h *clusterconfig.Host) {
+	h.MaintenanceState, h.Hypervisor.State = new("normal"), clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL.Ref()
+}
+
+// exitMaintenance brings no VM back, so that no client counts on that.
+func (s *Server) exitMaintenance(r *http.Request) (reply, error) {
+	h, err := s.hostAt(r)
+	if err == nil {
+		_, err = decode[operations.HostMaintenanceCommonSpec](r)
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	return s.accept(Maintenance, entity{relHost, *h.ExtId, *h.HostName}, func() error {
+		if h.runsVMs() {
+			return errors.New("the host is not in maintenance")
+		}
+		outOfMaintenance(&h.Host)
+		return nil
+	})
+}
+
+// AddRecoveryPoint registers one of somebody else's.
+func (s *Server) AddRecoveryPoint(name string) {
+	point := protection.NewRecoveryPoint()
+	point.ExtId, point.Name = new(uuid.NewString()), &name
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.points = append(s.points, point)
+}
+
+func (s *Server) listRecoveryPoints(r *http.Request) (reply, error) {
+	return list(r, s.points, "extId", "name")
+}
+
+// createRecoveryPoint makes one that outlives its VM. Names may repeat.
+func (s *Server) createRecoveryPoint(r *http.Request) (reply, error) {
+	point, err := decode[protection.RecoveryPoint](r)
+	if err != nil {
+		return reply{}, err
+	}
+	if len(point.VmRecoveryPoints) != 1 {
+		return reply{}, invalid("the simulator takes one VM in a recovery point")
+	}
+	if _, err := byID(s.vms, "VM", value(point.VmRecoveryPoints[0].VmExtId)); err != nil {
+		return reply{}, err
+	}
+	point.ExtId = new(uuid.NewString())
+	return s.accept(Protect, entity{relRecoveryPoint, *point.ExtId, value(point.Name)}, func() error {
+		s.points = append(s.points, point)
+		return nil
+	})
+}
+
+func (s *Server) deleteRecoveryPoint(r *http.Request) (reply, error) {
+	point, err := byID(s.points, "recovery point", r.PathValue("id"))
+	if err != nil {
+		return reply{}, err
+	}
+	return s.accept(Protect, entity{relRecoveryPoint, *point.ExtId, value(point.Name)}, func() error {
+		s.points = without(s.points, point)
+		return nil
+	})
+}

@@ -1,0 +1,94 @@
+package fakeprism
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/stats"
+	commonstats "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/stats"
+	vmstats "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/stats"
+)
+
+// What the server measures, always, in Prism's own units.
+const (
+	HostCPUppm       = 375_000
+	ControllerCPUppm = 620_000
+	ContainerIOPS    = 12_345
+	ContainerLatency = 850 // microseconds
+)
+
+// moments gives the times of the samples that a request asks for, newest first. The future has none.
+func (s *Server) moments(r *http.Request, field string) ([]time.Time, error) {
+	query := r.URL.Query()
+	start, startErr := time.Parse(time.RFC3339, query.Get("$startTime"))
+	end, endErr := time.Parse(time.RFC3339, query.Get("$endTime"))
+	seconds, err := number(query, "$samplingInterval", 0)
+	switch {
+	case startErr != nil || endErr != nil || !start.Before(end):
+		return nil, invalid("$startTime and $endTime must be ISO 8601 times, in that order")
+	case err != nil || seconds < 30 || seconds%30 != 0:
+		return nil, invalid("$samplingInterval must be a multiple of 30")
+	case query.Get("$statType") != "AVG" || query.Get("$select") != field:
+		return nil, invalid("the simulator has only $statType=AVG and $select=%s", field)
+	}
+	var moments []time.Time
+	step := time.Duration(seconds) * time.Second
+	for at := end.Truncate(step); !at.Before(start); at = at.Add(-step) {
+		if !at.After(s.now()) {
+			moments = append(moments, at)
+		}
+	}
+	return moments, nil
+}
+
+func (s *Server) hostStats(r *http.Request) (reply, error) {
+	h, err := s.hostAt(r)
+	if err != nil {
+		return reply{}, err
+	}
+	moments, err := s.moments(r, "hypervisorCpuUsagePpm")
+	answer := stats.NewHostStats()
+	for _, at := range moments {
+		p := stats.NewTimeValuePair()
+		p.Timestamp, p.Value = &at, new(int64(HostCPUppm))
+		if !h.runsVMs() {
+			p.Value = new(int64(-1))
+		}
+		answer.HypervisorCpuUsagePpm = append(answer.HypervisorCpuUsagePpm, *p)
+	}
+	return found(answer, ""), err
+}
+
+func (s *Server) containerStats(r *http.Request) (reply, error) {
+	if !slices.ContainsFunc(s.containers, func(c *clusterconfig.StorageContainer) bool { return *c.ContainerExtId == r.PathValue("id") }) {
+		return reply{}, refuse(http.StatusNotFound, "there is no such container")
+	}
+	moments, err := s.moments(r, "")
+	series := func(v int64) (pairs []commonstats.TimeIntValuePair) {
+		for _, at := range moments {
+			p := commonstats.NewTimeIntValuePair()
+			p.Timestamp, p.Value = &at, &v
+			pairs = append(pairs, *p)
+		}
+		return pairs
+	}
+	answer := stats.NewStorageContainerStats()
+	answer.ControllerNumIops, answer.ControllerAvgIoLatencyuSecs = series(ContainerIOPS), series(ContainerLatency)
+	return found(answer, ""), err
+}
+
+func (s *Server) controllerStats(r *http.Request) (reply, error) {
+	if !slices.ContainsFunc(s.hosts, func(h *host) bool { return h.controller == r.PathValue("id") }) {
+		return reply{}, refuse(http.StatusNotFound, "the simulator has statistics of controller VMs only")
+	}
+	moments, err := s.moments(r, "stats/hypervisorCpuUsagePpm")
+	answer := vmstats.NewVmStats()
+	for _, at := range moments {
+		tuple := vmstats.NewVmStatsTuple()
+		tuple.Timestamp, tuple.HypervisorCpuUsagePpm = &at, new(int64(ControllerCPUppm))
+		answer.Stats = append(answer.Stats, *tuple)
+	}
+	return found(answer, ""), err
+}
