@@ -99,6 +99,23 @@ func TestHardware(t *testing.T) {
 	requireNoSecret(t, out)
 }
 
+func TestEveryDiskAddress(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	e := s.experiment(t, "stamp", vars{"params": vars{"blank_disks": "55"}})
+	vms, _ := s.fleet(t, e.apply())
+	var want []platform.Disk
+	for bus := range 4 {
+		for target := range 16 {
+			if boot := bus == 0 && target == 0; !boot && target != 7 {
+				want = append(want, platform.Disk{Bus: bus, Target: target, SizeBytes: 1 << 30, Storage: vcsim.Datastore})
+			}
+		}
+	}
+	require.ElementsMatch(t, want, vms["vm-0"].Disks)
+	platform.RequireEmptyPlan(t, e.Options)
+}
+
 func policyOf(t *testing.T, s *site, vm machine, disk *types.VirtualDisk) string {
 	client, err := pbm.NewClient(t.Context(), s.client.Client)
 	require.NoError(t, err)
