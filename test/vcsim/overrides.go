@@ -16,6 +16,9 @@ var unregistered = types.ManagedObjectReference{Type: "Override", Value: "overri
 
 // intercept sees every call before the simulator does.
 func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+	if state, _ := s.now(); state.Down {
+		return nil, &types.SystemError{Reason: "vCenter is down"}
+	}
 	var handler mo.Reference
 	switch request := method.Body.(type) {
 	case *types.RetrievePropertiesEx:
@@ -30,10 +33,18 @@ func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo
 		if method.This.Type == filterType {
 			handler = &collector{server: s}
 		}
-	case *types.CloneVM_Task, *types.ReconfigVM_Task, *types.UpgradeVM_Task, *types.PowerOnVM_Task:
+	case *types.CloneVM_Task, *types.ReconfigVM_Task, *types.UpgradeVM_Task, *types.PowerOnVM_Task, *types.RelocateVM_Task:
 		if vm, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachine); ok {
 			handler = &machine{VirtualMachine: vm, server: s}
 		}
+	case *types.EnterMaintenanceMode_Task:
+		if h, ok := ctx.Map.Get(method.This).(*simulator.HostSystem); ok {
+			handler = &host{h}
+		}
+	case *types.CurrentTime, *types.QueryDateTime:
+		handler = &clocks{server: s}
+	case *types.QueryPerf:
+		handler = &counters{server: s}
 	}
 	if handler != nil {
 		method.This = unregistered

@@ -19,6 +19,8 @@ import (
 const (
 	Policy      = "vSAN Default Storage Policy"
 	OtherPolicy = "VVol No Requirements Policy"
+
+	policyID = "aa6d5a82-1c88-45da-85d3-3d74b91a5bad" // of Policy
 )
 
 // policyService is the simulator's storage policy service, made to remember which policy was given to what.

@@ -1,7 +1,7 @@
 // Package vcsim runs govmomi's vCenter simulator, with the overrides that the
 // unmodified Terraform provider needs.
 //
-// The simulator stores DRS rules without enforcing them, and runs no guests.
+// It runs no guests and has no DRS, but refuses a migration that a mandatory rule bars.
 package vcsim
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
 	_ "github.com/vmware/govmomi/vapi/simulator" // tags and content libraries
@@ -45,9 +46,12 @@ type Server struct {
 	Client *govmomi.Client
 	Finder *find.Finder
 
+	registry *simulator.Registry
+
 	mu       sync.Mutex
 	filters  map[types.ManagedObjectReference]filter
 	serial   int
+	state    State
 	failures map[failure]bool
 	clones   map[string]types.VirtualMachineCloneSpec
 	policies map[string]string
@@ -68,16 +72,22 @@ func Start(t testing.TB, hosts int) *Server {
 	t.Cleanup(model.Remove)
 
 	s := &Server{
+		registry: model.Map(),
 		filters:  map[types.ManagedObjectReference]filter{},
 		failures: map[failure]bool{},
 		clones:   map[string]types.VirtualMachineCloneSpec{},
 		policies: map[string]string{},
+	}
+	for _, entity := range model.Map().All("HostSystem") {
+		h := entity.(*simulator.HostSystem)
+		h.ConfigManager.DateTimeSystem = &types.ManagedObjectReference{Type: clockType, Value: h.Name}
 	}
 	model.Map().Handler = s.intercept
 	model.Service.TLS = new(tls.Config)
 	model.Service.RegisterEndpoints = true
 	model.Service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword("tester", "simulated")}
 	model.Service.RegisterSDK(s.policyService())
+	model.Service.RegisterSDK(s.vsanService())
 	server := model.Service.NewServer()
 	// Server.Close waits for every request, and a wait for updates may never end.
 	t.Cleanup(func() { _ = server.Config.Close() })
@@ -104,6 +114,18 @@ func Start(t testing.TB, hosts int) *Server {
 	return s
 }
 
+// Restart makes vCenter forget every session but the Server's own.
+func (s *Server) Restart(t testing.TB) {
+	t.Helper()
+	var manager mo.SessionManager
+	require.NoError(t, s.Client.RetrieveOne(t.Context(), *s.Client.ServiceContent.SessionManager, nil, &manager))
+	for _, session := range manager.SessionList {
+		if session.Key != manager.CurrentSession.Key {
+			require.NoError(t, s.Client.SessionManager.TerminateSession(t.Context(), []string{session.Key}))
+		}
+	}
+}
+
 // Folder makes a VM folder at the top level, or gives the top level itself for "".
 func (s *Server) Folder(t testing.TB, name string) *object.Folder {
 	t.Helper()
@@ -119,7 +141,33 @@ func (s *Server) Folder(t testing.TB, name string) *object.Folder {
 // AddTemplate makes a template with this many disks.
 func (s *Server) AddTemplate(t testing.TB, folder *object.Folder, name string, disks int) *object.VirtualMachine {
 	t.Helper()
-	ctx := context.Background()
+	vm := s.addVM(t, folder, name, s.Hosts[0], disks)
+	require.NoError(t, vm.MarkAsTemplate(t.Context()))
+	return vm
+}
+
+// AddVM starts a VM with this many disks, the boot disk included, all under Policy.
+func (s *Server) AddVM(t testing.TB, name, host string, disks int) *object.VirtualMachine {
+	t.Helper()
+	vm := s.addVM(t, s.Folder(t, ""), name, host, disks)
+	devices, err := vm.Device(t.Context())
+	require.NoError(t, err)
+	s.mu.Lock()
+	for _, disk := range devices.SelectByType((*types.VirtualDisk)(nil)) {
+		s.policies[diskAddress(vm.Reference().Value, disk.(*types.VirtualDisk))] = policyID
+	}
+	s.mu.Unlock()
+	task, err := vm.PowerOn(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, task.Wait(t.Context()))
+	return vm
+}
+
+func (s *Server) addVM(t testing.TB, folder *object.Folder, name, hostName string, disks int) *object.VirtualMachine {
+	t.Helper()
+	ctx := t.Context()
+	host, err := s.Finder.HostSystem(ctx, hostName)
+	require.NoError(t, err)
 	pool, err := s.Finder.ResourcePool(ctx, Cluster+"/Resources")
 	require.NoError(t, err)
 	datastore, err := s.Finder.Datastore(ctx, Datastore)
@@ -142,11 +190,9 @@ func (s *Server) AddTemplate(t testing.TB, folder *object.Folder, name string, d
 		GuestId:      string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
 		Files:        &types.VirtualMachineFileInfo{VmPathName: datastore.Path("")},
 		DeviceChange: changes,
-	}, pool, nil)
+	}, pool, host)
 	require.NoError(t, err)
 	result, err := task.WaitForResult(ctx)
 	require.NoError(t, err)
-	vm := object.NewVirtualMachine(s.Client.Client, result.Result.(types.ManagedObjectReference))
-	require.NoError(t, vm.MarkAsTemplate(ctx))
-	return vm
+	return object.NewVirtualMachine(s.Client.Client, result.Result.(types.ManagedObjectReference))
 }

@@ -25,7 +25,7 @@ func goldenOVA(t *testing.T) string {
 	return filepath.Join(dir, "hcilab.ova")
 }
 
-// sizesIn gives the sizes of an OVA's descriptor and disk, by extension.
+// sizesIn gives the sizes of an OVA's files, by extension.
 func sizesIn(t *testing.T, ova string) map[string]int64 {
 	f, err := os.Open(ova)
 	require.NoError(t, err)
@@ -35,14 +35,14 @@ func sizesIn(t *testing.T, ova string) map[string]int64 {
 		if err != nil {
 			require.ErrorIs(t, err, io.EOF)
 			require.NoError(t, f.Close())
-			return map[string]int64{".ovf": sizes[".ovf"], ".vmdk": sizes[".vmdk"]}
+			return sizes
 		}
 		sizes[filepath.Ext(header.Name)] = header.Size
 	}
 }
 
-// uploaded gives the id of the only library item, and the sizes of its files by extension.
-func uploaded(t *testing.T, s *site) (string, map[string]int64) {
+// uploaded requires that the only library item holds the OVA's files, and gives its id.
+func uploaded(t *testing.T, s *site, ova string) string {
 	manager, libraries := s.libraries(t)
 	require.Len(t, libraries, 1)
 	items, err := manager.ListLibraryItems(t.Context(), libraries[0].ID)
@@ -54,7 +54,11 @@ func uploaded(t *testing.T, s *site) (string, map[string]int64) {
 	for _, f := range files {
 		sizes[filepath.Ext(f.Name)] = *f.Size
 	}
-	return items[0], sizes
+	want := sizesIn(t, ova)
+	require.Equal(t, want[".ovf"], sizes[".ovf"])
+	// The simulator parses the disk's stream-optimized header, and stores what follows it.
+	require.InDelta(t, want[".vmdk"], sizes[".vmdk"], 4096)
+	return items[0]
 }
 
 func TestUpload(t *testing.T) {
@@ -71,8 +75,7 @@ func TestUpload(t *testing.T) {
 	first := e.apply()
 	vms, _ := s.fleet(t, first)
 	require.EqualValues(t, 8<<30, vms["vm-0"].boot.CapacityInBytes)
-	item, sizes := uploaded(t, s)
-	require.Equal(t, sizesIn(t, ova), sizes)
+	item := uploaded(t, s, ova)
 	platform.RequireEmptyPlan(t, e.Options)
 
 	e.set(vars{"run_label": "again", "boot_disk_gib": 20})
@@ -80,8 +83,7 @@ func TestUpload(t *testing.T) {
 	require.Empty(t, s.objects(t, first.FleetID))
 	vms, _ = s.fleet(t, second)
 	require.EqualValues(t, 20<<30, vms["vm-0"].boot.CapacityInBytes)
-	kept, _ := uploaded(t, s)
-	require.Equal(t, item, kept, "a new run uploaded the image again")
+	require.Equal(t, item, uploaded(t, s, ova), "a new run uploaded the image again")
 
 	// Other bytes under the same name are another image. These are cut short, so the upload fails half-way.
 	f, err := os.Open(ova)
@@ -102,8 +104,7 @@ func TestUpload(t *testing.T) {
 	t.Cleanup(web.Close)
 	e.set(vars{"image": vars{"source": web.URL + "/hcilab.ova"}})
 	s.fleet(t, e.apply())
-	_, sizes = uploaded(t, s)
-	require.Equal(t, sizesIn(t, ova), sizes)
+	uploaded(t, s, ova)
 
 	// Destroy needs the OVA no longer.
 	e.set(vars{"image": vars{"source": "deleted.ova"}})

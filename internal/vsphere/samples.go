@@ -1,0 +1,191 @@
+package vsphere
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/performance"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"hcilab/internal/record"
+)
+
+// Real-time counters. A virtual disk's exist on every kind of datastore, which
+// a datastore's own do not. Its latencies in milliseconds are whole numbers,
+// and read 0 on flash, so these are the ones in microseconds.
+const (
+	hostCPU      = "cpu.usage.average" // in hundredths of a percent
+	diskReads    = "virtualDisk.numberReadAveraged.average"
+	diskWrites   = "virtualDisk.numberWriteAveraged.average"
+	readLatency  = "virtualDisk.readLatencyUS.latest"
+	writeLatency = "virtualDisk.writeLatencyUS.latest"
+)
+
+// entitiesPerQuery keeps an answer small.
+const entitiesPerQuery = 32
+
+// reading is one entity's counters for one interval.
+type reading struct {
+	// at is the interval's end, by vCenter's clock.
+	at      time.Time
+	seconds float64
+	// values leaves out what vCenter marks as missing.
+	values map[series]float64
+}
+
+type series struct{ counter, instance string }
+
+// Samples gives each node's CPU, and the IOPS and mean latency of the run's data disks on each datastore.
+func (d *Driver) Samples(ctx context.Context, from, to time.Time) (samples []record.PlatformSample, err error) {
+	err = d.do(ctx, func(s *session) error {
+		from, to := from.Add(s.ahead), to.Add(s.ahead)
+		cpu, cpuErr := d.nodeSamples(ctx, s, from, to)
+		storage, storageErr := d.storageSamples(ctx, s, from, to)
+		samples = append(cpu, storage...)
+		for i := range samples {
+			samples[i].At = samples[i].At.Add(-s.ahead)
+		}
+		// One error is passed on as it is, so that a lost session can be told.
+		if cpuErr != nil {
+			return cpuErr
+		}
+		return storageErr
+	})
+	slices.SortFunc(samples, func(a, b record.PlatformSample) int {
+		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Of, b.Of))
+	})
+	return samples, err
+}
+
+func (d *Driver) nodeSamples(ctx context.Context, s *session, from, to time.Time) ([]record.PlatformSample, error) {
+	hosts, err := d.readHosts(ctx, s, d.nodes(), "runtime.connectionState")
+	if err != nil {
+		return nil, err
+	}
+	var up []ref
+	for _, host := range hosts {
+		if connected(host) {
+			up = append(up, host.Self)
+		}
+	}
+	readings, err := s.query(ctx, up, "", from, to, hostCPU)
+	var samples []record.PlatformSample
+	for node, host := range d.hosts {
+		for _, r := range readings[host] {
+			if value, ok := r.values[series{hostCPU, ""}]; ok {
+				samples = append(samples, record.PlatformSample{Metric: record.NodeCPU, Of: node, At: r.at, Seconds: r.seconds, Value: value / 100})
+			}
+		}
+	}
+	return samples, err
+}
+
+func (d *Driver) storageSamples(ctx context.Context, s *session, from, to time.Time) ([]record.PlatformSample, error) {
+	vms, err := d.readFleet(ctx, s, "runtime.connectionState", "runtime.powerState", "runtime.bootTime", "config.hardware.device")
+	if err != nil {
+		return nil, err
+	}
+	datastores, err := readDatastores(ctx, s, vms, "name")
+	if err != nil {
+		return nil, err
+	}
+	var reachable []ref
+	for _, vm := range vms {
+		if vm.Runtime.ConnectionState == types.VirtualMachineConnectionStateConnected && len(dataDisks(vm)) > 0 {
+			reachable = append(reachable, vm.Self)
+		}
+	}
+	// A sum over part of the fleet would look right and be wrong, so any error gives none.
+	readings, err := s.query(ctx, reachable, "*", from, to, diskReads, diskWrites, readLatency, writeLatency)
+	if err != nil {
+		return nil, err
+	}
+	var fleet []vmReadings
+	for _, vm := range vms {
+		member := vmReadings{readings: readings[vm.Self], datastores: map[string]string{}}
+		for _, disk := range dataDisks(vm) {
+			member.datastores[disk.instance] = datastores[disk.datastore.Value].Name
+		}
+		member.running = slices.Contains(reachable, vm.Self) && vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
+		if vm.Runtime.BootTime != nil {
+			member.booted = *vm.Runtime.BootTime
+		}
+		fleet = append(fleet, member)
+	}
+	return sumByDatastore(fleet), nil
+}
+
+// query reads real-time counters for the intervals that end after from and not after to.
+func (s *session) query(ctx context.Context, entities []ref, instance string, from, to time.Time, counters ...string) (map[ref][]reading, error) {
+	if len(entities) == 0 {
+		return nil, nil
+	}
+	known, err := s.counters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	manager := performance.NewManager(s.Client.Client)
+	provider, err := manager.ProviderSummary(ctx, entities[0])
+	if err != nil {
+		return nil, err
+	}
+	if !provider.CurrentSupported {
+		return nil, errors.New("vCenter has no real-time statistics")
+	}
+	spec := types.PerfQuerySpec{StartTime: &from, EndTime: &to, IntervalId: provider.RefreshRate}
+	names := map[int32]string{}
+	for _, name := range counters {
+		if known[name] == nil {
+			return nil, fmt.Errorf("vCenter has no counter %s", name)
+		}
+		names[known[name].Key] = name
+		spec.MetricId = append(spec.MetricId, types.PerfMetricId{CounterId: known[name].Key, Instance: instance})
+	}
+
+	readings := map[ref][]reading{}
+	for batch := range slices.Chunk(entities, entitiesPerQuery) {
+		var specs []types.PerfQuerySpec
+		for _, spec.Entity = range batch {
+			specs = append(specs, spec)
+		}
+		answers, err := manager.Query(ctx, specs)
+		if err != nil {
+			return readings, fmt.Errorf("reading performance counters: %w", err)
+		}
+		for _, answer := range answers {
+			if metric, ok := answer.(*types.PerfEntityMetric); ok {
+				readings[metric.Entity] = slices.DeleteFunc(decode(metric, names), func(r reading) bool { return !r.at.After(from) || r.at.After(to) })
+			}
+		}
+	}
+	return readings, nil
+}
+
+// counters lists vCenter's counters by name. The list is long, so a session fetches it once.
+func (s *session) counters(ctx context.Context) (map[string]*types.PerfCounterInfo, error) {
+	if known := s.counterList.Load(); known != nil {
+		return *known, nil
+	}
+	known, err := performance.NewManager(s.Client.Client).CounterInfoByName(ctx)
+	if err == nil {
+		s.counterList.Store(&known)
+	}
+	return known, err
+}
+
+func decode(metric *types.PerfEntityMetric, counters map[int32]string) []reading {
+	readings := make([]reading, len(metric.SampleInfo))
+	for i, info := range metric.SampleInfo {
+		readings[i] = reading{at: info.Timestamp, seconds: float64(info.Interval), values: map[series]float64{}}
+		for _, base := range metric.Value {
+			if s, ok := base.(*types.PerfMetricIntSeries); ok && i < len(s.Value) && s.Value[i] >= 0 {
+				readings[i].values[series{counters[s.Id.CounterId], s.Id.Instance}] = float64(s.Value[i])
+			}
+		}
+	}
+	return readings
+}

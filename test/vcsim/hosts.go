@@ -1,0 +1,116 @@
+package vcsim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// clockType is the type of a host's date and time system. Each host's has the host's name as its id.
+const clockType = "HostDateTimeSystem"
+
+// State is what a test can change of the cluster while it runs.
+type State struct {
+	// Down makes vCenter fail every call.
+	Down bool
+	// Ahead is how far vCenter's clock is ahead.
+	Ahead time.Duration
+	// Dead names a host that answers nothing, though vCenter has yet to notice.
+	Dead string
+	// VSANHealth counts vSAN's objects by their state.
+	VSANHealth map[string]int32
+}
+
+// Set changes the state.
+func (s *Server) Set(state State) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = state
+}
+
+func (s *Server) now() (State, time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state, time.Now().Add(s.state.Ahead)
+}
+
+// clocks answers for vCenter's clock and for the hosts'.
+type clocks struct{ server *Server }
+
+func (*clocks) Reference() types.ManagedObjectReference { return unregistered }
+
+func (c *clocks) CurrentTime(*types.CurrentTime) soap.HasFault {
+	_, now := c.server.now()
+	return &methods.CurrentTimeBody{Res: &types.CurrentTimeResponse{Returnval: now}}
+}
+
+func (c *clocks) QueryDateTime(request *types.QueryDateTime) soap.HasFault {
+	state, now := c.server.now()
+	if state.Dead == request.This.Value {
+		return &methods.QueryDateTimeBody{Fault_: simulator.Fault("Unable to communicate with the remote host", &types.HostCommunication{})}
+	}
+	return &methods.QueryDateTimeBody{Res: &types.QueryDateTimeResponse{Returnval: now}}
+}
+
+// host overrides some of a host's methods.
+type host struct{ *simulator.HostSystem }
+
+// EnterMaintenanceModeTask never ends, unless it is cancelled, if a VM runs on the host. The simulator has no DRS to move one.
+func (h *host) EnterMaintenanceModeTask(ctx *simulator.Context, request *types.EnterMaintenanceMode_Task) soap.HasFault {
+	occupied := slices.ContainsFunc(ctx.Map.All("VirtualMachine"), func(e mo.Entity) bool {
+		now := e.(*simulator.VirtualMachine).Runtime
+		return now.Host != nil && *now.Host == h.Self && now.PowerState == types.VirtualMachinePowerStatePoweredOn
+	})
+	if !occupied {
+		return h.HostSystem.EnterMaintenanceModeTask(ctx, request)
+	}
+	task := simulator.CreateTask(h.HostSystem, "enterMaintenanceMode", nil)
+	task.Info.State, task.Info.Cancelable = types.TaskInfoStateRunning, true
+	return &methods.EnterMaintenanceMode_TaskBody{Res: &types.EnterMaintenanceMode_TaskResponse{Returnval: ctx.Map.Put(task).Reference()}}
+}
+
+// RelocateVMTask refuses a host that is in maintenance, or that a mandatory VM-to-host rule bars.
+func (m *machine) RelocateVMTask(ctx *simulator.Context, request *types.RelocateVM_Task) soap.HasFault {
+	if request.Spec.Host != nil {
+		if fault := refusal(ctx, m.Self, ctx.Map.Get(*request.Spec.Host).(*simulator.HostSystem)); fault != nil {
+			return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: m.task(ctx, "relocateVm", fault)}}
+		}
+	}
+	return m.VirtualMachine.RelocateVMTask(ctx, request)
+}
+
+func refusal(ctx *simulator.Context, vm types.ManagedObjectReference, to *simulator.HostSystem) types.BaseMethodFault {
+	if to.Runtime.InMaintenanceMode {
+		return &types.InvalidHostState{}
+	}
+	cluster, ok := ctx.Map.Get(*to.Parent).(*simulator.ClusterComputeResource)
+	if !ok {
+		return nil
+	}
+	config := cluster.ConfigurationEx.(*types.ClusterConfigInfoEx)
+	members := map[string][]types.ManagedObjectReference{}
+	for _, group := range config.Group {
+		switch g := group.(type) {
+		case *types.ClusterVmGroup:
+			members[g.Name] = g.Vm
+		case *types.ClusterHostGroup:
+			members[g.Name] = g.Host
+		}
+	}
+	for _, base := range config.Rule {
+		rule, ok := base.(*types.ClusterVmHostRuleInfo)
+		if !ok || rule.Mandatory == nil || !*rule.Mandatory || !slices.Contains(members[rule.VmGroupName], vm) {
+			continue
+		}
+		outside := rule.AffineHostGroupName != "" && !slices.Contains(members[rule.AffineHostGroupName], to.Self)
+		if outside || slices.Contains(members[rule.AntiAffineHostGroupName], to.Self) {
+			return &types.VmHostAffinityRuleViolation{}
+		}
+	}
+	return nil
+}
