@@ -8,7 +8,8 @@ locals {
     local.yaml_errors, local.shape_errors, local.param_errors, local.sweep_errors, local.value_errors,
     local.baseline_errors, local.input_errors, local.placement_errors, local.disk_errors, local.layout_errors,
     local.step_errors, local.entry_errors, local.workload_errors, local.expect_errors, local.file_errors,
-    local.job_errors, local.idle_sweep_errors,
+    local.job_errors, local.idle_sweep_errors, local.verify_errors, local.chain_errors, local.action_errors,
+    local.permission_errors, local.restore_errors,
   ])
 
   # A sweep repeats an error at each of its points.

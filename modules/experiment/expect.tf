@@ -34,7 +34,7 @@ locals {
     ])
   }
 
-  unreported = { fio = ["tps"], vdbench = ["tps"], pgbench = ["iops", "bytes_per_s"], script = [] }
+  unreported = { fio = ["tps"], vdbench = ["tps"], verify = ["tps"], pgbench = ["iops", "bytes_per_s"], script = [] }
 
   expect_errors = flatten([
     [for x in local.expects : { at = x.at, say = "states no bound. Add one, such as min_iops or max_p99_ms." } if length(x.bounds) == 0],

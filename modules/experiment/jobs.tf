@@ -99,7 +99,7 @@ locals {
     for c in local.cases : c.point.phase => flatten([
       local.part_tokens[c.point.phase][c.part],
       [for entry in lookup(c.step, "run", []) : local.workload_tokens[entry.workload]],
-      [for group in concat(lookup(c.step, "prefill", []), lookup(c.step, "run", [])[*].group) : local.layout_tokens[group]],
+      [for group in c.groups : try(local.layout_tokens[group], [])],
     ])... if local.steps_ok
   }
   phase_uses = {

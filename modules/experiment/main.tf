@@ -20,6 +20,7 @@ locals {
 
   # What the operator and the platform add. Some of it may be unknown until apply.
   site = {
+    keep_fleet  = var.keep_fleet
     run_label   = var.run_label
     labels      = var.labels
     platform    = { name = var.platform.name, settings = var.platform.settings }
@@ -28,8 +29,18 @@ locals {
     node_limits = local.node_limits
   }
 
-  fleet_id = substr(terraform_data.run.id, 0, 8)
-  run_id   = "${local.document.name}-${formatdate("YYYYMMDD-hhmmss", terraform_data.run.output)}-${local.fleet_id}"
+  # A change to any of these needs other VMs. Layouts are part of the steps, and so of the run.
+  fleet_hash = sha256(jsonencode([
+    local.groups, local.group_outputs, var.nodes, local.site.platform, var.exporters, local.mobile_groups,
+    local.store_json, local.ssh_keys, var.fingerprint, var.keep_fleet,
+  ]))
+  run_hash = sha256(jsonencode([local.experiment, local.site]))
+
+  # A fleet that is not kept has one run, and gives it its own id and time.
+  run_time = var.keep_fleet ? terraform_data.run[0].output : terraform_data.fleet.output
+  run_uuid = var.keep_fleet ? terraform_data.run[0].id : terraform_data.fleet.id
+  fleet_id = substr(terraform_data.fleet.id, 0, 8)
+  run_id   = "${local.document.name}-${formatdate("YYYYMMDD-hhmmss", local.run_time)}-${substr(local.run_uuid, 0, 8)}"
   plan_gz  = base64gzip(jsonencode(merge(local.experiment, local.site, { fleet_id = local.fleet_id, run_id = local.run_id })))
 }
 
@@ -49,9 +60,9 @@ resource "terraform_data" "blueprint" {
 }
 
 # A new id is drawn each time this is made, so none comes back after A, B, A or a destroy.
-resource "terraform_data" "run" {
+resource "terraform_data" "fleet" {
   input            = timestamp()
-  triggers_replace = sha256(jsonencode([local.experiment, local.site, local.store_json, local.ssh_keys, var.fingerprint, var.keep_fleet]))
+  triggers_replace = { fleet = local.fleet_hash, run = var.keep_fleet ? "any" : local.run_hash }
 
   depends_on = [terraform_data.blueprint]
 
@@ -62,5 +73,28 @@ resource "terraform_data" "run" {
       condition     = local.user_data_size <= var.max_user_data
       error_message = "${local.yaml_paths.blueprint}: with the store, labels and SSH keys the user-data would be ${local.user_data_size} characters, and this platform takes ${var.max_user_data}. Shorten store.ca_pem, labels, ssh_keys or the job files."
     }
+  }
+}
+
+resource "terraform_data" "run" {
+  count = var.keep_fleet ? 1 : 0
+
+  input            = timestamp()
+  triggers_replace = { fleet = terraform_data.fleet.id, run = local.run_hash }
+
+  lifecycle {
+    ignore_changes = [input]
+  }
+}
+
+# A kept fleet's user-data holds its first plan for good. Later ones reach it through the bucket.
+resource "terraform_data" "first_plan" {
+  count = var.keep_fleet ? 1 : 0
+
+  input            = local.plan_gz
+  triggers_replace = terraform_data.fleet.id
+
+  lifecycle {
+    ignore_changes = [input]
   }
 }

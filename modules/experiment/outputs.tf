@@ -1,10 +1,10 @@
 output "fleet_id" {
-  description = "Eight hexadecimal digits, new whenever any input changes."
+  description = "Eight hexadecimal digits, new with each fleet."
   value       = local.fleet_id
 }
 
 output "run_id" {
-  description = "The blueprint's name, the UTC date and time of the apply, and the fleet id."
+  description = "The blueprint's name, the UTC date and time of the apply, and eight digits: the fleet id, unless the fleet is kept."
   value       = local.run_id
 }
 
@@ -27,18 +27,22 @@ output "vms" {
 
 output "groups" {
   description = "Each group's VM names, node names and anti_affinity."
-  value = {
-    for name, group in local.groups : name => {
-      vms           = [for i in local.vm_indexes[name] : "${name}-${i}"]
-      nodes         = [for node in group.nodes : var.nodes[node]]
-      anti_affinity = distinct(local.group_specs[name].anti_affinity)
-    }
-  }
-  depends_on = [terraform_data.blueprint]
+  value       = local.group_outputs
+  depends_on  = [terraform_data.blueprint]
 }
 
 output "footprint" {
   description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
   value       = local.footprint
   depends_on  = [terraform_data.blueprint]
+}
+
+output "actions" {
+  description = "The kinds of action in use, the nodes that node actions affect, and the groups that must be able to move."
+  value = {
+    kinds         = toset(local.actions[*].do)
+    nodes         = [for i, node in var.nodes : node if contains(local.affected_nodes, i)]
+    mobile_groups = local.mobile_groups
+  }
+  depends_on = [terraform_data.blueprint]
 }

@@ -117,6 +117,13 @@ locals {
     for name, group in local.groups :
     name => flatten([for first in range(0, group.count, 1000) : range(first, min(first + 1000, group.count))])
   }
+  group_outputs = {
+    for name, group in local.groups : name => {
+      vms           = [for i in local.vm_indexes[name] : "${name}-${i}"]
+      nodes         = [for node in group.nodes : var.nodes[node]]
+      anti_affinity = distinct(local.group_specs[name].anti_affinity)
+    }
+  }
   vms = merge([
     for name, group in local.groups : {
       for i in local.vm_indexes[name] : "${name}-${i}" => {

@@ -52,11 +52,23 @@ locals {
       { kind = "expect", at = "${entry.at}.expect[${i}]", scope = entry.scope, value = bound }
     ]
   ])
+  action_maps = flatten([
+    for step in concat(local.phase_maps, local.step_maps) : [
+      for i, action in try(concat(step.value.actions, []), []) :
+      { kind = "action", at = "${step.at}.actions[${i}]", scope = step.scope, value = action }
+    ]
+  ])
+  link_maps = flatten([
+    for action in local.action_maps : [
+      for i, link in try(concat(action.value.chain, []), []) :
+      { kind = "link", at = "${action.at}.chain[${i}]", scope = action.scope, value = link }
+    ]
+  ])
   maps = [
     for m in concat(
       [for root in local.written : { kind = "blueprint", at = "", scope = "params", value = root }],
       local.group_maps, local.role_maps, [for w in local.workload_maps : w if contains(local.tools, w.kind)],
-      local.phase_maps, local.step_maps, local.entry_maps, local.expect_maps,
+      local.phase_maps, local.step_maps, local.entry_maps, local.expect_maps, local.action_maps, local.link_maps,
     ) : m if can(keys(m.value))
   ]
 
@@ -123,14 +135,7 @@ locals {
   ])
 
   shape_errors = flatten([
-    [
-      for k in local.unknown_keys : { at = k.at, say = "this release has no fault actions. Remove `actions`." }
-      if k.key == "actions"
-    ],
-    [
-      for k in local.unknown_keys : { at = k.at, say = "unknown key.", word = k.key, among = keys(local.key_rules[k.kind]) }
-      if k.key != "actions"
-    ],
+    [for k in local.unknown_keys : { at = k.at, say = "unknown key.", word = k.key, among = keys(local.key_rules[k.kind]) }],
     [
       for m in local.maps : [
         for key in local.definitions[m.kind].required : { at = trimprefix("${m.at}.${key}", "."), say = "is missing. Add it." }
@@ -140,7 +145,7 @@ locals {
     [
       for w in local.workload_maps : {
         at    = "${w.at}.tool"
-        say   = w.kind == "" ? "is missing." : w.kind == "verify" ? "this release has no `verify` tool." : "\"${w.kind}\" is not a tool."
+        say   = w.kind == "" ? "is missing." : "\"${w.kind}\" is not a tool."
         word  = w.kind
         among = local.tools
       } if can(keys(w.value)) && !contains(local.tools, w.kind)

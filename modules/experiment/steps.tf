@@ -10,8 +10,9 @@ locals {
       duration = local.seconds[lookup(c.step, "duration", "0s")]
       warmup   = local.seconds[lookup(c.step, "warmup", "0s")]
       run      = lookup(c.step, "run", [])
+      actions  = lookup(c.step, "actions", [])
       written  = lookup(c.written, "run", [])
-      groups   = distinct(concat(lookup(c.step, "prefill", []), lookup(c.step, "run", [])[*].group))
+      groups   = c.groups
       prefills = can(c.step.prefill)
       fill = {
         data             = lookup(c.step, "data", can(c.step.pattern) ? "pattern" : "random")
@@ -22,12 +23,12 @@ locals {
     } if local.fleet_ok
   ]
   prefill_steps = [for s in local.case_steps : s if s.prefills]
-  run_steps     = [for s in local.case_steps : s if !s.prefills && length(s.run) > 0]
+  run_steps     = [for s in local.case_steps : s if !s.prefills && length(s.run) + length(s.actions) > 0]
 
   step_errors = flatten([
     [
-      for s in local.case_steps : { at = s.at, say = "needs either `run` or `prefill`. To do both, use two phases or `steps`." }
-      if s.prefills == (length(s.run) > 0)
+      for s in local.case_steps : { at = s.at, say = "needs either `prefill`, or `run` or `actions`. To do both, use two phases or `steps`." }
+      if s.prefills == (length(s.run) + length(s.actions) > 0)
     ],
     [
       for s in local.prefill_steps : [
@@ -55,7 +56,7 @@ locals {
     ],
     [
       for s in local.run_steps : [
-        for key in s.keys : { at = "${s.at}.${key}", say = "describes a prefill, and this step has `run`. Remove it, or set it in the job file." }
+        for key in s.keys : { at = "${s.at}.${key}", say = "describes a prefill, and this step is not one. Remove it, or set it in the job file." }
         if can(s.fill[key])
       ]
     ],
@@ -105,6 +106,7 @@ locals {
         warmup_s   = s.warmup
         layouts    = local.case_layouts[n]
         prefill    = { for key, value in merge(s.fill, { groups = s.groups }) : key => value if s.prefills && !contains(local.nothing, value) }
+        actions    = lookup(local.plan_actions, n, [])
         run        = [for e in local.case_entries[n] : local.plan_entries[e.id]]
       } : key => value if !contains(local.nothing, value)
     }... if local.steps_ok

@@ -72,7 +72,7 @@ locals {
       for part in phase.parts : regexall(local.token, jsonencode({ for key, value in part : key => value if key != "sweep" }))
     ]
   ]
-  cases = flatten([
+  filled_parts = flatten([
     for point in local.points : [
       for i, part in local.phases[point.phase].parts : {
         point   = point
@@ -83,6 +83,15 @@ locals {
       }
     ]
   ])
+  cases = [
+    for c in local.filled_parts : merge(c, {
+      groups = distinct(flatten([
+        lookup(c.step, "prefill", []),
+        lookup(c.step, "run", [])[*].group,
+        [for action in lookup(c.step, "actions", []) : [for link in lookup(action, "chain", [action]) : link.group if can(link.group)]],
+      ]))
+    })
+  ]
 }
 
 locals {

@@ -3,11 +3,13 @@
 locals {
   store_json = jsonencode({ for key, value in var.store : key => value if value != null })
 
+  first_plan_gz = var.keep_fleet ? terraform_data.first_plan[0].output : local.plan_gz
+
   cloud_config = merge(
     {
       write_files = [
         { path = "/etc/hcilab/store.json", permissions = "0600", content = local.store_json },
-        { path = "/etc/hcilab/plan.json", permissions = "0644", encoding = "gz+b64", content = local.plan_gz },
+        { path = "/etc/hcilab/plan.json", permissions = "0644", encoding = "gz+b64", content = local.first_plan_gz },
       ]
       runcmd = [["systemctl", "start", "--no-block", "hcilab-agent.service"]]
     },

@@ -7,7 +7,7 @@ locals {
       for scope in concat(
         ["phase ${c.point.phase}"],
         [for entry in lookup(c.step, "run", []) : "workload ${entry.workload}"],
-        [for group in concat(lookup(c.step, "prefill", []), lookup(c.step, "run", [])[*].group) : "group ${group}"],
+        [for group in c.groups : "group ${group}"],
       ) : { scope = scope, tokens = c.point.tokens, at = local.phases[c.point.phase].at }
     ]
   ])

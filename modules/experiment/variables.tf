@@ -40,15 +40,22 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Must be false: every run gets fresh VMs."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
+}
 
-  validation {
-    condition     = !var.keep_fleet
-    error_message = "This release cannot hand a new run to existing VMs. Leave keep_fleet out, and every run gets a fresh fleet."
-  }
+variable "operator" {
+  description = "Whether hcilab stays to carry out actions, and what the operator lets it do."
+  type = object({
+    present            = optional(bool, false)
+    allow_node_actions = optional(bool, false)
+    hooks              = optional(set(string), [])
+    powered_nodes      = optional(set(string), [])
+  })
+  default  = {}
+  nullable = false
 }
 
 variable "fingerprint" {
@@ -74,7 +81,7 @@ variable "store" {
 }
 
 variable "platform" {
-  description = "The platform's name and settings, for the report, and the features that a blueprint may require."
+  description = "The platform's name and settings, for the report, and its features: what a blueprint may require, and the actions that it has."
   type = object({
     name     = string
     settings = optional(map(string), {})

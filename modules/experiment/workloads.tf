@@ -4,17 +4,20 @@ locals {
   # A path as the plan's files are keyed: without "./" or doubled slashes.
   path_clutter = "/(^|/)(\\./|/)*\\./|(/)/+/"
 
+  # The role that is meant where none is named.
+  default_roles = { for group, roles in local.roles : group => length(roles) == 1 ? keys(roles)[0] : "data" }
+
   pgbench_entries = [for e in local.entries : e if e.workload.tool == "pgbench"]
   database_roles = {
     for e in local.pgbench_entries : e.id => {
-      data_disks = lookup(e.workload, "data_disks", length(local.roles[e.group]) == 1 ? keys(local.roles[e.group])[0] : "data")
+      data_disks = lookup(e.workload, "data_disks", local.default_roles[e.group])
       wal_disks  = lookup(e.workload, "wal_disks", can(local.roles[e.group].wal) ? "wal" : "")
     }
   }
 
   plan_workloads = {
     for e in local.entries : e.id => {
-      for key, value in merge(e.workload, try(local.database_roles[e.id], {}), {
+      for key, value in merge(e.workload, try(local.database_roles[e.id], local.verify_settings[e.id], {}), {
         name        = e.uses
         file        = replace(lookup(e.workload, "file", ""), local.path_clutter, "$${1}$${3}")
         scripts     = [for script in lookup(e.workload, "scripts", []) : replace(script, local.path_clutter, "$${1}$${3}")]

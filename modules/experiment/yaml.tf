@@ -37,17 +37,17 @@ locals {
   yaml_documents = { for id, json in local.yaml_json : id => jsondecode(replace(json, local.text_mark, "")) if json != null }
 }
 
-# A syntax error lies just after the longest run of whole lines that decodes. Strides keep the search short.
+# A syntax error lies just after the longest run of whole lines that decodes to a map. Strides keep the search short.
 locals {
   yaml_broken = { for id, lines in local.yaml_lines : id => lines if local.yaml_json[id] == null }
   good_stride = {
     for id, lines in local.yaml_broken :
-    id => max(0, [for n, _ in lines : n if(n % 64 == 0 ? can(yamldecode(join("\n", slice(lines, 0, n)))) : false)]...)
+    id => max(0, [for n, _ in lines : n if(n % 64 == 0 ? can(keys(yamldecode(join("\n", slice(lines, 0, n))))) : false)]...)
   }
   bad_line = {
     for id, lines in local.yaml_broken : id => max(
       [for n, line in lines : n if !can(regex("^\\s*(#|$)", line))][0],
-      [for n in range(local.good_stride[id], min(local.good_stride[id] + 64, length(lines))) : n if can(yamldecode(join("\n", slice(lines, 0, n))))]...
+      [for n in range(local.good_stride[id], min(local.good_stride[id] + 64, length(lines))) : n if can(keys(yamldecode(join("\n", slice(lines, 0, n)))))]...
     )
   }
   syntax_hints = [
@@ -56,7 +56,7 @@ locals {
     { sign = "[\\[{].*[\\s\\[,]\\$\\{|\\[\\$\\{", fix = "Inside { } or [ ], put a value that uses $${name} in double quotes." },
     { sign = "^---", fix = "Keep to one document in the file." },
     { sign = "^[^\\[{\"']*: [^\\[{\"']*: ", fix = "Put a value that holds \": \" in double quotes, and check the indentation." },
-    { sign = "", fix = "Check its indentation, quotes and brackets, and that a space follows each colon." },
+    { sign = "", fix = "Check its indentation, quotes and brackets, and that a plain space follows each colon on it and on the line before." },
   ]
 }
 

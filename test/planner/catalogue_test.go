@@ -25,7 +25,7 @@ func catalogue() []string {
 // fromCatalogue calls a blueprint. At full size it has vSphere's limits, which are the narrowest.
 func fromCatalogue(name string, small bool, nodeCount int) call {
 	dir := must(filepath.Abs(repo + "/blueprints/" + name))
-	inputs := object{"blueprint": dir, "nodes": nodes(nodeCount), "platform": object{"name": "any", "features": []string{"lsi-controller"}}}
+	inputs := object{"blueprint": dir, "nodes": nodes(nodeCount), "platform": ablePlatform, "operator": willingOperator(nodeCount)}
 	if small {
 		inputs["params_file"] = dir + "/small.yaml"
 	} else {

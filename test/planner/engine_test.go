@@ -46,6 +46,10 @@ type outputs struct {
 		LeastSeconds float64 `json:"least_seconds"`
 		LeastTime    string  `json:"least_time"`
 	}
+	Actions struct {
+		Kinds, Nodes []string
+		MobileGroups []string `json:"mobile_groups"`
+	}
 	VMs  map[string]struct{ Group, Node string }
 	Plan *plan.Plan `json:"-"`
 }

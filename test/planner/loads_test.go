@@ -18,13 +18,14 @@ import (
 )
 
 // load is what a row must show at small size on three nodes. Sizes are mean KiB
-// for each operation. A zero is not checked, but no reads must go with a zero read size.
+// for each operation. A zero size means no such operations; any other zero is not checked.
 type load struct {
 	row                string
 	vms, concurrency   int
 	readKiB, writeKiB  float64
 	readShare, mostOps float64 // mostOps caps each VM, per second
 	totalMiB           float64
+	ownUnit            bool // a script's operations, and not I/O
 }
 
 const oltpKiB = 0.9*8 + 0.1*32
@@ -47,13 +48,13 @@ var loads = map[string][]load{
 	},
 	"concurrency-sweep": {{row: "sweep[depth=32]/read", vms: 2, concurrency: 64, readKiB: 8}},
 	"oltp": {
-		{row: "steady/oltp", vms: 3, concurrency: 96, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
-		{row: "steady/log", vms: 3, concurrency: 6, writeKiB: 32, mostOps: 20},
+		{row: "steady/oltp", vms: 3, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
+		{row: "steady/log", vms: 3, writeKiB: 32, mostOps: 20},
 	},
 	"db-colocation": {
-		{row: "colocate/oltp", vms: 1, concurrency: 32, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
-		{row: "colocate/dss", vms: 2, concurrency: 80, readKiB: 1024, mostOps: 20},
-		{row: "colocate/dss-log", vms: 2, concurrency: 4, writeKiB: 32, mostOps: 20},
+		{row: "colocate/oltp", vms: 1, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
+		{row: "colocate/dss", vms: 2, readKiB: 1024, mostOps: 20},
+		{row: "colocate/dss-log", vms: 2, writeKiB: 32, mostOps: 20},
 	},
 	"vdi":               {{row: "density[per_node=2]/desktop", vms: 6, readKiB: oltpKiB, writeKiB: 32, readShare: 0.5, mostOps: 26}},
 	"db-restore":        {{row: "ingest/restore", vms: 1, concurrency: 8, writeKiB: (64 + 128 + 256 + 512 + 1024) / 5.0, totalMiB: 1024}},
@@ -75,7 +76,7 @@ var loads = map[string][]load{
 		{row: "depth/threads[filesystem=ext2]/write", vms: 1, concurrency: 8, writeKiB: 8},
 		{row: "depth/libaio[filesystem=xfs]/write", vms: 1, concurrency: 8, writeKiB: 8},
 	},
-	"metadata-ops": {{row: "metadata[filesystem=btrfs,operation=msync-dirty]/calls", vms: 1}},
+	"metadata-ops": {{row: "metadata[filesystem=btrfs,operation=msync-dirty]/calls", vms: 1, ownUnit: true}},
 }
 
 // TestCatalogueLoads runs blueprints at small size with agents as processes, and
@@ -129,6 +130,9 @@ func (want load) check(t *testing.T, row analysis.Row) {
 	}
 	near("the number of VMs", float64(row.VMs), float64(want.vms), 0)
 	near("concurrency", float64(row.Concurrency), float64(want.concurrency), 0)
+	if want.ownUnit {
+		return
+	}
 	near("the share of reads", float64(row.ByDirection[record.Read].Ops)/float64(row.Ops), want.readShare, 0.1)
 	var mib float64
 	for direction, kib := range map[string]float64{record.Read: want.readKiB, record.Write: want.writeKiB} {

@@ -31,7 +31,7 @@ func TestManualExamples(t *testing.T) {
 			}
 			maps.Copy(sections, own)
 		}
-		calls[fmt.Sprint("example", i)] = call{files: with(jobFiles, "blueprint.yaml", string(must(yaml.Marshal(sections))))}
+		calls[fmt.Sprint("example", i)] = call{with(jobFiles, "blueprint.yaml", string(must(yaml.Marshal(sections)))), allowed}
 	}
 	r := newRoot(t, "terraform")
 	equal(t, "the first example", stepNames(r.apply(calls)["example0"].Plan), "fill measure")

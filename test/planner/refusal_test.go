@@ -46,6 +46,7 @@ var yamlRefusals = []refusal{
 	bad("line 4: `disks: {}` is not valid YAML. Indent with spaces, not tabs.", "params:\n\tdisks: {}"),
 	bad("line 4: `groups: {vms: {disks: {data: {size: ${depth}}}}}` is not valid YAML. Inside { } or [ ], put a value that uses ${name} in double quotes.", disks("size: ${depth}")),
 	bad("line 207: `description: this: that` is not valid YAML. Put a value that holds \": \" in double quotes", noise(200)+"description: this: that"),
+	badFile("blueprint.yaml: line 1: `version:\u00a01` is not valid YAML. Replace its no-break spaces", "blueprint.yaml", "version:\u00a01\nname: x\n"),
 	bad("line 7: `---` is not valid YAML. Keep to one document", "---\nname: second"),
 	bad("line 7: `description: *lost` is not valid YAML.", "description: *lost"),
 	bad("line 6: the key \"depth\" repeats the one on line 4. Remove or rename one.", "params:\n  depth: 1\n  other: [{depth: 1}, {depth: 2}]\n  'depth': 2"),
@@ -62,8 +63,6 @@ var shapeRefusals = []refusal{
 	bad("workloads.w.clients: unknown key. Choose from: file, sda_is_data, tool.", tool("tool: fio, file: w.fio, clients: 4")),
 	bad("phases[p].run[0].expect[0].min_iop: unknown key. Did you mean \"min_iops\"?", entry("expect: [{min_iop: 1}]")),
 	bad("phases[p].steps[s].repeat: unknown key.", "phases: [{name: p, steps: [{name: s, prefill: [vms], repeat: 2}]}]"),
-	bad("phases[p].actions: this release has no fault actions. Remove `actions`.", phase("actions: [{do: node_power_off}]")),
-	bad("workloads.w.tool: this release has no `verify` tool. Choose from: fio, pgbench, vdbench, script.", tool("tool: verify")),
 	bad("workloads.w.tool: \"FIO\" is not a tool. Did you mean \"fio\"?", tool("tool: FIO")),
 	bad("workloads.w.file: is missing. Add it.", tool("tool: fio")),
 	bad("phases[0].name: is missing.", "phases: [{prefill: [vms]}]"),
@@ -142,7 +141,7 @@ var stepRefusals = []refusal{
 	bad("phases[p].sweep.dept: nothing in this phase uses ${dept}", phase("sweep: {dept: [1, 2]}")),
 	bad("phases[p].baseline.depth: \"3\" is not one of the sweep's values. Choose from: 1, 2.", phase("sweep: {depth: [1, 2]}, baseline: {depth: 3}")),
 	bad("phases[p].baseline.depth: the phase does not sweep this name.", phase("baseline: {depth: 4}")),
-	bad("phases[p]: needs either `run` or `prefill`.", phase("prefill: [vms]")),
+	bad("phases[p]: needs either `prefill`, or `run` or `actions`.", phase("prefill: [vms]")),
 	bad("phases[p].duration: a prefill lasts until every block is written.", fill("duration: 1m")),
 	bad("phases[p].pattern: goes with `data: pattern`", fill("data: pattern")),
 	bad("phases[p].data: compress_percent and dedupe_percent describe random data.", fill("data: zeros, dedupe_percent: 5")),
@@ -196,7 +195,7 @@ var fileRefusals = []refusal{
 
 func TestRefusals(t *testing.T) {
 	calls, want := map[string]call{}, map[string]string{}
-	for _, table := range [][]refusal{yamlRefusals, shapeRefusals, valueRefusals, fleetRefusals, stepRefusals, fileRefusals} {
+	for _, table := range [][]refusal{yamlRefusals, shapeRefusals, valueRefusals, fleetRefusals, stepRefusals, fileRefusals, faultRefusals} {
 		for _, r := range table {
 			name := fmt.Sprintf("case%03d", len(calls))
 			calls[name], want[name] = call{r.files, r.inputs}, r.want

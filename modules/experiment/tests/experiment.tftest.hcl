@@ -67,13 +67,12 @@ run "bad_inputs" {
   command = plan
 
   variables {
-    nodes      = ["a", "a"]
-    keep_fleet = true
-    ssh_keys   = ["~/.ssh/id_ed25519.pub"]
-    scsi       = { controllers = 0 }
+    nodes    = ["a", "a"]
+    ssh_keys = ["~/.ssh/id_ed25519.pub"]
+    scsi     = { controllers = 0 }
   }
 
-  expect_failures = [var.nodes, var.keep_fleet, var.ssh_keys, var.scsi]
+  expect_failures = [var.nodes, var.ssh_keys, var.scsi]
 }
 
 run "smoke" {
