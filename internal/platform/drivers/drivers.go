@@ -1,0 +1,19 @@
+// Package drivers lists the platforms that hcilab can act on.
+package drivers
+
+import (
+	"fmt"
+
+	"hcilab/internal/platform"
+)
+
+var byKind = map[string]func(platform.Config) (platform.Driver, error){}
+
+// New makes the driver for a fleet. It contacts nothing.
+func New(c platform.Config) (platform.Driver, error) {
+	newDriver, ok := byKind[c.Kind]
+	if !ok {
+		return nil, fmt.Errorf("this hcilab has no driver for the platform %q; use one from the modules' release", c.Kind)
+	}
+	return newDriver(c)
+}
