@@ -40,7 +40,7 @@ variable "hcilab" {
 }
 
 variable "enabled" {
-  description = "False makes the module do nothing."
+  description = "False does not wait."
   type        = bool
   default     = true
   nullable    = false
@@ -50,5 +50,19 @@ variable "vm_ids" {
   description = "The ids of the fleet's VMs, so that the wait begins after they exist."
   type        = list(string)
   default     = []
+  nullable    = false
+}
+
+variable "platform" {
+  description = "The fleet's ids and the operator's settings as JSON, with which hcilab carries out actions. Empty for none."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Whether the run is first handed to a fleet that may already exist, also when not enabled."
+  type        = bool
+  default     = false
   nullable    = false
 }
