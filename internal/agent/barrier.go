@@ -15,8 +15,8 @@ import (
 func (a *agent) meet(ctx context.Context, step int) (time.Time, error) {
 	a.live.state(record.Waiting)
 	a.spool.addJSON(record.VMKey(record.ArrivedFolder(step), a.VM.Name), struct{}{})
-	// Before the first step, previous is zero, and polling is at its slowest.
-	due := func() time.Duration { return a.Store.Now().Sub(a.previous) }
+	// Before the first step, Previous is zero, and polling is at its slowest.
+	due := func() time.Duration { return a.Store.Now().Sub(a.state.Previous) }
 	// A VM that was idle has nothing to look for until the others' time is up.
 	if err := store.Sleep(ctx, -due()); err != nil {
 		return time.Time{}, err
@@ -33,7 +33,6 @@ func (a *agent) meet(ctx context.Context, step int) (time.Time, error) {
 			return time.Time{}, err
 		}
 		if start != nil {
-			a.previous = start.At.Add(a.Plan.Steps[step].Length())
 			return start.At, nil
 		}
 		if err := store.Sleep(ctx, a.pace.poll(due())); err != nil {

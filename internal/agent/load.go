@@ -17,7 +17,13 @@ import (
 // load is one prepared entry.
 type load struct {
 	spec workload.Spec
-	job  workload.Job
+	// job is nil for a prefill that need not be done.
+	job   workload.Job
+	notes []string
+	// length is the step's.
+	length time.Duration
+	// audits says that the tool must end by itself, even after the step's end.
+	audits bool
 	// result is nil if the load never started.
 	result *record.EntryResult
 	// stuck says that the tool could not be ended, as when it hangs on a dead disk.
@@ -35,9 +41,17 @@ func (l *load) run(ctx context.Context, rec *recorder) error {
 	if rec.sleepUntil(ctx, offset) != nil {
 		return nil //nolint:nilerr // the cause is the step's to report
 	}
+	if l.job == nil {
+		l.result = &record.EntryResult{Name: l.spec.Entry.Name, Tool: l.spec.Entry.Workload.Tool, Skipped: true, Outcome: record.Outcome{Notes: l.notes}}
+		return nil
+	}
 	running, end := context.WithCancel(ctx)
 	defer end()
 	began := time.Now()
+	// A load that starts late, as after a reboot, still ends with the step.
+	if l.spec.Duration > 0 && !l.audits && rec.elapsed()+l.spec.Duration > l.length+time.Second {
+		defer time.AfterFunc(max(l.length-rec.elapsed(), time.Second), end).Stop()
+	}
 	ended := make(chan ending, 1)
 	go func() {
 		outcome, err := l.job.Run(running, entryRecorder{rec, l.spec.Entry.Name})
@@ -68,6 +82,7 @@ wait:
 			}
 		}
 	}
+	e.Notes = append(l.notes, e.Notes...)
 	l.result = &record.EntryResult{
 		Name: l.spec.Entry.Name, Tool: l.spec.Entry.Workload.Tool, Outcome: e.Outcome,
 		PlannedMs: (offset + e.Ramp).Milliseconds(), StartMs: rec.Ms(cmp.Or(e.Began, began)), EndMs: rec.Ms(cmp.Or(e.Ended, time.Now())),
@@ -85,6 +100,10 @@ wait:
 func (l *load) overdue(rec *recorder, began time.Time) error {
 	patience := plan.Seconds(max(rec.Plan.Timeouts.ArrivalS, rec.Plan.Timeouts.SilenceS))
 	if l.spec.Duration > 0 {
+		// Reading everything back comes after the step's end, and takes its time.
+		if l.audits {
+			began = began.Add(patience)
+		}
 		if over := time.Since(began) - l.spec.Duration; over > max(rec.pace.silence, time.Minute) {
 			return fmt.Errorf("it was still running %s after the step's end; a disk may have stopped answering", over.Round(time.Second))
 		}
@@ -97,8 +116,11 @@ func (l *load) overdue(rec *recorder, began time.Time) error {
 	return nil
 }
 
+// whole reports whether the load ran to its end.
+func (l *load) whole() bool { return l.result != nil && !l.result.Interrupted && l.result.Error == "" }
+
 func (l *load) close(logger *log.Logger) {
-	if l.stuck {
+	if l.stuck || l.job == nil {
 		return
 	}
 	if err := l.job.Close(); err != nil {

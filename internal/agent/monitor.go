@@ -19,13 +19,11 @@ func (a *agent) monitor(ctx context.Context, abort context.CancelCauseFunc) erro
 		}
 	}()
 	aborted := false
-	// After an outage every heartbeat is stale, so the others get time to send one.
-	var judgeFrom time.Time
 	for tick := time.Tick(a.pace.beat); ; {
 		err := store.PutJSON(ctx, a.run.Store, record.VMKey(record.HeartbeatsFolder, a.VM.Name), a.live.beat(a.Store.Now()))
 		if err == nil && !aborted {
 			var reason error
-			if reason, err = a.reasonToEnd(ctx, time.Now().After(judgeFrom)); reason != nil {
+			if reason, err = a.reasonToEnd(ctx); reason != nil {
 				aborted = true
 				abort(reason)
 			}
@@ -35,7 +33,7 @@ func (a *agent) monitor(ctx context.Context, abort context.CancelCauseFunc) erro
 		}
 		if err != nil && ctx.Err() == nil {
 			a.Log.Printf("no heartbeat: %v", err)
-			judgeFrom = time.Now().Add(a.pace.silence)
+			a.judgeFrom.Store(time.Now().Add(a.pace.silence).UnixNano())
 		}
 		select {
 		case <-tick:
@@ -45,8 +43,10 @@ func (a *agent) monitor(ctx context.Context, abort context.CancelCauseFunc) erro
 	}
 }
 
+func (a *agent) mayJudge() bool { return time.Now().UnixNano() > a.judgeFrom.Load() }
+
 // reasonToEnd looks for a stop or a failure and, if it may judge, for a VM that is overdue.
-func (a *agent) reasonToEnd(ctx context.Context, judge bool) (reason, err error) {
+func (a *agent) reasonToEnd(ctx context.Context) (reason, err error) {
 	stop, err := record.Optional[record.Stop](ctx, a.run, record.StopKey)
 	switch {
 	case err != nil:
@@ -67,7 +67,7 @@ func (a *agent) reasonToEnd(ctx context.Context, judge bool) (reason, err error)
 		}
 		return fmt.Errorf("%w: %s", errFleetFailed, failure.Message), nil
 	}
-	if !judge {
+	if !a.mayJudge() {
 		return nil, nil
 	}
 	if alive, err := a.neighbourAlive(ctx); alive || err != nil {

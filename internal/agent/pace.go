@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"hcilab/internal/plan"
@@ -13,19 +14,21 @@ type pace struct {
 	// beat is the time between heartbeats, and between looks for a failure or a stop.
 	beat time.Duration
 	// chunk is how much of a series is uploaded at a time, and so the most that a killed VM loses.
-	chunk time.Duration
+	// Where the plan cuts power it is shortChunk.
+	chunk, shortChunk time.Duration
 	// quickest is the least time between looks for a step's start.
 	quickest time.Duration
 }
 
-func paceOf(p *plan.Plan, vms int) pace {
-	n := time.Duration(vms)
+func paceOf(p *plan.Plan) pace {
+	n := time.Duration(len(p.VMs()))
 	silence := plan.Seconds(p.Timeouts.SilenceS)
 	beat := min(max(n*20*time.Millisecond, 3*time.Second), silence/4)
 	return pace{
 		silence: silence, beat: beat,
-		chunk:    max(2*beat, 10*time.Second),
-		quickest: max(n*5*time.Millisecond, 150*time.Millisecond),
+		chunk:      max(2*beat, 10*time.Second),
+		shortChunk: max(n*20*time.Millisecond, 2*time.Second),
+		quickest:   max(n*5*time.Millisecond, 150*time.Millisecond),
 	}
 }
 
@@ -38,4 +41,12 @@ func (p pace) poll(due time.Duration) time.Duration {
 // notice is how far ahead the leader sets a start.
 func (p pace) notice(due time.Duration) time.Duration {
 	return p.poll(due)*3/2 + 600*time.Millisecond
+}
+
+// chunkOf is the length of a step's chunks.
+func (p pace) chunkOf(s plan.Step) time.Duration {
+	if slices.ContainsFunc(s.Actions, func(a plan.Action) bool { return a.Do == plan.VMPowerOff || a.Do == plan.NodePowerOff }) {
+		return p.shortChunk
+	}
+	return p.chunk
 }

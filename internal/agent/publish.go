@@ -57,6 +57,9 @@ func (a *agent) statusIfMyTurn(ctx context.Context) (*record.Status, error) {
 	if slices.ContainsFunc(a.fleet[:a.rank], func(vm plan.VM) bool { return now.Sub(status.Heard[vm.Name]) <= a.pace.silence }) {
 		return nil, nil
 	}
+	if status.Settled && len(status.Finished) < len(a.fleet) && !a.mayJudge() {
+		return nil, nil
+	}
 	if status.Settled && len(status.Failures) > 0 {
 		err = a.storeVerdict(ctx, status.Failures[0])
 	}

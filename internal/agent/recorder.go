@@ -15,7 +15,8 @@ import (
 type recorder struct {
 	*agent
 	folder string
-	start  time.Time // by the store's clock
+	start  time.Time     // by the store's clock
+	every  time.Duration // how often a chunk is spooled
 
 	mu sync.Mutex
 	// origin is start on this machine's monotonic clock.
@@ -27,8 +28,11 @@ type recorder struct {
 	worked map[string]time.Time
 }
 
-func (a *agent) newRecorder(folder string, start time.Time) *recorder {
-	return &recorder{agent: a, folder: folder, start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{}}
+func (a *agent) newRecorder(start time.Time) *recorder {
+	return &recorder{
+		agent: a, folder: record.AttemptFolder(a.state.Step, a.VM.Name, a.state.Attempt), every: a.pace.chunkOf(a.Plan.Steps[a.state.Step]),
+		start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{},
+	}
 }
 
 // elapsed is the time since the step's start.
@@ -111,7 +115,7 @@ func (r *recorder) sample(ctx context.Context, sampler *guest.Sampler) error {
 		if sample.StartMs, sample.EndMs = since.Milliseconds(), now.Milliseconds(); sample.EndMs > sample.StartMs {
 			r.add(record.Line{Sample: sample})
 		}
-		if since = now; time.Since(flushed) >= r.pace.chunk {
+		if since = now; time.Since(flushed) >= r.every {
 			if flushed = time.Now(); r.flush() != nil {
 				break
 			}

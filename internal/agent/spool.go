@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"hcilab/internal/store"
 )
@@ -136,12 +138,30 @@ func (s *spool) spill() {
 			continue
 		}
 		file := filepath.Join(s.dir, fmt.Sprintf("%09d", it.number))
-		if err := writeDurably(file, append([]byte(it.key+"\n"), it.data...)); err != nil {
+		err := s.roomFor(len(it.data))
+		if err == nil {
+			err = writeDurably(file, append([]byte(it.key+"\n"), it.data...))
+		}
+		if err != nil {
 			s.log.Printf("results wait in memory: %v", err)
 			return
 		}
 		it.file, it.data = file, nil
 	}
+}
+
+// reserve is the part of the disk that is left to the journal and the tools.
+const reserve = 64 << 20
+
+func (s *spool) roomFor(size int) error {
+	var fs syscall.Statfs_t
+	if err := syscall.Statfs(s.dir, &fs); err != nil {
+		return err
+	}
+	if int64(fs.Bavail)*fs.Bsize < int64(size)+reserve {
+		return errors.New("the boot disk is nearly full")
+	}
+	return nil
 }
 
 // drain waits until everything is uploaded.

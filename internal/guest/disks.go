@@ -41,8 +41,8 @@ func readLine(parts ...string) string {
 var ErrDiskMissing = errors.New("no disk there")
 
 // FindDisks finds the plan's disks by bus address, never by their sdX order,
-// and refuses one of the wrong size or one that the system is using.
-func (m Machine) FindDisks(want []plan.Disk) ([]record.DiskFacts, error) {
+// and refuses one of the wrong size, or one that is in use and not of a role that is ours.
+func (m Machine) FindDisks(want []plan.Disk, ours func(role string) bool) ([]record.DiskFacts, error) {
 	find := m.filesByAddress
 	if m.DiskDir == "" {
 		find = m.scsiByAddress
@@ -62,7 +62,7 @@ func (m Machine) FindDisks(want []plan.Disk) ([]record.DiskFacts, error) {
 		switch {
 		case d.SizeBytes != w.SizeBytes:
 			return nil, fmt.Errorf("%s is %s with %d bytes, and the plan says %d; the platform attached another disk there", name, d.Device, d.SizeBytes, w.SizeBytes)
-		case inUse(d.Device):
+		case !ours(w.Role) && inUse(d.Device):
 			return nil, fmt.Errorf("%s is %s, which is mounted or in use and may be the boot disk; it was not touched", name, d.Device)
 		}
 		d.Role, d.Index = w.Role, w.Index
@@ -141,7 +141,7 @@ func (m Machine) scsiByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 	}
 	order := func(controller string) string {
 		if slices.ContainsFunc(byController[controller], func(d record.DiskFacts) bool { return d.Target == 0 && inUse(d.Device) }) {
-			return ""
+			return " " + controller
 		}
 		return controller
 	}

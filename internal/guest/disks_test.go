@@ -35,6 +35,8 @@ func sysfs(t *testing.T, disks [][2]string, files map[string]string) Machine {
 	return m
 }
 
+func noRole(string) bool { return false }
+
 func at(bus, target int) plan.Disk {
 	return plan.Disk{Role: "data", Bus: bus, Target: target, SizeBytes: 1 << 20}
 }
@@ -66,7 +68,7 @@ func TestDisksAreFoundByAddress(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			disks, err := sysfs(t, c.disks, c.files).FindDisks(c.want)
+			disks, err := sysfs(t, c.disks, c.files).FindDisks(c.want, noRole)
 			var names []string
 			for _, d := range disks {
 				names = append(names, filepath.Base(d.Device))
@@ -85,7 +87,7 @@ func TestWrongDisksAreRefused(t *testing.T) {
 		"sdb at bus 0, target 1": at(0, 2),
 		"the plan says 512":      {Target: 1, SizeBytes: 512},
 	} {
-		if _, err := m.FindDisks([]plan.Disk{disk}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := m.FindDisks([]plan.Disk{disk}, noRole); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

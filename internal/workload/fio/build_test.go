@@ -165,7 +165,7 @@ numjobs=3
 rate=,10m
 buffer_compress_percentage=50`))
 	want := []record.Load{
-		{Job: "db", Role: "data", Depth: 32, Reads: true, Writes: true, Uniform: true, Paced: true, RateOps: 4000, WorkingSetBytes: 1 << 30},
+		{Job: "db", Role: "data", Depth: 32, Reads: true, Writes: true, Uniform: true, Paced: true, RateOps: 4000, WorkingSetBytes: 1 << 30, Incompressible: true},
 		{Job: "backup", Role: "files", Stage: 1, Depth: 3, Writes: true, Buffered: true, Paced: true, RateBytes: 30 << 20, WorkingSetBytes: 300 << 20, WritesNulls: true},
 	}
 	if got := b.loads(); !reflect.DeepEqual(got, want) {

@@ -91,6 +91,12 @@ func (j *job) writesNulls() bool {
 	return j.on("zero_buffers") || j.on("buffer_compress_percentage")
 }
 
+// writesRandom reports whether the job's data can be neither compressed nor deduplicated.
+func (j *job) writesRandom() bool {
+	shaped := slices.ContainsFunc([]string{"zero_buffers", "buffer_compress_percentage", "dedupe_percentage"}, j.on) || j.has("buffer_pattern", "verify_pattern")
+	return !shaped && (j.get("scramble_buffers") != "0" || j.on("refill_buffers"))
+}
+
 // loads says what was asked, with a section's copies for one role added up.
 func (b *builder) loads() []record.Load {
 	var loads []record.Load
@@ -102,7 +108,7 @@ func (b *builder) loads() []record.Load {
 		at := slices.IndexFunc(loads, func(l record.Load) bool { return l.Job == j.section && l.Role == j.role() && l.Stage == j.stage })
 		if at < 0 {
 			at = len(loads)
-			loads = append(loads, record.Load{Job: j.section, Role: j.role(), Stage: j.stage})
+			loads = append(loads, record.Load{Job: j.section, Role: j.role(), Stage: j.stage, Incompressible: true})
 		}
 		l := &loads[at]
 		l.Depth += j.depth()
@@ -114,6 +120,8 @@ func (b *builder) loads() []record.Load {
 		l.RateOps += j.target("rate_iops")
 		l.RateBytes += j.target("rate")
 		l.WorkingSetBytes += j.workingSet()
+		l.Trims = l.Trims || mix[2] > 0 || j.on("trim_percentage")
+		l.Incompressible = l.Incompressible && l.Writes && !l.Trims && j.writesRandom()
 		l.WritesNulls = l.WritesNulls || (mix[1] > 0 && j.writesNulls())
 	}
 	return loads
