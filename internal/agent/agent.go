@@ -64,10 +64,21 @@ func (a *agent) takePart(ctx context.Context) error {
 	work, abort := context.WithCancelCause(lasting)
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() { abort(errShutdown) })()
+	if !a.state.Joined {
+		// A VM that has lost its journal must not spoil a run that it had finished.
+		err := a.retry(ctx, func() error {
+			finished, err := record.Optional[struct{}](ctx, a.run, record.VMKey(record.FinishedFolder, a.VM.Name))
+			a.state.Finished = finished != nil
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if a.state.Finished {
 		// The VM may have died as it wrote the report, and be the only one left to do so.
-		if done, err := record.Optional[published](ctx, a.run, record.PublishedKey); done != nil || err != nil {
-			return err
+		if done, _ := record.Optional[published](ctx, a.run, record.PublishedKey); done != nil {
+			return nil
 		}
 		a.live.state(record.Done)
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -47,6 +48,8 @@ type Lab struct {
 
 	t      testing.TB
 	dir    string
+	root   store.Store
+	first  *plan.Plan // as in user-data
 	agents map[string]*agentProcess
 }
 
@@ -75,6 +78,7 @@ func NewLab(t testing.TB, p *plan.Plan) *Lab {
 	l.check(os.Chmod(filepath.Dir(l.dir), 0o755))
 	s3, err := store.NewS3(l.Config)
 	l.check(err)
+	l.root, l.first = s3, p
 	l.Run = &record.Run{Store: store.Sub(s3, record.RunFolder(p.RunID)), Plan: p}
 	for _, vm := range p.VMs() {
 		l.check(os.MkdirAll(filepath.Join(l.dir, vm.Name, "disks"), 0o755))
@@ -121,7 +125,7 @@ func (l *Lab) Start(vms ...string) {
 	}
 	for _, vm := range vms {
 		dir := filepath.Join(l.dir, vm)
-		for name, v := range map[string]any{"plan.json": l.Run.Plan, "store.json": l.Config} {
+		for name, v := range map[string]any{"plan.json": l.first, "store.json": l.Config} {
 			data, err := json.Marshal(v)
 			l.check(err)
 			l.check(os.WriteFile(filepath.Join(dir, name), data, 0o600))
@@ -139,6 +143,17 @@ func (l *Lab) Start(vms ...string) {
 			close(a.ended)
 		}()
 	}
+}
+
+// PID is the process id of a VM's agent.
+func (l *Lab) PID(vm string) int { return l.agents[vm].cmd.Process.Pid }
+
+// HandOver gives a kept fleet its next run, which the lab reads from then on.
+func (l *Lab) HandOver(p *plan.Plan) {
+	l.t.Helper()
+	l.Run = &record.Run{Store: store.Sub(l.root, record.RunFolder(p.RunID)), Plan: p}
+	l.check(store.PutJSON(l.t.Context(), l.Run.Store, record.PlanKey, p))
+	l.check(store.PutJSON(l.t.Context(), l.root, record.NextRunKey(p.FleetID), record.NextRun{RunID: p.RunID}))
 }
 
 // Signal sends a signal to a VM's agent.
@@ -178,17 +193,18 @@ func (l *Lab) Wait() *record.Status {
 	return status
 }
 
-// Await waits until the run's folder holds anything under folder.
-func (l *Lab) Await(folder string) {
+// Await waits until the run has a key, or anything under a folder.
+func (l *Lab) Await(key string) {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(l.t.Context(), patience)
 	defer cancel()
 	for {
-		if objects, err := l.Run.Store.List(ctx, folder); err == nil && len(objects) > 0 {
+		objects, _ := l.Run.Store.List(ctx, key[:strings.LastIndex(key, "/")+1])
+		if slices.ContainsFunc(objects, func(o store.Object) bool { return strings.HasPrefix(o.Key, key) }) {
 			return
 		}
 		if store.Sleep(ctx, 200*time.Millisecond) != nil {
-			l.t.Fatalf("nothing arrived in %s", folder)
+			l.t.Fatalf("nothing arrived at %s", key)
 		}
 	}
 }

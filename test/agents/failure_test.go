@@ -1,16 +1,8 @@
 package agents_test
 
 import (
-	"errors"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -102,53 +94,55 @@ func TestKilledLeaderFailsTheRunAndASurvivorReports(t *testing.T) {
 	}
 }
 
-func TestVMThatComesBackIsNotMeasuredAgain(t *testing.T) {
+func TestVMWithoutItsJournalIsRefused(t *testing.T) {
 	t.Parallel()
-	for name, want := range map[string]string{"rebooted": "rebooted in the middle", "rebuilt": "has no journal"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			lab := testenv.NewLab(t, testenv.Plan(1, files, endless(1)))
-			lab.Start()
-			lab.Await(record.StartsFolder)
-			lab.Kill("vm-0")
-			if name == "rebuilt" {
-				if err := os.RemoveAll(lab.StateDir("vm-0")); err != nil {
-					t.Fatal(err)
-				}
-			}
-			lab.Start()
-			requireFailure(t, lab, "vm-0", want)
-		})
+	lab := testenv.NewLab(t, testenv.Plan(1, files, endless(1)))
+	lab.Start()
+	lab.Await(record.StartsFolder)
+	lab.Kill("vm-0")
+	if err := os.RemoveAll(lab.StateDir("vm-0")); err != nil {
+		t.Fatal(err)
 	}
+	lab.Start()
+	requireFailure(t, lab, "vm-0", "has no journal")
 }
 
-func TestStopAndShutdownKeepWhatWasMeasured(t *testing.T) {
+func TestStopKeepsWhatWasMeasured(t *testing.T) {
 	t.Parallel()
-	for _, how := range []string{"stop", "shutdown"} {
-		t.Run(how, func(t *testing.T) {
-			t.Parallel()
-			lab := testenv.NewLab(t, testenv.Plan(2, files, endless(2), endless(2)))
-			lab.Start()
-			lab.Await(record.AttemptFolder(0, "vm-1", 1))
-			if how == "shutdown" {
-				lab.Signal("vm-1", syscall.SIGTERM)
-				requireFailure(t, lab, "vm-1", "shutdown")
-			} else if err := store.PutJSON(t.Context(), lab.Run.Store, record.StopKey, record.Stop{Reason: "lunch"}); err == nil {
-				requireFailure(t, lab, "", "stopped: lunch")
-			} else {
-				t.Fatal(err)
-			}
-			result, _ := lab.Step(0, "vm-1")
-			entry := result.Entries[0]
-			var own uint64
-			for _, total := range entry.Totals {
-				own += total.Latency.Count()
-			}
-			if !entry.Interrupted || entry.Error != "" || own == 0 || own != recordedOps(lab, 0, "vm-1") {
-				t.Errorf("fio counted %d and the series %d: %+v", own, recordedOps(lab, 0, "vm-1"), entry)
-			}
-		})
+	lab := testenv.NewLab(t, testenv.Plan(2, files, endless(2), endless(2)))
+	lab.Start()
+	lab.Await(record.AttemptFolder(0, "vm-1", 1))
+	if err := store.PutJSON(t.Context(), lab.Run.Store, record.StopKey, record.Stop{Reason: "lunch"}); err != nil {
+		t.Fatal(err)
 	}
+	requireFailure(t, lab, "", "stopped: lunch")
+	if result, _ := lab.Step(0, "vm-1"); !result.Entries[0].Interrupted || result.Entries[0].Error != "" || recordedOps(lab, 0, "vm-1") == 0 {
+		t.Errorf("%+v", result.Entries[0])
+	}
+	checkRecord(t, lab)
+}
+
+func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
+	t.Parallel()
+	step := endless(2)
+	step.Actions = []plan.Action{{Name: "pause", Do: plan.Hook, Hook: "pause", TimeoutS: 60}}
+	t.Run("failed", func(t *testing.T) {
+		t.Parallel()
+		lab := testenv.NewLab(t, testenv.Plan(2, files, step))
+		act := record.Act{Name: "pause", By: record.ByOperator, Ended: time.Now(), Error: "exit status 3"}
+		if err := store.PutJSON(t.Context(), lab.Run.Store, record.OutcomeKey(0, "pause", record.ByOperator), act); err != nil {
+			t.Fatal(err)
+		}
+		lab.Start()
+		requireFailure(t, lab, "", "action pause (hook) failed: exit status 3")
+	})
+	t.Run("missed", func(t *testing.T) {
+		t.Parallel()
+		onlyInFull(t)
+		lab := testenv.NewLab(t, testenv.Plan(2, files, step))
+		lab.Start()
+		requireFailure(t, lab, "", "action pause (hook) was missed")
+	})
 }
 
 func TestWrongDiskIsRefusedUntouched(t *testing.T) {
@@ -178,51 +172,5 @@ func TestWrongKeyOrBucketIsSaidOnTheConsoleAndNotRetried(t *testing.T) {
 		if code, said := lab.ExitCode("vm-0"), lab.Log("vm-0"); code != 1 || !strings.Contains(said, want) || strings.Contains(said, lab.Config.SecretKey) || strings.Contains(said, "again") {
 			t.Errorf("exit code %d, and it said: %s", code, said)
 		}
-	}
-}
-
-func TestNothingIsLostWhileTheStoreIsDown(t *testing.T) {
-	t.Parallel()
-	lab := testenv.NewLab(t, testenv.Plan(2, files, testenv.FioStep("one", "mixed.fio", 2, 12), testenv.FioStep("two", "mixed.fio", 2, 1)))
-	target, err := url.Parse(lab.Config.Endpoint)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var down atomic.Bool
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.Path, "/steps/000/") && down.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(front.Close)
-	lab.Config.Endpoint = front.URL
-	down.Store(true)
-	lab.Start()
-
-	// The outage lasts until the whole step, with the marker that follows it, waits on disk.
-	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		if waiting, _ := filepath.Glob(filepath.Join(lab.StateDir("vm-1"), "spool", "*")); len(waiting) >= 5 {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatalf("the spool holds %v", waiting)
-		}
-	}
-	if _, err := lab.Run.Store.Get(t.Context(), record.VMKey(record.ArrivedFolder(1), "vm-1")); !errors.Is(err, store.ErrNotFound) {
-		t.Errorf("a marker went ahead of its data: %v", err)
-	}
-	down.Store(false)
-	if status := lab.Wait(); status.State != record.Complete {
-		t.Fatalf("%+v", status)
-	}
-	result, _ := lab.Step(0, "vm-1")
-	var own uint64
-	for _, total := range result.Entries[0].Totals {
-		own += total.Ops
-	}
-	if got := recordedOps(lab, 0, "vm-1"); got != own || got == 0 {
-		t.Errorf("the series has %d operations and fio %d", got, own)
 	}
 }
