@@ -138,7 +138,7 @@ func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
 	})
 	t.Run("missed", func(t *testing.T) {
 		t.Parallel()
-		onlyInFull(t)
+		testenv.OnlyInFull(t)
 		lab := testenv.NewLab(t, testenv.Plan(2, files, step))
 		lab.Start()
 		requireFailure(t, lab, "", "action pause (hook) was missed")

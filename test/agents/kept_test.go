@@ -62,7 +62,7 @@ func TestKeptFleetSkipsAPrefillOnlyWhileItIsValid(t *testing.T) {
 			t.Errorf("%s: skipped %q, want %q; earlier runs %+v (%v)", run.why, got, run.skipped, facts.Earlier, err)
 		}
 		if i == 1 {
-			first, firstObjects = lab.Run, nil
+			first = lab.Run
 			lab.Kill("vm-0")
 			if firstObjects, err = first.Store.List(t.Context(), ""); err != nil {
 				t.Fatal(err)

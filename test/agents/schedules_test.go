@@ -21,7 +21,7 @@ import (
 func TestRandomFaultSchedules(t *testing.T) {
 	t.Parallel()
 	schedules := 3
-	if full() {
+	if testenv.Full() {
 		schedules = 200
 	}
 	for seed := range schedules {

@@ -19,15 +19,6 @@ import (
 	"hcilab/internal/testenv"
 )
 
-func full() bool { return os.Getenv("HCILAB_FULL") != "" }
-
-func onlyInFull(t *testing.T) {
-	t.Helper()
-	if !full() {
-		t.Skip("slow; make test-full runs it")
-	}
-}
-
 func requireComplete(t *testing.T, lab *testenv.Lab) {
 	t.Helper()
 	if status := lab.Wait(); status.State != record.Complete {
@@ -207,7 +198,7 @@ func TestResultsOutlastAnOutageOfTheStoreAndAReboot(t *testing.T) {
 
 func TestMeasuringGoesOnWhileTheStoreIsDownForAMinute(t *testing.T) {
 	t.Parallel()
-	onlyInFull(t)
+	testenv.OnlyInFull(t)
 	p := testenv.Plan(2, files, testenv.FioStep("one", "mixed.fio", 2, 80))
 	p.Timeouts.SilenceS = 30
 	lab := testenv.NewLab(t, p)
@@ -249,6 +240,7 @@ func TestFullSpoolDiskLosesNothing(t *testing.T) {
 
 func TestGuestActionsHappenOnceAndInOrder(t *testing.T) {
 	t.Parallel()
+	testenv.OnlyInFull(t) // it drops this machine's caches
 	if os.Geteuid() != 0 {
 		testenv.Skip(t, "actions in guests, as processes: dropping caches needs root")
 	}
