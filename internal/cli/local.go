@@ -32,6 +32,17 @@ func localCommand() *cobra.Command {
 			return fleet.Start(cmd.Context(), cmd.OutOrStdout())
 		},
 	}, &cobra.Command{
+		Use:   "resume",
+		Short: "Ready a kept fleet for the run in the same variables",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fleet, err := localFleet()
+			if err != nil {
+				return err
+			}
+			return fleet.Resume(cmd.Context(), cmd.OutOrStdout())
+		},
+	}, &cobra.Command{
 		Use:   "stop DIR",
 		Short: "Stop the fleet in a folder, and remove its disks",
 		Args:  cobra.ExactArgs(1),

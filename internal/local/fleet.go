@@ -51,7 +51,7 @@ type Settings struct {
 	SSH      bool   `json:"ssh"`
 }
 
-// Fleet is all the VMs of one run.
+// Fleet is all the VMs of one run or, if it is kept, of several.
 type Fleet struct {
 	Settings
 	// PlanJSON is stored as it is; Plan is its parsed form.
@@ -66,12 +66,12 @@ type Fleet struct {
 	MetricsPorts []int
 }
 
-// fleetState is what the monitor and StopFleet need, in the fleet's folder.
+// fleetState is what later commands need, in the fleet's folder.
 type fleetState struct {
 	RunID string       `json:"run_id"`
 	Store store.Config `json:"store"`
+	Nodes []string     `json:"nodes"`
 	VMs   []string     `json:"vms"`
-	Disks []string     `json:"disks"`
 }
 
 // Start boots the fleet, in place of whatever an interrupted Start left. If it
@@ -85,11 +85,11 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 			err = errors.Join(err, StopFleet(context.WithoutCancel(ctx), f.Dir))
 		}
 	}()
-	guest, err := url.Parse(f.GuestEndpoint)
+	endpoint, err := url.Parse(f.GuestEndpoint)
 	if err != nil {
 		return err
 	}
-	machines, err := f.machines(guest)
+	machines, err := f.machines(endpoint)
 	if err != nil {
 		return err
 	}
@@ -100,16 +100,18 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	// Storing the plan shows a wrong endpoint or key before any guest boots.
 	run, err := f.openRun(ctx)
+	if err == nil {
+		err = run.Put(ctx, record.PlanKey, f.PlanJSON)
+	}
 	if err != nil {
 		return err
 	}
-	state := fleetState{RunID: f.Plan.RunID, Store: f.Store}
-	for _, m := range machines {
-		state.VMs = append(state.VMs, filepath.Base(m.Dir))
-		for _, d := range m.Disks {
-			state.Disks = append(state.Disks, m.DiskPath(d))
-		}
+	vms := f.Plan.VMs()
+	state := fleetState{RunID: f.Plan.RunID, Store: f.Store, Nodes: f.Plan.Nodes}
+	for _, vm := range vms {
+		state.VMs = append(state.VMs, vm.Name)
 	}
 	if err := errors.Join(os.MkdirAll(f.Dir, 0o700), writeJSON(filepath.Join(f.Dir, fleetFile), state)); err != nil {
 		return err
@@ -118,26 +120,67 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 		fmt.Fprintln(out, "The CPUs are emulated (no KVM): a guest takes a minute or two to boot, and results say little about the disks.")
 	}
 
-	storeHost := guest.Hostname()
+	storeHost := endpoint.Hostname()
 	if storeHost == RelayAddress {
 		storeHost = ""
 	}
 	forwards := Forwards{}
 	for i, m := range machines {
 		m.Accelerator = accelerator
-		if err := errors.Join(os.MkdirAll(m.Dir, 0o700), WriteSeed(m.CDs[0], m.Name, f.UserData, storeHost)); err != nil {
+		vm := &guest{Machine: *m, Node: vms[i].Node}
+		if err := errors.Join(os.MkdirAll(m.Dir, 0o700), vm.save(), WriteSeed(m.CDs[0], m.Name, f.UserData, storeHost)); err != nil {
 			return err
 		}
-		ports, err := m.Start(ctx)
-		if err != nil {
+		if err := errors.Join(vm.Start(ctx), vm.save()); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "Started %s; its console is %s\n", state.VMs[i], filepath.Join(m.Dir, ConsoleFile))
-		for _, port := range slices.Sorted(maps.Keys(ports)) {
-			forwards[state.VMs[i]] = ports
-			fmt.Fprintf(out, "  its port %d is %s\n", port, ports[port])
+		fmt.Fprintf(out, "Started %s; its console is %s\n", vms[i].Name, filepath.Join(m.Dir, ConsoleFile))
+		for _, port := range slices.Sorted(maps.Keys(vm.Ports)) {
+			forwards[vms[i].Name] = vm.Ports
+			fmt.Fprintf(out, "  its port %d is %s\n", port, vm.Ports[port])
 		}
 	}
+	return f.follow(ctx, run, forwards)
+}
+
+// Resume readies a kept fleet for its next run. It boots the VMs that are down,
+// as after a reboot of this machine, and puts each back under its planned node.
+func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
+	state, err := readJSON[fleetState](filepath.Join(f.Dir, fleetFile))
+	if err != nil {
+		return fmt.Errorf("the kept fleet is gone; destroy and apply again: %w", err)
+	}
+	run, err := f.openRun(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(terminate(ctx, filepath.Join(f.Dir, monitorRecord), qemuGrace), removeFiles(filepath.Join(f.Dir, nodesFile))); err != nil {
+		return err
+	}
+	forwards := Forwards{}
+	for _, vm := range f.Plan.VMs() {
+		if err := withGuest(ctx, filepath.Join(f.Dir, vm.Name), func(g *guest) error {
+			if g.Err() != nil {
+				fmt.Fprintf(out, "Starting %s again, with the disks that it had.\n", vm.Name)
+			}
+			if len(g.Ports) > 0 {
+				forwards[vm.Name] = g.Ports
+			}
+			g.Node = vm.Node
+			return g.powerOn(ctx)
+		}); err != nil {
+			return err
+		}
+	}
+	state.RunID = f.Plan.RunID
+	if err := writeJSON(filepath.Join(f.Dir, fleetFile), state); err != nil {
+		return err
+	}
+	return f.follow(ctx, run, forwards)
+}
+
+// follow tells a run where its guests' ports are, and starts watching over it.
+func (f *Fleet) follow(ctx context.Context, run store.Store, forwards Forwards) error {
 	if len(forwards) > 0 {
 		if err := errors.Join(store.PutJSON(ctx, run, ForwardsKey, forwards), writeJSON(filepath.Join(f.Dir, ForwardsKey), forwards)); err != nil {
 			return err
@@ -147,8 +190,8 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 }
 
 // machines gives the plan's VMs their hardware and folders.
-func (f *Fleet) machines(guest *url.URL) ([]*Machine, error) {
-	guestPort, err := strconv.Atoi(cmp.Or(guest.Port(), "80"))
+func (f *Fleet) machines(endpoint *url.URL) ([]*Machine, error) {
+	guestPort, err := strconv.Atoi(cmp.Or(endpoint.Port(), "80"))
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +241,7 @@ func (f *Fleet) accelerator(ctx context.Context) (string, error) {
 	return strings.TrimSpace(string(answer)), nil
 }
 
-// openRun stores the plan, which shows a wrong endpoint or key before any guest boots.
+// openRun gives the run's folder in the bucket.
 func (f *Fleet) openRun(ctx context.Context) (store.Store, error) {
 	if f.StoreDir != "" { // it has stopped if the machine has rebooted
 		if _, err := StartStore(ctx, StoreOptions{Dir: f.StoreDir, SecretKey: f.Store.SecretKey, Port: portOf(f.Store.Endpoint)}); err != nil {
@@ -209,8 +252,7 @@ func (f *Fleet) openRun(ctx context.Context) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := store.Sub(bucket, record.RunFolder(f.Plan.RunID))
-	return run, run.Put(ctx, record.PlanKey, f.PlanJSON)
+	return store.Sub(bucket, record.RunFolder(f.Plan.RunID)), nil
 }
 
 // StopFleet ends the processes of the fleet in a folder, if there is one, and
@@ -225,18 +267,17 @@ func StopFleet(ctx context.Context, dir string) error {
 	// The monitor goes first, or it would report the others.
 	errs := []error{terminate(ctx, filepath.Join(dir, monitorRecord), qemuGrace)}
 	for _, vm := range state.VMs {
-		errs = append(errs, StopMachine(ctx, filepath.Join(dir, vm)))
+		errs = append(errs, removeGuest(ctx, filepath.Join(dir, vm)))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	files := state.Disks
-	for _, vm := range state.VMs {
-		for _, name := range []string{bootFile, seedFile, QMPFile, relayFile, programLink} {
-			files = append(files, filepath.Join(dir, vm, name))
-		}
-	}
-	for _, path := range append(files, filepath.Join(dir, ForwardsKey), filepath.Join(dir, fleetFile)) {
+	return removeFiles(filepath.Join(dir, ForwardsKey), filepath.Join(dir, nodesFile), filepath.Join(dir, fleetFile))
+}
+
+// removeFiles removes those that exist.
+func removeFiles(paths ...string) error {
+	for _, path := range paths {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

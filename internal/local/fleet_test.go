@@ -82,10 +82,10 @@ func TestHardwareFollowsThePlan(t *testing.T) {
 	f.Storage, f.SSH = map[string]string{"hdd": "/hdd,1", "default": "/ssd"}, true
 	m := must(f.machines(must(url.Parse("http://s3.example.com"))(t)))(t)[1]
 	m.Accelerator = "tcg"
-	args := strings.Join(must(m.args(map[int]string{m.Forwards[0]: "127.0.0.1:2222"}))(t), " ")
+	args := strings.Join(must(m.args(QMPFile, map[int]string{m.Forwards[0]: "127.0.0.1:2222"}))(t), " ")
 	for _, want := range []string{
 		"-name lab-0123abcd-db-1 ", "mptsas1068,id=scsi0,addr=0x10", "mptsas1068,id=scsi1,addr=0x11",
-		`"/hdd,1/lab-0123abcd-db-1-1-0.raw"`, `"/ssd/lab-0123abcd-db-1-0-1.raw"`, "drive=disk-1-0,bus=scsi1.0,channel=0,scsi-id=0,",
+		`"/hdd,1/lab-0123abcd-db-1-1-0.raw"`, `"/ssd/lab-0123abcd-db-1-0-1.raw"`, "drive=disk-1-0-layer0,bus=scsi1.0,channel=0,scsi-id=0,",
 		"restrict=on", "guestfwd=tcp:10.0.2.100:80-cmd:", "hostfwd=tcp:127.0.0.1:2222-:22",
 	} {
 		if !strings.Contains(args, want) {
@@ -93,7 +93,7 @@ func TestHardwareFollowsThePlan(t *testing.T) {
 		}
 	}
 	m.Disks[0].Target = 8
-	_, err := m.args(nil)
+	_, err := m.args(QMPFile, nil)
 	wantError(t, err, "more controllers")
 }
 
@@ -104,15 +104,15 @@ func TestQEMUThatCannotStartSaysWhy(t *testing.T) {
 	t.Cleanup(func() { check(t, StopMachine(context.Background(), dir)) })
 
 	check(t, os.WriteFile(image, []byte("not an image"), 0o600))
-	_, err := m.Start(t.Context())
+	err := m.Start(t.Context())
 	wantError(t, err, "cannot be used as a qcow2")
 
 	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
-	_, err = m.Start(t.Context())
+	err = m.Start(t.Context())
 	wantError(t, err, "QEMU process of vm has ended", "no-such-card")
 
 	m.NIC = "" // and the socket works in a folder whose path is too long for one
-	must(m.Start(t.Context()))(t)
+	check(t, m.Start(t.Context()))
 	check(t, m.Err())
 }
 

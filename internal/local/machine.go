@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,6 +63,11 @@ type Machine struct {
 	// Forwards are the guest's ports that get a port on loopback.
 	Forwards  []int
 	ExtraArgs []string
+
+	// Ports holds the loopback address of each of Forwards, once it has started.
+	Ports map[int]string
+	// Snapshots names those taken. Each adds a layer to every disk.
+	Snapshots []string
 }
 
 // Controller is a SCSI controller.
@@ -89,30 +93,29 @@ func (m *Machine) DiskPath(d Disk) string {
 	return filepath.Join(dir, fmt.Sprintf("%s-%d-%d.raw", m.Name, d.Bus, d.Target))
 }
 
-// Start makes the disks and starts QEMU, which runs until StopMachine. It gives
-// the loopback address of each of Forwards. Paths in m must be absolute.
-func (m *Machine) Start(ctx context.Context) (map[int]string, error) {
+// Start makes the disks and starts QEMU, which runs until StopMachine. Paths in m must be absolute.
+func (m *Machine) Start(ctx context.Context) error {
 	for _, program := range []string{qemuProgram, "qemu-img"} {
 		if _, err := exec.LookPath(program); err != nil {
-			return nil, fmt.Errorf("local VMs need QEMU; install qemu-system-x86 and qemu-utils: %w", err)
+			return fmt.Errorf("local VMs need QEMU; install qemu-system-x86 and qemu-utils: %w", err)
 		}
 	}
 	if err := m.makeFiles(ctx); err != nil {
-		return nil, fmt.Errorf("%s: %w", m.Name, err)
+		return fmt.Errorf("%s: %w", m.Name, err)
 	}
 	// Another program can take a port between our choice and QEMU's bind.
 	for try := 1; ; try++ {
 		ports, err := freePorts(len(m.Forwards))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		forwards := map[int]string{}
+		m.Ports = map[int]string{}
 		for i, guest := range m.Forwards {
-			forwards[guest] = address(ports[i])
+			m.Ports[guest] = address(ports[i])
 		}
-		err = m.launch(ctx, forwards)
+		err = m.boot(ctx)
 		if err == nil || try == 3 || !strings.Contains(err.Error(), "host forwarding rule") {
-			return forwards, err
+			return err
 		}
 	}
 }
@@ -151,25 +154,31 @@ func (m *Machine) makeFiles(ctx context.Context) error {
 		writeJSON(filepath.Join(m.Dir, relayFile), m.Relay))
 }
 
-func (m *Machine) launch(ctx context.Context, forwards map[int]string) error {
-	args, err := m.args(forwards)
+// boot starts QEMU on the disks as they are.
+func (m *Machine) boot(ctx context.Context) error {
+	args, err := m.args(QMPFile, m.Ports)
 	if err != nil {
 		return err
 	}
+	return m.launch(ctx, args, qemuRecord, QMPFile, "running")
+}
+
+// launch starts a QEMU, and waits until its monitor reports a state.
+func (m *Machine) launch(ctx context.Context, args []string, record, socket, state string) error {
 	cmd := exec.Command(qemuProgram, args...)
 	cmd.Dir, cmd.Env = m.Dir, plainEnv()
-	p, err := launch(cmd, filepath.Join(m.Dir, qemuLog), filepath.Join(m.Dir, qemuRecord))
+	p, err := launch(cmd, filepath.Join(m.Dir, qemuLog), filepath.Join(m.Dir, record))
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, qemuDeadline)
 	defer cancel()
 	for {
-		status, err := m.QMP(ctx, "query-status")
+		now, _ := m.monitor(socket).state(ctx) // it fails until QEMU listens
 		switch {
 		case !p.alive():
-			return m.Err()
-		case err == nil && strings.Contains(string(status), `"status": "running"`):
+			return m.ended()
+		case now == state:
 			return nil
 		case sleep(ctx, poll) != nil:
 			return fmt.Errorf("QEMU did not start %s: %w\n%s", m.Name, context.Cause(ctx), m.lastWords())
@@ -186,10 +195,15 @@ func plainEnv() []string {
 
 // Err is nil while QEMU runs. After that it holds the end of the console.
 func (m *Machine) Err() error {
-	p, err := recorded(filepath.Join(m.Dir, qemuRecord))
-	if err != nil || p.alive() {
-		return err
+	for _, record := range []string{incomingRecord, qemuRecord} {
+		if p, err := recorded(filepath.Join(m.Dir, record)); err != nil || p.alive() {
+			return err
+		}
 	}
+	return m.ended()
+}
+
+func (m *Machine) ended() error {
 	return fmt.Errorf("the QEMU process of %s has ended\n%s", m.Name, m.lastWords())
 }
 
@@ -200,7 +214,9 @@ func (m *Machine) lastWords() string {
 
 // StopMachine powers off the guest in a folder, if it runs.
 func StopMachine(ctx context.Context, dir string) error {
-	return terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace)
+	return errors.Join(
+		terminate(ctx, filepath.Join(dir, incomingRecord), 0),
+		terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace))
 }
 
 // buses gives the controller of each bus that is named or in use, by bus.
@@ -231,14 +247,4 @@ func directIO(dir string) bool {
 	defer func() { _ = errors.Join(probe.Close(), os.Remove(probe.Name())) }()
 	f, err := os.OpenFile(probe.Name(), os.O_RDWR|syscall.O_DIRECT, 0)
 	return err == nil && f.Close() == nil
-}
-
-// dialIn connects to a socket in a folder whose path may be too long for one.
-func dialIn(ctx context.Context, dir, name string) (net.Conn, error) {
-	d, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = d.Close() }()
-	return new(net.Dialer).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", d.Fd(), name))
 }

@@ -24,8 +24,8 @@ func startMonitor(program, dir string) error {
 	return err
 }
 
-// Monitor fails the run as soon as a QEMU of the fleet in a folder ends, so that
-// nobody waits for a deadline. It returns when none is left.
+// Monitor fails the run as soon as a QEMU of the fleet in a folder ends unasked,
+// so that nobody waits for a deadline. It returns when none is left.
 func Monitor(ctx context.Context, dir string, log io.Writer) error {
 	state, err := readJSON[fleetState](filepath.Join(dir, fleetFile))
 	if err != nil {
@@ -39,7 +39,7 @@ func Monitor(ctx context.Context, dir string, log io.Writer) error {
 	tries := map[string]int{}
 	for len(state.VMs) > 0 && sleep(ctx, time.Second) == nil {
 		state.VMs = slices.DeleteFunc(state.VMs, func(vm string) bool {
-			ended := (&Machine{Name: vm, Dir: filepath.Join(dir, vm)}).Err()
+			ended := unplannedEnd(filepath.Join(dir, vm))
 			if ended == nil {
 				return false
 			}

@@ -53,7 +53,7 @@ func (p process) alive() bool {
 
 // launch starts cmd in a session of its own, with its output in a log, and records it.
 func launch(cmd *exec.Cmd, logPath, recordPath string) (process, error) {
-	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_TRUNC|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return process{}, err
 	}
@@ -82,7 +82,8 @@ func recorded(path string) (process, error) {
 	return p, err
 }
 
-// terminate ends a recorded process, by force after the grace, and removes the record.
+// terminate ends a recorded process, by force after the grace, and removes the
+// record. With no grace the process gets no chance to tidy up.
 func terminate(ctx context.Context, recordPath string, grace time.Duration) error {
 	p, err := recorded(recordPath)
 	if err != nil || p.PID == 0 {
@@ -100,6 +101,9 @@ func terminate(ctx context.Context, recordPath string, grace time.Duration) erro
 	}{{syscall.SIGTERM, grace}, {syscall.SIGKILL, 2 * time.Minute}} {
 		if !p.alive() {
 			break
+		}
+		if step.wait == 0 {
+			continue
 		}
 		if err := handle.Signal(step.signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return fmt.Errorf("stopping process %d: %w", p.PID, err)

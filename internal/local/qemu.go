@@ -2,7 +2,6 @@ package local
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,12 +27,12 @@ const lastLSITarget = 7
 type object = map[string]any
 
 // args is QEMU's command line.
-func (m *Machine) args(forwards map[int]string) ([]string, error) {
+func (m *Machine) args(socket string, forwards map[int]string) ([]string, error) {
 	args := []string{
 		"-name", m.Name, "-machine", "q35", "-nodefaults", "-no-user-config", "-display", "none",
 		"-smp", strconv.Itoa(m.CPUs), "-m", fmt.Sprintf("%dM", m.MemoryMiB),
 		"-chardev", "file,id=console,append=on,path=" + ConsoleFile, "-serial", "chardev:console",
-		"-qmp", "unix:" + QMPFile + ",server=on,wait=off",
+		"-qmp", "unix:" + socket + ",server=on,wait=off",
 		"-netdev", m.network(forwards), "-device", cmp.Or(m.NIC, "virtio-net-pci") + ",netdev=net,id=nic,romfile=",
 		"-device", "virtio-rng-pci",
 	}
@@ -56,9 +55,36 @@ func (m *Machine) network(forwards map[int]string) string {
 			RelayAddress, cmp.Or(m.Relay.GuestPort, portOf(GuestEndpoint)), programLink, relayFile)
 	}
 	for _, guest := range slices.Sorted(maps.Keys(forwards)) {
-		options += fmt.Sprintf(",hostfwd=tcp:%s-:%d", forwards[guest], guest)
+		options += ",hostfwd=" + forwardRule(guest, forwards[guest])
 	}
 	return options
+}
+
+func forwardRule(guest int, host string) string { return fmt.Sprintf("tcp:%s-:%d", host, guest) }
+
+// drive is the boot disk or a data disk.
+type drive struct {
+	id          string
+	bus, target int
+	// path and format are the lowest layer's. Each snapshot adds a qcow2 above it.
+	path, format string
+}
+
+func (m *Machine) drives() []drive {
+	drives := []drive{{id: "boot", path: filepath.Join(m.Dir, bootFile), format: "qcow2"}}
+	for _, d := range m.Disks {
+		drives = append(drives, drive{fmt.Sprintf("disk-%d-%d", d.Bus, d.Target), d.Bus, d.Target, m.DiskPath(d), "raw"})
+	}
+	return drives
+}
+
+// layer gives the node name, file and format that take a drive's writes after n snapshots.
+func (d drive) layer(n int) (node, path, format string) {
+	node = fmt.Sprintf("%s-layer%d", d.id, n)
+	if n == 0 {
+		return node, d.path, d.format
+	}
+	return node, fmt.Sprintf("%s.%d.qcow2", d.path, n), "qcow2"
 }
 
 func (m *Machine) storage() ([]string, error) {
@@ -79,28 +105,23 @@ func (m *Machine) storage() ([]string, error) {
 		}
 		args = append(args, "-device", device)
 	}
-	// By default a full host disk pauses the guest, which would look like a hang.
-	attach := func(node string, bus, target int) string {
-		return fmt.Sprintf("scsi-hd,id=%s,drive=%[1]s,bus=scsi%d.0,channel=0,scsi-id=%d,lun=0,wwn=%#x,werror=report",
-			node, bus, target, 0x5000000000000001+uint64(bus)<<24+uint64(target)<<8)
-	}
-
-	// The overlay dies with the fleet, so its flushes need not compete with the measured disks.
-	noFlush := object{"no-flush": true}
-	blockdev(object{"node-name": "boot", "driver": "qcow2", "cache": noFlush, "file": object{"driver": "file", "filename": bootFile, "cache": noFlush}})
-	args = append(args, "-device", attach("boot", 0, 0)+",bootindex=0")
-
-	for _, d := range m.Disks {
-		if controllers[d.Bus].Model == LSISAS && d.Target > lastLSITarget {
-			return nil, fmt.Errorf("%s has a disk at target %d, but QEMU's LSI controller ends at %d; spread the disks over more controllers", m.Name, d.Target, lastLSITarget)
+	for _, d := range m.drives() {
+		if controllers[d.bus].Model == LSISAS && d.target > lastLSITarget {
+			return nil, fmt.Errorf("%s has a disk at target %d, but QEMU's LSI controller ends at %d; spread the disks over more controllers", m.Name, d.target, lastLSITarget)
 		}
-		node := fmt.Sprintf("disk-%d-%d", d.Bus, d.Target)
-		file := object{"node-name": node, "driver": "file", "filename": m.DiskPath(d), "discard": "unmap"}
-		if directIO(filepath.Dir(m.DiskPath(d))) {
-			file["cache"], file["aio"] = object{"direct": true}, "native"
+		node, path, format := d.layer(len(m.Snapshots))
+		file := object{"driver": "file", "filename": path}
+		top := object{"node-name": node, "driver": format, "file": file, "discard": "unmap"}
+		// By default a full host disk pauses the guest, which would look like a hang.
+		device := fmt.Sprintf("scsi-hd,id=%s,drive=%s,bus=scsi%d.0,channel=0,scsi-id=%d,lun=0,wwn=%#x,werror=report",
+			d.id, node, d.bus, d.target, 0x5000000000000001+uint64(d.bus)<<24+uint64(d.target)<<8)
+		if d.bus == 0 && d.target == 0 {
+			device += ",bootindex=0"
+		} else if directIO(filepath.Dir(path)) {
+			top["cache"], file["aio"] = object{"direct": true}, "native" // the nodes below inherit the cache mode
 		}
-		blockdev(file)
-		args = append(args, "-device", attach(node, d.Bus, d.Target))
+		blockdev(top)
+		args = append(args, "-device", device)
 	}
 	for i, iso := range m.CDs {
 		node := fmt.Sprintf("cd%d", i)
@@ -108,37 +129,4 @@ func (m *Machine) storage() ([]string, error) {
 		args = append(args, "-device", fmt.Sprintf("ide-cd,drive=%s,bus=ide.%d", node, i))
 	}
 	return args, nil
-}
-
-// QMP runs a monitor command that takes no arguments, and gives what it returns.
-func (m *Machine) QMP(ctx context.Context, command string) (json.RawMessage, error) {
-	conn, err := dialIn(ctx, m.Dir, QMPFile)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-
-	replies := json.NewDecoder(conn)
-	var result json.RawMessage
-	for _, name := range []string{"qmp_capabilities", command} {
-		if err := json.NewEncoder(conn).Encode(object{"execute": name}); err != nil {
-			return nil, err
-		}
-		for result = nil; result == nil; { // the greeting and events come in between
-			var reply struct {
-				Return json.RawMessage
-				Error  *struct{ Desc string }
-			}
-			if err := replies.Decode(&reply); err != nil {
-				return nil, err
-			}
-			if reply.Error != nil {
-				return nil, fmt.Errorf("QMP %s: %s", name, reply.Error.Desc)
-			}
-			result = reply.Return
-		}
-	}
-	return result, nil
 }

@@ -22,12 +22,12 @@ const relayLog = "relay.log"
 // this machine; the relay adds TLS, and so checks the store's true name.
 type Relay struct {
 	// Program is the absolute path of hcilab.
-	Program string `json:"-"`
+	Program string `json:"program"`
 	// Endpoint is the store's URL from this machine.
 	Endpoint string `json:"endpoint"`
 	CAPEM    string `json:"ca_pem,omitempty"`
 	// GuestPort is the port of RelayAddress; that of GuestEndpoint if zero.
-	GuestPort int `json:"-"`
+	GuestPort int `json:"guest_port,omitempty"`
 }
 
 // ServeRelay carries one connection, as the Relay in a file says. QEMU hands

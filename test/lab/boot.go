@@ -18,12 +18,8 @@ import (
 // patience is for an emulated guest on a loaded machine.
 const patience = 20 * time.Minute
 
-// Guest is a running VM. Its DiskPath, QMP and Err are the Machine's.
-type Guest struct {
-	*local.Machine
-	// Ports holds the loopback address of each of the Machine's Forwards.
-	Ports map[int]string
-}
+// Guest is a running VM. Its DiskPath, Ports, QMP and Err are the Machine's.
+type Guest struct{ *local.Machine }
 
 // Boot starts the golden image on the hardware in m, as modules/local does, and
 // stops it when the test ends. It fills in what m leaves out of Name, Dir, Image,
@@ -55,9 +51,7 @@ func Boot(t testing.TB, m local.Machine) *Guest {
 		}
 		require.NoError(t, local.StopMachine(context.Background(), m.Dir))
 	})
-	var err error
-	g.Ports, err = m.Start(t.Context())
-	require.NoError(t, err)
+	require.NoError(t, m.Start(t.Context()))
 	return g
 }
 

@@ -1,0 +1,227 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"hcilab/internal/platform"
+)
+
+const nodesFile = "nodes.json"
+
+// nodeStates is what has been done to a fleet's nodes.
+type nodeStates struct {
+	Off map[string]bool `json:"off"`
+	// Maintenance lists, for each node in it, the VMs that go back afterwards.
+	Maintenance map[string][]string `json:"maintenance"`
+}
+
+// closed says why a node takes no running VM, if it does not.
+func (n nodeStates) closed(node string) error {
+	if n.Off[node] {
+		return fmt.Errorf("%s is powered off", node)
+	}
+	if _, in := n.Maintenance[node]; in {
+		return fmt.Errorf("%s is in maintenance", node)
+	}
+	return nil
+}
+
+// driver acts on a fleet through its folder. A node is a label: its power is
+// that of its VMs, and its maintenance is their migration to other labels.
+type driver struct {
+	dir string
+	vms map[string]string // folders, by name
+}
+
+// NewDriver gives the driver of the fleet whose folder is the setting "dir".
+func NewDriver(config platform.Config) (platform.Driver, error) {
+	if config.Settings["dir"] == "" {
+		return nil, errors.New(`the local platform needs the setting "dir"; use an hcilab from the modules' release`)
+	}
+	return &driver{dir: config.Settings["dir"], vms: config.VMs}, nil
+}
+
+func (*driver) Close() error { return nil }
+
+func (d *driver) with(ctx context.Context, vm string, work func(*guest) error) error {
+	dir, ours := d.vms[vm]
+	if !ours {
+		return fmt.Errorf("%s is not one of this run's VMs", vm)
+	}
+	if err := withGuest(ctx, dir, work); err != nil {
+		return fmt.Errorf("%s: %w", vm, err)
+	}
+	return nil
+}
+
+// nodes gives the fleet's nodes and their states, and checks that it has those named.
+func (d *driver) nodes(named ...string) ([]string, nodeStates, error) {
+	states, err := readJSON[nodeStates](filepath.Join(d.dir, nodesFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		states = nodeStates{Off: map[string]bool{}, Maintenance: map[string][]string{}}
+	} else if err != nil {
+		return nil, states, err
+	}
+	fleet, err := readJSON[fleetState](filepath.Join(d.dir, fleetFile))
+	if err != nil {
+		return nil, states, fmt.Errorf("the fleet is gone: %w", err)
+	}
+	for _, node := range named {
+		if !slices.Contains(fleet.Nodes, node) {
+			return nil, states, fmt.Errorf("%s is not one of this run's nodes", node)
+		}
+	}
+	return fleet.Nodes, states, nil
+}
+
+func (d *driver) changeNode(ctx context.Context, node string, change func(all []string, states nodeStates) error) error {
+	return withLock(ctx, d.dir, func() error {
+		all, states, err := d.nodes(node)
+		if err == nil {
+			err = change(all, states)
+		}
+		if err != nil {
+			return err
+		}
+		return writeJSON(filepath.Join(d.dir, nodesFile), states)
+	})
+}
+
+func (d *driver) requireOpen(node string) error {
+	_, states, err := d.nodes(node)
+	if err != nil {
+		return err
+	}
+	return states.closed(node)
+}
+
+func (d *driver) PowerOff(ctx context.Context, vm string) error {
+	return d.with(ctx, vm, func(g *guest) error { return g.powerOff(ctx) })
+}
+
+func (d *driver) PowerOn(ctx context.Context, vm string) error {
+	return d.with(ctx, vm, func(g *guest) error {
+		if err := d.requireOpen(g.Node); err != nil && g.Err() != nil {
+			return err
+		}
+		return g.powerOn(ctx)
+	})
+}
+
+func (d *driver) Migrate(ctx context.Context, vm, node string) error {
+	return d.with(ctx, vm, func(g *guest) error {
+		if err := d.requireOpen(node); err != nil && g.Node != node {
+			return err
+		}
+		return g.migrate(ctx, node)
+	})
+}
+
+func (d *driver) Snapshot(ctx context.Context, vm, name string) error {
+	return d.with(ctx, vm, func(g *guest) error { return g.snapshot(ctx, name) })
+}
+
+func (d *driver) Locate(context.Context) (map[string]string, error) {
+	placement := map[string]string{}
+	for vm, dir := range d.vms {
+		g, err := loadGuest(dir)
+		if err != nil {
+			return nil, fmt.Errorf("%s is gone: %w", vm, err)
+		}
+		placement[vm] = g.Node
+	}
+	return placement, nil
+}
+
+func (d *driver) Ready(context.Context) error {
+	all, states, err := d.nodes()
+	if err != nil {
+		return err
+	}
+	for _, node := range all {
+		if states.Off[node] {
+			return states.closed(node)
+		}
+	}
+	return nil
+}
+
+// on lists the VMs on a node.
+func (d *driver) on(ctx context.Context, node string) ([]string, error) {
+	placement, err := d.Locate(ctx)
+	maps.DeleteFunc(placement, func(_, at string) bool { return at != node })
+	return slices.Sorted(maps.Keys(placement)), err
+}
+
+func (d *driver) SetNodePower(ctx context.Context, node string, on bool) error {
+	if err := d.changeNode(ctx, node, func(_ []string, states nodeStates) error {
+		states.Off[node] = !on
+		return nil
+	}); err != nil {
+		return err
+	}
+	vms, err := d.on(ctx, node)
+	if err != nil {
+		return err
+	}
+	act := d.PowerOff
+	if on {
+		act = d.PowerOn
+	}
+	errs := make([]error, len(vms))
+	var together sync.WaitGroup
+	for i, vm := range vms {
+		together.Go(func() { errs[i] = act(ctx, vm) })
+	}
+	together.Wait()
+	return errors.Join(errs...)
+}
+
+// EnterMaintenance deals the node's VMs over the open nodes that follow it.
+func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
+	var vms, open []string
+	err := d.changeNode(ctx, node, func(all []string, states nodeStates) (err error) {
+		if vms, err = d.on(ctx, node); err != nil {
+			return err
+		}
+		at := slices.Index(all, node)
+		open = slices.DeleteFunc(slices.Concat(all[at+1:], all[:at]), func(n string) bool { return states.closed(n) != nil })
+		if len(vms) > 0 && len(open) == 0 {
+			return fmt.Errorf("no other node can take the VMs of %s; add one to `nodes`", node)
+		}
+		states.Maintenance[node] = slices.Compact(slices.Sorted(slices.Values(append(states.Maintenance[node], vms...))))
+		return nil
+	})
+	for i := 0; err == nil && i < len(vms); i++ {
+		err = d.Migrate(ctx, vms[i], open[i%len(open)])
+	}
+	return err
+}
+
+// ExitMaintenance brings the node's VMs back.
+func (d *driver) ExitMaintenance(ctx context.Context, node string) error {
+	_, states, err := d.nodes(node)
+	if err != nil {
+		return err
+	}
+	if states.Off[node] {
+		return states.closed(node)
+	}
+	// The node opens last, so that a second try still knows who is away.
+	for _, vm := range states.Maintenance[node] {
+		if err := d.with(ctx, vm, func(g *guest) error { return g.migrate(ctx, node) }); err != nil {
+			return err
+		}
+	}
+	return d.changeNode(ctx, node, func(_ []string, states nodeStates) error {
+		delete(states.Maintenance, node)
+		return nil
+	})
+}

@@ -1,0 +1,183 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"hcilab/internal/platform"
+)
+
+// blankFleet is two real QEMUs, on nodes a and b, that have nothing to boot.
+func blankFleet(t *testing.T) *driver {
+	dir := t.TempDir()
+	image := filepath.Join(t.TempDir(), "image.qcow2")
+	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
+	check(t, writeJSON(filepath.Join(dir, fleetFile), fleetState{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
+	t.Cleanup(func() {
+		check(t, StopFleet(context.Background(), dir))
+		for _, path := range must(filepath.Glob(filepath.Join(dir, "*", "*")))(t) {
+			if filepath.Ext(path) != ".log" {
+				t.Errorf("%s outlived the fleet", path)
+			}
+		}
+	})
+	config := platform.Config{Settings: map[string]string{"dir": dir}, VMs: map[string]string{}}
+	for i, node := range []string{"a", "b"} {
+		name := fmt.Sprintf("vm-%d", i)
+		g := &guest{Node: node, Machine: Machine{
+			Name: name, Dir: filepath.Join(dir, name), Image: image, CPUs: 1, MemoryMiB: 32, Accelerator: "tcg",
+			Disks: []Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
+		}}
+		err := g.Start(t.Context())
+		check(t, g.save())
+		check(t, err)
+		config.VMs[name] = g.Dir
+	}
+	return must(NewDriver(config))(t).(*driver)
+}
+
+func (d *driver) guest(t *testing.T, vm string) *guest { return must(loadGuest(d.vms[vm]))(t) }
+
+func (d *driver) process(t *testing.T, vm string) process {
+	return must(recorded(filepath.Join(d.vms[vm], qemuRecord)))(t)
+}
+
+// want checks a VM's node, and that it runs with its port forwarded, or does not.
+func (d *driver) want(t *testing.T, vm, node string, running bool) {
+	t.Helper()
+	g := d.guest(t, vm)
+	state, _ := g.monitor(QMPFile).state(t.Context())
+	listening := !portFree(portOf("//" + g.Ports[22]))
+	if at := must(d.Locate(t.Context()))(t)[vm]; at != node || (state == "running") != running || listening != running {
+		t.Fatalf("%s is on %s, %q, and listening: %t; want %s and running: %t", vm, at, state, listening, node, running)
+	}
+	check(t, unplannedEnd(g.Dir))
+}
+
+// diskIO runs a qemu-io command on a VM's data disk, from within its QEMU.
+func (d *driver) diskIO(t *testing.T, vm, command string) {
+	t.Helper()
+	line := object{"command-line": fmt.Sprintf("qemu-io -d disk-0-1 %q", command)}
+	var complaint string
+	check(t, d.guest(t, vm).monitor(QMPFile).call(t.Context(), "human-monitor-command", line, &complaint))
+	if complaint != "" {
+		t.Fatal(complaint)
+	}
+}
+
+func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
+	ctx, d := t.Context(), blankFleet(t)
+	write := func(sector int) {
+		d.diskIO(t, "vm-0", fmt.Sprintf("write -P %d %d 4096", 'a'+sector, sector*4096))
+		d.diskIO(t, "vm-0", "flush")
+	}
+	write(0)
+	for range 2 {
+		check(t, d.Snapshot(ctx, "vm-0", "first"))
+	}
+	write(1)
+	before := d.process(t, "vm-0")
+	check(t, d.Migrate(ctx, "vm-0", "c"))
+	d.want(t, "vm-0", "c", true)
+	if before.alive() {
+		t.Error("the old QEMU outlived the migration")
+	}
+	write(2)
+	for range 2 {
+		check(t, d.PowerOff(ctx, "vm-0"))
+	}
+	d.want(t, "vm-0", "c", false)
+	check(t, d.Snapshot(ctx, "vm-0", "while off"))
+	for range 2 {
+		check(t, d.PowerOn(ctx, "vm-0"))
+	}
+	d.want(t, "vm-0", "c", true)
+	write(3)
+	check(t, d.Snapshot(ctx, "vm-0", "last"))
+	write(4)
+	var nodes []struct {
+		File  string
+		Cache struct{ Direct bool }
+	}
+	g := d.guest(t, "vm-0")
+	check(t, g.monitor(QMPFile).call(ctx, "query-named-block-nodes", nil, &nodes))
+	for _, node := range nodes {
+		if strings.Contains(node.File, ".raw") && node.Cache.Direct != directIO(g.Dir) {
+			t.Errorf("%s does not bypass the page cache", node.File)
+		}
+	}
+	check(t, d.PowerOff(ctx, "vm-0"))
+
+	for layer, want := range []string{"a....", "abc..", "abcd.", "abcde"} {
+		_, path, format := g.drives()[1].layer(layer)
+		flat := filepath.Join(t.TempDir(), "flat")
+		check(t, exec.Command("qemu-img", "convert", "-f", format, "-O", "raw", path, flat).Run())
+		data, got := must(os.ReadFile(flat))(t), ""
+		for sector := range 5 {
+			got += string(max(data[sector*4096], '.'))
+		}
+		if got != want {
+			t.Errorf("layer %d holds %s, want %s", layer, got, want)
+		}
+	}
+	d.want(t, "vm-1", "b", true)
+	wantError(t, d.PowerOff(ctx, "other-0"), "not one of this run's VMs")
+	wantError(t, d.Migrate(ctx, "vm-1", "z"), "not one of this run's nodes")
+}
+
+func TestNodes(t *testing.T) {
+	ctx, d := t.Context(), blankFleet(t)
+	other := d.process(t, "vm-1")
+	check(t, d.SetNodePower(ctx, "a", false))
+	d.want(t, "vm-0", "a", false)
+	wantError(t, d.Ready(ctx), "a is powered off")
+	wantError(t, d.PowerOn(ctx, "vm-0"), "a is powered off")
+	wantError(t, d.Migrate(ctx, "vm-1", "a"), "a is powered off")
+	check(t, d.SetNodePower(ctx, "a", true))
+	check(t, d.Ready(ctx))
+	d.want(t, "vm-0", "a", true)
+	if !other.alive() {
+		t.Error("the power of one node touched a VM on another")
+	}
+
+	home := must(d.Locate(ctx))(t)
+	for _, node := range []string{"c", "a", "a"} {
+		check(t, d.EnterMaintenance(ctx, node))
+	}
+	d.want(t, "vm-0", "b", true)
+	wantError(t, d.EnterMaintenance(ctx, "b"), "no other node")
+	for _, node := range []string{"a", "a", "c"} {
+		check(t, d.ExitMaintenance(ctx, node))
+	}
+	if now := must(d.Locate(ctx))(t); !maps.Equal(now, home) {
+		t.Errorf("after maintenance the VMs are at %v", now)
+	}
+
+	check(t, terminate(ctx, filepath.Join(d.vms["vm-1"], qemuRecord), 0))
+	wantError(t, unplannedEnd(d.vms["vm-1"]), "has ended")
+}
+
+// The next call after hcilab was killed finds the guest in one of two QEMUs.
+func TestInterruptedMigration(t *testing.T) {
+	ctx, d := t.Context(), blankFleet(t)
+	for vm, arrived := range map[string]bool{"vm-0": true, "vm-1": false} {
+		g := d.guest(t, vm)
+		want := "c"
+		g.MovingTo = want
+		check(t, g.save())
+		check(t, g.send(ctx))
+		if !arrived {
+			check(t, terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0))
+			want = g.Node
+		}
+		check(t, d.PowerOn(ctx, vm))
+		d.want(t, vm, want, true)
+		d.diskIO(t, vm, "write 0 4096")
+	}
+}
