@@ -2,8 +2,9 @@
 
 TOOLS := scripts/with-tools
 BLUEPRINT ?= smoke
+BENCH ?= .
 
-.PHONY: help demo build image test test-full test-platforms lint dist clean
+.PHONY: help demo build image test test-full test-platforms lint bench dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
@@ -29,6 +30,10 @@ test-platforms: ## The Nutanix and vSphere providers against their simulators
 
 lint: ## Formatters, linters and validation alone
 	@scripts/lint
+
+bench: ## Measure the harness itself (20 minutes, on an idle machine), into results/bench.json
+	@scripts/install-system test
+	$(TOOLS) go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
 dist: ## Build the archive for sharing and air-gapped labs, in dist/
 	@scripts/dist
