@@ -31,6 +31,11 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 		Expectations: []Expectation{}, Results: []Row{}, Steps: []Step{}, StepsPlanned: len(p.Steps),
 		Plan: p, Facts: map[string]record.Facts{}, Manifests: map[string]record.Manifest{},
 	}
+	used := map[string]bool{}
+	for _, vm := range p.VMs() {
+		used[vm.Node] = true
+	}
+	s.NodesUsed = len(used)
 	rows := 1
 	for _, step := range p.Steps {
 		rows += len(step.Run)

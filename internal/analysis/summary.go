@@ -27,10 +27,12 @@ type Summary struct {
 	// EmulatedCPU says that a guest ran under software emulation.
 	EmulatedCPU bool `json:"emulated_cpu"`
 
-	StartedAt *time.Time        `json:"started_at"`
-	EndedAt   *time.Time        `json:"ended_at"`
-	Platform  plan.Platform     `json:"platform"`
-	Nodes     []string          `json:"nodes"`
+	StartedAt *time.Time    `json:"started_at"`
+	EndedAt   *time.Time    `json:"ended_at"`
+	Platform  plan.Platform `json:"platform"`
+	Nodes     []string      `json:"nodes"`
+	// NodesUsed is how many of them the plan puts VMs on.
+	NodesUsed int               `json:"nodes_used"`
 	VMs       int               `json:"vms"`
 	Params    map[string]string `json:"params,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`

@@ -35,7 +35,7 @@ func badges(s *analysis.Summary) []page.Badge {
 }
 
 func meta(s *analysis.Summary) []string {
-	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(len(s.Nodes), "node"), unit.Plural(s.StepsPlanned, "step")}
+	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(s.NodesUsed, "node"), unit.Plural(s.StepsPlanned, "step")}
 	if s.StartedAt != nil {
 		all = append(all, s.StartedAt.UTC().Format("2 Jan 2006 15:04 UTC"))
 	}

@@ -81,11 +81,6 @@ func overview(s *analysis.Summary) []page.Block {
 		name := rateUnit(row)
 		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t, t.Rate)
 	})
-	for _, step := range s.Steps {
-		if p := step.Prefill; p != nil && p.Timeline != nil {
-			add("Fleet throughput", throughputAxis, "prefill (no result)", chart.Grey, step.Index, p.Timeline, p.Timeline.BytesPerS)
-		}
-	}
 	each(func(row analysis.Row, t *analysis.Timeline) {
 		if slices.Max(t.BytesPerS) > 0 {
 			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t, t.BytesPerS)
@@ -141,7 +136,7 @@ func latencyAxis(series []chart.Series) chart.Axis {
 		}
 	}
 	if high > 30*low {
-		return chart.Axis{Label: "Latency (ms, log scale)", Format: unit.Count, Log: true}
+		return chart.Axis{Label: "ms (log scale)", Format: unit.Count, Log: true}
 	}
 	return chart.Axis{Label: "Latency (ms)", Format: unit.Count}
 }

@@ -16,7 +16,7 @@ import (
 // Table writes the run for a terminal.
 func Table(w io.Writer, s *analysis.Summary) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Run %s: %s (%s on %s)\n", s.RunID, state(s), unit.Plural(s.VMs, "VM"), unit.Plural(len(s.Nodes), "node"))
+	fmt.Fprintf(&b, "Run %s: %s (%s on %s)\n", s.RunID, state(s), unit.Plural(s.VMs, "VM"), unit.Plural(s.NodesUsed, "node"))
 	if text := trouble(s); text != "" {
 		fmt.Fprintln(&b, text)
 	}
