@@ -40,7 +40,7 @@ func (p pace) poll(due time.Duration) time.Duration {
 
 // notice is how far ahead the leader sets a start.
 func (p pace) notice(due time.Duration) time.Duration {
-	return p.poll(due)*3/2 + 600*time.Millisecond
+	return p.poll(due)*3/2 + 400*time.Millisecond
 }
 
 // chunkOf is the length of a step's chunks.
