@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"hcilab/internal/findings"
 	"hcilab/internal/plan"
@@ -16,6 +17,8 @@ type analyzer struct {
 	run      *record.Run
 	summary  *Summary
 	findings *findings.Set
+	places   places
+	storage  storageSide
 	// mostVMs and mostBins bound what each row keeps, so that no run's summary is large.
 	mostVMs, mostBins int
 }
@@ -41,10 +44,13 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 		rows += len(step.Run)
 	}
 	a := &analyzer{
-		run: run, summary: s, findings: findings.New(p),
+		run: run, summary: s, findings: findings.New(p), places: places{free: map[string]time.Time{}}, storage: storageSide{},
 		mostVMs: max(10_000/rows, 10), mostBins: min(max(40_000/rows, 60), 400),
 	}
 	if err := a.readFacts(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.readPlatform(ctx); err != nil {
 		return nil, err
 	}
 	for i, step := range p.Steps {
@@ -54,7 +60,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 		}
 		if start == nil {
 			a.skip(step)
-		} else if err := a.step(ctx, i, start.At); err != nil {
+		} else if err := a.step(ctx, i, start.At, s.Status == record.Complete || i < status.Started-1); err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
 		}
 	}
@@ -64,6 +70,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 			s.EndedAt = &end
 		}
 	}
+	a.checkPlaces()
 	s.Findings = a.findings.List()
 	s.Points = points(p, s.Results)
 	s.Sweeps = sweeps(p, s.Points)
@@ -84,6 +91,9 @@ func (a *analyzer) readFacts(ctx context.Context) error {
 		}
 		s.Facts[vm.Name] = *facts
 		s.EmulatedCPU = s.EmulatedCPU || facts.EmulatedCPU
+		if len(facts.Earlier) > len(s.EarlierRuns) {
+			s.WarmFleet, s.EarlierRuns = true, facts.Earlier
+		}
 		if _, have := s.Manifests[facts.Image]; have || facts.Image == "" {
 			continue
 		}

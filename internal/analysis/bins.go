@@ -62,13 +62,15 @@ type recorder struct {
 	byRole        map[string][]cell
 	latency       []hist.Histogram
 	noHistogram   bool
+	// lost marks the bins of which a VM's record is mostly lost.
+	lost map[int]bool
 }
 
 func newRecorder(g grid) *recorder {
 	seconds := grid{second, g.n * int(g.widthMs/second)}
 	return &recorder{
 		grid: g, seconds: seconds, perSecond: make([]float64, seconds.n), all: make([]cell, g.n),
-		byDirection: map[string][]cell{}, byRole: map[string][]cell{}, latency: make([]hist.Histogram, g.n),
+		byDirection: map[string][]cell{}, byRole: map[string][]cell{}, latency: make([]hist.Histogram, g.n), lost: map[int]bool{},
 	}
 }
 
@@ -86,6 +88,10 @@ func (r *recorder) add(w *work) {
 				lane[i].bytes += float64(w.Bytes) * p.share * share
 			}
 		})
+	}
+	if w.assumed {
+		r.grid.spread(w.span, func(i int, share float64) { r.lost[i] = r.lost[i] || share*w.ms() >= r.grid.widthMs/2 })
+		return
 	}
 	r.noHistogram = r.noHistogram || (w.Latency == nil && w.Ops > 0)
 	when := w.span
@@ -112,14 +118,20 @@ func (r *recorder) lane(lanes map[string][]cell, name string) []cell {
 	return lanes[name]
 }
 
+// wholeSeconds gives the values of the whole seconds within s, and the first one's number.
+func wholeSeconds(perSecond []float64, s span) (first int, values []float64) {
+	from := max(math.Ceil((s.from-tickSlackMs)/second), 0)
+	to := min(math.Floor((s.to+tickSlackMs)/second), float64(len(perSecond)))
+	if from >= to {
+		return 0, nil
+	}
+	return int(from), perSecond[int(from):int(to)]
+}
+
 // rates gives the rate in each whole second within s.
 func (r *recorder) rates(s span) []float64 {
-	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
-	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(r.seconds.n)))
-	if from >= to {
-		return nil
-	}
-	return r.perSecond[from:to]
+	_, rates := wholeSeconds(r.perSecond, s)
+	return rates
 }
 
 // timeline draws up the time in which the load ran.
@@ -130,8 +142,11 @@ func (r *recorder) timeline(ran span) *Timeline {
 	}
 	series := func(lane []cell) (s Series) {
 		for k, i := range indexes {
-			s.Rate = append(s.Rate, lane[i].ops/spans[k].seconds())
-			s.BytesPerS = append(s.BytesPerS, lane[i].bytes/spans[k].seconds())
+			seconds := spans[k].seconds()
+			if r.lost[i] {
+				seconds = math.NaN()
+			}
+			s.Rate, s.BytesPerS = append(s.Rate, lane[i].ops/seconds), append(s.BytesPerS, lane[i].bytes/seconds)
 			s.MeanMs = append(s.MeanMs, lane[i].sumNs/lane[i].sumOps/nsPerMs)
 		}
 		return s
@@ -148,7 +163,7 @@ func (r *recorder) timeline(ran span) *Timeline {
 	}
 	for k, i := range indexes {
 		floor, p99 := t.Rate[k], math.NaN()
-		if rates := r.rates(spans[k]); len(rates) > 1 {
+		if rates := r.rates(spans[k]); len(rates) > 1 && !r.lost[i] {
 			floor = slices.Min(rates)
 		}
 		if !r.noHistogram && r.latency[i].Count() > 0 {

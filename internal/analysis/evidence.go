@@ -17,7 +17,7 @@ func (v *vmLoad) evidence(own streams, samples []record.Sample, events []record.
 	e := findings.VM{
 		Name: m.vm.Name, Node: m.vm.Node, Seconds: measured.seconds(), RateCap: v.load.entry.Rate,
 		Rate: orZero(rate), BytesPerS: orZero(f.BytesPerS), MeanMs: orZero(f.Latency.Mean),
-		MemoryBytes: facts.MemoryBytes, Kernel: kernel(samples, measured), Stall: v.stall(events),
+		MemoryBytes: facts.MemoryBytes, Kernel: kernel(samples, measured), Stall: v.stall(events), LateMs: v.lateMs,
 	}
 	var final uint64
 	for _, total := range v.outcome.Totals {
@@ -26,7 +26,6 @@ func (v *vmLoad) evidence(own streams, samples []record.Sample, events []record.
 	e.Errors = max(v.errors, final)
 	if v.result != nil {
 		e.Contents, e.ClockUncertaintyMs = v.result.Contents, v.result.Clock.UncertaintyMs
-		e.LateMs = float64(entryResult(v.result, v.load.entry.Name).StartMs) - m.plannedMs
 	}
 	for _, asked := range v.outcome.Loads {
 		e.Loads = append(e.Loads, v.got(asked, own))
@@ -86,7 +85,7 @@ func (v *vmLoad) got(asked record.Load, own streams) findings.Load {
 // stall finds the longest time in which the VM, or one role of its disks, completed nothing.
 func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	l := v.load
-	s := v.active().clip(span{l.frame.warmupMs, l.frame.to})
+	s := v.active().clip(span{l.frame.warmupMs, min(l.frame.to, l.disturbedMs-second)}) // later ones are an action's impact
 	for _, e := range events {
 		if jump := spanOf(e.StartMs, e.EndMs); e.Kind == record.ClockJump && jump.clip(s).ms() > 0 && jump.seconds() > worst.Seconds {
 			worst = findings.Stall{AtS: jump.from / second, Seconds: jump.seconds(), Paused: true}
@@ -95,10 +94,10 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
 	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(l.recorder.seconds.n)))
 	// Think time with no target rate is idle by design, a script reports when it
-	// likes, and vdbench rests between its run definitions.
+	// likes, verify stops to check, and vdbench rests between its run definitions.
 	staged := slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
 	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
-	if from >= to || l.entry.Workload.Tool == "script" || (staged && l.entry.Workload.Tool == "vdbench") || slices.ContainsFunc(v.outcome.Loads, thinks) {
+	if from >= to || l.entry.Workload.Tool == "script" || l.entry.Workload.Tool == "verify" || (staged && l.entry.Workload.Tool == "vdbench") || slices.ContainsFunc(v.outcome.Loads, thinks) {
 		return worst
 	}
 	all := make([]float64, to-from)
@@ -132,10 +131,12 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	return worst
 }
 
+// leastOpsMissed is the work that a stall must have cost, at the usual rate.
+const leastOpsMissed = 15
+
 // longestGap is the longest run of seconds without work. It must be long enough
 // that the usual rate would have filled it, so that a light load has none.
 func longestGap(ops []float64) (at, length int) {
-	const leastOpsMissed = 15
 	var sum float64
 	idle, run := 0, 0
 	for i, x := range ops {
@@ -160,6 +161,13 @@ func longestGap(ops []float64) (at, length int) {
 func (l *load) evidence(row *Row, running bool) findings.Result {
 	_, unit := row.Rate()
 	r := findings.Result{Name: row.Name, Tool: row.Tool, Unit: unit, NodeBytesPerS: map[string]map[string]float64{}}
+	r.Disturbed = l.disturbedMs < l.window().to
+	if v := l.verified; v != nil && v.Mismatched > 0 {
+		r.Mismatched = v.Mismatched
+		for _, m := range v.Mismatches {
+			r.Mismatches = append(r.Mismatches, m.String())
+		}
+	}
 	for _, vm := range l.vms {
 		r.VMs = append(r.VMs, vm.evidence)
 	}

@@ -28,6 +28,11 @@ type load struct {
 	ramp     []*period
 	metrics  map[string]*fleetMetric
 	checks   []check
+	impacts  []*impact
+	verified *Verified
+	skipped  int
+	// disturbedMs is when the step's first action began.
+	disturbedMs float64
 	// ran is when any VM was at work, and covered when any counted one was measured.
 	ran, covered span
 	// calm is from when its last VM began, warm-up included, until the load changes.
@@ -63,7 +68,7 @@ func newLoads(p *plan.Plan, index int) []*load {
 			jobs: map[string]span{}, stages: map[string]int{},
 		}
 		for _, vm := range vms {
-			m := &member{vm: vm, span: never, plannedMs: entry.Offset(vm).Seconds() * second}
+			m := &member{vm: vm, span: never, lost: map[int]span{}, plannedMs: entry.Offset(vm).Seconds() * second}
 			l.members, l.byName[vm.Name] = append(l.members, m), m
 		}
 		loads = append(loads, l)
@@ -80,7 +85,10 @@ func newLoads(p *plan.Plan, index int) []*load {
 }
 
 // begin fixes the window, once the members are surveyed.
-func (l *load) begin(g grid) {
+func (l *load) begin(g grid, acts actions) {
+	planned := len(l.members)
+	l.members = slices.DeleteFunc(l.members, func(m *member) bool { return m.skipped })
+	l.skipped, l.disturbedMs = planned-len(l.members), acts.firstMs()
 	l.frame, l.recorder = choose(l.step, l.members), newRecorder(g)
 }
 
@@ -138,7 +146,7 @@ func (l *load) row(mostVMs int) Row {
 		Name: rowName(l.step.Name(), l.entry), Point: rowName(l.step.Point(), l.entry), Step: l.step.Name(), StepIndex: l.index,
 		Entry: l.entry.Name, Group: l.entry.Group, Tool: l.entry.Workload.Tool, Values: l.step.Values, Repeat: l.step.Repeat,
 		VMs: len(l.vms), VMsPlanned: len(l.members), Partial: l.frame.partial, CompletionOnly: l.completionOnly,
-		Metrics: l.metricRows(), FinishS: l.finish(), Timeline: l.timeline(),
+		Metrics: l.metricRows(), FinishS: l.finish(), Timeline: l.timeline(), Verified: l.verified,
 	}
 	if l.first != nil {
 		row.Job = *l.first
@@ -154,6 +162,7 @@ func (l *load) row(mostVMs int) Row {
 	l.fillJobs(&row, window)
 	l.fillFleet(&row, window, mostVMs)
 	l.fillPeriods(&row)
+	l.fillImpacts(&row)
 	if !l.staged() {
 		row.Concurrency = concurrency(row.Job.Loads, l.entry) * row.VMs
 		row.SteadyS = l.steady()
@@ -235,7 +244,7 @@ func (l *load) timeline() *Timeline {
 }
 
 func (l *load) prefill() *Prefill {
-	p := &Prefill{VMs: len(l.vms), Bytes: uint64(l.streams.sum().bytes + 0.5), Seconds: l.finish(), Timeline: l.timeline()}
+	p := &Prefill{VMs: len(l.vms), VMsSkipped: l.skipped, Bytes: uint64(l.streams.sum().bytes + 0.5), Seconds: l.finish(), Timeline: l.timeline()}
 	if p.Seconds != nil && p.Bytes > 0 {
 		p.BytesPerS = known(float64(p.Bytes) / *p.Seconds)
 	}

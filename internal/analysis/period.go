@@ -104,19 +104,22 @@ func (l *load) planPeriods(all []*load) {
 	}
 }
 
-func (l *load) fillPeriods(row *Row) {
-	all := l.streams.sum()
-	figures := func(p *period) Period {
-		t := p.settle()
-		t.seen = all.seen
-		return Period{p.scope.window(), p.vms, t.figures(p.scope.seconds())}
+// period gives a period's figures. One without work has a rate of zero.
+func (l *load) period(p *period) Period {
+	t := p.settle()
+	for key := range l.streams {
+		t.seen[kindOf(key.direction)] = true
 	}
+	return Period{p.scope.window(), p.vms, t.figures(p.scope.seconds())}
+}
+
+func (l *load) fillPeriods(row *Row) {
 	for _, j := range l.joins {
-		row.Joins = append(row.Joins, Join{j.entry, figures(j.before), figures(j.after)})
+		row.Joins = append(row.Joins, Join{j.entry, l.period(j.before), l.period(j.after)})
 	}
 	if len(l.ramp) > 1 {
 		for _, p := range l.ramp {
-			row.Ramp = append(row.Ramp, figures(p))
+			row.Ramp = append(row.Ramp, l.period(p))
 		}
 	}
 }

@@ -44,6 +44,11 @@ type work struct {
 	*record.Interval
 	span
 	pieces []piece
+	// assumed marks a stand-in for time whose record was lost. It keeps that time
+	// from reading as a stall, and adds to no count and no latency.
+	assumed bool
+	// redone marks work that a reboot made the VM do again. It is only drawn.
+	redone bool
 }
 
 func (w *work) long() bool { return w.ms() >= longMs }
@@ -138,7 +143,9 @@ func (m *meter) add(s scope, w *work) {
 	if share > 0 {
 		m.count(w.Interval, share)
 	}
-	if s.times(w) {
+	if w.assumed {
+		m.assumedOps += share * float64(w.Ops)
+	} else if s.times(w) {
 		m.errors += w.Errors
 		m.time(w.Interval)
 	} else if share > 0 {

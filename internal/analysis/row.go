@@ -105,6 +105,9 @@ type Row struct {
 	// Ramp has this load at each number of VMs of a staggered start.
 	Ramp    []Period `json:"ramp,omitempty"`
 	Metrics []Metric `json:"metrics,omitempty"`
+	// Impacts has what each of the step's actions did to this load.
+	Impacts  []Impact  `json:"impacts,omitempty"`
+	Verified *Verified `json:"verified,omitempty"`
 	// Notes says what a reader must know about how these figures were got.
 	Notes []string `json:"notes,omitempty"`
 

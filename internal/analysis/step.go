@@ -13,37 +13,53 @@ import (
 
 // step reads one step in two passes: the first finds when each VM ran, which
 // fixes the windows, and the second tallies the series within them.
-func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time) error {
+// over says that the whole fleet saw the step to its end.
+func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, over bool) error {
 	p := a.run.Plan
 	planned := p.Steps[index]
+	step := Step{Name: planned.Name(), Index: index, StartedAt: startedAt, WarmupS: planned.WarmupS}
+	acts, err := a.readActions(ctx, &step)
+	if err != nil {
+		return err
+	}
 	loads := newLoads(p, index)
 	ran := never
-	byVM := map[string]map[string]*member{}
-	for _, l := range loads {
-		for _, m := range l.members {
-			if byVM[m.vm.Name] == nil {
-				byVM[m.vm.Name] = map[string]*member{}
+	var vms []plan.VM
+	for _, vm := range p.VMs() {
+		s := surveyor{run: a.run, step: planned, acts: acts, over: over, members: map[string]*member{}}
+		for _, l := range loads {
+			if m := l.byName[vm.Name]; m != nil {
+				s.members[l.entry.Name], m.vm.Node = m, a.places.node(vm, startedAt)
 			}
-			byVM[m.vm.Name][l.entry.Name] = m
 		}
-	}
-	vms := slices.DeleteFunc(p.VMs(), func(vm plan.VM) bool { return byVM[vm.Name] == nil })
-	for _, vm := range vms {
-		if err := survey(ctx, a.run, index, vm, byVM[vm.Name]); err != nil {
+		if len(s.members) == 0 && !slices.ContainsFunc(acts, func(a *act) bool { return a.affected[vm.Name] }) {
+			continue
+		}
+		all, err := attempts(ctx, a.run, index, vm.Name)
+		if err != nil {
 			return err
 		}
-		for _, m := range byVM[vm.Name] {
+		if err := s.survey(ctx, all); err != nil {
+			return err
+		}
+		a.findings.Rebooted(vm.Name, step.Name, acts.reboots(vm.Name, all))
+		for _, m := range s.members {
 			ran = ran.union(m.span)
+		}
+		if len(s.members) > 0 {
+			vms = append(vms, vm)
 		}
 	}
 
-	step := Step{Name: planned.Name(), Index: index, StartedAt: startedAt, Seconds: max(ran.to, 0) / second, WarmupS: planned.WarmupS}
+	step.Seconds = max(ran.to, acts.lastMs()) / second
 	g := newGrid(step.Seconds*second, a.mostBins)
+	step.Platform = a.storage.during(&step, g)
 	for _, l := range loads {
-		l.begin(g)
+		l.begin(g, acts)
 	}
 	for _, l := range loads {
 		l.planPeriods(loads)
+		l.planImpacts(acts)
 	}
 	guests := &guests{grid: g, groups: map[string]*groupCells{}}
 	for _, vm := range vms {
@@ -78,6 +94,7 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 	}
 	parts := map[string]*vmLoad{}
 	for _, l := range loads {
+		l.addVerified(vm.Name, all)
 		if m := l.byName[vm.Name]; m != nil && m.ran {
 			parts[l.entry.Name] = newVMLoad(l, m)
 		}
@@ -87,11 +104,9 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 	for _, attempt := range all {
 		if attempt.Result != nil {
 			a.keepErrors(step, attempt.Result)
-			for name, part := range parts {
-				if e := entryResult(attempt.Result, name); e != nil {
-					part.result, part.outcome, part.turns = attempt.Result, e.Outcome, turns(e)
-				}
-			}
+		}
+		for _, part := range parts {
+			part.boot(attempt)
 		}
 		err := lines(ctx, a.run, attempt, func(line record.Line) {
 			switch {
@@ -107,6 +122,9 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 		})
 		if err != nil {
 			return err
+		}
+		for _, part := range parts {
+			part.bridge(attempt.Number)
 		}
 	}
 	slices.SortStableFunc(samples, func(a, b record.Sample) int { return cmp.Compare(a.StartMs, b.StartMs) })

@@ -37,6 +37,13 @@ type Summary struct {
 	Params    map[string]string `json:"params,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
 
+	// WarmFleet says that the VMs had done EarlierRuns, oldest first, before this one.
+	WarmFleet   bool                `json:"warm_fleet"`
+	EarlierRuns []record.EarlierRun `json:"earlier_runs,omitempty"`
+	// PlatformFacts is nil if hcilab recorded none.
+	PlatformFacts *record.PlatformFacts `json:"platform_facts"`
+	Moves         []Move                `json:"moves,omitempty"`
+
 	Findings     []findings.Finding `json:"findings"`
 	Expectations []Expectation      `json:"expectations"`
 	Results      []Row              `json:"results"`
@@ -93,10 +100,12 @@ type Step struct {
 	Name      string    `json:"name"`
 	StartedAt time.Time `json:"started_at"`
 	// Seconds is how long the record of it runs.
-	Seconds float64  `json:"seconds"`
-	WarmupS float64  `json:"warmup_s,omitempty"`
-	Prefill *Prefill `json:"prefill,omitempty"`
-	Guests  *Guests  `json:"guests,omitempty"`
+	Seconds  float64          `json:"seconds"`
+	WarmupS  float64          `json:"warmup_s,omitempty"`
+	Prefill  *Prefill         `json:"prefill,omitempty"`
+	Guests   *Guests          `json:"guests,omitempty"`
+	Actions  []Action         `json:"actions,omitempty"`
+	Platform []PlatformMetric `json:"platform,omitempty"`
 
 	Index  int            `json:"-"` // into Plan.Steps
 	Events []record.Event `json:"-"` // overlapping ones of a kind are joined
@@ -107,9 +116,11 @@ type Step struct {
 
 // Prefill is the timing of a prefill. It is no result.
 type Prefill struct {
-	VMs   int    `json:"vms"`
-	Bytes uint64 `json:"bytes"`
-	// Seconds is nil if some VM did not finish.
+	VMs int `json:"vms"`
+	// VMsSkipped still had it from an earlier run of a kept fleet.
+	VMsSkipped int    `json:"vms_skipped,omitempty"`
+	Bytes      uint64 `json:"bytes"`
+	// Seconds is nil if some VM did not finish, or all skipped it.
 	Seconds   *float64  `json:"seconds"`
 	BytesPerS *float64  `json:"bytes_per_s"`
 	Timeline  *Timeline `json:"-"`

@@ -32,6 +32,8 @@ type tally struct {
 	seen   [kinds]bool
 	bytes  float64
 	errors uint64
+	// assumedOps of ops were not recorded.
+	assumedOps float64
 
 	// sumNs covers sumOps operations.
 	sumNs, sumOps float64
@@ -77,6 +79,7 @@ func (t *tally) merge(o *tally) {
 	}
 	t.bytes += o.bytes
 	t.errors += o.errors
+	t.assumedOps += o.assumedOps
 	t.sumNs += o.sumNs
 	t.sumOps += o.sumOps
 	t.maxNs = max(t.maxNs, o.maxNs)
@@ -102,7 +105,7 @@ func (t *tally) allOps() float64 { return t.ops[kindIO] + t.ops[kindTxn] + t.ops
 
 // figures gives the tally's rates over a time, and its latencies.
 func (t *tally) figures(seconds float64) Figures {
-	f := Figures{Ops: uint64(math.Round(t.allOps())), Errors: t.errors, Latency: t.latencies()}
+	f := Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Latency: t.latencies()}
 	if seconds <= 0 {
 		return f
 	}

@@ -27,6 +27,13 @@ type vmLoad struct {
 	worked    span
 	errors    uint64
 	metrics   map[string]*metricSum
+
+	// impacts are those on its side, and busy the times in which it worked, if there are any.
+	impacts []*impact
+	busy    []span
+	// redone says that the attempt being read was done again later.
+	redone bool
+	lateMs float64
 }
 
 // track is a stream over the whole step, warm-up included.
@@ -35,12 +42,15 @@ type track struct {
 	bytes float64
 	// tickOps were done in tickMs, in intervals of the usual length.
 	tickOps, tickMs float64
+	// recent holds its last few intervals.
+	recent []record.Interval
 }
 
 func newVMLoad(l *load, m *member) *vmLoad {
 	return &vmLoad{
 		load: l, member: m, meters: map[stream]*meter{}, tracks: map[stream]*track{}, expects: make([]meter, len(l.entry.Expect)),
 		perSecond: map[string][]float64{}, worked: never, metrics: map[string]*metricSum{},
+		impacts: slices.DeleteFunc(slices.Clone(l.impacts), func(x *impact) bool { return !x.covers(m.vm.Name) }),
 	}
 }
 
@@ -48,7 +58,7 @@ func streamOf(iv *record.Interval) stream { return stream{iv.Job, iv.Role, iv.Di
 
 // take reads an interval.
 func (v *vmLoad) take(iv *record.Interval) {
-	w := &work{Interval: iv, span: spanOf(iv.StartMs, iv.EndMs)}
+	w := &work{Interval: iv, span: spanOf(iv.StartMs, iv.EndMs), redone: v.redone}
 	if turn, ok := v.turns[iv.Job]; ok && w.clip(turn).ms() > 0 {
 		w.span = w.clip(turn)
 	}
@@ -60,6 +70,9 @@ func (v *vmLoad) take(iv *record.Interval) {
 	t.span, v.worked = t.union(w.span), v.worked.union(w.span)
 	t.bytes += float64(iv.Bytes)
 	v.errors += iv.Errors
+	if len(v.member.lost) > 0 {
+		t.recent = append(t.recent[max(len(t.recent)-recentTicks+1, 0):], *iv)
+	}
 	if w.long() {
 		v.long = append(v.long, w)
 		return
@@ -98,9 +111,14 @@ func (v *vmLoad) add(w *work) {
 	if !v.member.counted {
 		return
 	}
-	at(v.meters, streamOf(w.Interval)).add(l.frame.scope, w)
+	if !w.redone {
+		at(v.meters, streamOf(w.Interval)).add(l.frame.scope, w)
+	}
+	for _, x := range v.impacts {
+		x.add(w)
+	}
 	for i, e := range l.entry.Expect {
-		if covers(e, streamOf(w.Interval)) {
+		if !w.redone && covers(e, streamOf(w.Interval)) {
 			v.expects[i].add(l.expectScope(e, v.member), w)
 		}
 	}
@@ -115,6 +133,9 @@ func (v *vmLoad) add(w *work) {
 		v.perSecond[w.Role] = seconds
 	}
 	for _, p := range w.pieces {
+		if len(v.impacts) > 0 && w.Ops > 0 {
+			v.busy = append(v.busy, p.span)
+		}
 		l.recorder.seconds.spread(p.span, func(i int, share float64) { seconds[i] += float64(w.Ops) * p.share * share })
 	}
 }
@@ -160,7 +181,10 @@ func (v *vmLoad) finish(samples []record.Sample, events []record.Event, facts re
 	for key, t := range own {
 		t.seen[kindOf(key.direction)] = true
 	}
-	v.addBuckets(own)
+	if v.member.boots <= 1 { // a killed tool leaves no final figures
+		v.addBuckets(own)
+	}
+	v.addImpacts(events)
 	for name, x := range v.outcome.Values {
 		v.metrics[name] = &metricSum{n: 1, sum: x, min: x, max: x}
 	}

@@ -20,40 +20,81 @@ type member struct {
 	cut bool
 	// counted says that the load's figures cover it.
 	counted bool
+	// skipped marks a prefill that an earlier run had made.
+	skipped bool
+	// boots is in how many attempts it ran, and last is the number of the last.
+	boots, last int
+	// lost is, by attempt, the time before a power cut of which the record was lost with it.
+	lost map[int]span
 }
 
-// survey finds when a VM ran each of its loads. It reads the series only for
-// work that did not end by itself.
-func survey(ctx context.Context, run *record.Run, step int, vm plan.VM, members map[string]*member) error {
-	all, err := attempts(ctx, run, step, vm.Name)
-	if err != nil {
-		return err
-	}
-	for _, a := range all {
+// surveyor finds when a VM ran each of its loads in a step.
+type surveyor struct {
+	run     *record.Run
+	step    plan.Step
+	acts    actions
+	over    bool
+	members map[string]*member
+}
+
+// survey reads the series only for work that did not end by itself.
+func (s surveyor) survey(ctx context.Context, all []record.Attempt) (err error) {
+	for i, a := range all {
 		var seen *extent
-		for name, m := range members {
+		for name, m := range s.members {
 			e := entryResult(a.Result, name)
 			if e == nil && a.Result != nil {
 				continue
 			}
+			when, ok, cut := span{}, true, e == nil || e.Interrupted || e.Error != ""
 			if e != nil {
 				m.plannedMs = max(m.plannedMs, float64(e.PlannedMs)) // which allows for the tool's own ramp
+				when, m.skipped = spanOf(e.StartMs, e.EndMs), e.Skipped
 			}
-			if e != nil && !e.Interrupted && e.Error == "" {
-				m.span, m.ran, m.cut = m.union(spanOf(e.StartMs, e.EndMs)), true, false
-				continue
-			}
-			if seen == nil {
-				if seen, err = scan(ctx, run, a); err != nil {
+			if cut && seen == nil {
+				if seen, err = scan(ctx, s.run, a); err != nil {
 					return err
 				}
 			}
-			if s, ok := seen.cutSpan(name, e); ok {
-				m.span, m.ran, m.cut = m.union(s), true, true
+			if cut {
+				when, ok = seen.cutSpan(name, e)
 			}
+			if !ok || m.skipped {
+				continue
+			}
+			if e == nil {
+				s.lose(m, a.Number, when)
+			}
+			if i > 0 || (a.Result != nil && a.Result.ReadyMs > 0) {
+				when.from = min(when.from, m.plannedMs) // it was down until then, not late
+			}
+			m.span, m.ran, m.cut, m.boots, m.last = m.union(when), true, cut, m.boots+1, a.Number
+		}
+	}
+	if len(all) == 0 || s.step.DurationS == 0 {
+		return nil
+	}
+	// A VM that came back too late to resume was down for the rest of the step.
+	last, end := all[len(all)-1], s.step.Length().Seconds()*second
+	for _, m := range s.members {
+		back := m.last != last.Number && last.Result != nil && last.Result.ReadyMs > 0
+		if back && (m.cut || !m.ran) && (s.over || float64(last.Result.ReadyMs) >= end) {
+			m.span, m.ran, m.cut = m.union(span{m.plannedMs, end}), true, false
 		}
 	}
 	return nil
+}
+
+// lose notes the time from the last line of a killed attempt until its power was cut.
+func (s surveyor) lose(m *member, attempt int, recorded span) {
+	const mostMs = 15 * second // a chunk, and the ticks that the tool still held
+	end := always.to
+	if s.step.DurationS > 0 {
+		end = s.step.Length().Seconds() * second
+	}
+	if a := s.acts.cut(m.vm.Name, span{recorded.to, recorded.to + mostMs}); a != nil {
+		m.lost[attempt] = span{recorded.to, min(a.beganMs, end)}
+	}
 }
 
 func entryResult(r *record.Result, name string) *record.EntryResult {

@@ -2,6 +2,8 @@ package findings
 
 // The ids of the findings.
 const (
+	DataMismatch       = "data-mismatch"
+	UnplannedReboot    = "unplanned-reboot"
 	MissingVM          = "missing-vm"
 	IOErrors           = "io-errors"
 	UnwrittenBlocks    = "unwritten-blocks"
@@ -36,6 +38,12 @@ func IDs() []string {
 }
 
 var catalogue = []Finding{
+	{ID: DataMismatch, Severity: Critical, Title: "Data was lost or changed",
+		Why: "The storage acknowledged these writes, and then gave back something else.",
+		Fix: "Keep the VMs and their disks as evidence, and look for a write cache that ignores flushes."},
+	{ID: UnplannedReboot, Severity: Critical, Title: "A VM rebooted by itself",
+		Why: "Its time down counts as zeros, along with its last seconds before that, and it came back with cold caches.",
+		Fix: "Look for the cause in the VM's console and the platform's events, then run again."},
 	{ID: MissingVM, Severity: Critical, Title: "Part of the fleet is missing",
 		Why: "The figures cover fewer VMs, or less time, than the blueprint asked for.",
 		Fix: "Read the run's failure and the VM's console, then run again."},
@@ -79,7 +87,7 @@ var catalogue = []Finding{
 		Why: "Fleet figures need every VM at work at once, and a late one shortens or thins that time.",
 		Fix: "Look for a starved guest or a slow path to the store, or lengthen `warmup` to cover the delay."},
 	{ID: MisplacedVM, Severity: Warning, Title: "A VM ran off its node",
-		Why: "Figures by node are filed under the planned node, and the nodes were not loaded as planned.",
+		Why: "The nodes were not loaded as planned, and a VM away from its data may read over the network.",
 		Fix: "Turn on the platform's placement rules, and check that no node is in maintenance."},
 	{ID: OutlierVM, Severity: Warning, Title: "One VM is far from the rest",
 		Why: "Identical VMs should fare alike, and the fleet's mean hides one that does not.",

@@ -14,6 +14,11 @@ type Result struct {
 	// Missing names the VMs that the figures do not cover, and Cut those whose record ends early.
 	Missing, Cut []string
 	VMs          []VM
+	// Disturbed says that an action began during it, so that a shortfall is the experiment's subject.
+	Disturbed bool
+	// Mismatched counts the blocks that verify found changed, and Mismatches describes the first.
+	Mismatched uint64
+	Mismatches []string
 	// NodeBytesPerS is each node's throughput, by direction.
 	NodeBytesPerS map[string]map[string]float64
 }

@@ -70,6 +70,10 @@ var provoking = []scenario{
 	{name: "a vague clock", id: findings.StartSkew, seen: "within 4s", one: func(g *sim.Guest) { g.Result.Clock.UncertaintyMs = 4000 }},
 	{name: "absent", id: findings.MissingVM, seen: "vm-1 never joined", one: func(g *sim.Guest) { g.Absent, g.Facts = true, nil }},
 	{name: "killed", id: findings.MissingVM, seen: "stop at 40s", one: func(g *sim.Guest) { g.Killed, g.Work().EndMs = true, 40000 }},
+	{name: "a reboot in warm-up", id: findings.UnplannedReboot, seen: "vm-1 rebooted", one: func(g *sim.Guest) { g.Reboot(2000, 8000) }},
+	{name: "a lost write", id: findings.DataMismatch, seen: "vm-1, disk data_0, offset 8192 (lost)", one: func(g *sim.Guest) {
+		g.Work().Verified = &record.Verified{Blocks: 9, Mismatched: 1, Mismatches: []record.Mismatch{{Disk: "data_0", Offset: 8192, Kind: "lost"}}}
+	}},
 	{name: "moved", id: findings.MisplacedVM, seen: "vm-1 was on node-2, not node-1", one: func(g *sim.Guest) { g.Facts.Node = "node-2" }},
 	{name: "a slow VM", id: findings.OutlierVM, seen: "vm-1 ran at 600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(600)) }},
 	{name: "a fast VM", id: findings.OutlierVM, seen: "vm-1 ran at 1,600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(1600)) }},

@@ -87,7 +87,8 @@ func (s *Set) outliers(r *Result) {
 	}
 	s.farthest(r, OutlierVM, vms, mostVMRate, r.Unit)
 	// With one VM on each node the two cannot be told apart, and with unequal numbers nodes should differ.
-	if len(nodes) < len(vms) && len(vms)%len(nodes) == 0 {
+	uneven := slices.ContainsFunc(r.VMs, func(vm VM) bool { return len(byNode[vm.Node])*len(nodes) != len(vms) })
+	if len(nodes) < len(vms) && !uneven {
 		s.farthest(r, OutlierNode, nodes, mostNodeRate, r.Unit+" for each VM")
 	}
 }

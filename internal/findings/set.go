@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -14,6 +15,9 @@ import (
 type Set struct {
 	plan  *plan.Plan
 	found map[string]*found
+
+	rebooted []string
+	reboots  int
 }
 
 type found struct {
@@ -29,11 +33,19 @@ func (s *Set) Step(results []Result) {
 	for i := range results {
 		r := &results[i]
 		for _, check := range vmChecks {
-			s.eachVM(r, check.id, check.test)
+			if !r.Disturbed || (check.id != RateMissed && check.id != QueueDepth) {
+				s.eachVM(r, check.id, check.test)
+			}
+		}
+		if r.Mismatched > 0 {
+			s.add(DataMismatch, r.Name, float64(r.Mismatched), "%s did not hold what was written: %s.",
+				unit.Plural(int(r.Mismatched), "block"), strings.Join(r.Mismatches[:min(len(r.Mismatches), 3)], "; "))
 		}
 		s.trend(r)
 		s.missing(r)
-		s.outliers(r)
+		if !r.Disturbed {
+			s.outliers(r)
+		}
 		s.limits(r, results)
 	}
 }
@@ -64,9 +76,27 @@ func (s *Set) Guests(facts map[string]record.Facts) {
 	if len(controllers) > 0 {
 		s.add(EmulatedController, "", 0, "%s reached data disks through the %s driver.", record.Names(controllers), driver)
 	}
-	if len(misplaced) > 0 {
-		s.add(MisplacedVM, "", 0, "%s ran off the planned node: %s.", unit.Plural(len(misplaced), "VM"), where)
+	s.Misplaced(len(misplaced), where)
+}
+
+// Misplaced records VMs that ran off their nodes, with the first case in words.
+func (s *Set) Misplaced(vms int, first string) {
+	if vms > 0 {
+		s.add(MisplacedVM, "", float64(vms), "%s ran off the planned node: %s.", unit.Plural(vms, "VM"), first)
 	}
+}
+
+// Rebooted records how often a VM rebooted in a step with no action to account for it.
+func (s *Set) Rebooted(vm, step string, times int) {
+	if times == 0 {
+		return
+	}
+	if !slices.Contains(s.rebooted, vm) {
+		s.rebooted = append(s.rebooted, vm)
+	}
+	s.reboots += times
+	s.add(UnplannedReboot, "", float64(s.reboots), "%s rebooted though no action cut the power (%s, the last in step %s).",
+		record.Names(s.rebooted), unit.Plural(s.reboots, "reboot"), step)
 }
 
 // Absent records VMs that never joined a run that has ended.

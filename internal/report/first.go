@@ -28,6 +28,9 @@ func badges(s *analysis.Summary) []page.Badge {
 	if s.EmulatedCPU {
 		all = append(all, page.Badge{Text: "emulated CPUs", Tone: page.Warn})
 	}
+	if s.WarmFleet {
+		all = append(all, page.Badge{Text: "warm fleet", Tone: page.Info})
+	}
 	if s.RunLabel != "" {
 		all = append(all, page.Badge{Text: s.RunLabel})
 	}
@@ -72,7 +75,14 @@ func firstScreen(s *analysis.Summary) []page.Block {
 	if len(s.Expectations) > 0 {
 		panels = append(panels, expectations(s))
 	}
-	return append(blocks, panels)
+	if panel, ok := faultPanel(s); ok {
+		panels = append(panels, panel)
+	}
+	blocks = append(blocks, panels)
+	if text := warmText(s); text != "" {
+		blocks = append(blocks, page.Hint(text))
+	}
+	return blocks
 }
 
 func trust(s *analysis.Summary) page.Section {

@@ -19,7 +19,7 @@ const (
 	stepsBudget  = 4 << 20
 	sweepsBudget = 1 << 20
 	filesBudget  = 1 << 20
-	mostLines    = 1500 // of a table
+	mostLines    = 1000 // of a table
 )
 
 // HTML writes the report: one file that opens offline.
@@ -99,16 +99,16 @@ func bounded(t page.Table) []page.Block {
 }
 
 func resultBlocks(s *analysis.Summary) []page.Block {
-	if len(s.Results) == 0 {
-		return nil
-	}
 	hint := "Rates cover the time in which all VMs ran, without warm-up. Percentiles come from the merged histograms of all VMs."
 	if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.CompletionOnly }) {
 		hint += " fio's percentiles leave out submission time (clat); its means include it."
 	} else if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.Tool == "fio" }) {
 		hint += " Latency runs from submission to completion."
 	}
-	blocks := append(bounded(resultsTable(s.Results, len(s.Results) <= 12)), page.Hint(hint))
+	var blocks []page.Block
+	if len(s.Results) > 0 {
+		blocks = append(bounded(resultsTable(s.Results, len(s.Results) <= 12)), page.Hint(hint))
+	}
 	for _, t := range furtherTables(s) {
 		blocks = slices.Concat(blocks, []page.Block{page.Heading(t.title)}, bounded(t.Table))
 		if t.hint != "" {

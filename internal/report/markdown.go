@@ -21,7 +21,7 @@ func md(text string) string {
 func Markdown(w io.Writer, s *analysis.Summary) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s: %s\n\n", md(s.Name), state(s))
-	for _, text := range []string{s.Description, strings.Join(meta(s), " · "), trouble(s)} {
+	for _, text := range []string{s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)} {
 		if text != "" {
 			b.WriteString(md(text) + "\n\n")
 		}

@@ -24,7 +24,7 @@ func entryColors(s *analysis.Summary) map[string]int {
 
 // overview charts the whole run, with its steps laid end to end.
 func overview(s *analysis.Summary) []page.Block {
-	const mostPoints, mostSeries, mostMarks = 1000, 12, 20
+	const mostPoints, mostSeries, mostMarks = 1000, 12, 60
 	offsets := map[int]float64{}
 	var bands []chart.Band
 	var marks []chart.Mark
@@ -48,7 +48,7 @@ func overview(s *analysis.Summary) []page.Block {
 	}
 
 	var charts page.Charts
-	add := func(title string, y chart.Axis, name string, color, index int, t *analysis.Timeline, values []float64) {
+	add := func(title string, y chart.Axis, name string, color, index int, seconds, values []float64) {
 		i := slices.IndexFunc(charts, func(c chart.Chart) bool { return c.Title == title })
 		if i < 0 {
 			x := chart.TimeAxis("Time in steps, without the waits between them")
@@ -63,8 +63,11 @@ func overview(s *analysis.Summary) []page.Block {
 			j, charts[i].Series = len(charts[i].Series), append(charts[i].Series, chart.Series{Name: name, Color: color})
 		}
 		series := &charts[i].Series[j]
-		each := max(int(math.Ceil(total/mostPoints/t.BinS)), 1)
-		for _, x := range thin(t.Seconds, each) {
+		each := 1
+		if n := len(seconds); n > 1 {
+			each = max(int(math.Ceil(total/mostPoints*float64(n-1)/(seconds[n-1]-seconds[0]))), 1)
+		}
+		for _, x := range thin(seconds, each) {
 			series.X = append(series.X, offsets[index]+x)
 		}
 		series.X, series.Y = append(series.X, math.NaN()), append(append(series.Y, thin(values, each)...), math.NaN())
@@ -79,16 +82,28 @@ func overview(s *analysis.Summary) []page.Block {
 	}
 	each(func(row analysis.Row, t *analysis.Timeline) {
 		name := rateUnit(row)
-		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t, t.Rate)
+		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.Rate)
 	})
 	each(func(row analysis.Row, t *analysis.Timeline) {
-		if slices.Max(t.BytesPerS) > 0 {
-			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t, t.BytesPerS)
+		if positive(t.BytesPerS) {
+			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.BytesPerS)
 		}
 	})
 	each(func(row analysis.Row, t *analysis.Timeline) {
-		add("Mean latency", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, row.Entry, colors[row.Entry], row.StepIndex, t, t.MeanMs)
+		add("Mean latency", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.MeanMs)
 	})
+	for _, kind := range platformMetrics {
+		names, caption := busiest(s.Steps, kind.name)
+		for _, step := range s.Steps {
+			m, _ := metricOf(step, kind.name)
+			for color, of := range names {
+				if values := m.Series[of]; values != nil {
+					add(kind.title, kind.axis, of, color, step.Index, m.Seconds, values)
+					charts[len(charts)-1].Caption = caption
+				}
+			}
+		}
+	}
 	if len(charts) == 0 {
 		return nil
 	}
@@ -98,6 +113,10 @@ func overview(s *analysis.Summary) []page.Block {
 		}
 	}
 	return []page.Block{charts}
+}
+
+func positive(values []float64) bool {
+	return slices.ContainsFunc(values, func(v float64) bool { return v > 0 })
 }
 
 // thin gives the mean of the known values in each group of so many.
@@ -120,7 +139,7 @@ func rateUnit(row analysis.Row) string {
 	if _, name := row.Rate(); name != "" {
 		return name
 	}
-	return map[string]string{"fio": analysis.IOPS, "vdbench": analysis.IOPS, "pgbench": analysis.TPS, "script": analysis.OpsPerS}[row.Tool]
+	return map[string]string{"fio": analysis.IOPS, "vdbench": analysis.IOPS, "pgbench": analysis.TPS, "verify": analysis.IOPS, "script": analysis.OpsPerS}[row.Tool]
 }
 
 var throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
@@ -141,7 +160,7 @@ func latencyAxis(series []chart.Series) chart.Axis {
 	return chart.Axis{Label: "Latency (ms)", Format: unit.Count}
 }
 
-// startMarks marks where a step's loads begin late, and where staggered ones are all at work.
+// startMarks marks where a step's loads begin late, where staggered ones are all at work, and its actions.
 func startMarks(s *analysis.Summary, step analysis.Step) []chart.Mark {
 	var marks []chart.Mark
 	for _, e := range s.Plan.Steps[step.Index].Run {
@@ -150,6 +169,14 @@ func startMarks(s *analysis.Summary, step analysis.Step) []chart.Mark {
 		}
 		if e.StaggerS > 0 && e.Active > 1 {
 			marks = append(marks, chart.Mark{At: e.AtS + float64(e.Active-1)*e.StaggerS, Label: "last " + e.Name + " VM starts", Color: chart.Grey})
+		}
+	}
+	for _, a := range step.Actions {
+		if a.BeganS != nil {
+			marks = append(marks, chart.Mark{At: *a.BeganS, Label: a.Name, Color: chart.Red})
+		}
+		if a.ReadyS != nil {
+			marks = append(marks, chart.Mark{At: *a.BeganS + *a.ReadyS, Label: "ready", Color: chart.Green})
 		}
 	}
 	slices.SortStableFunc(marks, func(a, b chart.Mark) int { return cmp.Compare(a.At, b.At) })

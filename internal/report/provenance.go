@@ -55,7 +55,7 @@ func provenanceBlocks(s *analysis.Summary) ([]page.Block, error) {
 	if left > 0 {
 		shown = append(shown, page.Hint(unit.Plural(left, "more file")+" are in the run's plan.json and result.json files."))
 	}
-	return append([]page.Block{panels, groupsTable(s.Plan)}, shown...), err
+	return slices.Concat([]page.Block{panels, groupsTable(s.Plan)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown), err
 }
 
 func facts(m map[string]string) page.Facts {

@@ -48,6 +48,11 @@ func (c stepCharts) overTime(title string, y chart.Axis, series ...chart.Series)
 	if c.step.WarmupS > 0 {
 		out.Bands = append(out.Bands, chart.Band{To: c.step.WarmupS, Name: "warm-up", Color: chart.Grey})
 	}
+	for _, a := range c.step.Actions {
+		if a.EndedS != nil && *a.EndedS-*a.BeganS > c.step.Seconds/100 {
+			out.Bands = append(out.Bands, chart.Band{From: *a.BeganS, To: *a.EndedS, Name: "action under way", Color: chart.Pink})
+		}
+	}
 	for _, e := range c.step.Events[:min(len(c.step.Events), mostEvents)] {
 		band := chart.Band{From: float64(e.StartMs) / 1000, To: float64(e.EndMs) / 1000, Name: e.Kind, Color: chart.Gold}
 		if e.Kind == record.ClockJump {
@@ -112,7 +117,7 @@ func (c stepCharts) timelines(row analysis.Row) page.Charts {
 	}
 	latencies := []chart.Series{{Name: "mean", X: t.Seconds, Y: t.MeanMs, Color: meanColor}, {Name: "p99", X: t.Seconds, Y: t.P99Ms, Color: p99Color}}
 	charts := page.Charts{rate, c.overTime("Latency", latencyAxis(latencies), latencies...)}
-	if slices.Max(t.BytesPerS) > 0 {
+	if positive(t.BytesPerS) {
 		charts = append(charts, c.overTime("Throughput", throughputAxis, split(func(s analysis.Series) []float64 { return s.BytesPerS })...))
 	}
 	if len(t.ByRole) > 1 {
@@ -124,7 +129,7 @@ func (c stepCharts) timelines(row analysis.Row) page.Charts {
 		charts = append(charts, c.overTime(name+" by disk role", chart.Axis{Label: name}, rates...), c.overTime("Mean latency by disk role", latencyAxis(means), means...))
 	}
 	// The model says something only of a pure read that gets through a good part of its working set.
-	if n := len(t.Passes); n >= 10 && len(t.ByDirection) == 1 && t.Passes[n-1] >= 0.5 && t.Passes[n-1] <= 50 {
+	if n := len(t.Passes); n >= 10 && len(t.ByDirection) == 1 && len(c.step.Actions) == 0 && t.Passes[n-1] >= 0.5 && t.Passes[n-1] <= 50 {
 		charts = append(charts, warmingChart(t))
 	}
 	return charts

@@ -57,7 +57,7 @@ func stepDetails(c stepCharts, rows []analysis.Row) page.Details {
 	d.Blocks = append(d.Blocks, page.Hint(fmt.Sprintf("Began at %s, and ran for %s.", step.StartedAt.UTC().Format("15:04:05 UTC"), unit.Seconds(step.Seconds))))
 	var asides []string
 	if step.Prefill != nil {
-		asides = append(asides, "prefill of "+prefillText(step.Prefill))
+		asides = append(asides, "prefill: "+prefillText(step.Prefill))
 		d.Blocks = append(d.Blocks, c.prefill())
 	}
 	for _, row := range rows {
@@ -77,6 +77,10 @@ func stepDetails(c stepCharts, rows []analysis.Row) page.Details {
 	}
 	if guests := c.guests(); len(guests) > 0 {
 		d.Blocks = append(d.Blocks, page.Heading("As the guests' kernels saw it"), guests)
+	}
+	d.Blocks = append(d.Blocks, c.platform()...)
+	if n := len(step.Actions); n > 0 {
+		asides = append(asides, unit.Plural(n, "action"))
 	}
 	d.Aside = strings.Join(asides, " · ")
 	return d

@@ -191,7 +191,7 @@ func sweepCharts(w analysis.Sweep) page.Charts {
 		series("to finish", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.FinishS }),
 		series("to steady state", chart.Green, func(p *analysis.Point) *analysis.Estimate { return p.SteadyS }),
 	}
-	if slices.ContainsFunc(slices.Concat(times[0].Y, times[1].Y), func(y float64) bool { return y > 0 }) {
+	if positive(times[0].Y) || positive(times[1].Y) {
 		charts = append(charts, chart.Chart{Title: "Time", X: axis, Y: chart.TimeAxis("Time"), Series: times})
 	}
 	linear := chart.Series{X: xs, Color: chart.Blue, Style: style}

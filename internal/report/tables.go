@@ -144,6 +144,9 @@ type titled struct {
 
 func furtherTables(s *analysis.Summary) []titled {
 	return slices.DeleteFunc([]titled{
+		{"Actions", actionsHint, actionsTable(s.Steps)},
+		{"What the actions did", impactsHint, impactsTable(s.Results)},
+		{"Data read back", verifiedHint, verifiedTable(s.Results)},
 		{"Repeats and gains", pointsHint, pointsTable(s.Points)},
 		{"Before and after a load joined", "", joinsTable(s.Results)},
 		{"Times", "", timesTable(s.Results)},

@@ -30,11 +30,17 @@ func Table(w io.Writer, s *analysis.Summary) error {
 	if s.EmulatedCPU {
 		fmt.Fprintln(&b, emulatedText)
 	}
+	if text := warmText(s); text != "" {
+		fmt.Fprintln(&b, text)
+	}
 	if len(s.Results) > 0 {
 		b.WriteString("\n" + columns(resultsTable(s.Results, len(s.Results) <= 8)))
 	}
 	for _, t := range furtherTables(s) {
-		fmt.Fprintf(&b, "\n%s\n%s", strings.TrimSpace(t.title+". "+t.hint), columns(t.Table))
+		fmt.Fprintf(&b, "\n%s\n%s", t.title, columns(t.Table))
+		if t.hint != "" {
+			fmt.Fprintln(&b, t.hint)
+		}
 	}
 	var lines []string
 	for _, step := range s.Steps {

@@ -138,9 +138,18 @@ func windowText(w analysis.Window) string {
 func prefillText(p *analysis.Prefill) string {
 	text := unit.Bytes(float64(p.Bytes)) + " on " + unit.Plural(p.VMs, "VM")
 	if p.Seconds == nil {
-		return text + ", not finished"
+		text += ", not finished"
+	} else {
+		text += " in " + unit.Seconds(*p.Seconds) + " (" + unit.Of(unit.BytesPerS, p.BytesPerS) + ")"
 	}
-	return text + " in " + unit.Seconds(*p.Seconds) + " (" + unit.Of(unit.BytesPerS, p.BytesPerS) + ")"
+	skipped := "skipped on " + unit.Plural(p.VMsSkipped, "VM") + ", whose disks an earlier run had filled"
+	switch {
+	case p.VMsSkipped == 0:
+		return text
+	case p.VMs == 0:
+		return skipped
+	}
+	return text + "; " + skipped
 }
 
 func uslText(u *analysis.USL) string {

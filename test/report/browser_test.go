@@ -127,3 +127,13 @@ func TestNamesAndToolOutputStayText(t *testing.T) {
 	got := browse(t, s)
 	contains(t, "the first screen", got.FirstScreen, "The run failed", "vm-1", "Input/output error\n"+markup, "Emulated CPUs", "showcase"+markup)
 }
+
+func TestAFaultExperimentInABrowser(t *testing.T) {
+	run, status := simulate.NodeFailure(t)
+	s, err := analysis.Analyze(t.Context(), run, status)
+	must(t, err)
+	got := browse(t, s)
+	contains(t, "the first screen", got.FirstScreen, "warm fleet", "Longest stall 1m15s", "Longest to cluster ready 45s", "0 of 2,000 blocks mismatched; up to 0.8s of writes unchecked")
+	contains(t, "the page", got.Text, "restore (node_power_on)", "2 affected", "2 others", "Node CPU", "IOPS, as the platform saw it",
+		"AOS 7.5", "RF2", "unavailable: the API does not offer it", "sim-20260101-090000-11111111")
+}

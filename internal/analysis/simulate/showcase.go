@@ -95,3 +95,53 @@ func simulateDatabase(g *Guest, seed int, suffix string) {
 		g.Lines = append(g.Lines, record.Line{Event: &record.Event{Kind: record.Checkpoint, StartMs: from, EndMs: from + 20_000}})
 	}
 }
+
+// NodeFailure is a run on a warm fleet in which node-1, with vm-1 and vm-3, is
+// cut at 60 s and restored at 70 s. Their records end at 57 s. They resume at
+// 130 s and 135 s, and are at half their rate until 150 s. The other two stall
+// from 61 s to 66 s, and are at 60% of theirs until 90 s.
+func NodeFailure(t testing.TB) (*record.Run, *record.Status) {
+	step := Step("outage", 4, 10, 230)
+	step.Run = append(step.Run, Entry("checked", 2))
+	step.Run[1].Workload.Tool = "verify"
+	p := Plan(4, 2, step)
+	p.Name = "node-failure"
+	run, status := Run(t, p, func(g *Guest) {
+		g.Facts.Earlier = []record.EarlierRun{{RunID: "sim-20260101-090000-11111111", Name: "oltp", Steps: 2}}
+		if len(g.Works) > 1 {
+			checked := &g.Works[1].Streams[0]
+			checked.Role, checked.Direction, g.Works[1].Loads = "log", record.Write, nil
+		}
+		if g.VM.Node == "node-0" {
+			g.Stream().Rate = func(s float64) float64 { return During(61, 66, 0, During(66, 90, 600, 1000)(s))(s) }
+		} else {
+			g = g.Reboot(57_000, 127_500+2500*int64(g.VM.Index))
+			g.Stream().Rate = During(0, 150, 500, 1000)
+		}
+		g.Stream().LatencyMs = func(s float64) float64 { return 8000 / max(g.Stream().Rate(s), 1) }
+		if len(g.Works) > 1 {
+			index := int64(g.VM.Index)
+			g.Works[1].Verified = &record.Verified{Blocks: 1000, BlockBytes: 4096, AfterReboot: index == 1, UncheckedWrites: uint64(40 * index), UncheckedMs: 800 * index}
+		}
+	})
+	Act(t, run, "cut", plan.NodePowerOff, 60, 62, 0, "vm-1", "vm-3")
+	Act(t, run, "restore", plan.NodePowerOn, 70, 73, 115, "vm-1", "vm-3")
+	Put(t, run, record.PlatformFactsKey, record.PlatformFacts{
+		Version: "AOS 7.5", Nodes: []record.NodeFacts{{Name: "node-0", Model: "NX-3060", Cores: 32}, {Name: "node-1"}},
+		Storage: []record.StorageFacts{{Name: "bench", Replication: "RF2"}}, Unavailable: map[string]string{record.ControllerCPU: "the API does not offer it"},
+	})
+	for s := 20.0; s <= 240; s += 20 {
+		samples := []record.PlatformSample{
+			{Metric: record.NodeCPU, Of: "node-0", At: At(s), Seconds: 20, Value: During(61, 141, 70, 40)(s)},
+			{Metric: record.StorageIOPS, Of: "bench", At: At(s), Seconds: 20, Value: During(61, 141, 2600, 6000)(s)},
+		}
+		if s <= 60 || s > 120 {
+			samples = append(samples, record.PlatformSample{Metric: record.NodeCPU, Of: "node-1", At: At(s), Seconds: 20, Value: 30})
+		}
+		Put(t, run, record.TimedKey(record.PlatformSeriesFolder, At(s)), samples)
+		if s == 80 { // stored again by a restarted hcilab
+			Put(t, run, record.TimedKey(record.PlatformSeriesFolder, At(s+5)), samples)
+		}
+	}
+	return run, status
+}

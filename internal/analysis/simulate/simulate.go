@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -67,6 +68,8 @@ type Guest struct {
 	// Background is I/O that the disks see and the tool does not report.
 	Background []Stream
 	Lines      []record.Line
+	// Then is the VM's next boot in the step.
+	Then *Guest
 	// Like names a VM whose series this one shares, which makes a large fleet cheap.
 	Like string
 }
@@ -74,6 +77,48 @@ type Guest struct {
 // Work is the VM's first entry, and Stream that entry's first stream.
 func (g *Guest) Work() *Work     { return g.Works[0] }
 func (g *Guest) Stream() *Stream { return &g.Works[0].Streams[0] }
+
+// Reboot kills the VM, whose record ends at lastMs, and has it resume at backMs.
+// It gives the new boot.
+func (g *Guest) Reboot(lastMs, backMs int64) *Guest {
+	next := *g
+	next.Works, next.Result.ReadyMs = nil, backMs-500
+	for _, w := range g.Works {
+		again := *w
+		again.Streams, again.StartMs, w.EndMs = slices.Clone(w.Streams), backMs, min(w.EndMs, lastMs)
+		if g.Step.DurationS == 0 {
+			again.EndMs += backMs
+		}
+		if backMs < again.EndMs {
+			next.Works = append(next.Works, &again)
+		}
+	}
+	g.Killed, g.Then = true, &next
+	return &next
+}
+
+// Put adds an object to a run's record.
+func Put(t testing.TB, run *record.Run, key string, v any) {
+	t.Helper()
+	if err := store.PutJSON(t.Context(), run.Store, key, v); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// At is so many seconds into the first step.
+func At(s float64) time.Time { return Start.Add(plan.Seconds(s)) }
+
+// Act records that hcilab did an action of the first step, between two times, to some VMs.
+func Act(t testing.TB, run *record.Run, name, do string, began, ended, ready float64, vms ...string) {
+	t.Helper()
+	step := &run.Plan.Steps[0]
+	step.Actions = append(step.Actions, plan.Action{Name: name, Do: do, AtS: began, TimeoutS: 600})
+	act := record.Act{Name: name, Do: do, By: record.ByOperator, VMs: vms, Due: At(began), Began: At(began), Ended: At(ended)}
+	if ready > 0 {
+		act.Ready = At(ready)
+	}
+	Put(t, run, record.OutcomeKey(0, name, act.By), act)
+}
 
 // Start is when a simulated run begins.
 var Start = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -154,18 +199,20 @@ func Run(t testing.TB, p *plan.Plan, change func(*Guest)) (*record.Run, *record.
 			if facts[vm.Name] = g.Facts; len(g.Works) == 0 || g.Absent {
 				continue
 			}
-			if chunks[vm.Name] = chunks[g.Like]; chunks[vm.Name] == nil {
-				chunks[vm.Name] = g.chunks(t)
-			}
-			folder := record.AttemptFolder(i, vm.Name, 1)
-			for n, chunk := range chunks[vm.Name] {
-				s.objects[folder+record.SeriesName(n)] = chunk
-			}
-			for _, w := range g.Works {
-				g.Result.Entries = append(g.Result.Entries, w.EntryResult)
-			}
-			if !g.Killed {
-				put(folder+record.ResultName, g.Result)
+			for boot := 1; g != nil; boot, g = boot+1, g.Then {
+				if chunks[vm.Name] = chunks[g.Like]; chunks[vm.Name] == nil {
+					chunks[vm.Name] = g.chunks(t)
+				}
+				folder := record.AttemptFolder(i, vm.Name, boot)
+				for n, chunk := range chunks[vm.Name] {
+					s.objects[folder+record.SeriesName(n)] = chunk
+				}
+				for _, w := range g.Works {
+					g.Result.Entries = append(g.Result.Entries, w.EntryResult)
+				}
+				if !g.Killed {
+					put(folder+record.ResultName, g.Result)
+				}
 			}
 		}
 	}
@@ -272,7 +319,7 @@ func (g *Guest) chunks(t testing.TB) [][]byte {
 	for _, w := range g.Works {
 		lines, end = append(lines, w.lines()...), max(end, w.EndMs)
 	}
-	for from := int64(0); from < end; from += 1000 {
+	for from := g.Result.ReadyMs / 1000 * 1000; from < end; from += 1000 {
 		lines = append(lines, record.Line{Sample: g.sample(from, min(from+1000, end))})
 	}
 	var chunks [][]byte

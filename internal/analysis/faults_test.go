@@ -1,0 +1,172 @@
+package analysis_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"hcilab/internal/analysis"
+	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/findings"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+)
+
+func analyzed(t *testing.T, run *record.Run, status *record.Status) *analysis.Summary {
+	t.Helper()
+	s, err := analysis.Analyze(t.Context(), run, status)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func impact(t *testing.T, row analysis.Row, action, side string) analysis.Impact {
+	t.Helper()
+	i := slices.IndexFunc(row.Impacts, func(x analysis.Impact) bool { return x.Action == action && x.Side == side })
+	if i < 0 {
+		t.Fatalf("no impact of %s on the %s", action, side)
+	}
+	return row.Impacts[i]
+}
+
+func ids(s *analysis.Summary) (all []string) {
+	for _, f := range s.Findings {
+		all = append(all, f.ID)
+	}
+	return all
+}
+
+func TestANodeFailure(t *testing.T) {
+	run, status := sim.NodeFailure(t)
+	s := analyzed(t, run, status)
+	row := s.Results[0]
+	if len(s.Findings) > 0 || row.Partial || *row.Window != (analysis.Window{FromS: 10, ToS: 240}) || !s.WarmFleet {
+		t.Errorf("findings %+v, partial %v, window %v", s.Findings, row.Partial, row.Window)
+	}
+	survivors, victims := 2*(230_000-5000-24*400), 2*(47_000+90_000)+(20+15)*500
+	if row.Ops != uint64(survivors+victims) {
+		t.Errorf("%d operations, want %d: those recorded, each once", row.Ops, survivors+victims)
+	}
+	if want := float64(survivors+victims+2*3000) / 230; math.Abs(*row.IOPS-want) > 0.01 {
+		t.Errorf("%g IOPS, want %g: the three lost seconds are no stall", *row.IOPS, want)
+	}
+	if rate := row.Timeline.Rate; rate[56] != 4000 || !math.IsNaN(rate[58]) || rate[63] != 0 || rate[100] != 2000 {
+		t.Errorf("the timeline has %v", rate[55:101])
+	}
+
+	cut := impact(t, row, "cut", analysis.Affected)
+	near(t, "their stall", &cut.StallS, 75)
+	near(t, "their dip", cut.DipPercent, 100)
+	near(t, "their rate before", cut.Before.IOPS, 2000)
+	near(t, "their rate while down", cut.After.IOPS, 0)
+	restore := impact(t, row, "restore", analysis.Affected)
+	near(t, "first I/O", restore.FirstIOS, 60)
+	near(t, "all I/O", restore.AllIOS, 65)
+	near(t, "full rate", restore.FullRateS, 80)
+	near(t, "a stall of the restore's own", &restore.StallS, 0)
+	others := impact(t, row, "cut", analysis.Others)
+	near(t, "the survivors' stall", &others.StallS, 5)
+	near(t, "their first I/O", others.FirstIOS, 6)
+	near(t, "their full rate", others.FullRateS, 30)
+	near(t, "their dip after the restore", impact(t, row, "restore", analysis.Others).DipPercent, 40)
+
+	action := s.Steps[0].Actions[1]
+	near(t, "cluster ready", action.ReadyS, 45)
+	near(t, "boot", action.BootS, 64.5)
+	if v := s.Results[1].Verified; v.VMs != 2 || v.VMsAfterReboot != 1 || v.Blocks != 2000 || v.UncheckedWrites != 40 || v.UncheckedS != 0.8 {
+		t.Errorf("verified %+v", v)
+	}
+	cpu := s.Steps[0].Platform[0]
+	near(t, "the busiest node's CPU, with a repeated sample once", cpu.Highest, (4*70+7*40)/11.0)
+	if cpu.Metric != record.NodeCPU || cpu.HighestOf != "node-0" || !math.IsNaN(cpu.Series["node-1"][90]) || cpu.Series["node-0"][90] != 70 {
+		t.Errorf("%+v", cpu)
+	}
+}
+
+func TestAVMThatIsBackAfterTheStepWasDownToItsEnd(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 40)), func(g *sim.Guest) {
+		if g.VM.Index == 1 {
+			g.Reboot(20_000, 90_000)
+		}
+	})
+	sim.Act(t, run, "off", plan.VMPowerOff, 20, 21, 0, "vm-1")
+	sim.Act(t, run, "on", plan.VMPowerOn, 30, 31, 0, "vm-1")
+	s := analyzed(t, run, status)
+	row := s.Results[0]
+	near(t, "iops", row.IOPS, 1500)
+	off, others := impact(t, row, "off", analysis.Affected), impact(t, row, "off", analysis.Others)
+	near(t, "stall", &off.StallS, 20)
+	unknown(t, "first I/O", off.FirstIOS)
+	unknown(t, "full rate", off.FullRateS)
+	near(t, "the other's dip", others.DipPercent, 0)
+	near(t, "the other's time to full rate", others.FullRateS, 0)
+	near(t, "boot", s.Steps[0].Actions[1].BootS, 59.5)
+	if row.Partial || len(s.Findings) > 0 {
+		t.Errorf("partial %v, findings %+v", row.Partial, s.Findings)
+	}
+}
+
+func TestWorkThatStartsOverIsCountedOnce(t *testing.T) {
+	s := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 0)), func(g *sim.Guest) { g.Reboot(6000, 30_000) })
+	if row := s.Results[0]; row.Ops != 10_000 || row.Partial || row.Timeline.Rate[2] != 1000 || !slices.Contains(ids(s), findings.UnplannedReboot) {
+		t.Errorf("%d operations, partial %v, findings %v", row.Ops, row.Partial, ids(s))
+	}
+	near(t, "time to finish", s.Results[0].FinishS, 40)
+}
+
+func TestEachOfSeveralActionsHasItsOwnImpact(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 120)), func(g *sim.Guest) {
+		g.Stream().Rate = func(s float64) float64 { return sim.During(33, 36, 0, sim.During(72, 120, 700, 1000)(s))(s) }
+	})
+	sim.Act(t, run, "there", plan.VMMigrate, 30, 37, 0, "vm-0")
+	sim.Act(t, run, "back", plan.VMMigrate, 70, 75, 0, "vm-0")
+	for at, node := range map[float64]string{-5: "node-0", 37: "node-1", 75: "node-0"} {
+		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(at)), record.Placement{At: sim.At(at), Nodes: map[string]string{"vm-0": node}})
+	}
+	s := analyzed(t, run, status)
+	there, back := impact(t, s.Results[0], "there", analysis.Affected), impact(t, s.Results[0], "back", analysis.Affected)
+	near(t, "the first stall", &there.StallS, 3)
+	near(t, "the first recovery", there.FullRateS, 6)
+	near(t, "the second stall", &back.StallS, 0)
+	near(t, "the second dip", back.DipPercent, 30)
+	unknown(t, "the second recovery", back.FullRateS)
+	if len(s.Moves) != 2 || !s.Moves[0].Planned || len(s.Findings) > 0 {
+		t.Errorf("moves %+v, findings %+v", s.Moves, s.Findings)
+	}
+}
+
+func TestFiguresGoByTheNodeThatAVMReallyRanOn(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 5)), nil)
+	sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(1)), record.Placement{At: sim.At(1), Nodes: map[string]string{"vm-0": "node-0", "vm-1": "node-0"}})
+	s := analyzed(t, run, status)
+	if nodes := s.Results[0].ByNode; len(nodes) != 1 || nodes[0].VMs != 2 || !slices.Equal(ids(s), []string{findings.MisplacedVM}) {
+		t.Errorf("nodes %+v, findings %+v", nodes, s.Findings)
+	}
+}
+
+func TestASkippedPrefillIsNotTimed(t *testing.T) {
+	for skipped, seconds := range map[int]*float64{1: new(10.0), 2: nil} {
+		s := analyze(t, sim.Plan(2, 1, plan.Step{Phase: "fill", Prefill: &plan.Prefill{Groups: []string{"vm"}}}), func(g *sim.Guest) {
+			if w := g.Work(); g.VM.Index < skipped {
+				w.Skipped, w.EndMs = true, 0
+			}
+		})
+		if p := s.Steps[0].Prefill; p.VMsSkipped != skipped || p.VMs != 2-skipped || (p.Seconds == nil) != (seconds == nil) || len(s.Findings) > 0 {
+			t.Errorf("%+v, findings %+v", p, s.Findings)
+		}
+	}
+}
+
+func TestAStepOfActionsAlone(t *testing.T) {
+	p := sim.Plan(2, 1, plan.Step{Phase: "scrub", Actions: []plan.Action{{Name: "scrub", Do: plan.Scrub, Group: "vm", Active: 2}, {Name: "later", Do: plan.Hook}}})
+	run, status := sim.Run(t, p, nil)
+	for i, vm := range []string{"vm-0", "vm-1"} {
+		sim.Put(t, run, record.OutcomeKey(0, "scrub", vm), record.Act{By: vm, Due: sim.At(0), Began: sim.At(1 + float64(i)), Ended: sim.At(9 - float64(i))})
+	}
+	step := analyzed(t, run, status).Steps[0]
+	near(t, "began", step.Actions[0].BeganS, 1)
+	near(t, "ended", step.Actions[0].EndedS, 9)
+	near(t, "the step's length", &step.Seconds, 9)
+	unknown(t, "an action that never began", step.Actions[1].BeganS)
+}

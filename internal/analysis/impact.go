@@ -1,0 +1,221 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"hcilab/internal/record"
+)
+
+// Sides of an Impact.
+const (
+	Affected = "affected" // the VMs that the action was done to
+	Others   = "others"
+)
+
+// Impact is what an action did to one side of a load's VMs. Times in it count
+// from when the action began, and are nil for what did not happen or is not known.
+type Impact struct {
+	Action string `json:"action"`
+	Side   string `json:"side"`
+	VMs    int    `json:"vms"`
+	// Before is the minute before the step's first action. After runs from this action until the next.
+	Before *Period `json:"before"`
+	After  Period  `json:"after"`
+	// StallS is the longest time without work that began in After, on any one VM.
+	StallS float64 `json:"stall_s"`
+	// DipPercent is how far After's worst second lay below the rate Before, and
+	// UsualDipPercent how far Before's own worst second did.
+	DipPercent      *float64 `json:"dip_percent"`
+	UsualDipPercent *float64 `json:"usual_dip_percent"`
+	// FirstIOS and AllIOS are when the first and the last VM that had stopped worked again.
+	FirstIOS  *float64 `json:"time_to_first_io_s"`
+	AllIOS    *float64 `json:"time_to_all_io_s"`
+	FullRateS *float64 `json:"time_to_full_rate_s"`
+}
+
+const (
+	beforeMs      = 60 * second
+	leastBeforeMs = 2 * second
+	fullRateShare = 0.9
+)
+
+// impact gathers an Impact.
+type impact struct {
+	act           *act
+	side          string
+	before, after *period
+	// limitMs is when the next disturbance begins.
+	limitMs   float64
+	perSecond []float64
+	stallMs   float64
+	// back is from when the first stopped VM worked again to when the last did.
+	back span
+	down bool // some VM never did
+}
+
+// planImpacts sets up the two sides of each action that began while the load ran.
+func (l *load) planImpacts(all actions) {
+	if math.IsInf(l.starts().from, 0) {
+		return
+	}
+	ran := l.together()
+	l.calm.to = min(l.calm.to, all.firstMs())
+	before := ran.clip(span{all.firstMs() - beforeMs, all.firstMs()})
+	for i, a := range all {
+		after, limit := ran.clip(span{a.beganMs, always.to}), ran.to
+		for _, next := range all[i+1:] {
+			if next.beganMs < a.beganMs+second { // they are one event
+				continue
+			}
+			if after.to = min(after.to, next.beganMs); !next.restores() {
+				limit = min(limit, next.beganMs)
+			}
+		}
+		if after.ms() < second/2 {
+			continue
+		}
+		for _, side := range []string{Affected, Others} {
+			l.impacts = append(l.impacts, &impact{
+				act: a, side: side, limitMs: limit, back: never,
+				before: &period{scope: scope{span: before, warmupMs: l.frame.warmupMs}},
+				after:  &period{scope: scope{span: after, warmupMs: l.frame.warmupMs, open: after.to == ran.to && l.frame.open}},
+			})
+		}
+	}
+}
+
+func (x *impact) covers(vm string) bool { return x.act.affected[vm] == (x.side == Affected) }
+
+func (x *impact) add(w *work) {
+	for _, p := range []*period{x.before, x.after} {
+		if w.to > p.scope.from && (w.from < p.scope.to || p.scope.open) {
+			p.add(p.scope, w)
+		}
+	}
+}
+
+// idle gives the times in which the VM completed nothing, or was paused. As for
+// the finding, the usual rate must have filled them. One that lasted to the end has no end.
+func (v *vmLoad) idle(events []record.Event) (gaps []span) {
+	slices.SortFunc(v.busy, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var busyMs, ops float64
+	reached := v.member.from
+	for _, s := range v.busy {
+		if s.from > reached {
+			gaps = append(gaps, span{reached, s.from})
+		}
+		busyMs += max(s.to-max(s.from, reached), 0)
+		reached = max(reached, s.to)
+	}
+	end := min(v.active().to, v.load.frame.to)
+	if end-reached >= longMs {
+		gaps = append(gaps, span{reached, always.to})
+	}
+	for _, seconds := range v.perSecond {
+		for _, n := range seconds {
+			ops += n
+		}
+	}
+	gaps = slices.DeleteFunc(gaps, func(s span) bool {
+		ms := min(s.to, end) - s.from
+		return ms < second/2 || (ops > 0 && ms*ops/busyMs < leastOpsMissed)
+	})
+	for _, e := range events {
+		if e.Kind == record.ClockJump && e.EndMs > e.StartMs {
+			gaps = append(gaps, spanOf(e.StartMs, e.EndMs))
+		}
+	}
+	return gaps
+}
+
+// addImpacts adds the VM to its side of each action, once its series is read.
+func (v *vmLoad) addImpacts(events []record.Event) {
+	if len(v.impacts) == 0 {
+		return
+	}
+	gaps, end := v.idle(events), min(v.active().to, v.load.frame.to)
+	for _, x := range v.impacts {
+		x.before.vms++
+		x.after.vms++
+		if x.perSecond == nil {
+			x.perSecond = make([]float64, v.load.recorder.seconds.n)
+		}
+		for _, role := range slices.Sorted(maps.Keys(v.perSecond)) {
+			for i, ops := range v.perSecond[role] {
+				x.perSecond[i] += ops
+			}
+		}
+		// A tick is the resolution, so a stall can seem to begin just before its cause.
+		began := span{x.after.scope.from - second, x.after.scope.to - second}
+		longest := span{}
+		for _, gap := range gaps {
+			if gap.to <= x.after.scope.from || (gap.from >= began.to && x.after.scope.to < end) {
+				continue
+			}
+			if gap.from >= began.from {
+				x.stallMs = max(x.stallMs, min(gap.to, end)-gap.from)
+			}
+			if gap.ms() > longest.ms() {
+				longest = gap
+			}
+		}
+		if math.IsInf(longest.to, 1) {
+			x.down = true
+		} else if longest.ms() > 0 {
+			x.back = x.back.union(span{longest.to, longest.to})
+		}
+	}
+}
+
+func (l *load) fillImpacts(row *Row) {
+	for _, x := range l.impacts {
+		if x.after.vms == 0 {
+			continue
+		}
+		since := func(ms float64) *float64 { return known(max(ms-x.act.beganMs, 0) / second) }
+		out := Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second}
+		if out.FirstIOS = known((x.back.from - x.act.beganMs) / second); out.FirstIOS != nil && !x.down {
+			out.AllIOS = since(x.back.to)
+		}
+		if _, usual := wholeSeconds(x.perSecond, x.before.scope.span); x.before.scope.ms() >= leastBeforeMs && len(usual) > 0 {
+			out.Before = new(l.period(x.before))
+			level := stat.Mean(usual, nil)
+			out.UsualDipPercent = known(100 * (1 - slices.Min(usual)/level))
+			from, during := wholeSeconds(x.perSecond, x.after.scope.span)
+			_, until := wholeSeconds(x.perSecond, span{x.after.scope.from, x.limitMs})
+			if len(during) > 0 && level > 0 {
+				out.DipPercent = known(100 * max(1-slices.Min(during)/level, 0))
+				if i, ok := recovers(until, len(during), level, slices.Min(usual)); ok && i == 0 && out.FirstIOS == nil {
+					out.FullRateS = known(0)
+				} else if ok {
+					out.FullRateS = known(max(*since(float64(from+i) * second), orZero(out.FirstIOS)))
+				}
+			}
+		}
+		row.Impacts = append(row.Impacts, out)
+	}
+}
+
+// recovers finds the first second, after the worst of the first so many, from
+// which the rate holds its share of the old level: at once, and over the next
+// half minute. A worst second that is no worse than usual is no dip.
+func recovers(rates []float64, during int, level, usualWorst float64) (int, bool) {
+	const briefly, lasting = 3, 30
+	full := fullRateShare * level
+	from := slices.Index(rates, slices.Min(rates[:during]))
+	if rates[from] >= min(full, usualWorst) {
+		from = 0
+	}
+	for i := from; i+min(briefly, len(rates)) <= len(rates); i++ {
+		holds := func(n int) bool { return stat.Mean(rates[i:min(i+n, len(rates))], nil) >= full }
+		if rates[i] >= min(full, usualWorst) && (i == 0 || holds(briefly)) && holds(lasting) {
+			return i, true
+		}
+	}
+	return 0, false
+}
