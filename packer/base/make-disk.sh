@@ -2,8 +2,7 @@
 # Turns a root file system into a disk that boots by BIOS, with no mount and no
 # loop device. It runs as root, usually of a user namespace that cannot see the
 # caller's files. So standard input is a tar of root.tar, base/ and guest/, and
-# standard output is a sparse tar of disk.raw. Without guest/, the disk gets none
-# of the image's settings.
+# standard output is a sparse tar of disk.raw.
 set -euo pipefail
 export LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin
 umask 022
@@ -25,11 +24,11 @@ uuid=$(</proc/sys/kernel/random/uuid)
 echo "UUID=$uuid / ext4 noatime 0 0" >root/etc/fstab
 echo hcilab >root/etc/hostname
 install -D -m 644 root/input/base/tiny-initramfs.conf root/etc/tiny-initramfs/tiny-initramfs.conf
-[[ ! -d root/input/guest ]] || chroot root /input/guest/configure.sh
+chroot root bash /input/guest/configure.sh
 
 kernel=$(basename root/boot/vmlinuz-*)
 kernel=${kernel#vmlinuz-}
-[[ ! -x root/usr/sbin/mktirfs ]] || chroot root mktirfs -o "/boot/initrd.img-$kernel" "$kernel"
+chroot root mktirfs -o "/boot/initrd.img-$kernel" "$kernel"
 # Do now what systemd would otherwise do on the first boot.
 chroot root sh -c 'ldconfig && journalctl --update-catalog && touch /etc/.updated /var/.updated'
 
@@ -46,7 +45,7 @@ GRUB
 chroot root grub-mkimage --format i386-pc --prefix '(,msdos1)/boot/grub' --output /input/core.img \
   biosdisk part_msdos ext2 linux normal boot
 
-# The image's own mke2fs would copy its own output, so this is the host's.
+# GRUB's first stage looks for the second at sector 1, so nothing needs patching.
 truncate --size "${disk_mib}M" disk.raw
 echo 'start=2048, type=83, bootable' | sfdisk --quiet disk.raw
 dd if=root/usr/lib/grub/i386-pc/boot.img of=disk.raw bs=440 count=1 conv=notrunc status=none

@@ -20,13 +20,6 @@ choose_root() {
   fi
 }
 
-# debian_keyring prints a keyring that can check Debian 13's archive.
-debian_keyring() {
-  local keyring=${HCILAB_DEBIAN_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
-  [[ -r $keyring ]] || die "$keyring is missing: run scripts/install-system, or set HCILAB_DEBIAN_KEYRING"
-  realpath "$keyring"
-}
-
 base_packages() {
   local feature
   entries "$repo"/packer/{base,guest}/packages.txt
@@ -35,30 +28,42 @@ base_packages() {
   done
 }
 
+# install_debian FOLDER writes a tar of the root file system to standard output.
+# FOLDER holds the files that it needs. Only the keys in there are trusted, so
+# mmdebstrap need not look for a keyring of its own.
+install_debian() (
+  components=main
+  [[ ${features[*]} != *zfs* ]] || components=main,contrib
+  cd /
+  # shellcheck disable=SC2016 # mmdebstrap gives each hook the root as $1
+  "${elevate[@]}" env HOME=/ TMPDIR=/var/tmp mmdebstrap --verbose --mode="$mode" --variant=minbase \
+    --architectures=amd64 --components="$components" --include="$(base_packages | paste -sd,)" \
+    --keyring="$1" --keyring="$1/debian.gpg" --skip=check/signed-by \
+    --dpkgopt="$1/dpkg.cfg" --aptopt='Acquire::Retries "3"' \
+    --essential-hook='install -D -m 644 -t "$1/etc/postgresql-common/createcluster.d" '"$1/hcilab.conf" \
+    trixie - ${HCILAB_DEBIAN_MIRROR:+"$HCILAB_DEBIAN_MIRROR"} </dev/null
+)
+
 # bootstrap FOLDER installs Debian natively, which is far faster than in an emulated guest.
 bootstrap() {
-  local components=main minutes=2 keyring
-  [[ ${features[*]} != *zfs* ]] || components=main,contrib minutes=15
+  local minutes=2 keyring=${HCILAB_DEBIAN_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
+  [[ ${features[*]} != *zfs* ]] || minutes=15
+  [[ -r $keyring ]] || die "$keyring is missing: run scripts/install-system, or set HCILAB_DEBIAN_KEYRING"
   choose_root
   # The namespace's root cannot read a private home directory.
   shared=$(mktemp -d --tmpdir=/var/tmp hcilab-bootstrap.XXXXXX)
   trap 'rm -rf "$shared"' EXIT
-  keyring=$(debian_keyring)
-  install -m 644 "$keyring" "$repo/packer/base/dpkg.cfg" "$repo"/packer/guest/files/etc/postgresql-common/createcluster.d/* "$shared"
   chmod 755 "$shared"
+  install -m 644 "$keyring" "$shared/debian.gpg"
+  install -m 644 "$repo"/packer/{base/dpkg.cfg,guest/files/etc/postgresql-common/createcluster.d/hcilab.conf} "$shared"
+
   say "installing Debian 13 and the image's packages (about $minutes minutes, once)"
-  # shellcheck disable=SC2016 # mmdebstrap gives each hook the root as $1
-  if ! (cd / && "${elevate[@]}" env TMPDIR=/var/tmp mmdebstrap --verbose --mode="$mode" --variant=minbase --architectures=amd64 \
-    --components="$components" --keyring="$shared/${keyring##*/}" --dpkgopt="$shared/dpkg.cfg" \
-    --aptopt='Acquire::Retries "3"' --include="$(base_packages | paste -sd,)" \
-    --essential-hook='install -D -m 644 -t "$1/etc/postgresql-common/createcluster.d" '"$shared/hcilab.conf" \
-    --customize-hook='sed -i "s/ \[signed-by=[^]]*\]//" "$1/etc/apt/sources.list"' \
-    trixie - ${HCILAB_DEBIAN_MIRROR:+"$HCILAB_DEBIAN_MIRROR"}) >"$1/root.tar" 2>"$1/bootstrap.log" </dev/null; then
-    tail -n 30 "$1/bootstrap.log" >&2
-    ! grep -q -e NO_PUBKEY -e 'not signed' -e 'Missing key' "$1/bootstrap.log" ||
-      say "$keyring lacks Debian 13's keys: update debian-archive-keyring, or name a newer keyring in HCILAB_DEBIAN_KEYRING"
-    die "Debian could not be installed; the whole output is in $1/bootstrap.log"
+  install_debian "$shared" >"$1/root.tar" 2>"$1/bootstrap.log" && return
+  tail -n 30 "$1/bootstrap.log" >&2
+  if grep -q -e NO_PUBKEY -e 'Missing key' "$1/bootstrap.log"; then
+    say "$keyring lacks Debian 13's keys: update debian-archive-keyring, or name a newer keyring in HCILAB_DEBIAN_KEYRING"
   fi
+  die "Debian could not be installed; the whole output is in $1/bootstrap.log"
 }
 
 # assemble ROOT_LAYER GUEST_PARENT FOLDER leaves disk.raw in FOLDER.
@@ -82,7 +87,7 @@ root_key() {
   {
     base_packages
     cat "$repo/packer/base/dpkg.cfg"
-    declare -f bootstrap | grep -v 'say '
+    declare -f install_debian
     echo "${HCILAB_DEBIAN_MIRROR:-}"
   } | digest
 }

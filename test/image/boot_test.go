@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -92,6 +93,8 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 	g := lab.Boot(t, local.Machine{
 		Controllers: map[int]local.Controller{0: {Model: local.LSISAS}},
 		Forwards:    []int{22},
+		ExtraArgs: []string{"-device", "virtio-serial-pci", "-chardev", "null,id=tools",
+			"-device", "virtserialport,chardev=tools,name=org.qemu.guest_agent.0"},
 		CDs: []string{lab.CD(t, "config-2", map[string]string{
 			"openstack/latest/meta_data.json": `{"uuid": "1", "hostname": "vms-1"}`,
 			"openstack/latest/user_data":      userData,
@@ -104,7 +107,7 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 	})
 	got := facts(t, g, 1)
 
-	assertQuiet(t, got, "ssh.service")
+	assertQuiet(t, got, "ssh.service", "qemu-guest-agent.service")
 	assert.Equal(t, "configdrive", got["datasource"])
 	assert.Equal(t, "eth0=10.0.2.15/25", got["addresses"])
 	assert.Contains(t, got["route"], "via 10.0.2.2")
@@ -112,6 +115,10 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "vms-1\n", command(t, "ssh", "-F", "none", "-i", key, "-p", port, "-o", "BatchMode=yes", "-o", "IdentityAgent=none",
 		"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "root@"+host, "hostname"))
+
+	_, err = g.QMP(t.Context(), "system_powerdown")
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return strings.Contains(g.Console(), "Power down") }, 10*time.Minute, time.Second, "the power button")
 }
 
 func TestARebootTakesKernelArgumentsAndStartsTheAgentAgain(t *testing.T) {

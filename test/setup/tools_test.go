@@ -118,6 +118,15 @@ func TestTheCommandKeepsItsFolderStreamsAndStatus(t *testing.T) {
 	assert.Equal(t, 2, run(script(t, nil, "with-tools")).code)
 }
 
+func TestAFolderWithOtherFilesIsNotTakenOver(t *testing.T) {
+	tools := t.TempDir()
+	write(t, filepath.Join(tools, "bin", "mine"), "keep")
+	got := run(script(t, []string{"HCILAB_TOOLS=" + tools}, "with-tools", "true"))
+	assert.Equal(t, 2, got.code)
+	assert.Contains(t, got.stderr, "holds other files")
+	assert.Equal(t, "keep", read(t, filepath.Join(tools, "bin", "mine")))
+}
+
 func TestTheRegistryIsOnlyForProvidersInNoMirror(t *testing.T) {
 	const (
 		nutanix = "mirror.example/nutanix/nutanix/2.4.2/linux_amd64/terraform-provider-nutanix"
