@@ -72,13 +72,13 @@ assemble() {
     (cd / && "${enter[@]}" bash -c "$(<"$repo/packer/base/make-disk.sh")") | tar --extract --no-same-owner -C "$3"
 }
 
-# make_disk ROOT_KEY FOLDER
+# make_disk GUEST_PARENT FOLDER runs GUEST_PARENT/guest/configure.sh in Debian, and leaves base.qcow2.
 make_disk() {
   local root
   choose_root
-  root=$(layer "root-$1" bootstrap)
+  root=$(layer "root-$(root_key)" bootstrap)
   say "making the base disk (about 20 seconds, once)"
-  logged "$2/disk.log" assemble "$root" "$repo/packer" "$2"
+  logged "$2/disk.log" assemble "$root" "$1" "$2"
   qemu-img convert -f raw -O qcow2 "$2/disk.raw" "$2/base.qcow2"
   rm "$2/disk.raw"
 }

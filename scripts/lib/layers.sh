@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets repo
 # The image cache: one folder per layer, named <kind>-<digest of its inputs>.
 
 layers=$HCILAB_CACHE/image
@@ -7,6 +7,12 @@ layers=$HCILAB_CACHE/image
 folder_digest() (
   cd "$1" && find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | digest
 )
+
+# build_agent FILE gives the same bytes for the same source, whatever the commit or folder.
+build_agent() {
+  CGO_ENABLED=0 GOOS=linux GOARCH=amd64 GOAMD64=v1 "$repo/scripts/with-tools" \
+    go -C "$repo" build -trimpath -buildvcs=false -ldflags='-s -w -buildid=' -o "$1" ./cmd/hcilab-agent >&2
+}
 
 # layer NAME CMD... prints the folder of a layer. If it is missing, CMD fills it
 # first, given a folder as its last argument. A layer appears whole or not at all.

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/local"
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
 
@@ -122,7 +123,7 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 }
 
 func TestARebootTakesKernelArgumentsAndStartsTheAgentAgain(t *testing.T) {
-	full(t)
+	testenv.OnlyInFull(t)
 	g := lab.Boot(t, local.Machine{CDs: []string{lab.Seed(t, "vms-0", inspection(t, map[string]string{
 		// The agent gives up on this plan at once, and must then stay down.
 		"/etc/hcilab/plan.json":           "{}",
@@ -136,11 +137,4 @@ func TestARebootTakesKernelArgumentsAndStartsTheAgentAgain(t *testing.T) {
 	assert.Regexp(t, `HugePages_Total: +3$`, second["more"])
 	assert.Equal(t, first["machine-id"], second["machine-id"])
 	assert.Equal(t, first["addresses"], second["addresses"])
-}
-
-func full(t *testing.T) {
-	t.Helper()
-	if os.Getenv("HCILAB_FULL") != "1" {
-		t.Skip("slow; set HCILAB_FULL=1")
-	}
 }

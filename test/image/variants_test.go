@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hcilab/internal/local"
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
 
@@ -22,7 +23,7 @@ func inspect(t *testing.T, images, script string) map[string]string {
 }
 
 func TestAUsersOwnBase(t *testing.T) {
-	full(t)
+	testenv.OnlyInFull(t)
 	dir := t.TempDir()
 	command(t, "testdata/cloud-image/make.sh", dir)
 	sum := checksum(t, filepath.Join(dir, "cloud.vmdk"))
@@ -43,7 +44,7 @@ func TestAUsersOwnBase(t *testing.T) {
 
 // vdbench may not be redistributed, so the zip has its layout and a launcher that only starts Java.
 func TestVdbenchIsInstalledWithAJRE(t *testing.T) {
-	full(t)
+	testenv.OnlyInFull(t)
 	archive := zipOf(t, map[string]string{"vdbench": "#!/bin/bash\njava -version\n", "vdbench.jar": "", "linux/linux64.so": ""})
 	images := build(t, "--vdbench", archive, "--vdbench-checksum", checksum(t, archive))
 	d := open(t, images)
@@ -57,7 +58,7 @@ func TestVdbenchIsInstalledWithAJRE(t *testing.T) {
 }
 
 func TestZFSMakesAPool(t *testing.T) {
-	full(t)
+	testenv.OnlyInFull(t)
 	images := build(t, "--zfs")
 	d := open(t, images)
 	d.assertSealed()

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/testenv"
 )
 
 // machine lacks xorriso and fio, and has only the named package manager: a
@@ -69,7 +71,7 @@ func TestTheAcceleratorCanBeChosen(t *testing.T) {
 
 func TestKVMIsChosenOnlyIfTheProbeFinishes(t *testing.T) {
 	if err := exec.CommandContext(t.Context(), "sh", "-c", "test -r /dev/kvm -a -w /dev/kvm").Run(); err != nil {
-		t.Skip("without /dev/kvm there is no probe")
+		testenv.Skip(t, "the KVM probe: /dev/kvm cannot be opened")
 	}
 	var probe string
 	for ending, want := range map[string]string{"exit 33": "kvm\n", "exit 1": "tcg\n", "exec sleep 600": "tcg\n"} {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/testenv"
 )
 
 // release serves a program and a checksum as micromamba's makers do, and gives the setting that points there.
@@ -70,7 +72,7 @@ func TestABareMachineGetsEveryToolOnce(t *testing.T) {
 		micromamba = filepath.Join(os.Getenv("HCILAB_TOOLS"), "micromamba")
 	}
 	if _, err := os.Stat(micromamba); err != nil {
-		t.Skip("there is no micromamba here for the local release server to offer")
+		testenv.Skip(t, "the install with no conda client: there is no micromamba for the test's server to offer")
 	}
 	program := read(t, micromamba)
 	env := []string{

@@ -14,7 +14,7 @@ systemctl list-units --plain --no-legend --type=service --state=running | cut -d
 systemctl list-units --plain --no-legend --type=timer --state=active | fact timers
 systemctl list-units --plain --no-legend --failed | cut -d' ' -f1 | fact failed
 ss -Hltn | awk '$4 !~ /^127\./ { print $4 }' | fact listening
-ps -eo comm= | grep lazyinit | fact lazyinit
+pgrep -l lazyinit | fact lazyinit
 find /etc/ssh -name 'ssh_host_*_key' | fact host-keys
 df --output=avail -BG / | tail -n 1 | tr -dc 0-9 | fact free-gib
 journalctl --boot --output=cat --unit=hcilab-agent _PID=1 | grep -c ^Started | fact agent-starts

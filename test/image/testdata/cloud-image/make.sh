@@ -13,8 +13,6 @@ source "$repo/scripts/lib/base.sh"
 PATH=$PATH:/usr/sbin:/sbin
 
 features=()
-choose_root
-root=$(layer "root-$(root_key)" bootstrap)
-assemble "$root" "$here" "$1"
-qemu-img convert -f raw -O vmdk "$1/disk.raw" "$1/cloud.vmdk"
-rm "$1/disk.raw"
+make_disk "$here" "$1"
+qemu-img convert -O vmdk "$1/base.qcow2" "$1/cloud.vmdk"
+rm "$1/base.qcow2"
