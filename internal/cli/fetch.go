@@ -60,7 +60,7 @@ what is new.`,
 			if err != nil {
 				return err
 			}
-			if _, _, err := ensureReport(ctx, local.Run, status); err != nil {
+			if _, _, err := ensureReport(ctx, local.Run, status, false); err != nil {
 				return err
 			}
 			page := filepath.Join(dir, record.ReportKey)

@@ -21,6 +21,8 @@ import (
 type follower struct {
 	storeTimeout, reportGrace time.Duration
 	display                   *watch.Display
+	// unrestored says what the run's actions changed and could not be put back.
+	unrestored error
 }
 
 func (f *follower) addFlags(cmd *cobra.Command) {
@@ -28,20 +30,22 @@ func (f *follower) addFlags(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.reportGrace, "report-grace", 2*time.Minute, "how long the fleet gets to publish its report before hcilab builds it")
 }
 
-// attach checks the flags, and makes the run's store ride out outages.
-func (f *follower) attach(run *record.Run, display *watch.Display) error {
+// attach checks the flags, and makes a store ride out outages.
+func (f *follower) attach(s store.Store, display *watch.Display) (store.Store, error) {
 	if f.storeTimeout <= 0 || f.reportGrace < 0 {
-		return errors.New("--store-timeout must be above zero, and --report-grace not negative")
+		return nil, errors.New("--store-timeout must be above zero, and --report-grace not negative")
 	}
 	f.display = display
-	run.Store = watch.Patient(run.Store, f.storeTimeout, display.Say)
-	return nil
+	return watch.Patient(s, f.storeTimeout, display.Say), nil
 }
 
 // follow returns when the run has settled, and the fleet has published its report or had time to.
-func (f *follower) follow(ctx context.Context, run *record.Run) (*record.Status, error) {
+func (f *follower) follow(ctx context.Context, run *record.Run, also func(watch.Progress)) (*record.Status, error) {
 	defer f.display.Clear()
-	status, err := watch.New(run).Follow(ctx, f.display.Show)
+	status, err := watch.New(run).Follow(ctx, func(g watch.Progress) {
+		also(g)
+		f.display.Show(g)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +86,8 @@ func published(ctx context.Context, run *record.Run, status *record.Status) (*an
 
 // ensureReport gives the run's summary, after building and storing it and the
 // report if they are missing or out of date.
-func ensureReport(ctx context.Context, run *record.Run, status *record.Status) (summary *analysis.Summary, built bool, err error) {
-	if status.Settled {
+func ensureReport(ctx context.Context, run *record.Run, status *record.Status, stale bool) (summary *analysis.Summary, built bool, err error) {
+	if status.Settled && !stale {
 		if summary, err = published(ctx, run, status); summary != nil || err != nil {
 			return summary, false, err
 		}

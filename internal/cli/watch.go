@@ -41,7 +41,7 @@ It exits 1 if the run failed or missed an expectation.`,
 			if asJSON {
 				display = watch.NewJSONDisplay(out, cmd.ErrOrStderr())
 			}
-			if err := f.attach(run.Run, display); err != nil {
+			if run.Store, err = f.attach(run.Store, display); err != nil {
 				return err
 			}
 			display.Say("Run " + run.Address)
@@ -49,7 +49,7 @@ It exits 1 if the run failed or missed an expectation.`,
 			if once || run.Local {
 				status, err = lookOnce(ctx, run, display, once)
 			} else {
-				status, err = f.follow(ctx, run.Run)
+				status, err = f.follow(ctx, run.Run, func(watch.Progress) {})
 			}
 			if err != nil || (once && status.State == record.Running) {
 				return err

@@ -46,6 +46,7 @@ func Stamp(id string) string {
 // IDs lists the folders that may hold runs, newest first.
 func (s *Shelf) IDs(ctx context.Context) ([]string, error) {
 	ids, err := s.Store.Folders(ctx, "")
+	ids = slices.DeleteFunc(ids, func(id string) bool { return strings.HasPrefix(id, ".") })
 	slices.SortFunc(ids, func(a, b string) int { return cmp.Or(cmp.Compare(Stamp(b), Stamp(a)), cmp.Compare(b, a)) })
 	return ids, err
 }

@@ -76,7 +76,7 @@ func (d *Display) Show(g Progress) {
 	case d.width == nil:
 		d.line(fmt.Sprint(g.Step, g.Stage, g.Working > 0, len(g.Late) > 0), g.At.UTC().Format(time.TimeOnly)+" "+g.String())
 	case g.Stage == Ended:
-		d.draw()
+		d.draw("The run has ended; waiting for its report")
 	default:
 		var done float64
 		if g.StepDone != nil {
@@ -114,7 +114,10 @@ func (d *Display) Copied(done, total int64) {
 	switch {
 	case d.asJSON:
 	case d.width == nil:
-		d.line("fetch", "Fetching: "+text)
+		if d.topic != "fetch" {
+			text = humanize.Bytes(uint64(total))
+		}
+		d.line("fetch", "Fetching "+text)
 	case done == total:
 		d.draw()
 	case time.Since(d.printed) > 100*time.Millisecond:
