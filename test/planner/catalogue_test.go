@@ -35,7 +35,7 @@ func fromCatalogue(name string, small bool, nodeCount int) call {
 }
 
 func TestCatalogue(t *testing.T) {
-	manual := string(must(os.ReadFile(repo + "/docs/catalogue.md")))
+	page := string(must(os.ReadFile(repo + "/docs/catalogue.md")))
 	eachEngine(t, func(t *testing.T, r *root) {
 		if r.engine == "tofu" && !full() {
 			t.Skip("HCILAB_FULL=1 plans the catalogue under OpenTofu too")
@@ -51,7 +51,7 @@ func TestCatalogue(t *testing.T) {
 		for _, name := range catalogue() {
 			large, small := got[name+" full 4"], got[name+" small 4"]
 			equal(t, "the name", large.Plan.Name, name)
-			row := regexp.MustCompile(`(?m)^\| \[` + name + `\]\(.*`).FindString(manual)
+			row := regexp.MustCompile(`(?m)^\| \[` + name + `\]\(.*`).FindString(page)
 			if want := fmt.Sprintf("| %d | %s |", large.Footprint.VMs, large.Footprint.LeastTime); !strings.Contains(row, want) {
 				t.Errorf("the row of %s in docs/catalogue.md should hold %s", name, want)
 			}

@@ -48,13 +48,13 @@ var loads = map[string][]load{
 	},
 	"concurrency-sweep": {{row: "sweep[depth=32]/read", vms: 2, concurrency: 64, readKiB: 8}},
 	"oltp": {
-		{row: "steady/oltp", vms: 3, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
-		{row: "steady/log", vms: 3, writeKiB: 32, mostOps: 20},
+		{row: "steady/oltp", vms: 3, concurrency: 96, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
+		{row: "steady/log", vms: 3, concurrency: 6, writeKiB: 32, mostOps: 20},
 	},
 	"db-colocation": {
-		{row: "colocate/oltp", vms: 1, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
-		{row: "colocate/dss", vms: 2, readKiB: 1024, mostOps: 20},
-		{row: "colocate/dss-log", vms: 2, writeKiB: 32, mostOps: 20},
+		{row: "colocate/oltp", vms: 1, concurrency: 32, readKiB: oltpKiB, writeKiB: oltpKiB, readShare: 0.5, mostOps: 200},
+		{row: "colocate/dss", vms: 2, concurrency: 80, readKiB: 1024, mostOps: 20},
+		{row: "colocate/dss-log", vms: 2, concurrency: 4, writeKiB: 32, mostOps: 20},
 	},
 	"vdi":               {{row: "density[per_node=2]/desktop", vms: 6, readKiB: oltpKiB, writeKiB: 32, readShare: 0.5, mostOps: 26}},
 	"db-restore":        {{row: "ingest/restore", vms: 1, concurrency: 8, writeKiB: (64 + 128 + 256 + 512 + 1024) / 5.0, totalMiB: 1024}},
@@ -85,15 +85,12 @@ func TestCatalogueLoads(t *testing.T) {
 	if !full() {
 		t.Skip("takes about 15 minutes; set HCILAB_FULL=1")
 	}
-	calls := map[string]call{}
-	for name := range loads {
-		calls[name] = fromCatalogue(name, true, 3)
-	}
-	plans := newRoot(t, "terraform").apply(calls)
+	r := newRoot(t, "terraform")
 	testenv.Store(t) // keeps one store up for all
 	for _, name := range slices.Sorted(maps.Keys(loads)) {
 		t.Run(name, func(t *testing.T) {
-			lab := testenv.NewLab(t, plans[name].Plan)
+			r.t = t
+			lab := testenv.NewLab(t, r.apply(map[string]call{name: fromCatalogue(name, true, 3)})[name].Plan)
 			if slices.ContainsFunc(lab.Run.Plan.Steps, func(s plan.Step) bool { return len(s.Layouts) > 0 }) {
 				useLoopDevices(t, lab)
 			}
@@ -129,7 +126,11 @@ func (want load) check(t *testing.T, row analysis.Row) {
 		t.Fatalf("%s did nothing", row.Name)
 	}
 	near("the number of VMs", float64(row.VMs), float64(want.vms), 0)
-	near("concurrency", float64(row.Concurrency), float64(want.concurrency), 0)
+	depth := 0
+	for _, l := range row.Job.Loads {
+		depth += l.Depth
+	}
+	near("concurrency", float64(depth*row.VMs), float64(want.concurrency), 0)
 	if want.ownUnit {
 		return
 	}

@@ -1,0 +1,12 @@
+cpus: 1
+memory: 1GiB
+disk_size: 32MiB
+log_size: 16MiB
+iops: 200
+log_iops: 20
+desktops: 2
+desktop_memory: 768MiB
+desktop_disk_size: 80MiB
+warmup: 15s
+storm_at: 45s
+runtime: 4m

@@ -1,0 +1,3 @@
+cpus: 1
+memory: 1GiB
+disk_size: 32MiB

@@ -1,0 +1,10 @@
+cpus: 1
+memory: 1GiB
+disk_size: 32MiB
+log_size: 16MiB
+iops: 200
+log_iops: 20
+checked_size: 32MiB
+cut_at: 30s
+runtime: 5m
+rounds: 1
