@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/stretchr/testify/require"
@@ -42,6 +43,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			received, _ := s.fake.Received(out.VMs["vm-0"].Name)
 			machine := likeAHV(t, received)
 			machine.Relay = &local.Relay{Endpoint: bucket.Endpoint}
+			machine.ExtraArgs = []string{"-rtc", "base=" + time.Now().Add(time.Hour).UTC().Format("2006-01-02T15:04:05")}
 			guest := lab.Boot(t, machine)
 			s3, err := store.NewS3(bucket)
 			require.NoError(t, err)
@@ -53,6 +55,10 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, []string{c.address}, ipv4(facts.Addresses))
 			require.Equal(t, "virtio_scsi", facts.Disks[0].Driver)
+			attempts, err := run.Attempts(t.Context(), 0, "vm-0")
+			require.NoError(t, err)
+			require.Len(t, attempts, 1)
+			require.InEpsilon(t, -time.Hour.Milliseconds(), attempts[0].Result.Clock.OffsetMs, 0.2, "the guest's clock is an hour ahead")
 		})
 	}
 }
