@@ -13,6 +13,11 @@ output "nodes" {
   value       = module.nutanix.nodes
 }
 
+output "affected_nodes" {
+  description = "The hosts that the blueprint's actions put in maintenance or power off."
+  value       = module.nutanix.affected_nodes
+}
+
 output "vms" {
   description = "Each VM as in modules/experiment, with its name and id in Prism and its static address."
   value       = module.nutanix.vms

@@ -27,6 +27,7 @@ locals {
       "The VMs on ${node} need ${needs.memory_mib} MiB of memory, and it has ${floor(local.hosts[node].memory_size_bytes / local.mib)} MiB. Use fewer or smaller VMs."
       if var.reserve_memory && try(local.hosts[node].memory_size_bytes > 0 && needs.memory_mib * local.mib > local.hosts[node].memory_size_bytes, false)
     ],
+    [for node in keys(var.bmcs) : "bmcs names \"${node}\", which is no host of the cluster." if !can(local.hosts[node])],
     [for _ in [1] : "The cluster has no subnet named \"${var.network}\". Correct network." if length(local.subnets) == 0],
     [
       for _ in [1] : "${length(local.subnets)} subnets are named \"${var.network}\" (${join(", ", local.subnets[*].ext_id)}). Rename one."

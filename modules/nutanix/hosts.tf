@@ -47,11 +47,12 @@ locals {
   nodes    = var.nodes != null ? var.nodes : tolist(coalescelist(local.usable, keys(local.hosts), ["(none)"]))
   host_ids = { for node in distinct(local.nodes) : node => try(local.hosts[node].ext_id, "") }
 
-  loaded_nodes = toset([for vm in module.experiment.vms : vm.node])
+  # A VM that migrates is pinned again where it lands.
+  pinned_nodes = toset(length(module.experiment.actions.mobile_groups) > 0 ? local.nodes : [for vm in module.experiment.vms : vm.node])
 }
 
 data "nutanix_categories_v2" "host" {
-  for_each = { for node in local.loaded_nodes : node => local.host_ids[node] if local.host_ids[node] != "" }
+  for_each = { for node in local.pinned_nodes : node => local.host_ids[node] if local.host_ids[node] != "" }
 
   filter = "key eq '${local.host_key}' and value eq '${each.value}'"
   expand = "detailedAssociations"

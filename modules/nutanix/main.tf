@@ -53,7 +53,8 @@ module "experiment" {
   node_limits = var.node_limits
   timeouts    = var.timeouts
 
-  platform      = { name = "nutanix", settings = local.settings }
+  platform      = { name = "nutanix", settings = local.settings, features = local.features }
+  operator      = { present = var.wait, allow_node_actions = var.allow_node_actions, hooks = keys(var.hooks), powered_nodes = keys(var.bmcs) }
   fingerprint   = local.fingerprint
   scsi          = { controllers = 1, max_target = 255 }
   max_user_data = local.prism_user_data - local.network_overhead
@@ -75,5 +76,9 @@ module "wait" {
   store       = var.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
-  vm_ids      = terraform_data.placed.triggers_replace
+  keep_fleet  = var.keep_fleet
+  platform    = jsonencode(local.platform)
+  vm_ids      = terraform_data.placed.triggers_replace.vms
+
+  depends_on = [terraform_data.snapshots]
 }

@@ -18,6 +18,11 @@ output "nodes" {
   value       = local.nodes
 }
 
+output "affected_nodes" {
+  description = "The hosts that the blueprint's actions put in maintenance or power off."
+  value       = module.experiment.actions.nodes
+}
+
 output "vms" {
   description = "Each VM as in modules/experiment, with its name and id in Prism and its static address."
   value = {

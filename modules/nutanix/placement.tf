@@ -7,7 +7,7 @@ locals {
 }
 
 resource "nutanix_category_v2" "pin" {
-  for_each = local.loaded_nodes
+  for_each = local.pinned_nodes
 
   key         = local.pin_key
   value       = "${local.fleet}-node-${index(local.nodes, each.key)}"
@@ -19,7 +19,7 @@ resource "nutanix_category_v2" "pin" {
 }
 
 resource "nutanix_vm_host_affinity_policy_v2" "pin" {
-  for_each = local.loaded_nodes
+  for_each = local.pinned_nodes
 
   name            = nutanix_category_v2.pin[each.key].value
   description     = "Keeps VMs of ${local.fleet} on ${each.key}"
@@ -53,14 +53,15 @@ resource "terraform_data" "pinned" {
 
 # An anti-affinity policy wants each of its VMs on a host of its own, and a VM obeys only one such
 # policy. So a group's rule takes one VM from each node that the group and those it names occupy,
-# leaving those that an earlier rule took. The pins hold every VM, in a rule or not.
+# leaving those that an earlier rule took and those that the blueprint moves. The pins hold every
+# VM, in a rule or not.
 locals {
   ruled_groups = [for name, group in module.experiment.groups : name if length(group.anti_affinity) > 0]
 
   rule_candidates = {
     for name in local.ruled_groups : name => {
       for key in flatten([for g in distinct(concat([name], module.experiment.groups[name].anti_affinity)) : module.experiment.groups[g].vms]) :
-      module.experiment.vms[key].node => key...
+      module.experiment.vms[key].node => key... if !contains(module.experiment.actions.mobile_groups, module.experiment.vms[key].group)
     }
   }
   rules_wanting = transpose({ for name, by_node in local.rule_candidates : name => [for keys in by_node : keys[0]] })

@@ -113,7 +113,7 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Must be false: every run gets fresh VMs."
+  description = "Hands a change to the run alone to the same VMs, and keeps what they wrote."
   type        = bool
   default     = false
   nullable    = false
@@ -170,6 +170,43 @@ variable "timeouts" {
   })
   default  = {}
   nullable = false
+}
+
+# Actions
+
+variable "allow_node_actions" {
+  description = "Lets the blueprint put whole hosts in maintenance, or cut their power. Other VMs on them are affected too."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for actions on its power."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@\\s]+$", bmc.address))])
+    error_message = "Give each BMC the protocol ipmi or redfish, and an address of the form host or host:port."
+  }
+}
+
+variable "hooks" {
+  description = "The command, as a list of words, for each hook that the blueprint names."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for command in var.hooks : length(command) > 0])
+    error_message = "Give each hook a command, such as [\"./pull-cable.sh\", \"eth2\"]."
+  }
 }
 
 # The wait

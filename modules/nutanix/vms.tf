@@ -6,7 +6,7 @@ resource "nutanix_virtual_machine_v2" "vm" {
   for_each = module.experiment.vms
 
   name                         = "${local.fleet}-${each.key}"
-  description                  = "hcilab run ${module.experiment.run_id}"
+  description                  = "A benchmark VM of hcilab. Terraform removes it with its experiment."
   num_sockets                  = each.value.cpus
   num_cores_per_socket         = 1
   memory_size_bytes            = each.value.memory_mib * local.mib
@@ -128,8 +128,9 @@ resource "nutanix_virtual_machine_v2" "vm" {
 
   lifecycle {
     # Prism never shows the customization or the boot disk's source again, and it adds the config
-    # drive. Each would replace the VM at every apply; a real change comes as a new fleet.
-    ignore_changes       = [guest_customization, cd_roms, disks[0].backing_info[0].vm_disk[0].data_source]
+    # drive. Each would replace the VM at every apply; a real change comes as a new fleet. A
+    # migration changes the categories.
+    ignore_changes       = [guest_customization, cd_roms, categories, disks[0].backing_info[0].vm_disk[0].data_source]
     replace_triggered_by = [terraform_data.fleet]
   }
 }
@@ -142,13 +143,17 @@ locals {
   ]
 }
 
+# Notes where the VMs are as each run begins. The run itself may move them.
 resource "terraform_data" "placed" {
-  triggers_replace = [for vm in nutanix_virtual_machine_v2.vm : vm.id]
+  input            = join(", ", local.misplaced)
+  triggers_replace = { run = module.experiment.run_id, vms = [for vm in nutanix_virtual_machine_v2.vm : vm.id] }
 
   lifecycle {
-    precondition {
-      condition     = length(local.misplaced) == 0
-      error_message = "${join(", ", local.misplaced)}, so this run would measure another layout. See in Prism's console why the VMs do not comply with their affinity policies, then change run_label and apply again."
+    ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input == ""
+      error_message = "${self.input}, so this run would measure another layout. An earlier run may have migrated them; if not, see in Prism's console why they do not comply with their affinity policies. Then destroy, and apply again."
     }
   }
 }

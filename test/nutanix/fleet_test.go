@@ -9,6 +9,7 @@ import (
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -175,9 +176,7 @@ func TestStaticAddresses(t *testing.T) {
 
 // The provider waits five minutes for an address that Prism never learns.
 func TestApplyEndsWithoutAnAddress(t *testing.T) {
-	if os.Getenv("HCILAB_FULL") != "1" {
-		t.Skip("set HCILAB_FULL=1")
-	}
+	testenv.OnlyInFull(t)
 	t.Parallel()
 	s := fakeSite(t, 1)
 	s.fake.HideAddresses()

@@ -26,14 +26,15 @@ import (
 // Here the tests ask Prism's API, not Terraform's state, what exists.
 
 const (
-	hostsPath      = "clustermgmt/v4.2/config/hosts"
-	containersPath = "clustermgmt/v4.2/config/storage-containers"
-	subnetsPath    = "networking/v4.2/config/subnets"
-	categoriesPath = "prism/v4.2/config/categories"
-	imagesPath     = "vmm/v4.2/content/images"
-	vmsPath        = "vmm/v4.2/ahv/config/vms"
-	pinsPath       = "vmm/v4.2/ahv/policies/vm-host-affinity-policies"
-	spreadsPath    = "vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
+	hostsPath          = "clustermgmt/v4.2/config/hosts"
+	containersPath     = "clustermgmt/v4.2/config/storage-containers"
+	subnetsPath        = "networking/v4.2/config/subnets"
+	categoriesPath     = "prism/v4.2/config/categories"
+	imagesPath         = "vmm/v4.2/content/images"
+	recoveryPointsPath = "dataprotection/v4.2/config/recovery-points"
+	vmsPath            = "vmm/v4.2/ahv/config/vms"
+	pinsPath           = "vmm/v4.2/ahv/policies/vm-host-affinity-policies"
+	spreadsPath        = "vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
 )
 
 func all[T any](t *testing.T, s *site, path string) []T {
@@ -60,7 +61,7 @@ func names(t *testing.T, s *site, path string) map[string]string {
 func (s *site) inventory(t *testing.T) []string {
 	t.Helper()
 	var things []string
-	for _, path := range []string{vmsPath, pinsPath, spreadsPath, categoriesPath, imagesPath} {
+	for _, path := range []string{vmsPath, pinsPath, spreadsPath, categoriesPath, imagesPath, recoveryPointsPath} {
 		for id, name := range names(t, s, path) {
 			if s.fake != nil || strings.Contains(name, testPrefix) {
 				things = append(things, path+" "+name+" "+id)

@@ -4,10 +4,13 @@ package drivers
 import (
 	"fmt"
 
+	"hcilab/internal/nutanix"
 	"hcilab/internal/platform"
 )
 
-var byKind = map[string]func(platform.Config) (platform.Driver, error){}
+var byKind = map[string]func(platform.Config) (platform.Driver, error){
+	"nutanix": nutanix.NewDriver,
+}
 
 // New makes the driver for a fleet. It contacts nothing.
 func New(c platform.Config) (platform.Driver, error) {

@@ -1,0 +1,38 @@
+# What hcilab needs to act on the fleet and to watch the cluster. internal/nutanix reads it.
+
+locals {
+  features = [
+    "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
+    "node_enter_maintenance", "node_exit_maintenance", "node_power_off", "node_power_on", "cluster_ready",
+  ]
+
+  platform = {
+    kind = "nutanix"
+    vms  = { for key, vm in nutanix_virtual_machine_v2.vm : key => vm.id }
+    settings = merge(
+      { cluster = local.cluster.ext_id, fleet = local.fleet },
+      { for node, id in local.host_ids : "host.${node}" => id },
+      { for node, category in nutanix_category_v2.pin : "pin.${node}" => category.id },
+    )
+    storage            = distinct([for class in local.classes : lookup(var.storage, class, "")])
+    allow_node_actions = var.allow_node_actions
+    bmcs               = var.bmcs
+    hooks              = var.hooks
+  }
+}
+
+# A recovery point outlives its VM, and Terraform did not make it. A kept fleet's next run starts without them too.
+resource "terraform_data" "snapshots" {
+  count = contains(module.experiment.actions.kinds, "vm_snapshot") ? 1 : 0
+
+  input            = { hcilab = var.hcilab, fleet = local.fleet }
+  triggers_replace = module.experiment.run_id
+
+  depends_on = [nutanix_virtual_machine_v2.vm]
+
+  provisioner "local-exec" {
+    when        = destroy
+    interpreter = [self.input.hcilab, "delete-snapshots"]
+    command     = self.input.fleet
+  }
+}
