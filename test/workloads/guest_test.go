@@ -79,7 +79,7 @@ func (f finished) raw(t *testing.T, row analysis.Row, name string) string {
 func TestEverythingInOneGuest(t *testing.T) {
 	var p *prometheus
 	run := runBlueprint(t, "everything", lab.Image(t), func(where ...string) { p = startPrometheus(t, where) })
-	require.Len(t, run.summary.Results, 8)
+	require.Len(t, run.summary.Results, 10)
 	tpcb := run.summary.Results[0]
 	require.Equal(t, "database/tpcb", tpcb.Name)
 
@@ -113,11 +113,28 @@ func TestEverythingInOneGuest(t *testing.T) {
 		assert.Zero(t, writes["array"])
 	})
 	t.Run("layouts and a script", func(t *testing.T) {
-		for _, row := range run.summary.Results[2:] {
+		for _, row := range run.summary.Results[2:8] {
 			run.checkLayout(t, row)
 		}
 	})
+	t.Run("a member fails and is replaced", func(t *testing.T) {
+		assert.Regexp(t, `array_1 was failed.*array_1 was rebuilt in full.* 1000 to 200000 .*found 0 mismatched`, run.notes(t, run.summary.Results[8]))
+		assert.Regexp(t, `array_1 is offline.*array_1 is back.*uncorrectable_errors: 0.*uncorrectable_errors: 0, corrected_errors: 0`, run.notes(t, run.summary.Results[9]))
+	})
 	t.Run("the dashboard", func(t *testing.T) { p.checkDashboard(t, run.Plan.RunID, tpcb) })
+}
+
+// notes joins what the actions of a row's step said.
+func (f finished) notes(t *testing.T, row analysis.Row) string {
+	var notes []string
+	for _, action := range f.Plan.Steps[row.StepIndex].Actions {
+		acts, err := f.Acts(t.Context(), row.StepIndex, action)
+		require.NoError(t, err)
+		require.Len(t, acts, 1)
+		notes = append(notes, acts[0].Note)
+	}
+	t.Log(notes)
+	return strings.Join(notes, " ")
 }
 
 // checkLayout reads what inspect.sh saw as its step began.
@@ -147,8 +164,9 @@ func TestZFS(t *testing.T) {
 	image, err := build.Output()
 	require.NoError(t, err)
 	run := runBlueprint(t, "zfs", strings.TrimSpace(string(image)), nil)
-	require.Len(t, run.summary.Results, 4)
+	require.Len(t, run.summary.Results, 5)
 	for i, want := range []string{`(?s)mirror-0.*mirror-1.*recordsize\s+8K`, "raidz1-0", "raidz2-0", "no pools available"} {
 		assert.Regexp(t, want, run.raw(t, run.summary.Results[i], "stdout.txt"))
 	}
+	assert.Regexp(t, `array_1 is faulted.*array_1 was replaced: resilvered.*scrub repaired 0B`, run.notes(t, run.summary.Results[4]))
 }

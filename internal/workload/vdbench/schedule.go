@@ -134,6 +134,10 @@ func countRuns(s statement) (int, error) {
 // formatting splits a file workload in two: statements that only lay out its
 // files, to run before the step, or nil if it asks for none; and the load itself.
 func (r *rewrite) formatting() (format, load []statement) {
+	only := "only"
+	if r.spec.Attempt > 1 {
+		only = "(restart,only)" // keeps the files that are there
+	}
 	for _, s := range r.statements {
 		how, asked := s.get("format")
 		if s.kind() != "rd" || !r.has("fsd") {
@@ -143,7 +147,7 @@ func (r *rewrite) formatting() (format, load []statement) {
 		if load = append(load, s.without("format")); s.name() == "default" {
 			format = append(format, s.without("format"))
 		} else if asked && how != "no" && !preparing(s.name()) {
-			format = append(format, s.with("format", "only"))
+			format = append(format, s.with("format", only))
 		}
 	}
 	if !r.has("fsd") || !slices.ContainsFunc(format, func(s statement) bool { return s.kind() == "rd" && s.name() != "default" }) {

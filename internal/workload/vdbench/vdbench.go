@@ -67,7 +67,7 @@ func (t Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, er
 
 func (j *job) prepare(ctx context.Context) (err error) {
 	format, load := j.formatting()
-	if format != nil && j.spec.Attempt <= 1 {
+	if format != nil {
 		j.note("The files were formatted before the step.")
 		if err := j.start(format, filepath.Join(j.folder, "format")); err != nil {
 			return err

@@ -23,6 +23,7 @@ workloads:
     settings: {shared_buffers: 64MB, max_wal_size: 64MB, min_wal_size: 32MB}
   checkpoint: {tool: pgbench, scripts: [checkpoint.sql], huge_pages: 2MiB, settings: {shared_buffers: 64MB, max_wal_size: 64MB, min_wal_size: 32MB}}
   inspect: {tool: script, file: inspect.sh}
+  survive: {tool: script, file: survive.sh}
 
 phases:
   - name: database
@@ -41,3 +42,16 @@ phases:
       - {filesystem: ext2, raid: raid1}
     run:
       - {group: db, workload: inspect}
+
+  - name: rebuild
+    sweep:
+      - {filesystem: ext4, raid: raid5}
+      - {filesystem: btrfs, raid: btrfs-raid1}
+    run:
+      - {group: db, workload: survive}
+    actions:
+      - chain:
+          - {do: member_fail, group: db, disks: array, member: 1, delay: 1s}
+          - {do: member_replace, group: db, disks: array, member: 1, delay: 2s}
+          - {do: scrub, group: db, disks: array}
+          - {do: drop_caches, group: db}

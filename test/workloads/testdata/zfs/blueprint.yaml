@@ -21,3 +21,14 @@ phases:
       - {filesystem: xfs, raid: raid0, options: noatime}
     run:
       - {group: db, workload: inspect}
+
+  - name: rebuild
+    sweep:
+      - {filesystem: zfs, raid: raidz, options: noatime}
+    run:
+      - {group: db, workload: inspect}
+    actions:
+      - chain:
+          - {do: member_fail, group: db, disks: array, member: 1}
+          - {do: member_replace, group: db, disks: array, member: 1, delay: 2s}
+          - {do: scrub, group: db, disks: array}
