@@ -7,9 +7,10 @@ import (
 	"hcilab/internal/workload/pgbench"
 	"hcilab/internal/workload/script"
 	"hcilab/internal/workload/vdbench"
+	"hcilab/internal/workload/verify"
 )
 
 // New gives a fresh value of each tool, by its name in a blueprint.
 func New() map[string]workload.Tool {
-	return map[string]workload.Tool{"fio": fio.New(), "pgbench": pgbench.New(), "vdbench": vdbench.New(), "script": script.New()}
+	return map[string]workload.Tool{"fio": fio.New(), "pgbench": pgbench.New(), "vdbench": vdbench.New(), "script": script.New(), "verify": verify.New()}
 }
