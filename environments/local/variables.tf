@@ -28,7 +28,7 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Reserved for handing a new run to the same VMs; true is refused."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
@@ -105,6 +105,20 @@ variable "hcilab" {
   description = "The hcilab program: a path, or a name on PATH."
   type        = string
   default     = "../../bin/hcilab"
+  nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may act on nodes. Here that touches only this run's VMs."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
   nullable    = false
 }
 

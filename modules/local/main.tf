@@ -4,6 +4,7 @@ locals {
   storage      = { for class, folder in var.storage : class => abspath(pathexpand(folder)) }
 
   fleet_dir = abspath(terraform_data.stop.triggers_replace)
+  vm_dirs   = { for key in keys(module.experiment.vms) : key => "${local.fleet_dir}/${key}" }
 
   disks = flatten([for vm in module.experiment.vms : vm.disks])
   unmapped_classes = setsubtract(
@@ -12,6 +13,25 @@ locals {
   )
   # QEMU's LSI SAS controller has eight ports, and the boot disk takes one.
   lsi_controllers = max(1, [for vm in module.experiment.vms : ceil((length(vm.disks) + 1) / 8) if vm.controller == "lsi"]...)
+
+  # A sensitive value would make Terraform hide a provisioner's output, errors
+  # included. It never prints the environment itself.
+  environment = {
+    HCILAB_PLAN      = nonsensitive(sensitive(module.experiment.plan_gz))
+    HCILAB_USER_DATA = nonsensitive(module.experiment.user_data)
+    HCILAB_STORE     = nonsensitive(jsonencode({ for key, value in local.store : key => value if value != null }))
+    HCILAB_LOCAL = jsonencode({
+      dir            = local.fleet_dir
+      image          = local.image
+      name_prefix    = var.name_prefix
+      accelerator    = var.accelerator
+      probe          = abspath("${path.module}/../../scripts/accelerator")
+      storage        = local.storage
+      guest_endpoint = local.guest_endpoint
+      store_dir      = one(module.store[*].dir)
+      ssh            = length(var.ssh_keys) > 0
+    })
+  }
 }
 
 module "experiment" {
@@ -34,9 +54,19 @@ module "experiment" {
   # It reaches hcilab in one environment variable, which Linux caps at 128 KiB.
   max_user_data = 160000
 
+  operator = {
+    present            = var.wait
+    allow_node_actions = var.allow_node_actions
+    hooks              = keys(var.hooks)
+    powered_nodes      = var.nodes
+  }
+
   platform = {
-    name     = "local"
-    features = ["lsi-controller"]
+    name = "local"
+    features = [
+      "lsi-controller", "cluster_ready", "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
+      "node_power_off", "node_power_on", "node_enter_maintenance", "node_exit_maintenance",
+    ]
     settings = merge(
       { accelerator = var.accelerator, scsi_controllers = var.scsi_controllers },
       { for class, folder in local.storage : "storage.${class}" => folder },
@@ -57,7 +87,7 @@ module "experiment" {
 # failed, so stopping has a resource of its own that cannot fail.
 resource "terraform_data" "stop" {
   input            = var.hcilab
-  triggers_replace = "${pathexpand(var.work_dir)}/${module.experiment.run_id}"
+  triggers_replace = "${pathexpand(var.work_dir)}/fleet-${module.experiment.fleet_id}"
 
   provisioner "local-exec" {
     when        = destroy
@@ -89,25 +119,21 @@ resource "terraform_data" "fleet" {
     quiet       = true
     interpreter = [var.hcilab, "local"]
     command     = "start"
+    environment = local.environment
+  }
+}
 
-    # A sensitive value would make Terraform hide the output, errors included.
-    # It never prints the environment itself.
-    environment = {
-      HCILAB_PLAN      = nonsensitive(sensitive(module.experiment.plan_gz))
-      HCILAB_USER_DATA = nonsensitive(module.experiment.user_data)
-      HCILAB_STORE     = nonsensitive(jsonencode({ for key, value in local.store : key => value if value != null }))
-      HCILAB_LOCAL = jsonencode({
-        dir            = local.fleet_dir
-        image          = local.image
-        name_prefix    = var.name_prefix
-        accelerator    = var.accelerator
-        probe          = abspath("${path.module}/../../scripts/accelerator")
-        storage        = local.storage
-        guest_endpoint = local.guest_endpoint
-        store_dir      = one(module.store[*].dir)
-        ssh            = length(var.ssh_keys) > 0
-      })
-    }
+# Before each run on a kept fleet, since the machine may have rebooted in between.
+resource "terraform_data" "resume" {
+  count = var.keep_fleet ? 1 : 0
+
+  triggers_replace = [terraform_data.fleet.id, module.experiment.run_id]
+
+  provisioner "local-exec" {
+    quiet       = true
+    interpreter = [var.hcilab, "local"]
+    command     = "resume"
+    environment = local.environment
   }
 }
 
@@ -115,10 +141,19 @@ module "wait" {
   source = "../wait"
 
   enabled     = var.wait
+  keep_fleet  = var.keep_fleet
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
   store       = local.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
-  vm_ids      = [terraform_data.fleet.id]
+  vm_ids      = concat([terraform_data.fleet.id], terraform_data.resume[*].id)
+
+  platform = jsonencode({
+    kind               = "local"
+    vms                = local.vm_dirs
+    settings           = { dir = local.fleet_dir }
+    allow_node_actions = var.allow_node_actions
+    hooks              = var.hooks
+  })
 }

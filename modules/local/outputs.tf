@@ -25,7 +25,7 @@ output "vms" {
   value = {
     for key, vm in module.experiment.vms : key => merge(vm, {
       name = "${var.name_prefix}-${module.experiment.fleet_id}-${key}"
-      id   = "${local.fleet_dir}/${key}"
+      id   = local.vm_dirs[key]
     })
   }
 }
@@ -33,6 +33,11 @@ output "vms" {
 output "footprint" {
   description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
   value       = module.experiment.footprint
+}
+
+output "affected_nodes" {
+  description = "The nodes that the blueprint's node actions affect. Known at plan time."
+  value       = module.experiment.actions.nodes
 }
 
 output "results_url" {

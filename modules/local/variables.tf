@@ -27,7 +27,7 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Reserved for handing a new run to the same VMs; true is refused."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
@@ -110,6 +110,25 @@ variable "hcilab" {
   type        = string
   default     = "hcilab"
   nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may act on nodes. Here that touches only this run's VMs."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for command in values(var.hooks) : try(length(command[0]) > 0, false)])
+    error_message = "Each hook needs a program: { flush = [\"./flush.sh\", \"--all\"] }."
+  }
 }
 
 # This machine

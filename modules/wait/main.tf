@@ -19,8 +19,8 @@ resource "terraform_data" "handover" {
 
   provisioner "local-exec" {
     quiet       = true
-    interpreter = [var.hcilab]
-    command     = "handover"
+    interpreter = [var.hcilab, "handover", "--results"]
+    command     = local.results_dir
     environment = local.environment
   }
 }

@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,19 +18,14 @@ import (
 	"hcilab/internal/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
-
-func requireFull(t *testing.T) {
-	if os.Getenv("HCILAB_FULL") != "1" {
-		t.Skip("slow; `make test-full` runs it")
-	}
-}
 
 // TestOwnStoreRebootAndSSH runs a guest that reboots for its kernel arguments,
 // against the user's own https store, and then logs in to it.
 func TestOwnStoreRebootAndSSH(t *testing.T) {
-	requireFull(t)
+	testenv.OnlyInFull(t)
 	dir := t.TempDir()
 	t.Cleanup(func() { assert.NoError(t, local.StopStore(context.Background(), dir)) })
 	cfg, err := local.StartStore(t.Context(), local.StoreOptions{Dir: dir})
@@ -71,7 +65,7 @@ func TestOwnStoreRebootAndSSH(t *testing.T) {
 
 // TestStoreNameLeadsToTheRelay covers a store that has a DNS name, which no store of a test has.
 func TestStoreNameLeadsToTheRelay(t *testing.T) {
-	requireFull(t)
+	testenv.OnlyInFull(t)
 	seed := filepath.Join(t.TempDir(), "seed.iso")
 	const userData = "#cloud-config\nruncmd: ['echo found $(getent hosts s3.lab.test) done >/dev/ttyS0']\n"
 	require.NoError(t, local.WriteSeed(seed, "guest", userData, "s3.lab.test"))
@@ -82,7 +76,7 @@ func TestStoreNameLeadsToTheRelay(t *testing.T) {
 
 // TestCatalogue runs every blueprint as `make demo` does.
 func TestCatalogue(t *testing.T) {
-	requireFull(t)
+	testenv.OnlyInFull(t)
 	manifest := filepath.Join(filepath.Dir(lab.Image(t)), "manifest.json")
 	blueprints, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
 	require.NoError(t, err)
@@ -91,9 +85,9 @@ func TestCatalogue(t *testing.T) {
 		folder := filepath.Dir(path)
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			if strings.Contains(readFile(t, path), "tool: vdbench") && !slices.Contains(readJSON[record.Manifest](t, manifest).Features, "vdbench") {
-				t.Skip("the image has no vdbench")
+				testenv.Skip(t, "the vdbench blueprint: the image has no vdbench")
 			}
-			s := environment(t, map[string]any{"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml")})
+			s := environment(t, map[string]any{"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml"), "allow_node_actions": true})
 			s.apply()
 			summary := readJSON[analysis.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json"))
 			assert.Equal(t, record.Complete, summary.Status)

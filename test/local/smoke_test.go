@@ -59,7 +59,7 @@ func TestSmoke(t *testing.T) {
 		return len(failures) > 0
 	}, patience, 200*time.Millisecond)
 	assert.Equal(t, "vms-1", failures[0].VM)
-	assert.Contains(t, failures[0].Message, filepath.Join(secondID, "vms-1", "console.log"))
+	assert.Contains(t, failures[0].Message, filepath.Join("fleet-"+second.Plan.FleetID, "vms-1", "console.log"))
 
 	t.Log("a reboot of the machine breaks neither plan nor destroy")
 	storeDir := filepath.Dir(s.output("store_file"))
