@@ -4,11 +4,13 @@ package drivers
 import (
 	"fmt"
 
+	"hcilab/internal/local"
 	"hcilab/internal/nutanix"
 	"hcilab/internal/platform"
 )
 
 var byKind = map[string]func(platform.Config) (platform.Driver, error){
+	"local":   local.NewDriver,
 	"nutanix": nutanix.NewDriver,
 }
 
