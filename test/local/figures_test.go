@@ -61,7 +61,7 @@ func checkFigures(t *testing.T, run *record.Run) analysis.Summary {
 	require.Equal(t, run.Plan.RunID, summary.RunID)
 	rows := 0
 	for i, step := range run.Plan.Steps {
-		if step.Prefill != nil {
+		if step.Prefill != nil && !result(t, run, i, 1).Skipped {
 			for _, vm := range run.Plan.VMs() {
 				var size int64
 				for _, disk := range run.Plan.Groups[vm.Group].Disks {
