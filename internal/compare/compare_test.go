@@ -201,3 +201,24 @@ func TestSetupShowsOnlyWhatDiffered(t *testing.T) {
 		t.Errorf("%q", c.Warnings)
 	}
 }
+
+func TestSetupShowsThePlatformsAndAWarmFleet(t *testing.T) {
+	a, b := fixed("a", 1), fixed("b", 1)
+	a[0].PlatformFacts = &record.PlatformFacts{
+		Version: "AOS 7.5", Nodes: []record.NodeFacts{{Name: "a1", Cores: 32, MemoryBytes: 512 << 30}, {Name: "a2", Cores: 48, MemoryBytes: 512 << 30}},
+		Storage: []record.StorageFacts{{Name: "bench", Replication: "RF2", Compression: "on"}},
+	}
+	b[0].PlatformFacts = &record.PlatformFacts{
+		Version: "vCenter 8", Nodes: []record.NodeFacts{{Name: "b1", Cores: 32, MemoryBytes: 512 << 30}},
+		Storage: []record.StorageFacts{{Name: "bench", Compression: "on"}},
+	}
+	b[0].WarmFleet, b[0].EarlierRuns = true, []record.EarlierRun{{RunID: "first"}}
+	var got []string
+	for _, d := range must(t, Options{}, a, b).Setup {
+		got = append(got, d.Name+": "+strings.Join(d.Values, " -> "))
+	}
+	want := []string{"platform version: AOS 7.5 -> vCenter 8", "node cores: 32, 48 -> 32", "storage replication: RF2 -> unavailable", "fleet: fresh -> warm, after first"}
+	if !slices.Equal(got, want) {
+		t.Errorf("%q", got)
+	}
+}

@@ -3,15 +3,8 @@ package compare
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
-
-	"hcilab/internal/analysis"
-	"hcilab/internal/plan"
-	"hcilab/internal/record"
 )
 
 // Difference is one thing that was not the same in all the runs.
@@ -29,96 +22,11 @@ const (
 	labelPrefix = "label "
 	runLabel    = "run label"
 	absent      = "(none)"
+	unavailable = "unavailable"
 )
 
 func (d Difference) onlyALabel() bool {
 	return d.Name == runLabel || strings.HasPrefix(d.Name, labelPrefix)
-}
-
-// setup is everything known about how a run was made, with each name's values.
-type setup struct {
-	order  []string
-	values map[string][]string
-}
-
-func (s *setup) add(name string, value any) {
-	text := fmt.Sprint(value)
-	if s.values[name] == nil {
-		s.order = append(s.order, name)
-	}
-	if !slices.Contains(s.values[name], text) {
-		s.values[name] = append(s.values[name], text)
-	}
-}
-
-func addAll[V any](s *setup, prefix string, values map[string]V) {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		s.add(prefix+key, values[key])
-	}
-}
-
-func (s *setup) get(name string) string {
-	return strings.Join(slices.Sorted(slices.Values(s.values[name])), ", ")
-}
-
-func describe(run *analysis.Summary) *setup {
-	s := &setup{values: map[string][]string{}}
-	s.add("blueprint", run.Name)
-	s.add(runLabel, run.RunLabel)
-	addAll(s, labelPrefix, run.Labels)
-	s.add("platform", run.Platform.Name)
-	addAll(s, "platform ", run.Platform.Settings)
-	s.add("nodes", strings.Join(run.Nodes, ", "))
-	addAll(s, "param ", run.Params)
-	if p := run.Plan; p != nil {
-		s.add("exporters", p.Exporters)
-		for _, name := range slices.Sorted(maps.Keys(p.Groups)) {
-			s.addGroup("group "+name+" ", p.Groups[name])
-		}
-		s.add(filePrefix+"blueprint.yaml", p.Blueprint)
-		addAll(s, filePrefix, p.Files)
-	}
-	for _, vm := range slices.Sorted(maps.Keys(run.Facts)) {
-		s.addFacts(run.Facts[vm])
-	}
-	for _, row := range run.Results {
-		if row.Job.Version != "" {
-			s.add(row.Tool+" version", row.Job.Version)
-		}
-	}
-	for _, sum := range slices.Sorted(maps.Keys(run.Manifests)) {
-		s.add("image", fmt.Sprintf("%.12s", sum))
-		s.add("image base", run.Manifests[sum].Base)
-		addAll(s, "package ", run.Manifests[sum].Packages)
-	}
-	return s
-}
-
-func (s *setup) addGroup(prefix string, g plan.Group) {
-	s.add(prefix+"VMs", g.Count)
-	s.add(prefix+"node indexes", g.Nodes)
-	s.add(prefix+"CPUs", g.CPUs)
-	s.add(prefix+"memory", humanize.IBytes(uint64(g.MemoryMiB)<<20))
-	s.add(prefix+"kernel arguments", strings.Join(g.KernelArgs, " "))
-	for i, d := range g.Disks {
-		if i+1 == len(g.Disks) || g.Disks[i+1].Role != d.Role {
-			size := humanize.Comma(d.SizeBytes>>20) + " MiB"
-			s.add(prefix+d.Role+" disks", strings.Join(strings.Fields(fmt.Sprint(d.Index+1, " x ", size, " ", d.Controller, " ", d.Storage)), " "))
-		}
-	}
-}
-
-func (s *setup) addFacts(f record.Facts) {
-	s.add("CPU", f.CPUModel)
-	s.add("emulated CPU", f.EmulatedCPU)
-	s.add("machine", f.Machine)
-	s.add("kernel", f.Kernel)
-	s.add("agent", f.Agent)
-	for _, d := range f.Disks {
-		s.add("disk driver", d.Driver)
-		s.add("disk scheduler", d.Scheduler)
-		s.add("disk queue depth", d.QueueDepth)
-	}
 }
 
 func differences(sides []Side) []Difference {

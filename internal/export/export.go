@@ -1,4 +1,5 @@
-// Package export writes a run's blueprint back to a folder, for another team to run.
+// Package export writes blueprints to a folder: a run's, for another team to
+// run, or one of the catalogue, for a team to make its own.
 package export
 
 import (
@@ -34,20 +35,27 @@ func Write(p *plan.Plan, dir string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := writeAll(dir, files); err != nil {
 		return nil, err
+	}
+	return &Result{RunID: p.RunID, Folder: dir, ParamsFile: filepath.Join(dir, paramsName), Files: slices.Sorted(maps.Keys(files)), Nodes: p.Nodes}, nil
+}
+
+func writeAll(dir string, files map[string]string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer root.Close() //nolint:errcheck // a handle on a folder has nothing to flush
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
 		if _, err := root.Lstat(name); err == nil {
-			return nil, fmt.Errorf("%s exists, and export replaces nothing; choose a new or empty folder", filepath.Join(dir, name))
+			return fmt.Errorf("%s exists, and hcilab replaces nothing; choose a new or empty folder", filepath.Join(dir, name))
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot write %s: %w; choose a new or empty folder", filepath.Join(dir, name), err)
+			return fmt.Errorf("cannot write %s: %w; choose a new or empty folder", filepath.Join(dir, name), err)
 		}
 	}
 	for i, name := range names {
@@ -55,10 +63,10 @@ func Write(p *plan.Plan, dir string) (*Result, error) {
 			for _, written := range names[:i] {
 				err = errors.Join(err, root.Remove(written))
 			}
-			return nil, fmt.Errorf("cannot write %s: %w", filepath.Join(dir, name), err)
+			return fmt.Errorf("cannot write %s: %w", filepath.Join(dir, name), err)
 		}
 	}
-	return &Result{RunID: p.RunID, Folder: dir, ParamsFile: filepath.Join(dir, paramsName), Files: names, Nodes: p.Nodes}, nil
+	return nil
 }
 
 func create(root *os.Root, name, text string) error {

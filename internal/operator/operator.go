@@ -241,6 +241,19 @@ func (o *Operator) check(ctx context.Context) error {
 			}
 		}
 	}
+	// After a restart the platform may be down, because of an action.
+	begun := read(o.journal, func(s *state) bool { return len(s.Acts) > 0 })
+	if !begun && Needs(p, func(a plan.Action) bool { return a.Do != plan.Hook || a.WaitFor != "" }) {
+		limited, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		err := persist(limited, func(ctx context.Context) error {
+			_, err := o.observer.locate(ctx)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("hcilab cannot use the platform: %w", err)
+		}
+	}
 	_, err := each(ctx, powered, func(ctx context.Context, node string) error {
 		if _, err := o.site.nodeSwitch(node); err != nil || config.BMCs[node].Address == "" {
 			return err

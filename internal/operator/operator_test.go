@@ -179,10 +179,11 @@ func TestWhatCannotBeDoneFailsTheRun(t *testing.T) {
 		arrange func(*bench)
 		calls   []string
 	}{
-		"allow_node_actions": {outage(), func(b *bench) { b.config.AllowNodeActions = false }, nil},
-		"add it to bmcs":     {outage(), func(b *bench) { b.driver = struct{ platform.Driver }{b.cluster} }, nil},
-		"add it to hooks":    {hook, nil, nil},
-		"not found":          {hook, func(b *bench) { b.config.Hooks = map[string][]string{"pull-cable": {"no-such-program"}} }, nil},
+		"allow_node_actions":      {outage(), func(b *bench) { b.config.AllowNodeActions = false }, nil},
+		"add it to bmcs":          {outage(), func(b *bench) { b.driver = struct{ platform.Driver }{b.cluster} }, nil},
+		"cannot use the platform": {outage(), func(b *bench) { b.cluster.upFrom = time.Now().Add(time.Hour) }, nil},
+		"add it to hooks":         {hook, nil, nil},
+		"not found":               {hook, func(b *bench) { b.config.Hooks = map[string][]string{"pull-cable": {"no-such-program"}} }, nil},
 		"was not ready within 1m0s: connection refused": {impatient, nil, wholeOutage[:2]},
 		"vm-1: connection refused": {
 			[]plan.Action{{Name: "off", Do: plan.VMPowerOff, AtS: 5, Group: "vm", Active: 2}},
