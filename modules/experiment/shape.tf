@@ -169,7 +169,7 @@ locals {
       } if !can(tostring(s.value))
     ],
     [for m in local.sweep_maps : { at = m.at, say = "must map a name to its values, such as {depth: [1, 4, 16]}." } if try(length(keys(m.value)), 0) == 0],
-    [for m in local.sweep_members : { at = m.at, say = "is empty. Give it values, or remove it." } if m.value == []],
+    [for m in local.sweep_members : { at = m.at, say = "is empty. Give it values, or remove it." } if try(length(concat(m.value, [])) == 0, false)],
     [for axis in local.sweep_axes : { at = axis.at, say = "is empty. Give it at least one value." } if length(axis.values) == 0],
   ])
   shape_ok = local.yaml_ok && length(local.shape_errors) == 0

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/fio"
 )
@@ -37,8 +38,8 @@ func fromCatalogue(name string, small bool, nodeCount int) call {
 func TestCatalogue(t *testing.T) {
 	page := string(must(os.ReadFile(repo + "/docs/catalogue.md")))
 	eachEngine(t, func(t *testing.T, r *root) {
-		if r.engine == "tofu" && !full() {
-			t.Skip("HCILAB_FULL=1 plans the catalogue under OpenTofu too")
+		if r.engine == "tofu" {
+			testenv.OnlyInFull(t)
 		}
 		calls := map[string]call{}
 		for _, name := range catalogue() {

@@ -2,11 +2,14 @@ package planner
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"hcilab/internal/testenv"
 )
 
 // damaged gives the blueprint once for each node and each wrong value that could stand in its place.
@@ -16,7 +19,7 @@ func damaged(t *testing.T, text string) []string {
 		t.Fatal(err)
 	}
 	var wrong yaml.Node
-	if err := yaml.Unmarshal([]byte(`[null, [], {}, [[x]], [null], {x: {x: x}}, "", x, 0, 1, "${x}", "${runtime}", io]`), &wrong); err != nil {
+	if err := yaml.Unmarshal([]byte(`[null, [], {}, [[x]], [null], {x: {x: x}}, "", x, 0, 1, 99, 0s, 9h, "${x}", "${runtime}", vms]`), &wrong); err != nil {
 		t.Fatal(err)
 	}
 	var texts []string
@@ -44,21 +47,26 @@ func damaged(t *testing.T, text string) []string {
 // However a blueprint is damaged, it is planned or refused in the module's own
 // words: refusals fails on an error from evaluating HCL.
 func TestDamagedBlueprints(t *testing.T) {
-	everything := folder("testdata/everything")
-	texts := damaged(t, everything["blueprint.yaml"])
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
-	const batch = 30
-	if full() {
-		texts = texts[:20*batch]
-	} else {
-		texts = texts[:batch]
-	}
 	t.Parallel()
+	inputs := maps.Clone(everythingInputs)
+	maps.Copy(inputs, allowed)
+	var cases []call
+	for _, sound := range []files{folder("testdata/everything"), manyActions, patternCheck} {
+		for _, text := range damaged(t, sound["blueprint.yaml"]) {
+			cases = append(cases, call{with(sound, "blueprint.yaml", text), inputs})
+		}
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	const batch = 30
+	batches := 1
+	if testenv.Full() {
+		batches = 12
+	}
 	r := newRoot(t, "terraform")
-	for texts := range slices.Chunk(texts, batch) {
+	for cases := range slices.Chunk(cases[:batches*batch], batch) {
 		calls := map[string]call{}
-		for i, text := range texts {
-			calls[fmt.Sprint("case", i)] = call{with(everything, "blueprint.yaml", text), everythingInputs}
+		for i, c := range cases {
+			calls[fmt.Sprint("case", i)] = c
 		}
 		messages := r.refusals(calls)
 		if len(messages) < batch/2 {

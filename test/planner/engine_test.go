@@ -61,8 +61,6 @@ type root struct {
 	dir    string
 }
 
-func full() bool { return os.Getenv("HCILAB_FULL") == "1" }
-
 func eachEngine(t *testing.T, test func(*testing.T, *root)) {
 	t.Parallel()
 	for _, engine := range []string{"terraform", "tofu"} {

@@ -68,10 +68,7 @@ var faultRefusals = []refusal{
 		verifyTools, "phases: ["+putPattern+", {name: fill, prefill: [vms]}, "+getPattern+"]"),
 }
 
-func TestActions(t *testing.T) {
-	groups := "groups: {vms: {nodes: [0], per_node: 2, disks: {data: {count: 2, size: 1G, raid: raid1}}}, other: {nodes: [2]}, still: {nodes: [3]}}"
-	calls := map[string]call{
-		"all": {blueprint(groups, acting(`
+var manyActions = blueprint("groups: {vms: {nodes: [0], per_node: 2, disks: {data: {count: 2, size: 1G, raid: raid1}}}, other: {nodes: [2]}, still: {nodes: [3]}}", acting(`
   {name: outage, at: 1m, repeat: 2, pause: 5m, chain: [
     {name: cut, do: node_power_off, nodes: [1]},
     {name: restore, do: node_power_on, nodes: [1], delay: 10s, wait_for: cluster_ready}]},
@@ -80,9 +77,12 @@ func TestActions(t *testing.T) {
     {name: in, do: node_exit_maintenance}]},
   {do: vm_snapshot, group: vms, active: 1, at: 10m, every: 15m, repeat: 2},
   {do: vm_migrate, group: vms, to: 0, after: cut.1, delay: 1s, repeat: 2, pause: 2s},
-  {do: member_fail, group: vms, member: 1}`)), allowed},
-		"pattern": {blueprint(verifyTools, "phases: ["+putPattern+", {name: pause, actions: [{do: hook, hook: disturb}]}, "+getPattern+"]"), allowed},
-	}
+  {do: member_fail, group: vms, member: 1}`))
+
+var patternCheck = blueprint(verifyTools, "phases: ["+putPattern+", {name: pause, actions: [{do: hook, hook: disturb}]}, "+getPattern+"]")
+
+func TestActions(t *testing.T) {
+	calls := map[string]call{"all": {manyActions, allowed}, "pattern": {patternCheck, allowed}}
 	var want []plan.Action
 	if err := json.Unmarshal([]byte(`[
 		{"name": "cut.1", "do": "node_power_off", "at_s": 60, "nodes": [1], "timeout_s": 300},

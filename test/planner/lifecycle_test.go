@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 )
 
 // Every command here also fails the test if it prints the store's secret.
@@ -134,7 +135,7 @@ func TestLargeExperiments(t *testing.T) {
 		return call{blueprint(group(fmt.Sprint("count: ", vms)), phase(sweep)), object{"nodes": nodes(64)}}
 	}
 	calls := map[string]call{"2000 500": sized(2000, 500, 1)}
-	if full() {
+	if testenv.Full() {
 		calls["5000 1000"] = sized(5000, 1000, 1)
 		calls["1 1000"] = sized(1, 1, 1000)
 	}

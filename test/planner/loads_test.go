@@ -82,9 +82,7 @@ var loads = map[string][]load{
 // TestCatalogueLoads runs blueprints at small size with agents as processes, and
 // checks that each load is the one that its README describes.
 func TestCatalogueLoads(t *testing.T) {
-	if !full() {
-		t.Skip("takes about 15 minutes; set HCILAB_FULL=1")
-	}
+	testenv.OnlyInFull(t)
 	r := newRoot(t, "terraform")
 	testenv.Store(t) // keeps one store up for all
 	for _, name := range slices.Sorted(maps.Keys(loads)) {
@@ -159,7 +157,7 @@ func useLoopDevices(t *testing.T, lab *testenv.Lab) {
 			file := lab.Disk(vm.Name, d)
 			out, err := exec.Command("losetup", "--find", "--show", file).Output()
 			if err != nil {
-				t.Skipf("filesystems need loop devices, and so root: %v", err)
+				testenv.Skip(t, "blueprints with filesystems, which need loop devices and so root")
 			}
 			device := strings.TrimSpace(string(out))
 			t.Cleanup(func() {
