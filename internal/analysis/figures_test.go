@@ -102,8 +102,8 @@ func TestScriptsGiveMetricsAndNoInventedRate(t *testing.T) {
 
 func TestBeforeAndAfterALateLoad(t *testing.T) {
 	step := sim.Step("s", 2, 5, 55)
-	step.Run = append(step.Run, sim.Entry("late", 1))
-	step.Run[1].AtS = 30
+	step.Run = append(step.Run, sim.Entry("late", 1), sim.Entry("too", 1))
+	step.Run[1].AtS, step.Run[2].AtS = 30, 30
 	s := analyze(t, sim.Plan(2, 2, step), func(g *sim.Guest) {
 		g.Stream().Rate, g.Stream().LatencyMs = sim.During(0, 30, 1000, 500), sim.During(0, 30, 8, 16)
 	})
@@ -112,7 +112,7 @@ func TestBeforeAndAfterALateLoad(t *testing.T) {
 	near(t, "after", j.After.IOPS, 1000)
 	near(t, "p99 after", j.After.Latency.P99, 64)
 	near(t, "the late load, over its own time", s.Results[1].IOPS, 1000)
-	if j.Entry != "late" || j.Before.Window.FromS != 5 || len(s.Findings) != 0 {
+	if len(s.Results[0].Joins) != 1 || strings.Join(j.Entries, " ") != "late too" || j.Before.Window.FromS != 5 || len(s.Findings) != 0 {
 		t.Errorf("join %+v, findings %+v", j, s.Findings)
 	}
 }

@@ -18,7 +18,7 @@ type period struct {
 }
 
 type join struct {
-	entry         string
+	entries       []string
 	before, after *period
 }
 
@@ -73,17 +73,24 @@ func (l *load) planPeriods(all []*load) {
 
 	later, together := l.later(all), l.together()
 	l.calm = span{l.starts().to, together.to}
-	for _, o := range later {
-		before, after := together.clip(span{always.from, o.starts().from}), together.clip(o.together())
-		for _, third := range later {
-			if third.entry.AtS < o.entry.AtS {
-				before.from = max(before.from, third.starts().to)
-			} else if third.entry.AtS > o.entry.AtS {
-				after.to = min(after.to, third.starts().from)
+	for i, o := range later {
+		if i > 0 && later[i-1].entry.AtS == o.entry.AtS { // loads that begin together are one join
+			continue
+		}
+		before, after := together, together
+		var names []string
+		for _, other := range later {
+			switch {
+			case other.entry.AtS < o.entry.AtS:
+				before.from = max(before.from, other.starts().to)
+			case other.entry.AtS > o.entry.AtS:
+				after.to = min(after.to, other.starts().from)
+			default:
+				before.to, after, names = min(before.to, other.starts().from), after.clip(other.together()), append(names, other.entry.Name)
 			}
 		}
 		if before.ms() >= leastMs && after.ms() >= leastMs {
-			l.joins = append(l.joins, join{o.entry.Name, add(before, len(starts)), add(after, len(starts))})
+			l.joins = append(l.joins, join{names, add(before, len(starts)), add(after, len(starts))})
 			l.calm.to = min(l.calm.to, before.to)
 		}
 	}
@@ -115,7 +122,7 @@ func (l *load) period(p *period) Period {
 
 func (l *load) fillPeriods(row *Row) {
 	for _, j := range l.joins {
-		row.Joins = append(row.Joins, Join{j.entry, l.period(j.before), l.period(j.after)})
+		row.Joins = append(row.Joins, Join{j.entries, l.period(j.before), l.period(j.after)})
 	}
 	if len(l.ramp) > 1 {
 		for _, p := range l.ramp {

@@ -166,11 +166,11 @@ type Period struct {
 	Figures
 }
 
-// Join compares a load before and after another one began.
+// Join compares a load before and after others began.
 type Join struct {
-	Entry  string `json:"entry"`
-	Before Period `json:"before"`
-	After  Period `json:"after"`
+	Entries []string `json:"entries"`
+	Before  Period   `json:"before"`
+	After   Period   `json:"after"`
 }
 
 // Metric is a figure that a script or a tool reports under a name of its own.

@@ -38,7 +38,8 @@ func Drift(rates []float64) (first, last float64, trend bool) {
 	alpha, beta := stat.LinearRegression(xs[third:], means[third:], nil, false)
 	var squares float64
 	for i := third; i < batches; i++ {
-		squares += math.Pow(means[i]-alpha-beta*xs[i], 2)
+		off := means[i] - alpha - beta*xs[i]
+		squares += off * off
 	}
 	noise := math.Sqrt(squares / (batches - third - 2))
 	change := math.Abs(last - first)

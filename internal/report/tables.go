@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/report/page"
@@ -124,7 +125,7 @@ func joinsTable(rows []analysis.Row) page.Table {
 	for _, row := range rows {
 		for _, j := range row.Joins {
 			for i, p := range []analysis.Period{j.Before, j.After} {
-				t.Add("", row.Name+[]string{" before ", " with "}[i]+j.Entry, windowText(p.Window), rateText(p.Figures),
+				t.Add("", row.Name+[]string{" before ", " with "}[i]+strings.Join(j.Entries, " and "), windowText(p.Window), rateText(p.Figures),
 					unit.Of(unit.BytesPerS, p.BytesPerS), unit.Of(unit.Count, p.Latency.Mean), unit.Of(unit.Count, p.Latency.P99))
 			}
 			before, _ := j.Before.Rate()

@@ -38,7 +38,6 @@ func onLoopDevice(t *testing.T, disk string) bool {
 	must(t, os.Rename(disk, disk+".file"))
 	out, err := exec.Command("losetup", "--find", "--show", disk+".file").Output()
 	if err != nil {
-		t.Logf("no loop device (%v), so the checks on a device's counters meet only simulated runs", err)
 		must(t, os.Rename(disk+".file", disk))
 		return false
 	}
@@ -125,8 +124,13 @@ func eachFindingIsProvoked(t *testing.T) {
 			switch {
 			case got[id]:
 			case id == findings.ServedFromCache && !counters:
+				t.Run(id, func(t *testing.T) {
+					testenv.Skip(t, "the finding on a real page cache: it needs a loop device, so root")
+				})
 			case id == findings.CPUSaturated && s.Steps[index[c.name]].Guests.CPUPercent < 90:
-				t.Log("this machine's CPUs could not be kept busy, as under a quota")
+				t.Run(id, func(t *testing.T) {
+					testenv.Skip(t, "a real saturated guest: this machine's CPUs could not be kept busy")
+				})
 			default:
 				t.Errorf("%s did not provoke %s", c.name, id)
 			}

@@ -26,15 +26,19 @@ func must(t *testing.T, err error) {
 // TestRealRuns holds one store for all the runs, since a store is slow to start.
 func TestRealRuns(t *testing.T) {
 	testenv.Store(t)
-	for name, test := range map[string]func(*testing.T){
-		"percentiles": mergedPercentilesMatchEverySingleIO,
-		"findings":    eachFindingIsProvoked,
-		"shapes":      shortAndStonewalledWorkAgreesWithFio,
-		"failure":     aFailedRunIsReportedWithTheToolsMessage,
+	for _, c := range []struct {
+		name string
+		test func(*testing.T)
+	}{
+		{"findings", eachFindingIsProvoked},
+		{"percentiles", mergedPercentilesMatchEverySingleIO},
+		{"shapes", shortAndStonewalledWorkAgreesWithFio},
+		{"failure", aFailedRunIsReportedWithTheToolsMessage},
+		{"power", aPowerCutIsMeasured},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			test(t)
+			c.test(t)
 		})
 	}
 }

@@ -104,7 +104,7 @@ func (a Axis) labelled(axis *plot.Axis, at []float64, most int) []plot.Tick {
 	}
 	var ticks []plot.Tick
 	if n := len(a.Categories); n > 0 {
-		const charactersEach = 11 // that fit where one numeric tick would
+		const charactersEach = 9 // that fit where one numeric tick would
 		longest := 1
 		for _, name := range a.Categories {
 			longest = max(longest, min(len([]rune(name)), 24)+2)
@@ -161,7 +161,7 @@ func (a Axis) step(least float64) float64 {
 // logTicks puts ticks at 1, 2 and 5 times the powers of ten, or fewer if those are too many.
 func logTicks(low, high float64, most int, round bool) (from, to float64, at []float64) {
 	for _, times := range [][]float64{{1, 2, 5}, {1, 3}, {1}} {
-		from, to, at = 0, math.Inf(1), nil
+		from, to = 0, math.Inf(1)
 		var all []float64
 		for e := math.Floor(math.Log10(low)); e <= math.Ceil(math.Log10(high)); e++ {
 			for _, t := range times {

@@ -192,6 +192,9 @@ func (c Chart) keys() []key {
 	for _, s := range c.Series {
 		add(s.Name, [...]string{"line", "dashed", "dot", "line", "bar"}[s.Style], s.Color)
 	}
+	for _, level := range c.Levels {
+		add(level.Label, "dashed", level.Color)
+	}
 	for _, b := range c.Bands {
 		add(b.Name, "band", b.Color)
 	}

@@ -49,15 +49,12 @@ func (b backdrop) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, m := range b.Levels {
 		if b.Y.holds(m.At) {
 			c.StrokeLine2(dashed(m.Color, 0.9), c.Min.X, y(m.At), c.Max.X, y(m.At))
-			style := label(11, m.Color)
-			style.XAlign = draw.XRight
-			c.FillText(style, vg.Point{X: c.Max.X - 2, Y: min(y(m.At)+2, c.Max.Y-6)}, m.Label)
 		}
 	}
 }
 
 func dashed(colorIndex int, width vg.Length) draw.LineStyle {
-	return draw.LineStyle{Color: shade(colorIndex, 255), Width: width, Dashes: []vg.Length{5, 3}}
+	return draw.LineStyle{Color: shade(colorIndex, 255), Width: width, Dashes: []vg.Length{4, 4}}
 }
 
 func rectangle(x0, y0, x1, y1 vg.Length) []vg.Point {
