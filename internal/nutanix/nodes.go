@@ -108,9 +108,8 @@ func (d *driver) ExitMaintenance(ctx context.Context, node string) error {
 	}
 	d.mu.Lock()
 	away := slices.Compact(slices.Sorted(slices.Values(d.evacuated[node])))
-	delete(d.evacuated, node)
 	d.mu.Unlock()
-	return each(away, func(name string) error {
+	err = each(away, func(name string) error {
 		switch vm := vms[name]; {
 		case d.pinnedTo(vm) != "": // the blueprint has moved it since
 			return nil
@@ -119,6 +118,12 @@ func (d *driver) ExitMaintenance(ctx context.Context, node string) error {
 		}
 		return d.Migrate(ctx, name, node)
 	})
+	if err == nil { // otherwise the next try must still know them
+		d.mu.Lock()
+		delete(d.evacuated, node)
+		d.mu.Unlock()
+	}
+	return err
 }
 
 func each(names []string, do func(string) error) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -56,6 +57,12 @@ func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
 	}
 	for _, container := range containers {
 		facts.Storage = append(facts.Storage, describe(container))
+	}
+	// The other series may come while this one is refused, and its absence then needs a reason.
+	now := time.Now()
+	probe := &window{from: now, to: now, ahead: time.Duration(c.ahead.Load())}
+	if err := d.sampleControllers(ctx, c, probe); statusOf(err)/100 == 4 && statusOf(err) != http.StatusTooManyRequests {
+		facts.Unavailable[record.ControllerCPU] = err.Error()
 	}
 	return facts, nil
 }

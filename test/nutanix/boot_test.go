@@ -30,6 +30,9 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 		{"static", vars{"cidr": local.GuestNetwork, "first": static, "gateway": local.GuestGateway}, static},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if c.addresses == nil { // the static case covers more: the same user-data, inside another document
+				testenv.OnlyInFull(t)
+			}
 			t.Parallel()
 			s := fakeSite(t, 1)
 			e := s.experiment(t, "stamp", vars{"addresses": c.addresses})

@@ -103,6 +103,9 @@ func TestDriver(t *testing.T) {
 		require.NotEqual(t, host(0), nodes["vm-0"])
 		require.NoError(t, d.Ready(ctx))
 		checkHostWithoutSamples(t, d.(hypervisor.Observer))
+		s.fake.Fail(fakeprism.MigrateVM, "-vm-0", "the host is still starting")
+		require.ErrorContains(t, d.ExitMaintenance(ctx, host(0)), "the host is still starting")
+		s.fake.Heal()
 		twice(t, func() error { return d.ExitMaintenance(ctx, host(0)) })
 		at(t, host(0))
 	})
@@ -178,6 +181,9 @@ func checkSamples(t *testing.T, s *site, o hypervisor.Observer) {
 	values, err = lastMinute(t, o)
 	require.ErrorContains(t, err, "controller_cpu_percent: GET")
 	require.Len(t, values, 5, "all the rest")
+	facts, err := o.Facts(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, facts.Unavailable[record.ControllerCPU], "403")
 }
 
 // Prism's -1 is no measurement.

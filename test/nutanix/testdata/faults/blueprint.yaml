@@ -13,7 +13,7 @@ workloads:
   read: {tool: fio, file: read.fio}
 phases:
   - name: upkeep
-    duration: 10s
+    duration: 35s # longer than one of Prism's samples
     run: [{group: vm, workload: read}]
     actions:
       - at: 1s

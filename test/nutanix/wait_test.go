@@ -1,0 +1,83 @@
+package nutanix
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gruntwork-io/terratest/modules/terraform"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/internal/testenv"
+	"hcilab/test/lab"
+	"hcilab/test/platform"
+)
+
+// The whole way, with agents as processes in place of the guests: apply waits, and hcilab acts on the simulator.
+func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t, 3)
+	before := s.inventory(t)
+	e := s.experiment(t, "stamp", nil)
+	bucket := testenv.Store(t)
+	e.set(t, vars{"blueprint": faultsBlueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t), "allow_node_actions": true})
+	applied := make(chan error, 1)
+	go func() {
+		_, err := terraform.ApplyE(t, e.Options)
+		applied <- err
+	}()
+
+	// Guests would start earlier, but then an action could be due before Terraform has started hcilab.
+	s3, err := store.NewS3(bucket)
+	require.NoError(t, err)
+	var run *record.Run
+	for run == nil {
+		select {
+		case err := <-applied:
+			t.Fatalf("the apply ended before the run began: %v", err)
+		case <-time.After(time.Second):
+		}
+		if ids, _ := s3.Folders(t.Context(), record.RunsFolder); len(ids) > 0 {
+			run, _ = record.Open(t.Context(), store.Sub(s3, record.RunFolder(ids[0])))
+		}
+	}
+	agents := testenv.NewLab(t, run.Plan)
+	agents.Config = bucket
+	agents.Start()
+	require.NoError(t, <-applied)
+
+	out := platform.ReadOutputs(t, e.Options)
+	require.FileExists(t, *out.Report)
+	e.check(t, out) // every VM is back, and pinned
+	for _, action := range run.Plan.Steps[0].Actions {
+		acts, err := run.Acts(t.Context(), 0, action)
+		require.NoError(t, err)
+		require.Len(t, acts, 1, action.Name)
+		require.Empty(t, acts[0].Error)
+		require.False(t, acts[0].Ended.IsZero())
+		require.Equal(t, action.WaitFor == plan.ClusterReady, !acts[0].Ready.IsZero())
+	}
+	points := slices.Collect(maps.Values(names(t, s, recoveryPointsPath)))
+	require.Len(t, points, 2)
+	require.True(t, strings.HasPrefix(points[0], "hcilab-"+out.FleetID))
+
+	placements, err := record.All[record.Placement](t.Context(), run, record.PlacementFolder)
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(placements, func(p record.Placement) bool { return p.Nodes["vm-0"] == host(2) }), "%v", placements)
+	facts, err := store.GetJSON[record.PlatformFacts](t.Context(), run.Store, record.PlatformFactsKey)
+	require.NoError(t, err)
+	require.Equal(t, "AOS 7.5", facts.Version)
+	batches, err := record.All[[]record.PlatformSample](t.Context(), run, record.PlatformSeriesFolder)
+	require.NoError(t, err)
+	seen := map[string]float64{}
+	for _, sample := range slices.Concat(batches...) {
+		seen[sample.Metric] = sample.Value
+	}
+	require.Equal(t, map[string]float64{record.NodeCPU: 37.5, record.ControllerCPU: 62, record.StorageIOPS: 12345, record.StorageLatency: 0.85}, seen)
+	e.destroy(t, before)
+}
