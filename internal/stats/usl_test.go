@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"hcilab/internal/testenv"
 )
 
 func exact(p params, ns ...float64) []Point {
@@ -35,7 +37,7 @@ func mustFit(t *testing.T, points []Point) *USL {
 func TestUSLReproducesSPECSDM91(t *testing.T) {
 	samples := os.Getenv("HCILAB_SAMPLES")
 	if samples == "" {
-		t.Skip("HCILAB_SAMPLES is not set")
+		testenv.Skip(t, "the public samples: HCILAB_SAMPLES is not set")
 	}
 	text, err := os.ReadFile(filepath.Join(samples, "usl", "specsdm91.csv"))
 	if err != nil {

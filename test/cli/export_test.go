@@ -27,7 +27,11 @@ func TestAnExportResolvesToTheSamePlan(t *testing.T) {
 		runs[name] = object{"blueprint": result.Folder, "params_file": result.ParamsFile}
 		require.Contains(t, sh.run(2, "export", p.RunID, name).err, "replaces nothing")
 	}
+	started := decode[export.Started](t, sh.run(0, "new", "teams/007", "--from", "oltp", "--json").out)
+	runs["new"] = object{"blueprint": started.Folder}
 	again := resolve(t, runs)
+	require.Equal(t, "007", again["new"].Name)
+	delete(again, "new")
 	require.Len(t, again, 4)
 	for name, p := range again {
 		require.NotEqual(t, originals[name].RunID, p.RunID)

@@ -9,11 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/testenv"
 )
 
 func sample(t *testing.T, name string) string {
 	if os.Getenv("HCILAB_SAMPLES") == "" {
-		t.Skip("HCILAB_SAMPLES is not set")
+		testenv.Skip(t, "the public samples: HCILAB_SAMPLES is not set")
 	}
 	return filepath.Join(os.Getenv("HCILAB_SAMPLES"), name)
 }
@@ -81,10 +82,10 @@ func TestSummarizeFio(t *testing.T) {
 func TestUsage(t *testing.T) {
 	sh := newShell(t)
 	sh.secret = "never-in-help"
-	for _, command := range []string{"runs", "watch", "fetch", "stop", "report", "compare", "export", "summarize", "usl", "wait"} {
+	for _, command := range []string{"runs", "watch", "fetch", "stop", "report", "compare", "export", "summarize", "usl", "new", "wait", "handover", "restore"} {
 		help := sh.with(`HCILAB_STORE={"secret_key": "never-in-help"}`).run(0, command, "--help").out
 		require.Contains(t, help, "Examples:")
-		if command != "wait" {
+		if command != "wait" && command != "handover" && command != "restore" {
 			require.Contains(t, help, "--json")
 		}
 	}

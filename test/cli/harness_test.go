@@ -63,14 +63,20 @@ type output struct{ out, err string }
 // start gives a function that waits for the program and checks its exit code.
 func (s shell) start(args ...string) func(code int) output {
 	s.t.Helper()
+	_, wait := s.launch(args...)
+	return wait
+}
+
+func (s shell) launch(args ...string) (*os.Process, func(code int) output) {
+	s.t.Helper()
 	program := lab.Hcilab(s.t)
 	ctx, cancel := context.WithTimeout(s.t.Context(), 8*time.Minute)
 	s.t.Cleanup(cancel)
 	var out, errs strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append([]string{"HOME=" + s.dir}, s.env...), &out, &errs
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append([]string{"HOME=" + s.dir, "PATH=" + os.Getenv("PATH")}, s.env...), &out, &errs
 	require.NoError(s.t, cmd.Start())
-	return func(code int) output {
+	return cmd.Process, func(code int) output {
 		s.t.Helper()
 		_ = cmd.Wait() // the exit code tells
 		all := out.String() + errs.String()

@@ -85,8 +85,7 @@ func twoRuns(t *testing.T) {
 }
 
 func stoppedRun(t *testing.T) {
-	files := map[string]string{"read.fio": "[read]\nfilename=${data}\nrw=randread\nrate_iops=50\n"}
-	l := testenv.NewLab(t, testenv.Plan(2, files, testenv.FioStep("long", "read.fio", 2, 3600)))
+	l := testenv.NewLab(t, testenv.Plan(2, pacedRead, testenv.FioStep("long", "read.fio", 2, 3600)))
 	sh := newShell(t).aws(l.Config)
 	look := func(until func(watch.Progress) bool) watch.Progress {
 		for deadline := time.Now().Add(8 * time.Minute); ; time.Sleep(time.Second) {

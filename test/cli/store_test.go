@@ -19,6 +19,10 @@ func TestWithAStore(t *testing.T) {
 		"a store that is refused":           refusedStore,
 		"a fleet that never arrives":        absentFleet,
 		"a record that is damaged":          damagedRecord,
+		"power is cut and restored":         powerCut,
+		"hcilab is killed during a cut":     killedDuringACut,
+		"hcilab is interrupted in a cut":    interruptedDuringACut,
+		"a kept fleet gets a new run":       handedOver,
 	} {
 		all.Go(func() { t.Run(name, scenario) })
 	}
