@@ -27,6 +27,6 @@ phases:
   - name: metadata
     sweep: {filesystem: "${filesystems}", operation: "${operations}"}
     repeat: "${repeats}"
-    warmup: 1s   # the interpreter starts, and makes its folders
+    warmup: 3s   # the interpreter starts, and makes its folders
     duration: "${runtime}"
     run: [{group: vm, workload: calls}]

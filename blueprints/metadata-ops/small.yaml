@@ -1,5 +1,5 @@
 cpus: 1
 memory: 1GiB
-disk_size: 8GiB
-runtime: 2s
+disk_size: 24GiB
+runtime: 3s
 repeats: 1
