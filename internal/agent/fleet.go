@@ -8,7 +8,6 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -120,7 +119,9 @@ func (m *member) adopt(runID string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if p.RunID != runID || p.FleetID != m.Plan.FleetID || !reflect.DeepEqual(p.Groups, m.Plan.Groups) || !slices.Equal(p.Nodes, m.Plan.Nodes) {
+	// As text, a list that is left out equals an empty one.
+	fleet := func(p *plan.Plan) string { return fmt.Sprint(p.FleetID, p.Groups, p.Nodes) }
+	if p.RunID != runID || fleet(p) != fleet(m.Plan) {
 		return errors.New("its plan is for another fleet")
 	}
 	m.Plan, m.PlanJSON = p, data

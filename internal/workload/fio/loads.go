@@ -33,6 +33,17 @@ func (j *job) mix() [3]float64 {
 
 func (j *job) variedBlocks() bool { return j.has("bssplit", "bsrange") }
 
+// fixedBlock is the one size of a direction's operations, or 0 if that is not certain.
+func (j *job) fixedBlock(direction int) uint64 {
+	if j.variedBlocks() || j.has("bs_is_seq_rand", "kb_base", "zonemode", "num_range", "verify") {
+		return 0
+	}
+	if !j.has("bs") {
+		return 4096
+	}
+	return uint64(j.byDirection("bs")[direction])
+}
+
 // byDirection reads an option that gives "read,write,trim". The last value
 // stands for those after it, and an empty one is 0.
 func (j *job) byDirection(key string) (values [3]float64) {

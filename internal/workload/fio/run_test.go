@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -176,16 +177,32 @@ func TestPrefillWritesTheDataAskedFor(t *testing.T) {
 	}
 }
 
-func TestDelayedDumpDoesNotMoveBytesToTheNextSecond(t *testing.T) {
-	rec := &memory{origin: time.Now()}
-	series := newReducer(rec, []*job{{name: "a", section: "a"}}, rec.origin)
-	for _, at := range []struct{ second, ops, countedOps uint64 }{{1, 100, 100}, {6, 600, 200}, {7, 700, 700}} {
-		stats := &directionStats{Issued: at.ops, Bytes: at.countedOps * 4096, Latency: latencyStats{Mean: 1000, Bins: map[uint64]uint64{1000: at.ops}}}
-		series.add(&dump{Jobs: []jobStats{{Name: "a", Read: stats}}}, rec.origin.Add(time.Duration(at.second)*time.Second))
-	}
-	for i, ops := range []uint64{100, 500, 100} {
-		if iv := rec.intervals[i]; iv.Ops != ops || iv.Bytes != ops*4096 || iv.LatencySumNs != float64(ops*1000) {
-			t.Errorf("interval %d is %+v", i, iv)
+func TestBytesThatFioCountsLateStayWithTheirOperations(t *testing.T) {
+	type tick struct{ second, ops, countedOps uint64 }
+	varied := options{{"bssplit", "2k/50:6k/50"}}
+	for name, c := range map[string]struct {
+		options options
+		ticks   []tick
+		want    []uint64 // each interval's bytes, in blocks
+	}{
+		"a stall":                      {varied, []tick{{1, 100, 100}, {6, 600, 200}, {7, 700, 700}}, []uint64{100, 500, 100}},
+		"the last dump has only bytes": {varied, []tick{{1, 100, 90}, {2, 100, 100}}, []uint64{90, 10}},
+		"one block size":               {nil, []tick{{1, 100, 0}, {2, 200, 150}, {3, 200, 200}}, []uint64{100, 100}},
+	} {
+		rec := &memory{origin: time.Now()}
+		series := newReducer(rec, []*job{{name: "a", section: "a", options: c.options}}, rec.origin)
+		for _, at := range c.ticks {
+			stats := &directionStats{Issued: at.ops, Bytes: at.countedOps * 4096, Latency: latencyStats{Mean: 1000, Bins: map[uint64]uint64{1000: at.ops}}}
+			series.add(&dump{Jobs: []jobStats{{Name: "a", Read: stats}}}, rec.origin.Add(time.Duration(at.second)*time.Second))
+		}
+		var got []uint64
+		for _, iv := range rec.intervals {
+			if got = append(got, iv.Bytes/4096); iv.LatencySumNs != float64(iv.Ops*1000) {
+				t.Errorf("%s: %+v", name, iv)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
 }

@@ -30,7 +30,9 @@ type stream struct {
 	ops, bytes uint64
 	sumNs      float64
 	maxNs      float64
-	// blockBytes is the mean size of an operation, as of the last prompt dump.
+	// fixedBytes is the size of every operation, if the job has one size.
+	// Otherwise blockBytes is the mean size, as of the last prompt dump.
+	fixedBytes uint64
 	blockBytes float64
 }
 
@@ -93,7 +95,7 @@ func (r *reducer) add(d *dump, until time.Time) {
 			}
 			key := streamKey{j.name, direction}
 			if r.streams[key] == nil {
-				r.streams[key] = &stream{}
+				r.streams[key] = &stream{fixedBytes: j.fixedBlock(direction)}
 			}
 			iv := find(j, direction)
 			r.streams[key].advance(now, iv, until.Sub(r.since) > late)
@@ -103,7 +105,7 @@ func (r *reducer) add(d *dump, until time.Time) {
 		}
 	}
 	for _, iv := range intervals {
-		if iv.Ops > 0 || iv.Errors > 0 {
+		if iv.Ops > 0 || iv.Bytes > 0 || iv.Errors > 0 {
 			r.ops += iv.Ops
 			r.rec.Record(record.Line{Interval: iv})
 		}
@@ -119,9 +121,9 @@ func (s *stream) advance(now *directionStats, iv *record.Interval, delayed bool)
 	}
 	if total < s.ops {
 		// fio has reset its figures, as latency_target does once it has found a depth.
-		*s = stream{}
+		*s = stream{fixedBytes: s.fixedBytes}
 	}
-	if total == s.ops {
+	if total == 0 {
 		return
 	}
 	for ns, n := range now.Latency.Bins {
@@ -129,11 +131,14 @@ func (s *stream) advance(now *directionStats, iv *record.Interval, delayed bool)
 	}
 	ops := total - s.ops
 	// fio reads the byte count before it waits for a slow job and the rest after,
-	// so in a delayed dump the bytes lag. They are then reckoned from the operations.
+	// so the bytes lag. Where that could matter they are reckoned from the operations.
 	bytes := max(now.Bytes, s.bytes)
-	if delayed {
+	switch {
+	case s.fixedBytes > 0:
+		bytes = total * s.fixedBytes
+	case delayed:
 		bytes = max(bytes, s.bytes+uint64(float64(ops)*s.blockBytes))
-	} else {
+	default:
 		s.blockBytes = float64(now.Bytes) / float64(total)
 	}
 	sumNs := now.Latency.Mean * float64(total)
