@@ -19,6 +19,11 @@ output "footprint" {
   value       = module.vsphere.footprint
 }
 
+output "affected_nodes" {
+  description = "The nodes that the blueprint puts into maintenance or powers off. Known at plan time."
+  value       = module.vsphere.affected_nodes
+}
+
 output "results_url" {
   description = "The run's folder in the bucket."
   value       = module.vsphere.results_url

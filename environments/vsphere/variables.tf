@@ -25,7 +25,7 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Reserved for handing a new run to the same VMs; true is refused."
+  description = "Whether a change to the run alone is handed to the same VMs, with their disks as they are."
   type        = bool
   default     = false
   nullable    = false
@@ -103,6 +103,31 @@ variable "hcilab" {
   type        = string
   default     = "hcilab"
   nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, and `address` a host or host:port."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+  }))
+  default  = {}
+  nullable = false
 }
 
 variable "datacenter" {

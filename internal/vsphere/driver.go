@@ -49,6 +49,8 @@ type Driver struct {
 	// leaving holds the nodes that are on their way into maintenance.
 	leaving    sync.Map
 	evacuation sync.Mutex
+
+	downtime downtime
 }
 
 var _ platform.Observer = (*Driver)(nil)
@@ -83,6 +85,8 @@ type session struct {
 	vms         sync.Map
 	counterList atomic.Pointer[map[string]*types.PerfCounterInfo]
 }
+
+func (s *session) now() time.Time { return time.Now().Add(s.ahead) }
 
 // do runs work in a session, and once more in a new one if vCenter has forgotten the first.
 func (d *Driver) do(ctx context.Context, work func(*session) error) error {

@@ -105,15 +105,13 @@ func (d *Driver) storageSamples(ctx context.Context, s *session, from, to time.T
 		return nil, err
 	}
 	var fleet []vmReadings
-	for _, vm := range vms {
+	for name, vm := range vms {
 		member := vmReadings{readings: readings[vm.Self], datastores: map[string]string{}}
 		for _, disk := range dataDisks(vm) {
 			member.datastores[disk.instance] = datastores[disk.datastore.Value].Name
 		}
-		member.running = slices.Contains(reachable, vm.Self) && vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
-		if vm.Runtime.BootTime != nil {
-			member.booted = *vm.Runtime.BootTime
-		}
+		running := vm.Runtime.ConnectionState == types.VirtualMachineConnectionStateConnected && vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
+		member.down = d.downtime.note(name, s.now(), running, vm.Runtime.BootTime)
 		fleet = append(fleet, member)
 	}
 	return sumByDatastore(fleet), nil

@@ -11,14 +11,13 @@ type vmReadings struct {
 	readings []reading
 	// datastores names each data disk's, by the disk's instance.
 	datastores map[string]string
-	// running says that the VM is on now, and booted since when.
-	running bool
-	booted  time.Time
+	// down is when the VM is known to have done no I/O.
+	down []span
 }
 
 // sumByDatastore adds up IOPS, and weights latencies by them. It leaves out an
-// interval for which a disk that was running has no reading, as happens around
-// a migration: the sum of the others would show a dip that never was.
+// interval for which a disk that may have been running has no reading, as when its
+// VM has since moved or lost power: the others' sum would show a dip that never was.
 func sumByDatastore(fleet []vmReadings) []record.PlatformSample {
 	intervals := map[time.Time]float64{}
 	byEnd := make([]map[time.Time]reading, len(fleet))
@@ -40,7 +39,7 @@ func sumByDatastore(fleet []vmReadings) []record.PlatformSample {
 				if ok {
 					iops[datastore] += ops
 					waitedUs[datastore] += waited
-				} else if vm.running && vm.booted.Before(end) {
+				} else if !covers(vm.down, end.Add(-time.Duration(seconds)*time.Second), end) {
 					incomplete[datastore] = true
 				}
 			}

@@ -24,11 +24,19 @@ func busy(second int, reads, readUs, writes, writeUs int64) reading {
 
 func TestSumByDatastore(t *testing.T) {
 	on := func(datastore string, readings ...reading) vmReadings {
-		return vmReadings{readings: readings, datastores: map[string]string{"scsi1:0": datastore}, running: true}
+		return vmReadings{readings: readings, datastores: map[string]string{"scsi1:0": datastore}}
 	}
 	steady := on("a", busy(20, 100, 1000, 0, 0))
-	off, justBooted := on("a"), on("a")
-	off.running, justBooted.booted = false, noon.Add(25*time.Second)
+	// down is a VM without readings, seen to be off at one second and, unless that is 0, booted at another.
+	down := func(off, booted int) vmReadings {
+		var seen downtime
+		vm := on("a")
+		vm.down = seen.note("vm", noon.Add(time.Duration(off)*time.Second), false, nil)
+		if booted != 0 {
+			vm.down = seen.note("vm", noon.Add(time.Hour), true, new(noon.Add(time.Duration(booted)*time.Second)))
+		}
+		return vm
+	}
 	alone := []string{"a 20s storage_iops 100", "a 20s storage_latency_ms 1"}
 
 	for name, c := range map[string]struct {
@@ -40,8 +48,10 @@ func TestSumByDatastore(t *testing.T) {
 			[]string{"a 20s storage_iops 500", "a 20s storage_latency_ms 1.32"},
 		},
 		"idle disks have no latency":          {[]vmReadings{on("a", busy(20, 0, 0, 0, 0))}, []string{"a 20s storage_iops 0"}},
-		"a VM that is off does no I/O":        {[]vmReadings{steady, off}, alone},
-		"nor does one that was off then":      {[]vmReadings{steady, justBooted}, alone},
+		"a VM that is off does no I/O":        {[]vmReadings{steady, down(-5, 0)}, alone},
+		"nor does one that was off then":      {[]vmReadings{steady, down(-5, 25)}, alone},
+		"one that lost power only later":      {[]vmReadings{steady, down(30, 0)}, nil},
+		"one that came back in the interval":  {[]vmReadings{steady, down(-5, 10)}, nil},
 		"a running VM without a reading":      {[]vmReadings{steady, on("a")}, nil},
 		"a value that vCenter marks missing":  {[]vmReadings{steady, on("a", busy(20, -1, -1, 5, 5))}, nil},
 		"a gap spoils only its own datastore": {[]vmReadings{steady, on("b")}, alone},

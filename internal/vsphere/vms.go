@@ -31,7 +31,12 @@ func (d *Driver) PowerOff(ctx context.Context, name string) error {
 		if now.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff {
 			return nil
 		}
-		return s.finish(ctx)(vm.PowerOff(ctx))
+		d.downtime.note(name, s.now(), true, now.Runtime.BootTime)
+		if err := s.finish(ctx)(vm.PowerOff(ctx)); err != nil {
+			return err
+		}
+		d.downtime.note(name, s.now(), false, nil)
+		return nil
 	})
 }
 

@@ -1,6 +1,6 @@
 locals {
   unmapped_classes = setsubtract(local.classes_in_use, keys(var.storage))
-  nodes_by_host    = { for name, host in data.vsphere_host.this : host.id => name... }
+  nodes_by_host    = { for node, id in local.host_ids : id => node... }
   repeated_hosts   = [for names in local.nodes_by_host : join(" and ", names) if length(names) > 1]
 
   groups_with_odd_memory = distinct([for vm in local.vms : vm.group if vm.memory_mib % 4 != 0])
@@ -35,9 +35,14 @@ resource "terraform_data" "fleet" {
   }
 }
 
+locals {
+  moved_vms = [for key, vm in vsphere_virtual_machine.this : key if vm.host_system_id != local.host_ids[local.vms[key].node]]
+}
+
 check "placement" {
+  # The blueprint's own moves matter only to a later run on the same VMs.
   assert {
-    condition     = alltrue([for key, vm in vsphere_virtual_machine.this : vm.host_system_id == data.vsphere_host.this[local.vms[key].node].id])
-    error_message = "VMs have left the hosts that the plan and the report give for them: ${join(", ", [for key, vm in vsphere_virtual_machine.this : key if vm.host_system_id != data.vsphere_host.this[local.vms[key].node].id])}. Apply does not move them back. Change run_label for a fresh fleet."
+    condition     = alltrue([for key in local.moved_vms : !var.keep_fleet && contains(local.mobile_groups, local.vms[key].group)])
+    error_message = "VMs have left the hosts that the plan gives for them: ${join(", ", local.moved_vms)}. Apply does not move them back. Migrate them in vCenter, or destroy the fleet."
   }
 }

@@ -13,6 +13,8 @@ locals {
   template       = one(data.vsphere_virtual_machine.template)
   image_identity = local.upload ? local.ova_version : local.template.id
   image_id       = local.upload ? one(vsphere_content_library_item.image[*].id) : local.template.id
+  guest_id       = local.upload ? null : local.template.guest_id
+  firmware       = local.upload ? "bios" : local.template.firmware
 
   # A clone's disk keeps the format of its source.
   boot_disk = {

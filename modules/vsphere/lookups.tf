@@ -2,6 +2,7 @@
 
 locals {
   parent_folder = var.folder == null ? "" : trim(var.folder, "/")
+  host_ids      = { for node, host in data.vsphere_host.this : node => host.id }
 
   classes_in_use = toset(concat(["default"], flatten([
     for vm in local.vms : [for disk in vm.disks : coalesce(disk.storage, "default")]

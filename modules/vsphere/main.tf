@@ -17,7 +17,20 @@ locals {
   )
 
   # With the settings, this covers every input that shapes a VM, so that none is ever changed in place.
-  fingerprint = sha256(jsonencode([local.image_identity, local.boot_disk, var.addresses, var.folder, var.name_prefix]))
+  fingerprint = sha256(jsonencode({
+    image     = [local.image_identity, local.boot_disk, local.guest_id, local.firmware]
+    cluster   = data.vsphere_compute_cluster.this.id
+    network   = data.vsphere_network.this.id
+    hosts     = local.host_ids
+    addresses = var.addresses
+    names     = [var.folder, var.name_prefix]
+  }))
+
+  features = [
+    "lsi-controller", "cluster_ready",
+    "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
+    "node_enter_maintenance", "node_exit_maintenance", "node_power_off", "node_power_on",
+  ]
 
   vms        = module.experiment.vms
   fleet_name = "${var.name_prefix}-${module.experiment.fleet_id}"
@@ -40,8 +53,15 @@ module "experiment" {
   timeouts    = var.timeouts
 
   fingerprint   = local.fingerprint
-  platform      = { name = "vsphere", settings = local.settings, features = ["lsi-controller"] }
+  platform      = { name = "vsphere", settings = local.settings, features = local.features }
   max_user_data = 65536 # of one guestinfo value
+
+  operator = {
+    present            = var.wait
+    allow_node_actions = var.allow_node_actions
+    hooks              = keys(var.hooks)
+    powered_nodes      = keys(var.bmcs)
+  }
 
   scsi = {
     controllers      = var.scsi_controllers
@@ -72,11 +92,24 @@ module "wait" {
   store       = var.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
+  keep_fleet  = var.keep_fleet
   vm_ids      = [for vm in vsphere_virtual_machine.this : vm.id]
+
+  platform = jsonencode({
+    kind     = "vsphere"
+    vms      = { for key, vm in vsphere_virtual_machine.this : key => vm.id }
+    settings = merge({ cluster = data.vsphere_compute_cluster.this.id }, { for node, id in local.host_ids : "host.${node}" => id })
+    storage  = distinct([for datastore in data.vsphere_datastore.this : datastore.name])
+
+    allow_node_actions = var.allow_node_actions
+    bmcs               = var.bmcs
+    hooks              = var.hooks
+  })
 
   depends_on = [
     vsphere_compute_cluster_vm_host_rule.pin,
     vsphere_compute_cluster_vm_host_rule.avoid,
     vsphere_compute_cluster_vm_anti_affinity_rule.spread,
+    vsphere_drs_vm_override.mobile,
   ]
 }

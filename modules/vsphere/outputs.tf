@@ -30,6 +30,11 @@ output "footprint" {
   value       = module.experiment.footprint
 }
 
+output "affected_nodes" {
+  description = "The nodes that the blueprint puts into maintenance or powers off. Known at plan time."
+  value       = module.experiment.actions.nodes
+}
+
 output "results_url" {
   description = "The run's folder in the bucket."
   value       = local.results_url

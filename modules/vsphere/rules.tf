@@ -1,8 +1,11 @@
 # DRS rules. Every name starts with the fleet's, so experiments can share a cluster.
 
 locals {
-  groups       = { for name, group in module.experiment.groups : name => group if var.drs_rules }
-  vms_by_node  = { for key, vm in local.vms : vm.node => key... if var.drs_rules }
+  # A rule would block a migration or a maintenance that the blueprint asks for, or have DRS undo it.
+  mobile_groups = module.experiment.actions.mobile_groups
+
+  groups       = { for name, group in module.experiment.groups : name => group if var.drs_rules && !contains(local.mobile_groups, name) }
+  vms_by_node  = { for key, vm in local.vms : vm.node => key... if contains(keys(local.groups), vm.group) }
   vms_by_group = { for key, vm in local.vms : vm.group => key... }
 
   # An anti-affinity rule separates all of its VMs from each other, which suits only a group that names itself.
@@ -20,7 +23,7 @@ resource "vsphere_compute_cluster_host_group" "pin" {
 
   compute_cluster_id = data.vsphere_compute_cluster.this.id
   name               = "${local.fleet_name}-node${index(var.nodes, each.key)}-host"
-  host_system_ids    = [data.vsphere_host.this[each.key].id]
+  host_system_ids    = [local.host_ids[each.key]]
 
   depends_on = [terraform_data.fleet]
 }
@@ -52,7 +55,7 @@ resource "vsphere_compute_cluster_host_group" "avoid" {
 
   compute_cluster_id = data.vsphere_compute_cluster.this.id
   name               = "${local.fleet_name}-avoid-${each.key}-hosts"
-  host_system_ids    = [for node in each.value : data.vsphere_host.this[node].id]
+  host_system_ids    = [for node in each.value : local.host_ids[node]]
 
   depends_on = [terraform_data.fleet]
 }
@@ -90,4 +93,13 @@ resource "vsphere_compute_cluster_vm_anti_affinity_rule" "spread" {
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
   }
+}
+
+# DRS leaves the VMs without rules where they are, so that only hcilab moves them.
+resource "vsphere_drs_vm_override" "mobile" {
+  for_each = toset([for key, vm in local.vms : key if var.drs_rules && contains(local.mobile_groups, vm.group)])
+
+  compute_cluster_id = data.vsphere_compute_cluster.this.id
+  virtual_machine_id = vsphere_virtual_machine.this[each.key].id
+  drs_enabled        = false
 }

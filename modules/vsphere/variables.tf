@@ -27,7 +27,7 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Reserved for handing a new run to the same VMs; true is refused."
+  description = "Whether a change to the run alone is handed to the same VMs, with their disks as they are."
   type        = bool
   default     = false
   nullable    = false
@@ -105,6 +105,48 @@ variable "hcilab" {
   type        = string
   default     = "hcilab"
   nullable    = false
+}
+
+# Fault actions
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, and `address` a host or host:port."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = length(setsubtract(keys(var.bmcs), var.nodes)) == 0
+    error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), var.nodes))}."
+  }
+
+  validation {
+    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@ ]+$", bmc.address))])
+    error_message = "Each of bmcs needs the protocol \"ipmi\" or \"redfish\", and an address that is a host or host:port."
+  }
+
+  validation {
+    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
+    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
+  }
 }
 
 # The site

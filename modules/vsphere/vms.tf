@@ -20,19 +20,19 @@ resource "vsphere_virtual_machine" "this" {
   for_each = local.vms
 
   name       = "${local.fleet_name}-${each.key}"
-  annotation = "hcilab run ${module.experiment.run_id}"
+  annotation = "hcilab fleet ${module.experiment.fleet_id}"
   folder     = vsphere_folder.fleet.path
 
   # New guestinfo alone would only reboot the VM, old disks and all.
   replace_trigger = terraform_data.fleet.id
 
   resource_pool_id  = data.vsphere_compute_cluster.this.resource_pool_id
-  host_system_id    = data.vsphere_host.this[each.value.node].id
+  host_system_id    = local.host_ids[each.value.node]
   datastore_id      = data.vsphere_datastore.this["default"].id
   storage_policy_id = lookup(local.policy_ids, "default", null)
 
-  guest_id = local.upload ? null : local.template.guest_id
-  firmware = local.upload ? "bios" : local.template.firmware
+  guest_id = local.guest_id
+  firmware = local.firmware
 
   num_cpus             = each.value.cpus
   num_cores_per_socket = each.value.cpus

@@ -56,7 +56,7 @@ func ReadOutputs(t testing.TB, options *terraform.Options) Outputs {
 	var o Outputs
 	require.NoError(t, json.Unmarshal(data, &o))
 	require.Regexp(t, `^[0-9a-f]{8}$`, o.FleetID)
-	require.Regexp(t, `-\d{8}-\d{6}-`+o.FleetID+`$`, o.RunID)
+	require.Regexp(t, `-\d{8}-\d{6}-[0-9a-f]{8}$`, o.RunID)
 	require.Regexp(t, `^s3://.+/runs/`+o.RunID+`/?$`, o.ResultsURL)
 	require.NotEmpty(t, o.Footprint)
 	require.NotEmpty(t, o.Next)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
 
@@ -39,7 +39,7 @@ func Environment(t testing.TB, name string) *terraform.Options {
 }
 
 // unavailable holds, by provider, the output of an init that could not get it,
-// so that a registry is asked once and not by every test.
+// so that not every test asks the registry, or is listed as skipped.
 var unavailable sync.Map
 
 func initialize(t testing.TB, options *terraform.Options, provider string) {
@@ -53,15 +53,16 @@ func initialize(t testing.TB, options *terraform.Options, provider string) {
 		if !lacksProvider(out, provider) {
 			t.Fatalf("terraform init: %v", err)
 		}
-		unavailable.Store(provider, out)
-		output = out
+		output, known = unavailable.LoadOrStore(provider, out)
 	}
 	reason := fmt.Sprintf("the provider %s is neither in Terraform's local mirror nor to be had from the registry", provider)
 	if os.Getenv("REQUIRE_PROVIDERS") == "1" {
 		t.Fatalf("REQUIRE_PROVIDERS=1, and %s:\n%s", reason, output)
 	}
-	require.NoError(t, noteSkipped(fmt.Sprintf("SKIPPED the %s tests: %s (REQUIRE_PROVIDERS=1 makes this a failure)", filepath.Base(provider), reason)))
-	t.Skip(reason)
+	if known {
+		t.Skip(reason)
+	}
+	testenv.Skip(t, fmt.Sprintf("the %s tests: %s (REQUIRE_PROVIDERS=1 makes this a failure)", filepath.Base(provider), reason))
 }
 
 // lacksProvider reports whether init failed for want of this provider, and not of anything else.
@@ -74,30 +75,6 @@ func lacksProvider(output, provider string) bool {
 		}
 	}
 	return len(problems) > 0
-}
-
-var skippedFile sync.Mutex
-
-// noteSkipped adds a line to the file that `make test` prints last, unless it is there.
-func noteSkipped(line string) error {
-	path := os.Getenv("HCILAB_SKIPPED")
-	if path == "" {
-		return nil
-	}
-	skippedFile.Lock()
-	defer skippedFile.Unlock()
-	if data, err := os.ReadFile(path); err == nil && slices.Contains(strings.Split(string(data), "\n"), line) {
-		return nil
-	}
-	f, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
-	if err != nil {
-		return err
-	}
-	if _, err := fmt.Fprintln(f, line); err != nil {
-		_ = f.Close()
-		return err
-	}
-	return f.Close()
 }
 
 // OneLine undoes Terraform's wrapping of messages.

@@ -85,7 +85,7 @@ func Start(t testing.TB, hosts int) *Server {
 	model.Map().Handler = s.intercept
 	model.Service.TLS = new(tls.Config)
 	model.Service.RegisterEndpoints = true
-	model.Service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword("tester", "simulated")}
+	model.Service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword("tester", "vcsim-password")}
 	model.Service.RegisterSDK(s.policyService())
 	model.Service.RegisterSDK(s.vsanService())
 	server := model.Service.NewServer()
@@ -95,7 +95,7 @@ func Start(t testing.TB, hosts int) *Server {
 	s.Env = map[string]string{
 		"VSPHERE_SERVER":               server.URL.Host,
 		"VSPHERE_USER":                 "tester",
-		"VSPHERE_PASSWORD":             "simulated",
+		"VSPHERE_PASSWORD":             "vcsim-password",
 		"VSPHERE_ALLOW_UNVERIFIED_SSL": "true",
 		"VSPHERE_PERSIST_SESSION":      "false",
 	}

@@ -69,9 +69,7 @@ func TestBootParavirtualWithStaticAddress(t *testing.T) {
 }
 
 func TestBootLSIWithDHCP(t *testing.T) {
-	if os.Getenv("HCILAB_FULL") != "1" {
-		t.Skip("set HCILAB_FULL=1 to boot a second guest")
-	}
+	testenv.OnlyInFull(t)
 	t.Parallel()
 	facts := bootStamp(t, vars{
 		"scsi_controllers": 2,

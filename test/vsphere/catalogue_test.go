@@ -1,23 +1,26 @@
 package vsphere
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
 
 // TestCataloguePlans holds every blueprint, at its default size, against vSphere's limits.
 func TestCataloguePlans(t *testing.T) {
-	if os.Getenv("HCILAB_FULL") != "1" {
-		t.Skip("set HCILAB_FULL=1 to plan the whole catalogue")
-	}
+	testenv.OnlyInFull(t)
 	t.Parallel()
-	e := simulatedSite(t, 4).experiment(t, "wide", nil)
+	s := simulatedSite(t, 4)
+	bmcs := vars{}
+	for _, node := range s.Nodes {
+		bmcs[node] = vars{"protocol": "ipmi", "address": node + ".invalid"}
+	}
+	e := s.experiment(t, "wide", vars{"wait": true, "allow_node_actions": true, "bmcs": bmcs})
 	files, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)

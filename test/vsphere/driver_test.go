@@ -3,6 +3,7 @@ package vsphere
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -257,7 +258,6 @@ func TestObserverSamples(t *testing.T) {
 	b, ctx := newBench(t), t.Context()
 	b.Set(vcsim.State{Ahead: -time.Hour - 7*time.Second})
 	d := b.driver()
-	require.NoError(t, d.PowerOff(ctx, "vm-2"))
 
 	// Two windows that meet hold every interval once, whatever vCenter's clock says.
 	end := time.Now().Add(-time.Minute)
@@ -278,12 +278,25 @@ func TestObserverSamples(t *testing.T) {
 	}
 	thrice := func(v float64) []float64 { return []float64{v, v, v} }
 	want := map[string][]float64{
-		// Two running VMs, with two data disks each. Boot disks do not count.
-		record.StorageIOPS + " " + vcsim.Datastore:    thrice(4 * vcsim.DiskIOPS),
+		// Three VMs, with two data disks each. Boot disks do not count.
+		record.StorageIOPS + " " + vcsim.Datastore:    thrice(6 * vcsim.DiskIOPS),
 		record.StorageLatency + " " + vcsim.Datastore: thrice(vcsim.DiskLatencyMs),
 	}
 	for _, node := range b.Hosts {
 		want[record.NodeCPU+" "+node] = thrice(vcsim.HostCPUPercent)
 	}
 	require.Equal(t, want, values)
+
+	// A VM's statistics go with its power. Its share of the past is then unknown, and of the future none.
+	require.NoError(t, d.PowerOff(ctx, "vm-2"))
+	cut := time.Now()
+	b.Set(vcsim.State{Ahead: -time.Hour + 5*time.Minute})
+	samples, err := d.Samples(ctx, cut.Add(-time.Minute), cut.Add(time.Minute))
+	require.NoError(t, err)
+	samples = slices.DeleteFunc(samples, func(s record.PlatformSample) bool { return s.Metric != record.StorageIOPS })
+	require.NotEmpty(t, samples)
+	for _, s := range samples {
+		require.True(t, s.At.After(cut))
+		require.EqualValues(t, 4*vcsim.DiskIOPS, s.Value)
+	}
 }

@@ -75,7 +75,7 @@ func (s *site) fleet(t *testing.T, outputs platform.Outputs) (map[string]machine
 		machines[key], vms = m, append(vms, m.VM)
 	}
 	p := platform.CheckFleet(t, vms, s.Storage)
-	require.Equal(t, outputs.RunID, p.RunID)
+	require.Equal(t, outputs.FleetID, p.FleetID)
 	require.Equal(t, "vsphere", p.Platform.Name)
 	return machines, p
 }
@@ -208,6 +208,9 @@ func (s *site) objects(t *testing.T, part string) []string {
 	}
 	for _, rule := range config.Rule {
 		all = append(all, "rule "+rule.GetClusterRuleInfo().Name)
+	}
+	for _, override := range config.DrsVmConfig {
+		all = append(all, "DRS override of "+override.Key.Value)
 	}
 	_, libraries := s.libraries(t)
 	for _, l := range libraries {

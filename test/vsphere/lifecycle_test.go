@@ -221,7 +221,7 @@ func TestChangesMadeInVCenter(t *testing.T) {
 	wait(vm.Relocate(t.Context(), types.VirtualMachineRelocateSpec{Host: vms["vm-1"].raw.Runtime.Host}, types.VirtualMachineMovePriorityDefaultPriority))
 	out := platform.OneLine(terraform.Apply(t, e.Options))
 	require.Contains(t, out, "0 added, 1 changed, 0 destroyed")
-	require.Contains(t, out, "VMs have left the hosts that the plan and the report give for them: vm-0.")
+	require.Contains(t, out, "VMs have left the hosts that the plan gives for them: vm-0.")
 	host, err := vm.HostSystem(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, *vms["vm-1"].raw.Runtime.Host, host.Reference())

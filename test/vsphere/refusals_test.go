@@ -62,6 +62,16 @@ func TestPlanRefuses(t *testing.T) {
 			vars{"image": vars{"source": missingOVA}, "linked_clones": true, "storage_policies": vars{"gold": vcsim.Policy}},
 			[]string{"cannot give linked clones", "storage does not map: gold"},
 		},
+		{
+			"controllers that cannot be right",
+			vars{"bmcs": vars{"stranger": vars{"protocol": "ipmi", "address": "bmc.invalid"}, s.Nodes[0]: vars{"protocol": "ssh", "address": "bmc.invalid"}}},
+			[]string{"not in nodes: stranger", `needs the protocol "ipmi" or "redfish"`, "two nodes the same address"},
+		},
+		{
+			"actions that nobody may or will carry out",
+			vars{"blueprint": faultsBlueprint},
+			[]string{"allow_node_actions", "wait", "mark"},
+		},
 		{"an image that is no OVA", vars{"image": vars{"source": "hcilab.qcow2"}}, []string{"must end in .ova"}},
 		{"a missing OVA", vars{"image": vars{"source": missingOVA}}, []string{"there is no file", "missing.ova"}},
 		{

@@ -2,68 +2,167 @@ package vsphere
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
+	"hcilab/test/vcsim"
 )
 
-// TestApplyWaitsForTheRun stands an agent process in for the guest, with the plan and the store from its guestinfo.
-func TestApplyWaitsForTheRun(t *testing.T) {
-	t.Parallel()
-	s := simulatedSite(t, 1)
-	results := t.TempDir()
-	e := s.experiment(t, "stamp", vars{"wait": true, "results_dir": results, "timeouts": vars{"arrival": "8m"}})
-	config := testenv.Store(t)
-	e.set(vars{"store": config, "hcilab": lab.Hcilab(t)})
+var faultsBlueprint = lab.Root("test", "vsphere", "testdata", "faults")
 
+// waiting are the inputs for an apply that waits for its run.
+func waiting(t *testing.T, config store.Config) vars {
+	return vars{"wait": true, "store": config, "hcilab": lab.Hcilab(t), "results_dir": t.TempDir(), "timeouts": vars{"arrival": "8m"}}
+}
+
+// applyWithAgents applies while agent processes stand in for the guests. They
+// get their plan and store from userData, which gives "" until the platform has some.
+func applyWithAgents(t *testing.T, options *terraform.Options, userData func() string) string {
 	var out string
 	applied := make(chan error, 1)
 	go func() {
 		var err error
-		out, err = terraform.ApplyE(t, e.Options)
+		out, err = terraform.ApplyE(t, options)
 		applied <- err
 	}()
-	// The rule comes after its VM is complete.
-	for len(s.clusterConfig(t).Rule) == 0 {
+	for userData() == "" {
 		select {
 		case err := <-applied:
 			t.Fatalf("apply ended before the run began: %v", err)
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-	var userData string
-	for _, vm := range retrieve[mo.VirtualMachine](t, s, "VirtualMachine", "name", "parent", "config", "runtime") {
-		if !vm.Config.Template {
-			userData = describe(t, vm, s.names(t)).UserData
-		}
-	}
-	p, err := plan.Parse(platform.GuestFile(t, userData, "/etc/hcilab/plan.json"))
+	p, err := plan.Parse(platform.GuestFile(t, userData(), "/etc/hcilab/plan.json"))
 	require.NoError(t, err)
 	agents := testenv.NewLab(t, p)
-	require.NoError(t, json.Unmarshal(platform.GuestFile(t, userData, "/etc/hcilab/store.json"), &agents.Config))
+	require.NoError(t, json.Unmarshal(platform.GuestFile(t, userData(), "/etc/hcilab/store.json"), &agents.Config))
 	agents.Start()
-
 	require.NoError(t, <-applied)
+	require.NotContains(t, out, agents.Config.SecretKey)
+	return out
+}
+
+// userData is the fleet's, once a rule shows that a VM is complete.
+func (s *site) userData(t *testing.T) string {
+	for _, group := range s.clusterConfig(t).Group {
+		if vms, ok := group.(*types.ClusterVmGroup); ok {
+			var vm mo.VirtualMachine
+			require.NoError(t, s.client.RetrieveOne(t.Context(), vms.Vm[0], []string{"name", "parent", "config", "runtime"}, &vm))
+			return describe(t, vm, s.names(t)).UserData
+		}
+	}
+	return ""
+}
+
+// fetched opens a run that apply has fetched, and requires that it is complete.
+func fetched(t *testing.T, outputs platform.Outputs) *record.Run {
+	require.FileExists(t, *outputs.Report)
+	run, err := record.Open(t.Context(), store.Dir(filepath.Dir(*outputs.Report)))
+	require.NoError(t, err)
+	require.Equal(t, outputs.RunID, run.Plan.RunID)
+	status, err := run.Status(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, record.Complete, status.State, "%+v", status.Failures)
+	return run
+}
+
+// taskCounts counts vCenter's tasks by kind.
+func (s *site) taskCounts(t *testing.T) map[string]int {
+	var manager mo.TaskManager
+	require.NoError(t, s.client.RetrieveOne(t.Context(), *s.client.ServiceContent.TaskManager, []string{"recentTask"}, &manager))
+	var tasks []mo.Task
+	require.NoError(t, s.client.Retrieve(t.Context(), manager.RecentTask, []string{"info"}, &tasks))
+	counts := map[string]int{}
+	for _, task := range tasks {
+		counts[task.Info.DescriptionId]++
+	}
+	return counts
+}
+
+func TestFaultsThroughApply(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 3)
+	e := s.experiment(t, "wide", vars{"blueprint": faultsBlueprint})
+	before := s.snapshot(t, e)
+	config, mark := testenv.Store(t), filepath.Join(t.TempDir(), "mark")
+	e.set(waiting(t, config))
+	e.set(vars{"allow_node_actions": true, "hooks": vars{"mark": []string{"touch", mark}}})
+
+	out := applyWithAgents(t, e.Options, func() string { return s.userData(t) })
 	require.Contains(t, out, "IOPS")
-	require.NotContains(t, out, config.SecretKey)
+	require.NotContains(t, out, s.env["VSPHERE_PASSWORD"])
 	outputs := platform.ReadOutputs(t, e.Options)
-	require.Equal(t, "s3://"+config.Bucket+"/"+config.Prefix+"/runs/"+p.RunID, outputs.ResultsURL)
-	require.Equal(t, filepath.Join(results, p.RunID, "report.html"), *outputs.Report)
+	require.Equal(t, "s3://"+config.Bucket+"/"+config.Prefix+"/runs/"+outputs.RunID, outputs.ResultsURL)
+	require.Equal(t, []string{s.Nodes[1]}, terraform.OutputList(t, e.Options, "affected_nodes"))
+	run := fetched(t, outputs)
+
+	// The mobile VM went to node 1, and maintenance sent it back to the empty node 0.
+	vms, _ := s.fleet(t, outputs)
+	require.Subset(t, s.taskCounts(t), map[string]int{
+		"VirtualMachine.createSnapshotEx": 1, "VirtualMachine.relocateVm": 2, "VirtualMachine.powerOff": 1,
+		"HostSystem.enterMaintenanceMode": 1, "HostSystem.exitMaintenanceMode": 1,
+	})
+	require.FileExists(t, mark)
+	require.Equal(t, []string{"pinned-0 must run on " + s.Nodes[2]}, s.rules(t, outputs.FleetID))
+	overrides := s.clusterConfig(t).DrsVmConfig
+	require.Len(t, overrides, 1)
+	require.Equal(t, vms["mobile-0"].raw.Self, overrides[0].Key)
+	require.False(t, *overrides[0].Enabled)
+
+	placements, err := record.All[record.Placement](t.Context(), run, record.PlacementFolder)
+	require.NoError(t, err)
+	var visited []string
+	for _, placement := range placements {
+		require.Equal(t, s.Nodes[2], placement.Nodes["pinned-0"])
+		visited = append(visited, placement.Nodes["mobile-0"])
+	}
+	require.Equal(t, []string{s.Nodes[0], s.Nodes[1], s.Nodes[0]}, slices.Compact(visited))
+	facts, err := store.GetJSON[record.PlatformFacts](t.Context(), run.Store, record.PlatformFactsKey)
+	require.NoError(t, err)
+	require.Len(t, facts.Nodes, 3)
+	require.Equal(t, vcsim.Datastore, facts.Storage[0].Name)
 	platform.RequireEmptyPlan(t, e.Options)
 
+	// The snapshot goes with its VM, and the results stay.
 	e.destroy()
-	summary, err := os.ReadFile(filepath.Join(results, "latest", "summary.json"))
-	require.NoError(t, err)
-	require.Regexp(t, `"status":\s*"complete"`, string(summary))
+	require.Equal(t, before, s.snapshot(t, e))
 	require.FileExists(t, *outputs.Report)
+}
+
+func TestKeptFleet(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	// The lab writes the first plan anew and would drop an empty list, which the second plan still has.
+	blueprint := editedBlueprint(t, "stamp", "cpus: 1", "cpus: 1\n    kernel_args: [quiet]")
+	e := s.experiment(t, "stamp", vars{"blueprint": blueprint, "keep_fleet": true})
+	e.set(waiting(t, testenv.Store(t)))
+	applyWithAgents(t, e.Options, func() string { return s.userData(t) })
+	first := platform.ReadOutputs(t, e.Options)
+	objects, tasks := s.snapshot(t, e), s.taskCounts(t)
+
+	edit(t, filepath.Join(blueprint, "stamp.fio"), "bs=4k", "bs=8k")
+	second := e.apply()
+	require.Equal(t, first.FleetID, second.FleetID)
+	require.NotEqual(t, first.RunID, second.RunID)
+	require.Equal(t, objects, s.snapshot(t, e))
+	require.Equal(t, tasks, s.taskCounts(t), "the second run changed something in vCenter")
+	require.Contains(t, fetched(t, first).Plan.Files["stamp.fio"], "bs=4k")
+	require.Contains(t, fetched(t, second).Plan.Files["stamp.fio"], "bs=8k")
+	platform.RequireEmptyPlan(t, e.Options)
+
+	e.set(vars{"disk_provisioning": "eager"})
+	require.Contains(t, terraform.Plan(t, e.Options), `vsphere_virtual_machine.this["vm-0"] must be replaced`)
 }

@@ -7,11 +7,13 @@ import (
 	"hcilab/internal/local"
 	"hcilab/internal/nutanix"
 	"hcilab/internal/platform"
+	"hcilab/internal/vsphere"
 )
 
 var byKind = map[string]func(platform.Config) (platform.Driver, error){
 	"local":   local.NewDriver,
 	"nutanix": nutanix.NewDriver,
+	"vsphere": vsphere.NewDriver,
 }
 
 // New makes the driver for a fleet. It contacts nothing.
