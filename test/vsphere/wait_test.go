@@ -2,8 +2,13 @@ package vsphere
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,14 +50,37 @@ func applyWithAgents(t *testing.T, options *terraform.Options, userData func() s
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-	p, err := plan.Parse(platform.GuestFile(t, userData(), "/etc/hcilab/plan.json"))
-	require.NoError(t, err)
-	agents := testenv.NewLab(t, p)
-	require.NoError(t, json.Unmarshal(platform.GuestFile(t, userData(), "/etc/hcilab/store.json"), &agents.Config))
-	agents.Start()
+	startAgents(t, userData())
 	require.NoError(t, <-applied)
-	require.NotContains(t, out, agents.Config.SecretKey)
+	var config store.Config
+	require.NoError(t, json.Unmarshal(platform.GuestFile(t, userData(), "/etc/hcilab/store.json"), &config))
+	require.NotContains(t, out, config.SecretKey)
 	return out
+}
+
+// startAgents gives each VM's agent the very bytes that user-data would write, until the test ends.
+func startAgents(t *testing.T, userData string) {
+	build := exec.Command("go", "tool", "-n", "hcilab-agent")
+	build.Dir = lab.Root()
+	program, err := build.Output()
+	require.NoError(t, err)
+	p, err := plan.Parse(platform.GuestFile(t, userData, "/etc/hcilab/plan.json"))
+	require.NoError(t, err)
+	for _, vm := range p.VMs() {
+		dir := t.TempDir()
+		for _, name := range []string{"plan.json", "store.json"} {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name), platform.GuestFile(t, userData, "/etc/hcilab/"+name), 0o600))
+		}
+		for _, d := range p.Groups[vm.Group].Disks {
+			disk := filepath.Join(dir, fmt.Sprintf("%d-%d", d.Bus, d.Target))
+			require.NoError(t, errors.Join(os.WriteFile(disk, nil, 0o600), os.Truncate(disk, d.SizeBytes)))
+		}
+		agent := exec.CommandContext(t.Context(), strings.TrimSpace(string(program)),
+			"--plan", "plan.json", "--store", "store.json", "--name", vm.Name, "--state", "state", "--disk-dir", ".")
+		agent.Dir, agent.Stdout, agent.Stderr, agent.WaitDelay = dir, t.Output(), t.Output(), time.Minute
+		require.NoError(t, agent.Start())
+		t.Cleanup(func() { _ = agent.Wait() }) // a kept fleet's is killed
+	}
 }
 
 // userData is the fleet's, once a rule shows that a VM is complete.
@@ -145,8 +173,7 @@ func TestFaultsThroughApply(t *testing.T) {
 func TestKeptFleet(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 1)
-	// The lab writes the first plan anew and would drop an empty list, which the second plan still has.
-	blueprint := editedBlueprint(t, "stamp", "cpus: 1", "cpus: 1\n    kernel_args: [quiet]")
+	blueprint := editedBlueprint(t, "stamp")
 	e := s.experiment(t, "stamp", vars{"blueprint": blueprint, "keep_fleet": true})
 	e.set(waiting(t, testenv.Store(t)))
 	applyWithAgents(t, e.Options, func() string { return s.userData(t) })
