@@ -230,7 +230,7 @@ variable "disk_provisioning" {
 variable "reserve_memory" {
   description = "Whether all of each VM's memory is reserved, so that the host never balloons or swaps it."
   type        = bool
-  default     = false
+  default     = true
   nullable    = false
 }
 

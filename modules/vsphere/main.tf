@@ -12,7 +12,7 @@ locals {
       reserve_memory    = tostring(var.reserve_memory)
       drs_rules         = tostring(var.drs_rules)
     },
-    { for class, name in var.storage : "datastore.${class}" => name },
+    { for class, name in var.storage : "storage.${class}" => name },
     { for class, name in var.storage_policies : "storage_policy.${class}" => name },
   )
 

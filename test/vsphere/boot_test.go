@@ -65,7 +65,7 @@ func TestBootParavirtualWithStaticAddress(t *testing.T) {
 		}
 	}
 	require.Len(t, buses, 3)
-	require.Equal(t, map[int]bool{6: true, 8: true}, targets)
+	require.Equal(t, map[int]bool{6: true, 8: true, 9: true}, targets)
 }
 
 func TestBootLSIWithDHCP(t *testing.T) {

@@ -30,7 +30,8 @@ func TestHardware(t *testing.T) {
 	require.Empty(t, clone.Location.DiskMoveType)
 	require.Nil(t, clone.Customization)
 	require.EqualValues(t, vcsim.TemplateGiB<<30, vm.boot.CapacityInBytes)
-	require.Zero(t, *vm.raw.Config.MemoryAllocation.Reservation)
+	require.EqualValues(t, 1024, *vm.raw.Config.MemoryAllocation.Reservation)
+	require.True(t, *vm.raw.Config.MemoryReservationLockedToMax)
 	require.NotContains(t, vm.metadata, "network")
 	require.Empty(t, first.VMs["vm-0"].Address)
 	for _, disk := range vm.dataDisks {
@@ -51,7 +52,7 @@ func TestHardware(t *testing.T) {
 		"linked_clones":     true,
 		"scsi_controllers":  2,
 		"disk_provisioning": "eager",
-		"reserve_memory":    true,
+		"reserve_memory":    false,
 		"storage_policies":  vars{"default": vcsim.Policy, "hdd_only": vcsim.OtherPolicy},
 		"ssh_keys":          []string{sshKey},
 		"addresses":         vars{"cidr": "192.0.2.0/23", "first": "192.0.2.255", "gateway": "192.0.2.1", "dns": []string{"192.0.2.2"}},
@@ -70,8 +71,7 @@ func TestHardware(t *testing.T) {
 	clone, _ = s.sim.CloneSpec(vm.Name)
 	require.EqualValues(t, types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndAllowSharing, clone.Location.DiskMoveType)
 	require.Equal(t, map[int]string{0: "lsilogic-sas", 1: "lsilogic-sas"}, vm.controllers)
-	require.EqualValues(t, 1024, *vm.raw.Config.MemoryAllocation.Reservation)
-	require.True(t, *vm.raw.Config.MemoryReservationLockedToMax)
+	require.Zero(t, *vm.raw.Config.MemoryAllocation.Reservation)
 	require.Len(t, vm.dataDisks, 3)
 	for _, disk := range vm.dataDisks {
 		require.False(t, *backing(disk).ThinProvisioned)
