@@ -117,6 +117,8 @@ var clean = []scenario{
 	{name: "writing to fresh disks", all: func(g *sim.Guest) {
 		load(g).Reads, load(g).Writes, g.Result.Contents["data"] = false, true, record.Unwritten
 	}},
+	{name: "verify reads back its own writes", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Workload.Tool = "verify" },
+		all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Unwritten }},
 	{name: "many passes", all: func(g *sim.Guest) { load(g).Uniform, load(g).WorkingSetBytes = true, 64<<20 }},
 	{name: "a staggered start", plan: func(p *plan.Plan) { p.Steps[0].Run[0].StaggerS = 3 }},
 	{name: "on its own node", all: func(g *sim.Guest) { g.Facts.Node = g.VM.Node }},

@@ -64,8 +64,9 @@ func ioErrors(_ *Result, vm *VM) *sighting {
 }
 
 func reading(contents, words string) func(*Result, *VM) *sighting {
-	return eachLoad(func(_ *Result, vm *VM, l Load) *sighting {
-		if !l.Reads || vm.Contents[l.Role] != contents {
+	return eachLoad(func(r *Result, vm *VM, l Load) *sighting {
+		// verify reads only what it has written itself.
+		if !l.Reads || r.Tool == "verify" || vm.Contents[l.Role] != contents {
 			return nil
 		}
 		return saw(0, "read %s disks %s", l.Role, words)

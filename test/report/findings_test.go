@@ -156,3 +156,21 @@ func arrived(t *testing.T, lab *testenv.Lab, step int, vm string) bool {
 	_, ok := vms[vm]
 	return ok
 }
+
+func aChangedBlockIsNamed(t *testing.T) {
+	verify := func(phase, mode string) plan.Step {
+		step := testenv.FioStep(phase, "", 1, 0)
+		step.Run[0].Workload = plan.Workload{Name: "load", Tool: "verify", Mode: mode, Disks: "data"}
+		return step
+	}
+	lab := testenv.NewLab(t, testenv.Plan(1, map[string]string{"j.fio": job("rw=write offset=1m size=4k")},
+		verify("write", "write_pattern"), verify("intact", "read_pattern"), testenv.FioStep("damage", "j.fio", 1, 0), verify("damaged", "read_pattern")))
+	lab.Start()
+	s := published(t, lab, record.Failed)
+	if row := rowNamed(t, s, "intact/load"); row.Verified == nil || row.Verified.Bytes != 2*testenv.DiskBytes || row.Verified.Mismatched != 0 || fired(s, row.Name)[findings.DataMismatch] {
+		t.Errorf("before the damage: %+v", row.Verified)
+	}
+	if f := s.Findings[0]; f.ID != findings.DataMismatch || !strings.Contains(f.Seen, "1 block did not hold what was written: vm-0, disk data_0, offset 1048576") {
+		t.Errorf("the findings are %+v, and the failures %+v", s.Findings, s.Failures)
+	}
+}

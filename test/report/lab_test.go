@@ -34,6 +34,7 @@ func TestRealRuns(t *testing.T) {
 		{"percentiles", mergedPercentilesMatchEverySingleIO},
 		{"shapes", shortAndStonewalledWorkAgreesWithFio},
 		{"failure", aFailedRunIsReportedWithTheToolsMessage},
+		{"verify", aChangedBlockIsNamed},
 		{"power", aPowerCutIsMeasured},
 	} {
 		t.Run(c.name, func(t *testing.T) {
