@@ -44,7 +44,8 @@ what is new.`,
 			display, id := watch.NewDisplay(cmd.ErrOrStderr()), run.Plan.RunID
 			run.Store = watch.Patient(run.Store, 5*time.Minute, display.Say)
 			dir := filepath.Join(results, id)
-			if err := watch.Fetch(ctx, run, dir, display); err != nil {
+			reported, err := watch.Fetch(ctx, run, dir, display)
+			if err != nil {
 				return err
 			}
 			if last, err := os.Readlink(filepath.Join(results, locate.Latest)); err != nil || locate.Stamp(last) <= locate.Stamp(id) {
@@ -60,7 +61,7 @@ what is new.`,
 			if err != nil {
 				return err
 			}
-			if _, _, err := ensureReport(ctx, local.Run, status, false); err != nil {
+			if _, _, err := ensureReport(ctx, local.Run, status, !reported); err != nil {
 				return err
 			}
 			page := filepath.Join(dir, record.ReportKey)

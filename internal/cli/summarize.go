@@ -96,7 +96,7 @@ func readOutput(path string) ([]record.Total, error) {
 	case len(faults) > 0:
 		return nil, errors.Join(faults...)
 	case len(owners) == 0:
-		return nil, errors.New("this is not fio's JSON (--output-format=json+), pgbench's output or log, or vdbench's output folder")
+		return nil, errors.New("this is not fio's JSON (--output-format=json+), pgbench's output or log, or vdbench's output folder; give one of those for each VM")
 	case len(owners) > 1:
 		return nil, fmt.Errorf("this holds the output of %s; name each one's files", strings.Join(owners, " and "))
 	case len(found) == 0:

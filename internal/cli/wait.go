@@ -64,14 +64,15 @@ func (f *follower) wait(ctx context.Context, out io.Writer, run *plannedRun, res
 		return err
 	}
 	dir := filepath.Join(results, run.Plan.RunID)
-	if err := watch.Fetch(ctx, run.Run, dir, f.display); err != nil {
+	reported, err := watch.Fetch(ctx, run.Run, dir, f.display)
+	if err != nil {
 		return err
 	}
 	if err := watch.PointLatest(results, run.Plan.RunID); err != nil {
 		f.display.Say(err.Error())
 	}
 	local := &record.Run{Store: store.Dir(dir), Plan: run.Plan}
-	summary, built, err := ensureReport(ctx, local, status, recorded)
+	summary, built, err := ensureReport(ctx, local, status, recorded || !reported)
 	if err != nil {
 		if summary, err = reportDamage(ctx, local, status, err); err != nil {
 			return err
@@ -80,7 +81,7 @@ func (f *follower) wait(ctx context.Context, out io.Writer, run *plannedRun, res
 	if built {
 		if err := copyReport(ctx, local.Store, run.Store); err != nil {
 			f.display.Say("The report that was built here could not be stored in the bucket: " + err.Error())
-		} else if !recorded {
+		} else if !reported {
 			f.display.Say("The fleet published no report, so it was built here and stored in the bucket.")
 		}
 	}

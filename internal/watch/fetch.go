@@ -19,16 +19,18 @@ import (
 
 // Fetch copies a run to a folder, and skips what an earlier Fetch has copied.
 // Markers follow the data that they vouch for and the plan comes last, so a
-// copy that is cut short never passes for a complete run.
-func Fetch(ctx context.Context, run *locate.Run, dir string, d *Display) error {
+// copy that is cut short never passes for a complete run. Unless reported,
+// the store has no report, and any in dir was built from an earlier copy.
+func Fetch(ctx context.Context, run *locate.Run, dir string, d *Display) (reported bool, err error) {
 	fetched := locate.Fetched{At: run.Store.Now(), From: run.Address}
 	objects, err := run.Store.List(ctx, "")
 	if err != nil {
-		return err
+		return false, err
 	}
 	var rounds [3][]store.Object
 	var total int64
 	for _, o := range objects {
+		reported = reported || o.Key == record.ReportKey
 		round := 0
 		switch {
 		case !fs.ValidPath(o.Key) || !filepath.IsLocal(filepath.FromSlash(o.Key)):
@@ -58,10 +60,10 @@ func Fetch(ctx context.Context, run *locate.Run, dir string, d *Display) error {
 			})
 		}
 		if err := group.Wait(); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return store.PutJSON(ctx, store.Dir(dir), locate.FetchedKey, fetched)
+	return reported, store.PutJSON(ctx, store.Dir(dir), locate.FetchedKey, fetched)
 }
 
 // copied reports whether dir has this very object. Heartbeats are rewritten too often to tell.

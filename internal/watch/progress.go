@@ -16,6 +16,7 @@ const (
 	WarmingUp = "warming_up"
 	Measuring = "measuring"
 	Filling   = "filling"
+	Acting    = "acting" // the step has only its actions left
 	Uploading = "uploading"
 	Ending    = "ending" // after a stop or a failure, until the VMs have uploaded
 	Ended     = "ended"
@@ -119,6 +120,8 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 			g.Stage = WarmingUp
 		}
 		g.StepDone, g.StepLeftS = new(elapsed/length), new(length-elapsed)
+	case len(step.Actions) > 0 && (length > 0 || g.Working == 0):
+		g.Stage = Acting
 	case length > 0 || (g.Working == 0 && anyIs(beats, record.Uploading)):
 		g.Stage, g.StepDone = Uploading, new(1.0)
 	case step.Prefill == nil:

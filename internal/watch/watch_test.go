@@ -27,7 +27,7 @@ func testPlan() *plan.Plan {
 		Steps: []plan.Step{
 			{Phase: "fill", Prefill: &plan.Prefill{Groups: []string{"vms"}}},
 			{Phase: "mixed", WarmupS: 10, DurationS: 50, Run: load},
-			{Phase: "last", DurationS: 30, Run: load},
+			{Phase: "last", DurationS: 30, Run: load, Actions: []plan.Action{{Name: "h", Do: plan.Hook, TimeoutS: 600}}},
 		},
 	}
 }
@@ -55,6 +55,7 @@ func TestProgressInWords(t *testing.T) {
 		"step 2/3 mixed: measuring, 15s left; 3,000 IOPS, 12 MB/s, 2 of 3 VMs working; no heartbeat from vms-1; at least 45s to go": {
 			2, 45, []record.Heartbeat{working, working, working}, "vms-1",
 		},
+		"step 3/3 last: waiting for the step's actions": {3, 70, []record.Heartbeat{{Step: 2}, {Step: 2}, {Step: 2}}, ""},
 		"step 2/3 mixed: uploading; waiting for vms-0; at least 30s to go": {
 			2, 70, []record.Heartbeat{{Step: 1, State: record.Uploading}, {Step: 2, State: record.Waiting}, {Step: 2, State: record.Preparing}}, "",
 		},
@@ -205,7 +206,11 @@ func TestACopyIsNeverMoreThanItHolds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, b, dir := t.Context(), newBucket(t), filepath.Join(t.TempDir(), "copy")
 		fetch := func(unreadable string) error {
-			return Fetch(ctx, &locate.Run{Run: &record.Run{Store: odd{b, unreadable}}}, dir, NewDisplay(io.Discard))
+			reported, err := Fetch(ctx, &locate.Run{Run: &record.Run{Store: odd{b, unreadable}}}, dir, NewDisplay(io.Discard))
+			if reported {
+				t.Error("the bucket has no report")
+			}
+			return err
 		}
 		state := func() string {
 			run, err := locate.Folder(ctx, dir)
