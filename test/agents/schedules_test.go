@@ -43,9 +43,12 @@ func runSchedule(t *testing.T, random *rand.Rand) {
 
 	// fatal says that the schedule gave the run a reason to fail.
 	fatal, dead := false, ""
-	pause(5 * time.Second)
+	// The faults begin at one of the run's landmarks, however long a busy machine takes to get there.
+	if landmark := random.IntN(len(p.Steps) + 1); landmark < len(p.Steps) {
+		lab.Await(record.ArrivedFolder(landmark))
+	}
 	for range 1 + random.IntN(3) {
-		pause(6 * time.Second)
+		pause(4 * time.Second)
 		vm := fmt.Sprintf("vm-%d", random.IntN(2))
 		fault := []string{"reboot", "reboot", "reboot", "shutdown", "pause", "outage", "errors", "slow", "death", "stop"}[random.IntN(10)]
 		if vm == dead || (fault == "death" && dead != "") {
