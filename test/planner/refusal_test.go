@@ -56,7 +56,7 @@ var yamlRefusals = []refusal{
 }
 
 var shapeRefusals = []refusal{
-	bad("descripton: unknown key. Did you mean \"description\"? Choose from: description, groups,", "descripton: x"),
+	bad("descriptions: unknown key. Did you mean \"description\"? Choose from: description, groups,", "descriptions: x"),
 	bad("groups.vms.perNode: unknown key. Did you mean \"per_node\"?", group("perNode: 2")),
 	bad("groups.vms.mem: unknown key. Did you mean \"memory\"?", group("mem: 2GiB")),
 	bad("groups.vms.disks.data.szie: unknown key. Did you mean \"size\"?", disks("szie: 1GiB")),
