@@ -65,10 +65,11 @@ func (s *Server) poll(id string) (*task, prismconfig.TaskStatus, error) {
 			t.err = t.work()
 		}
 	}
+	status := prismconfig.TASKSTATUS_SUCCEEDED
 	if t.err != nil {
-		return t, prismconfig.TASKSTATUS_FAILED, nil
+		status = prismconfig.TASKSTATUS_FAILED
 	}
-	return t, prismconfig.TASKSTATUS_SUCCEEDED, nil
+	return t, status, nil
 }
 
 func (s *Server) getTask(r *http.Request) (reply, error) {
