@@ -1,10 +1,8 @@
 package nutanix
 
 import (
-	"encoding/json"
 	"testing"
 
-	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
 	"hcilab/test/platform"
@@ -16,22 +14,14 @@ func TestKeptFleet(t *testing.T) {
 	before := s.inventory(t)
 	program, settings := withoutWaiting(t)
 	e := s.experiment(t, "stamp", vars{"blueprint": faultsBlueprint, "keep_fleet": true, "wait": true, "hcilab": program, "allow_node_actions": true})
-	// A kept fleet's run id does not end in the fleet id, as platform.ReadOutputs wants.
-	apply := func() (out platform.Outputs) {
-		requireNoSecret(t, terraform.Apply(t, e.Options))
-		data, err := json.Marshal(terraform.OutputAll(t, e.Options))
-		require.NoError(t, err)
-		require.NoError(t, json.Unmarshal(data, &out))
-		return out
-	}
-	first := apply()
+	first := e.apply(t)
 	fleet := s.inventory(t)
 	d := s.driver(t, settings)
 	require.NoError(t, d.Snapshot(t.Context(), "vm-0", "of the first run"))
 
 	writes := s.fake.Writes()
 	e.set(t, vars{"params": vars{"block": "64k"}})
-	second := apply()
+	second := e.apply(t)
 	require.Equal(t, first.FleetID, second.FleetID)
 	require.NotEqual(t, first.RunID, second.RunID)
 	require.Equal(t, fleet, s.inventory(t), "the same VMs and policies, and no snapshot")
@@ -44,7 +34,7 @@ func TestKeptFleet(t *testing.T) {
 	platform.RequirePlanError(t, e.Options, "-vm-0 is not on lab-000")
 
 	e.set(t, vars{"reserve_memory": false})
-	third := apply()
+	third := e.apply(t)
 	require.NotEqual(t, first.FleetID, third.FleetID)
 	e.check(t, third)
 	e.destroy(t, before)
