@@ -3,6 +3,7 @@ package local
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 // by the parser that the product uses.
 type fioTotals struct {
 	ops, bytes          uint64
-	iops                float64
+	iops, seconds       float64
 	sumNs, minNs, maxNs float64
 }
 
@@ -29,6 +30,7 @@ func readFio(t *testing.T, run *record.Run, step int, vm, entry string) fioTotal
 		Ops     uint64                           `json:"total_ios"`
 		Bytes   uint64                           `json:"io_bytes"`
 		IOPS    float64                          `json:"iops"`
+		Ms      float64                          `json:"runtime"`
 		Latency struct{ Min, Max, Mean float64 } `json:"lat_ns"`
 	}
 	var output struct{ Jobs []struct{ Read, Write side } }
@@ -37,7 +39,7 @@ func readFio(t *testing.T, run *record.Run, step int, vm, entry string) fioTotal
 	for _, job := range output.Jobs {
 		for _, s := range []side{job.Read, job.Write} {
 			if s.Ops > 0 {
-				sum.add(fioTotals{s.Ops, s.Bytes, s.IOPS, s.Latency.Mean * float64(s.Ops), s.Latency.Min, s.Latency.Max})
+				sum.add(fioTotals{s.Ops, s.Bytes, s.IOPS, s.Ms / 1000, s.Latency.Mean * float64(s.Ops), s.Latency.Min, s.Latency.Max})
 			}
 		}
 	}
@@ -50,7 +52,7 @@ func (f *fioTotals) add(g fioTotals) {
 		f.minNs = g.minNs
 	}
 	f.ops, f.bytes, f.iops = f.ops+g.ops, f.bytes+g.bytes, f.iops+g.iops
-	f.sumNs, f.maxNs = f.sumNs+g.sumNs, max(f.maxNs, g.maxNs)
+	f.sumNs, f.maxNs, f.seconds = f.sumNs+g.sumNs, max(f.maxNs, g.maxNs), max(f.seconds, g.seconds)
 }
 
 // checkFigures holds the summary that the fleet published against fio's own output.
@@ -123,7 +125,8 @@ func checkRow(t *testing.T, run *record.Run, step int, row analysis.Row) {
 	const bucketError = 1.05
 	assert.IsNonDecreasing(t, []float64{fleet.minNs / 1e6 / bucketError, *l.P50, *l.P95, *l.P99, *l.P999, *l.Max, fleet.maxNs / 1e6 * bucketError}, "latencies of %s", row.Name)
 	assert.LessOrEqual(t, *l.Mean*1e6*ops, 1.02*fleet.sumNs, "summed latency of %s", row.Name)
-	if run.Plan.Steps[step].WarmupS == 0 && len(vms) == 1 { // the two then cover the same span
+	// Without a warm-up the two cover the same span, unless a starved guest began or ended late.
+	if run.Plan.Steps[step].WarmupS == 0 && math.Abs(fleet.seconds/row.Window.Seconds()-1) < 0.02 {
 		assert.InEpsilon(t, fleet.iops, *row.IOPS, 0.1, "IOPS of %s", row.Name)
 		assert.InEpsilon(t, fleet.sumNs/float64(fleet.ops)/1e6, *l.Mean, 0.1, "mean latency of %s", row.Name)
 	}
