@@ -183,11 +183,11 @@ func (s *site) checkExposure(secret string) int {
 	}
 	proc, err := procfs.NewDefaultFS()
 	require.NoError(s.t, err)
-	tcp, err := proc.NetTCP()
+	tcp, err := proc.NetTCP() //nolint:staticcheck // deprecated for its speed, which is ample here
 	require.NoError(s.t, err)
 	udp, err := proc.NetUDP()
 	require.NoError(s.t, err)
-	tcp6, _ := proc.NetTCP6() // a machine may have no IPv6
+	tcp6, _ := proc.NetTCP6() //nolint:staticcheck // likewise; and a machine may have no IPv6
 	udp6, _ := proc.NetUDP6()
 	const listen = 0x0a
 	listening := 0
