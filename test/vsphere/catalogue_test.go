@@ -20,7 +20,12 @@ func TestCataloguePlans(t *testing.T) {
 	for _, node := range s.Nodes {
 		bmcs[node] = vars{"protocol": "ipmi", "address": node + ".invalid"}
 	}
-	e := s.experiment(t, "wide", vars{"wait": true, "allow_node_actions": true, "bmcs": bmcs})
+	for _, class := range []string{"sas", "sata", "tiered"} {
+		s.Storage[class] = s.Storage["hdd_only"]
+	}
+	e := s.experiment(t, "wide", vars{
+		"wait": true, "allow_node_actions": true, "bmcs": bmcs, "storage": s.Storage, "hooks": vars{"disturb": []string{"true"}},
+	})
 	files, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
