@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/durable"
 	"hcilab/internal/guest"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -156,7 +157,7 @@ func (m *member) awaitNextRun(ctx context.Context) error {
 			passed[next.RunID] = store.PutJSON(ctx, m.Store, record.RunFolder(next.RunID)+record.VMKey(record.FailedFolder, m.VM.Name), failure) == nil
 			continue
 		}
-		if err := writeDurably(m.planFile(next.RunID), data); err != nil {
+		if err := durable.Write(m.planFile(next.RunID), data); err != nil {
 			return err
 		}
 		m.journal.Earlier, m.journal.Run = earlier, runState{ID: next.RunID}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"hcilab/internal/durable"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -75,30 +76,10 @@ func openJournal(dir string, first *plan.Plan) (*journal, error) {
 func (j *journal) save() error {
 	data, err := json.Marshal(j)
 	if err == nil {
-		err = writeDurably(j.path, data)
+		err = durable.Write(j.path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("the journal cannot be written, and without it a reboot could overwrite data: %w", err)
 	}
 	return nil
-}
-
-// writeDurably leaves the old file or the whole new one, whenever the power fails.
-func writeDurably(path string, data []byte) error {
-	f, err := os.Create(path + ".tmp")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"hcilab/internal/durable"
 	"hcilab/internal/store"
 )
 
@@ -140,7 +141,7 @@ func (s *spool) spill() {
 		file := filepath.Join(s.dir, fmt.Sprintf("%09d", it.number))
 		err := s.roomFor(len(it.data))
 		if err == nil {
-			err = writeDurably(file, append([]byte(it.key+"\n"), it.data...))
+			err = durable.Write(file, append([]byte(it.key+"\n"), it.data...))
 		}
 		if err != nil {
 			s.log.Printf("results wait in memory: %v", err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"hcilab/internal/durable"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
 )
@@ -83,31 +84,12 @@ func (j *journal) update(change func(*state)) error {
 	change(&j.state)
 	data, err := json.MarshalIndent(j.state, "", "  ")
 	if err == nil {
-		err = writeDurably(j.path, data)
+		err = durable.Write(j.path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("the journal cannot be written: %w", err)
 	}
 	return nil
-}
-
-func writeDurably(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // with and without make new lists, so that a reader's copy of the old one stays good.
