@@ -190,11 +190,13 @@ func choose(step plan.Step, members []*member) frame {
 	if f.whole && warmup == 0 {
 		f.from = always.from
 	}
+	// A VM that is so late reads as zeros, or it would leave little of the others'
+	// time. If all are, their tools were launched late, and the storage is not to blame.
+	late := func(m *member) bool { return m.from > (max(m.plannedMs, warmup)+end)/2 }
+	someOnTime := slices.ContainsFunc(members, func(m *member) bool { return m.counted && !late(m) })
 	for _, m := range members {
-		// A VM that is so late has stalled, and reads as zeros.
-		stalled := m.from > (max(m.plannedMs, warmup)+end)/2
 		if m.counted && !f.whole {
-			if stalled {
+			if late(m) && someOnTime {
 				m.from = m.plannedMs
 			}
 			f.from = max(f.from, m.from)

@@ -64,6 +64,8 @@ func TestTheCommonWindow(t *testing.T) {
 			change: on(1, func(g *sim.Guest) { g.Work().StartMs, g.Work().EndMs = 3000, 33000 })},
 		"a VM late by most of the step reads as zeros": {step: sim.Step("s", 3, 0, 30), to: 30, iops: 2100, vms: 3,
 			change: on(1, func(g *sim.Guest) { g.Work().StartMs, g.Work().EndMs = 27000, 57000 })},
+		"a fleet that is all late has not stalled": {step: sim.Step("s", 3, 0, 30), from: 20, to: 30, iops: 3000, vms: 3,
+			change: func(g *sim.Guest) { g.Work().StartMs, g.Work().EndMs = 20000, 31000 }},
 		"a stall in the middle": {step: sim.Step("s", 3, 0, 30), to: 30, iops: 2500, vms: 3,
 			change: on(1, func(g *sim.Guest) { g.Stream().Rate = sim.During(5, 20, 0, 1000) })},
 		"a stall from the start": {step: sim.Step("s", 3, 0, 30), to: 30, iops: 2500, vms: 3,
