@@ -17,6 +17,12 @@ source "qemu" "guest" {
   output_directory = "${var.folder}/overlay"
   vm_name          = "disk.qcow2"
 
+  # A discard frees only whole clusters. At the usual 64 KiB, a deleted key that
+  # shares one with a live file would stay on the disk.
+  qemu_img_args {
+    create = ["-o", "cluster_size=4096"]
+  }
+
   accelerator = var.accelerator
   cpu_model   = var.accelerator == "kvm" ? "host" : "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
   memory      = 2048

@@ -11,7 +11,8 @@ finish_disk() {
   fstrim / || return
   umount --quiet --recursive /boot/efi /boot
   # A normal shutdown would write a new random seed and logs. Freezing leaves
-  # the file system clean, and exactly as it was checked.
+  # the file system as it was checked; the next mount frees the deleted logs that
+  # are still open.
   fsfreeze --freeze /
 }
 

@@ -80,8 +80,10 @@ func (d *disk) assertSealed() {
 	_ = search.Run()
 	assert.Equal(t, 1, search.ProcessState.ExitCode(), "the disk holds an OpenSSH private key")
 
-	command(t, "e2fsck", "-fn", d.partition())
 	assert.NotContains(t, command(t, "debugfs", "-R", "features", d.partition()), "needs_recovery")
+	// As a mount does, free the files that were deleted while open. This repairs nothing else.
+	command(t, "e2fsck", "-p", "-E", "journal_only", d.partition())
+	command(t, "e2fsck", "-fn", d.partition())
 }
 
 func TestTheDiskFromOutside(t *testing.T) {
