@@ -34,7 +34,7 @@ type prometheus struct {
 func startPrometheus(t *testing.T, run []string) *prometheus {
 	dir := t.TempDir()
 	hcilab(t, append([]string{"targets", "--output", filepath.Join(dir, "hcilab.json")}, run...)...)
-	const config = `scrape_configs: [{job_name: hcilab, scrape_interval: 3s, file_sd_configs: [{files: [hcilab.json]}]}]`
+	const config = `scrape_configs: [{job_name: hcilab, scrape_interval: 10s, file_sd_configs: [{files: [hcilab.json]}]}]`
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o644))
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -99,7 +99,7 @@ func (p *prometheus) checkDashboard(t *testing.T, runID string, tpcb analysis.Ro
 		}
 	}
 	require.NoError(t, json.Unmarshal(data, &dashboard))
-	fill := strings.NewReplacer("$run", runID, "$vm", ".+", "$__rate_interval", "30s").Replace
+	fill := strings.NewReplacer("$run", runID, "$vm", ".+", "$__rate_interval", "1m").Replace
 
 	offered := map[string]string{}
 	for _, v := range dashboard.Templating.List {

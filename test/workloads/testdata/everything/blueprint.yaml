@@ -27,7 +27,7 @@ workloads:
 
 phases:
   - name: database
-    duration: 20s
+    duration: 45s # several scrapes, on a slow machine too
     run:
       - {group: db, workload: tpcb}
       - {group: db, workload: checkpoint, at: 5s, rate: 1}
