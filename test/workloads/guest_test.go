@@ -23,6 +23,8 @@ import (
 
 const vm = "db-0"
 
+var full = os.Getenv("HCILAB_FULL") != ""
+
 // finished is a run that has ended well, with the figures that its report has.
 type finished struct {
 	*record.Run
@@ -32,9 +34,17 @@ type finished struct {
 // runBlueprint runs a blueprint on one local VM. during, if set, gets the
 // arguments with which hcilab finds the run, while the VM is booting.
 func runBlueprint(t *testing.T, name, image string, during func(run ...string)) finished {
+	blueprint := t.TempDir()
+	lab.Copy(t, lab.Root("test", "workloads", "testdata", name), blueprint)
+	if file := filepath.Join(blueprint, "blueprint.yaml"); !full {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		quick, _, _ := strings.Cut(string(text), "# The rest runs with HCILAB_FULL alone.")
+		require.NoError(t, os.WriteFile(file, []byte(quick), 0o644))
+	}
 	dir := lab.CopyRoot(t, "environments/local")
 	options := lab.Options(t, dir, map[string]any{
-		"blueprint": lab.Root("test", "workloads", "testdata", name), "exporters": during != nil, "wait": false,
+		"blueprint": blueprint, "exporters": during != nil, "wait": false,
 		"hcilab": lab.Hcilab(t), "image": map[string]string{"source": image}, "accelerator": lab.Accelerator(t),
 	})
 	options.Logger = logger.Discard
@@ -79,7 +89,7 @@ func (f finished) raw(t *testing.T, row analysis.Row, name string) string {
 func TestEverythingInOneGuest(t *testing.T) {
 	var p *prometheus
 	run := runBlueprint(t, "everything", lab.Image(t), func(where ...string) { p = startPrometheus(t, where) })
-	require.Len(t, run.summary.Results, 10)
+	require.Len(t, run.summary.Results, map[bool]int{false: 5, true: 10}[full])
 	tpcb := run.summary.Results[0]
 	require.Equal(t, "database/tpcb", tpcb.Name)
 
@@ -91,7 +101,9 @@ func TestEverythingInOneGuest(t *testing.T) {
 		require.NotNil(t, own)
 		tps, err := strconv.ParseFloat(own[1], 64)
 		require.NoError(t, err)
-		assert.InEpsilon(t, tps, *tpcb.TPS, 0.03, "the reported TPS against pgbench's own")
+		// pgbench's span also covers the transactions that are under way at the step's end.
+		overhang := *tpcb.Latency.Max / 1000 / tpcb.Window.Seconds()
+		assert.InEpsilon(t, tps, *tpcb.TPS, 0.03+overhang, "the reported TPS against pgbench's own")
 		assert.IsNonDecreasing(t, []float64{0.01, *tpcb.Latency.P50, *tpcb.Latency.P99, *tpcb.Latency.Max})
 		assert.Contains(t, tpcb.Job.Version, " 17.")
 		assert.Greater(t, tpcb.Job.Values["huge_pages_used"], 32.0, "64 MB of buffers and the rest of shared memory")
@@ -113,11 +125,14 @@ func TestEverythingInOneGuest(t *testing.T) {
 		assert.Zero(t, writes["array"])
 	})
 	t.Run("layouts and a script", func(t *testing.T) {
-		for _, row := range run.summary.Results[2:8] {
+		for _, row := range run.summary.Results[2:min(len(run.summary.Results), 8)] {
 			run.checkLayout(t, row)
 		}
 	})
 	t.Run("a member fails and is replaced", func(t *testing.T) {
+		if !full {
+			t.Skip("set HCILAB_FULL=1")
+		}
 		assert.Regexp(t, `array_1 was failed.*array_1 was rebuilt in full.* 1000 to 200000 .*found 0 mismatched`, run.notes(t, run.summary.Results[8]))
 		assert.Regexp(t, `array_1 is offline.*array_1 is back.*uncorrectable_errors: 0.*uncorrectable_errors: 0, corrected_errors: 0`, run.notes(t, run.summary.Results[9]))
 	})
@@ -156,7 +171,7 @@ func (f finished) checkLayout(t *testing.T, row analysis.Row) {
 }
 
 func TestZFS(t *testing.T) {
-	if os.Getenv("HCILAB_FULL") == "" {
+	if !full {
 		t.Skip("building the ZFS image takes long; set HCILAB_FULL=1")
 	}
 	build := exec.CommandContext(t.Context(), lab.Root("scripts", "build-image"), "--zfs")

@@ -30,13 +30,19 @@ phases:
     duration: 45s # several scrapes, on a slow machine too
     run:
       - {group: db, workload: tpcb}
-      - {group: db, workload: checkpoint, at: 5s, rate: 1}
+      - {group: db, workload: checkpoint, at: 5s, rate: 0.3}
 
   - name: layouts
     sweep:
       - {filesystem: xfs, raid: raid10}
       - {filesystem: btrfs, raid: btrfs-raid1}
       - {filesystem: ext4, raid: raid5}
+    run:
+      - {group: db, workload: inspect}
+
+  # The rest runs with HCILAB_FULL alone.
+  - name: levels
+    sweep:
       - {filesystem: none, raid: raid6}
       - {filesystem: none, raid: raid0}
       - {filesystem: ext2, raid: raid1}
