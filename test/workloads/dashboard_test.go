@@ -129,5 +129,5 @@ func (p *prometheus) checkDashboard(t *testing.T, runID string, tpcb analysis.Ro
 		"Disk latency by role: wal write", "Queue depth by role: wal", "Guest CPU: node-a busy", "PostgreSQL commits: " + vm} {
 		assert.Positive(t, peaks[line], "%s, among %v", line, peaks)
 	}
-	assert.InEpsilon(t, tpcb.Job.Values["database_bytes"], peaks["PostgreSQL database size: "+vm], 0.1)
+	assert.InEpsilon(t, metric(t, tpcb, "database_bytes"), peaks["PostgreSQL database size: "+vm], 0.1)
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -106,8 +107,8 @@ func TestEverythingInOneGuest(t *testing.T) {
 		assert.InEpsilon(t, tps, *tpcb.TPS, 0.03+overhang, "the reported TPS against pgbench's own")
 		assert.IsNonDecreasing(t, []float64{0.01, *tpcb.Latency.P50, *tpcb.Latency.P99, *tpcb.Latency.Max})
 		assert.Contains(t, tpcb.Job.Version, " 17.")
-		assert.Greater(t, tpcb.Job.Values["huge_pages_used"], 32.0, "64 MB of buffers and the rest of shared memory")
-		assert.EqualValues(t, 2<<20, tpcb.Job.Values["huge_page_bytes"])
+		assert.Greater(t, metric(t, tpcb, "huge_pages_used"), 32.0, "64 MB of buffers and the rest of shared memory")
+		assert.EqualValues(t, 2<<20, metric(t, tpcb, "huge_page_bytes"))
 		assert.NotEmpty(t, run.summary.Steps[0].Events, "checkpoints")
 
 		writes := map[string]uint64{}
@@ -137,6 +138,12 @@ func TestEverythingInOneGuest(t *testing.T) {
 		assert.Regexp(t, `array_1 is offline.*array_1 is back.*uncorrectable_errors: 0.*uncorrectable_errors: 0, corrected_errors: 0`, run.notes(t, run.summary.Results[9]))
 	})
 	t.Run("the dashboard", func(t *testing.T) { p.checkDashboard(t, run.Plan.RunID, tpcb) })
+}
+
+func metric(t *testing.T, row analysis.Row, name string) float64 {
+	at := slices.IndexFunc(row.Metrics, func(m analysis.Metric) bool { return m.Name == name })
+	require.GreaterOrEqual(t, at, 0, "%s has no metric %s", row.Name, name)
+	return row.Metrics[at].Max
 }
 
 // notes joins what the actions of a row's step said.
