@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
 	. "hcilab/internal/workload/workloadtest"
 )
@@ -42,7 +43,7 @@ func loopDisks(t *testing.T, count int) []workload.Volume {
 		Must(t, file.Close())
 		out, err := exec.Command("losetup", "--find", "--show", file.Name()).Output()
 		if err != nil {
-			Skip(t, "loop devices need root and a kernel that has them")
+			testenv.Skip(t, t.Name()+": loop devices need root and a kernel that has them")
 		}
 		device := strings.TrimSpace(string(out))
 		t.Cleanup(func() { Must(t, run(context.Background(), "losetup", "--detach", device)) })
@@ -59,13 +60,13 @@ func output(t *testing.T, name string, args ...string) string {
 
 func requireSupport(t *testing.T, l plan.Layout) {
 	if err := Check(l); err != nil {
-		Skip(t, "this host lacks the layout's programs")
+		testenv.Skip(t, t.Name()+": this host lacks the layout's programs")
 	}
 	if _, err := os.Stat("/proc/mdstat"); err != nil && isMD(l.RAID) {
-		Skip(t, "this host's kernel has no md; the guest test covers it")
+		testenv.Skip(t, t.Name()+": this host's kernel has no md; the guest test covers it")
 	}
 	if l.Filesystem != "" && !strings.Contains(Read(t, "/proc/filesystems"), "\t"+l.Filesystem+"\n") {
-		Skip(t, "this host's kernel has not loaded "+l.Filesystem)
+		testenv.Skip(t, t.Name()+": this host's kernel has not loaded "+l.Filesystem)
 	}
 }
 

@@ -30,7 +30,7 @@ func TestNamesAndPlacement(t *testing.T) {
 func TestParseIsStrict(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"format": 1`, `"format": 99`, "format 99"},
-		{`"repeat"`, `"actions"`, `unknown field "actions"`},
+		{`"repeat"`, `"rounds"`, `unknown field "rounds"`},
 		{`"run_id": "r"`, `"run_id": "../r"`, "run_id"},
 		{`[2, 0]`, `[3]`, "nodes that the plan lists"},
 		{`"active": 2`, `"active": 4`, "does not have 4 VMs"},

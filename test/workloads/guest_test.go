@@ -19,12 +19,13 @@ import (
 	"hcilab/internal/analysis"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
 
 const vm = "db-0"
 
-var full = os.Getenv("HCILAB_FULL") != ""
+var full = testenv.Full()
 
 // finished is a run that has ended well, with the figures that its report has.
 type finished struct {
@@ -178,9 +179,7 @@ func (f finished) checkLayout(t *testing.T, row analysis.Row) {
 }
 
 func TestZFS(t *testing.T) {
-	if !full {
-		t.Skip("building the ZFS image takes long; set HCILAB_FULL=1")
-	}
+	testenv.OnlyInFull(t)
 	build := exec.CommandContext(t.Context(), lab.Root("scripts", "build-image"), "--zfs")
 	build.Stderr = t.Output()
 	image, err := build.Output()

@@ -14,6 +14,7 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
 	. "hcilab/internal/workload/workloadtest"
 )
@@ -33,7 +34,7 @@ func specFor(t *testing.T) workload.Spec {
 func TestRealPostgreSQL(t *testing.T) {
 	tool, base := New().(*Tool), specFor(t)
 	if err := tool.Check(); err != nil {
-		Skip(t, "PostgreSQL's server is not installed")
+		testenv.Skip(t, t.Name()+": PostgreSQL's server is not installed")
 	}
 	defer func() { Must(t, tool.Close()) }()
 	step := func(t *testing.T, change func(*workload.Spec, *plan.Workload)) (*Recorder, record.Outcome, error) {

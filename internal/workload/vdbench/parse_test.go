@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"hcilab/internal/record"
+	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
 	. "hcilab/internal/workload/workloadtest"
 )
@@ -34,7 +35,7 @@ func counted(t record.Total) (n uint64) {
 
 func TestThePublicSample(t *testing.T) {
 	if os.Getenv("HCILAB_SAMPLES") == "" {
-		Skip(t, "HCILAB_SAMPLES is not set")
+		testenv.Skip(t, t.Name()+": HCILAB_SAMPLES is not set")
 	}
 	totals := mustParse(t, filepath.Join(os.Getenv("HCILAB_SAMPLES"), "vdbench-5.04.01"))
 	if len(totals) != 6 {

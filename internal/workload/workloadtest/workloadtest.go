@@ -3,7 +3,6 @@ package workloadtest
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -15,18 +14,6 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
 )
-
-// Skip skips a test that this machine cannot run, and lists it in the file that HCILAB_SKIPPED names.
-func Skip(t testing.TB, why string) {
-	t.Helper()
-	if path := os.Getenv("HCILAB_SKIPPED"); path != "" {
-		file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
-		Must(t, err)
-		fmt.Fprintf(file, "%s: %s\n", t.Name(), why)
-		Must(t, file.Close())
-	}
-	t.Skip(why)
-}
 
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
