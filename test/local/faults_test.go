@@ -11,6 +11,7 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv"
 )
 
 // The cut has a step of its own, so that a slow migration cannot push it past the load's end.
@@ -38,6 +39,7 @@ phases:
 
 // TestFaults snapshots a writing guest, migrates it, and cuts the power of its new node.
 func TestFaults(t *testing.T) {
+	testenv.OnlyInFull(t)
 	t.Parallel()
 	s := environment(t, map[string]any{"blueprint": writeFiles(t, t.TempDir(), map[string]string{"blueprint.yaml": faults})})
 	s.refused(s.tryPlan())("allow_node_actions", "mark")
