@@ -31,7 +31,7 @@ test-platforms: ## The Nutanix and vSphere providers against their simulators
 lint: ## Formatters, linters and validation alone
 	@scripts/lint
 
-bench: ## Measure the harness itself (20 minutes, on an idle machine), into results/bench.json
+bench: ## Measure the harness itself (25 minutes, on an idle machine), into results/bench.json
 	@scripts/install-system test
 	$(TOOLS) go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
