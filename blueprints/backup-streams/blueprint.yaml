@@ -37,5 +37,5 @@ phases:
     sweep: {files: [create, overwrite]}
     baseline: {files: create}
     run:
-      - {name: streams, group: backup, workload: "${files}"}
+      - {name: streams, group: backup, workload: "${files}", headline: [throughput, time_to_finish]}
       - {group: source, workload: source}

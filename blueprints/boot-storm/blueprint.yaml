@@ -45,7 +45,10 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [mean_ms, p99_ms, rate, dip, time_to_boot]
       - {group: db, workload: log, rate: "${log_iops}"}
       - {group: desktop, workload: desktop, rate: "${desktop_iops}"}
     actions:

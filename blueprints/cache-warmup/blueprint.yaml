@@ -26,4 +26,7 @@ phases:
   - name: warm   # no duration: each step reads as many bytes as the working set holds
     sweep: {pass: "${passes}"}
     baseline: {pass: 1}
-    run: [{group: vm, workload: read}]
+    run:
+      - group: vm
+        workload: read
+        headline: [rate, mean_ms, passes, coverage]

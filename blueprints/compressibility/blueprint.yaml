@@ -32,6 +32,6 @@ phases:
     baseline: {compressible: 0}
     repeat: "${repeats}"
     steps:   # no durations: each covers the disks once
-      - {name: write, run: [{group: vms, workload: write}]}
-      - {name: read, run: [{group: vms, workload: read}]}
-      - {name: check, run: [{group: vms, workload: check}]}
+      - {name: write, run: [{group: vms, workload: write, headline: [throughput]}]}
+      - {name: read, run: [{group: vms, workload: read, headline: [throughput]}]}
+      - {name: check, run: [{group: vms, workload: check, headline: ["metric:compressed_away"]}]}

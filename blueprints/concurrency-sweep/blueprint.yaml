@@ -29,4 +29,7 @@ phases:
     sweep: {depth: "${depths}"}
     warmup: "${warmup}"
     duration: "${runtime}"
-    run: [{group: vms, workload: read}]
+    run:
+      - group: vms
+        workload: read
+        headline: [rate, concurrency, mean_ms, scalability]

@@ -41,6 +41,7 @@ phases:
       - group: oltp
         workload: oltp
         rate: "${iops}"
+        headline: [mean_ms, p99_ms, rate]
         expect:
           - {min_iops: "${held_iops}", to: "${join_at}"}
           - {min_iops: "${held_iops}", from: "${join_at}"}

@@ -24,4 +24,4 @@ workloads:
 phases:
   - {name: fill, prefill: [db]}
   - name: ingest   # no duration: it lasts until everything is written
-    run: [{group: db, workload: restore}]
+    run: [{group: db, workload: restore, headline: [time_to_finish, throughput, p99_ms]}]

@@ -30,5 +30,11 @@ phases:
     baseline: {filesystem: none}
     steps:
       - {name: fill, prefill: [vm]}
-      - {name: threads, warmup: "${warmup}", duration: "${runtime}", run: [{name: write, group: vm, workload: threads}]}
-      - {name: libaio, warmup: "${warmup}", duration: "${runtime}", run: [{name: write, group: vm, workload: libaio}]}
+      - &timed
+        name: threads
+        warmup: "${warmup}"
+        duration: "${runtime}"
+        run: [{name: write, group: vm, workload: threads, headline: &figures [device_depth, concurrency, rate]}]
+      - <<: *timed
+        name: libaio
+        run: [{name: write, group: vm, workload: libaio, headline: *figures}]

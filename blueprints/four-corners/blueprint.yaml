@@ -30,7 +30,10 @@ phases:
   # Reads come first, so that they do not meet the background work that writes leave behind.
   - name: corners
     steps:
-      - {name: 8k-read, warmup: "${warmup}", duration: "${runtime}", run: [{group: vms, workload: random-read}]}
-      - {name: 1m-read, duration: "${runtime}", run: [{group: vms, workload: sequential-read}]}
-      - {name: 8k-write, duration: "${runtime}", run: [{group: vms, workload: random-write}]}
-      - {name: 1m-write, duration: "${runtime}", run: [{group: vms, workload: sequential-write}]}
+      - name: 8k-read
+        warmup: "${warmup}"
+        duration: "${runtime}"
+        run: [{group: vms, workload: random-read, headline: &figures [rate, throughput, mean_ms, p99_ms]}]
+      - {name: 1m-read, duration: "${runtime}", run: [{group: vms, workload: sequential-read, headline: *figures}]}
+      - {name: 8k-write, duration: "${runtime}", run: [{group: vms, workload: random-write, headline: *figures}]}
+      - {name: 1m-write, duration: "${runtime}", run: [{group: vms, workload: sequential-write, headline: *figures}]}

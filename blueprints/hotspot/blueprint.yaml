@@ -30,4 +30,4 @@ phases:
       # Writing everything again keeps one distribution from warming the cache for the next.
       - {name: fill, prefill: [vm]}
       # No warm-up: the settling is what is measured.
-      - {name: read, duration: "${runtime}", run: [{group: vm, workload: read}]}
+      - {name: read, duration: "${runtime}", run: [{group: vm, workload: read, headline: [time_to_steady, rate, mean_ms]}]}

@@ -26,4 +26,4 @@ workloads:
 phases:
   - {name: fill, prefill: [db]}
   - name: hot-set   # no duration: it lasts until every hot block has been read
-    run: [{group: db, workload: read}]
+    run: [{group: db, workload: read, headline: [time_to_finish, throughput, rate, mean_ms]}]

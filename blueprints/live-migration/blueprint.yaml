@@ -32,7 +32,10 @@ phases:
   - name: migration
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [max_ms, longest_stall, time_to_usual_latency, mean_ms, action_time]
       - {group: db, workload: log, rate: "${log_iops}"}
     actions:
       - {name: move, do: vm_migrate, group: db, at: "${first_at}", repeat: 2, pause: "${settle_time}"}

@@ -29,4 +29,4 @@ phases:
     repeat: "${repeats}"
     warmup: 3s   # the interpreter starts, and makes its folders
     duration: "${runtime}"
-    run: [{group: vm, workload: calls}]
+    run: [{group: vm, workload: calls, headline: [rate]}]

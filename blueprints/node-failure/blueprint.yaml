@@ -33,7 +33,10 @@ phases:
   - name: failure
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [longest_stall, dip, time_to_full_rate, p99_ms]
       - {group: db, workload: log, rate: "${log_iops}"}
     actions:
       - {name: fail, do: node_power_off, nodes: ["${node}"], at: "${fail_at}"}

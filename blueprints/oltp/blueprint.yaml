@@ -33,5 +33,10 @@ phases:
   - name: steady
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}", stagger: "${stagger}", expect: [{min_iops: "${held_iops}"}]}
-      - {group: db, workload: log, rate: "${log_iops}", stagger: "${stagger}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        stagger: "${stagger}"
+        expect: [{min_iops: "${held_iops}"}]
+        headline: &figures [mean_ms, p99_ms, rate, vms]
+      - {group: db, workload: log, rate: "${log_iops}", stagger: "${stagger}", headline: *figures}

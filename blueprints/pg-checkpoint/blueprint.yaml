@@ -54,4 +54,4 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: tpcb}
+      - {group: db, workload: tpcb, headline: [p99_9_ms, max_ms, longest_stall, rate]}

@@ -38,4 +38,7 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: select, active: "${active}"}
+      - group: db
+        workload: select
+        active: "${active}"
+        headline: [share_of_linear, rate, controller_cpu]

@@ -44,4 +44,4 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: select}
+      - {group: db, workload: select, headline: [rate, "metric:huge_pages_used"]}

@@ -49,4 +49,4 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: tpcb}
+      - {group: db, workload: tpcb, headline: [rate, mean_ms, p99_ms, disk_io]}

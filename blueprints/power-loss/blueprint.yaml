@@ -37,7 +37,10 @@ phases:
     repeat: "${rounds}"
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [time_to_cluster_ready, time_to_first_io, time_to_full_rate]
       - {group: db, workload: log, rate: "${log_iops}"}
       - {group: db, workload: checked, rate: "${log_iops}"}
     actions:

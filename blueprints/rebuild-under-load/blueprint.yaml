@@ -30,7 +30,11 @@ phases:
   - {name: fill, prefill: [vm]}
   - name: rebuild
     duration: "${runtime}"
-    run: [{group: vm, workload: mixed, rate: "${iops}"}]
+    run:
+      - group: vm
+        workload: mixed
+        rate: "${iops}"
+        headline: [mean_ms, p99_ms, rate, action_time]
     actions:
       - {name: fail, do: member_fail, group: vm, at: "${fail_at}"}
       - {name: replace, do: member_replace, group: vm, after: fail, delay: "${settle_time}"}

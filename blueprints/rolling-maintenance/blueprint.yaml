@@ -33,7 +33,10 @@ phases:
   - name: rolling
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [p99_ms, longest_stall, dip, action_time]
       - {group: db, workload: log, rate: "${log_iops}"}
     actions:
       - at: "${start_at}"

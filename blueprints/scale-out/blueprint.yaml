@@ -26,8 +26,8 @@ phases:
   - {name: fill, prefill: [vms]}
   - name: alone
     duration: "${runtime}"
-    run: [{group: vms, workload: read, active: 1}]
+    run: [{group: vms, workload: read, active: 1, headline: &figures [rate, concurrency, mean_ms, p99_ms]}]
   - name: scale
     sweep: {per_node: "${stages}"}
     duration: "${runtime}"
-    run: [{group: vms, workload: read, active_per_node: "${per_node}"}]
+    run: [{group: vms, workload: read, active_per_node: "${per_node}", headline: *figures}]

@@ -36,4 +36,8 @@ phases:
     repeat: "${repeats}"
     warmup: "${warmup}"
     duration: "${runtime}"
-    run: [{group: "${controller}", workload: mixed, rate: "${iops}"}]
+    run:
+      - group: "${controller}"
+        workload: mixed
+        rate: "${iops}"
+        headline: [mean_ms, p99_ms, rate]

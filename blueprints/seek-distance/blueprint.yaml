@@ -34,9 +34,9 @@ phases:
     sweep: {class: [a, b], span: "${spans}"}
     baseline: {class: a}
     duration: "${runtime}"
-    run: [{group: "${class}", workload: uniform}]
+    run: [{group: "${class}", workload: uniform, headline: [mean_ms, p99_ms]}]
   - name: skewed
     sweep: {class: [a, b]}
     baseline: {class: a}
     duration: "${runtime}"
-    run: [{group: "${class}", workload: zipf}]
+    run: [{group: "${class}", workload: zipf, headline: [mean_ms, p99_ms]}]

@@ -32,7 +32,10 @@ phases:
   - name: snapshots
     duration: "${runtime}"
     run:
-      - {group: db, workload: oltp, rate: "${iops}"}
+      - group: db
+        workload: oltp
+        rate: "${iops}"
+        headline: [mean_ms, p99_ms, longest_stall, action_time]
       - {group: db, workload: log, rate: "${log_iops}"}
     actions:
       - {name: snapshot, do: vm_snapshot, group: db, at: "${interval}", every: "${interval}", repeat: "${snapshots}"}

@@ -39,4 +39,4 @@ phases:
     repeat: "${repeats}"
     warmup: "${warmup}"
     duration: "${runtime}"
-    run: [{group: "disks-${disks}", workload: stream}]
+    run: [{group: "disks-${disks}", workload: stream, headline: [throughput]}]

@@ -30,4 +30,4 @@ phases:
       # Zeros free the blocks that the last round promoted, so the fill lands on the slow tier again.
       - {name: free, prefill: [vm], data: zeros}
       - {name: fill, prefill: [vm]}
-      - {name: read, duration: "${runtime}", run: [{group: vm, workload: read}]}
+      - {name: read, duration: "${runtime}", run: [{group: vm, workload: read, headline: [time_to_steady, rate, mean_ms]}]}

@@ -34,4 +34,4 @@ phases:
     warmup: "${warmup}"
     duration: "${runtime}"
     run:
-      - {group: vms, workload: vdbench}
+      - {group: vms, workload: vdbench, headline: [rate, throughput, mean_ms, p99_ms, vms]}

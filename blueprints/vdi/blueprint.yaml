@@ -30,4 +30,9 @@ phases:
     sweep: {per_node: "${densities}"}
     warmup: "${warmup}"
     duration: "${runtime}"
-    run: [{group: desktop, workload: desktop, rate: "${iops}", active_per_node: "${per_node}"}]
+    run:
+      - group: desktop
+        workload: desktop
+        rate: "${iops}"
+        active_per_node: "${per_node}"
+        headline: [mean_ms, p99_ms, rate, vms]

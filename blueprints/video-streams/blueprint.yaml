@@ -44,4 +44,5 @@ phases:
     repeat: "${repeats}"
     steps:
       - {name: fill, prefill: ["${layout}"]}
-      - {name: write, run: [{name: streams, group: "${layout}", workload: "${layout}"}]}
+      - name: write
+        run: [{name: streams, group: "${layout}", workload: "${layout}", headline: [throughput, time_to_finish]}]

@@ -19,6 +19,8 @@ type analyzer struct {
 	findings *findings.Set
 	places   places
 	storage  storageSide
+	// passes is what the last step left of each.
+	passes map[readSet]float64
 	// mostVMs and mostBins bound what each row keeps, so that no run's summary is large.
 	mostVMs, mostBins int
 }
@@ -74,6 +76,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 	s.Findings = a.findings.List()
 	s.Points = points(p, s.Results)
 	s.Sweeps = sweeps(p, s.Points)
+	s.Headlines = headlines(s)
 	return s, nil
 }
 

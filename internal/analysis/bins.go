@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"hcilab/internal/hist"
-	"hcilab/internal/record"
 )
 
 // grid divides a step into bins of whole seconds.
@@ -94,10 +93,7 @@ func (r *recorder) add(w *work) {
 		return
 	}
 	r.noHistogram = r.noHistogram || (w.Latency == nil && w.Ops > 0)
-	when := w.span
-	if len(w.pieces) > 1 {
-		when = w.pieces[len(w.pieces)-1].span // where a stall's operations completed
-	}
+	when := w.completed()
 	r.grid.spread(when, func(i int, share float64) {
 		if w.LatencySumNs > 0 {
 			for _, lane := range lanes {
@@ -109,6 +105,14 @@ func (r *recorder) add(w *work) {
 			r.latency[i].Merge(w.Latency)
 		}
 	})
+}
+
+// completed is when the operations that carry the work's latency ended: after a stall, if it holds one.
+func (w *work) completed() span {
+	if len(w.pieces) > 1 {
+		return w.pieces[len(w.pieces)-1].span
+	}
+	return w.span
 }
 
 func (r *recorder) lane(lanes map[string][]cell, name string) []cell {
@@ -172,20 +176,4 @@ func (r *recorder) timeline(ran span) *Timeline {
 		t.Floor, t.P99Ms = append(t.Floor, floor), append(t.P99Ms, p99)
 	}
 	return t
-}
-
-// readBytes is what the load had read by the middle of each bin of its timeline.
-func (r *recorder) readBytes(ran span) []float64 {
-	lane := r.byDirection[record.Read]
-	if lane == nil {
-		return nil
-	}
-	indexes, _ := r.grid.over(ran)
-	var sums []float64
-	var sum float64
-	for _, i := range indexes {
-		sums = append(sums, sum+lane[i].bytes/2)
-		sum += lane[i].bytes
-	}
-	return sums
 }

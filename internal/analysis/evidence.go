@@ -43,7 +43,7 @@ func orZero(x *float64) float64 {
 // got is what a job achieved on this VM, during its own turn.
 func (v *vmLoad) got(asked record.Load, own streams) findings.Load {
 	turn := v.measured()
-	ownTurn := v.load.frame.whole || slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
+	ownTurn := v.load.frame.whole || v.staged()
 	worked := never
 	var read float64
 	for _, key := range sortedStreams(v.tracks) {
@@ -82,6 +82,18 @@ func (v *vmLoad) got(asked record.Load, own streams) findings.Load {
 	return l
 }
 
+func (v *vmLoad) staged() bool {
+	return slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
+}
+
+// rests reports whether the load is idle at times by design: think time with no target rate is, a script
+// reports when it likes, verify stops to check, and vdbench rests between its run definitions.
+func (v *vmLoad) rests() bool {
+	tool := v.load.entry.Workload.Tool
+	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
+	return tool == "script" || tool == "verify" || (tool == "vdbench" && v.staged()) || slices.ContainsFunc(v.outcome.Loads, thinks)
+}
+
 // stall finds the longest time in which the VM, or one role of its disks, completed nothing.
 func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	l := v.load
@@ -93,11 +105,7 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	}
 	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
 	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(l.recorder.seconds.n)))
-	// Think time with no target rate is idle by design, a script reports when it
-	// likes, verify stops to check, and vdbench rests between its run definitions.
-	staged := slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
-	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
-	if from >= to || l.entry.Workload.Tool == "script" || l.entry.Workload.Tool == "verify" || (staged && l.entry.Workload.Tool == "vdbench") || slices.ContainsFunc(v.outcome.Loads, thinks) {
+	if from >= to || v.rests() {
 		return worst
 	}
 	all := make([]float64, to-from)
@@ -113,7 +121,7 @@ func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 		}
 	}
 	look("", all)
-	if len(roles) < 2 || staged {
+	if len(roles) < 2 || v.staged() {
 		return worst
 	}
 	for _, role := range roles {

@@ -36,6 +36,9 @@ type Impact struct {
 	FirstIOS  *float64 `json:"time_to_first_io_s"`
 	AllIOS    *float64 `json:"time_to_all_io_s"`
 	FullRateS *float64 `json:"time_to_full_rate_s"`
+	// UsualLatencyS is when mean latency was back at its level Before. StaysSlow says that it never was.
+	UsualLatencyS *float64 `json:"time_to_usual_latency_s"`
+	StaysSlow     bool     `json:"stays_slow,omitempty"`
 }
 
 const (
@@ -51,7 +54,10 @@ type impact struct {
 	before, after *period
 	// limitMs is when the next disturbance begins.
 	limitMs   float64
+	seconds   grid
 	perSecond []float64
+	// latencies sums each second's.
+	latencies []cell
 	stallMs   float64
 	// back is from when the first stopped VM worked again to when the last did.
 	back span
@@ -82,6 +88,7 @@ func (l *load) planImpacts(all actions) {
 		for _, side := range []string{Affected, Others} {
 			l.impacts = append(l.impacts, &impact{
 				act: a, side: side, limitMs: limit, back: never,
+				seconds: l.recorder.seconds, perSecond: make([]float64, l.recorder.seconds.n), latencies: make([]cell, l.recorder.seconds.n),
 				before: &period{scope: scope{span: before, warmupMs: l.frame.warmupMs}},
 				after:  &period{scope: scope{span: after, warmupMs: l.frame.warmupMs, open: after.to == ran.to && l.frame.open}},
 			})
@@ -96,6 +103,12 @@ func (x *impact) add(w *work) {
 		if w.to > p.scope.from && (w.from < p.scope.to || p.scope.open) {
 			p.add(p.scope, w)
 		}
+	}
+	if w.LatencySumNs > 0 && !w.assumed {
+		x.seconds.spread(w.completed(), func(i int, share float64) {
+			x.latencies[i].sumNs += share * w.LatencySumNs
+			x.latencies[i].sumOps += share * float64(w.Ops)
+		})
 	}
 }
 
@@ -142,9 +155,6 @@ func (v *vmLoad) addImpacts(events []record.Event) {
 	for _, x := range v.impacts {
 		x.before.vms++
 		x.after.vms++
-		if x.perSecond == nil {
-			x.perSecond = make([]float64, v.load.recorder.seconds.n)
-		}
 		for _, role := range slices.Sorted(maps.Keys(v.perSecond)) {
 			for i, ops := range v.perSecond[role] {
 				x.perSecond[i] += ops
@@ -177,28 +187,51 @@ func (l *load) fillImpacts(row *Row) {
 		if x.after.vms == 0 {
 			continue
 		}
-		since := func(ms float64) *float64 { return known(max(ms-x.act.beganMs, 0) / second) }
 		out := Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second}
 		if out.FirstIOS = known((x.back.from - x.act.beganMs) / second); out.FirstIOS != nil && !x.down {
-			out.AllIOS = since(x.back.to)
+			out.AllIOS = known(max(x.back.to-x.act.beganMs, 0) / second)
 		}
 		if _, usual := wholeSeconds(x.perSecond, x.before.scope.span); x.before.scope.ms() >= leastBeforeMs && len(usual) > 0 {
 			out.Before = new(l.period(x.before))
 			level := stat.Mean(usual, nil)
 			out.UsualDipPercent = known(100 * (1 - slices.Min(usual)/level))
-			from, during := wholeSeconds(x.perSecond, x.after.scope.span)
-			_, until := wholeSeconds(x.perSecond, span{x.after.scope.from, x.limitMs})
-			if len(during) > 0 && level > 0 {
+			if _, during := wholeSeconds(x.perSecond, x.after.scope.span); len(during) > 0 && level > 0 {
 				out.DipPercent = known(100 * max(1-slices.Min(during)/level, 0))
-				if i, ok := recovers(until, len(during), level, slices.Min(usual)); ok && i == 0 && out.FirstIOS == nil {
-					out.FullRateS = known(0)
-				} else if ok {
-					out.FullRateS = known(max(*since(float64(from+i) * second), orZero(out.FirstIOS)))
+				out.FullRateS = x.regained(x.perSecond, out.FirstIOS)
+				if out.Before.Latency.Mean != nil {
+					out.UsualLatencyS = x.regained(x.speeds(), out.FirstIOS)
+					out.StaysSlow = out.UsualLatencyS == nil
 				}
 			}
 		}
 		row.Impacts = append(row.Impacts, out)
 	}
+}
+
+// speeds is the inverse of each second's mean latency, which falls and recovers as a rate does.
+func (x *impact) speeds() []float64 {
+	speeds := make([]float64, len(x.latencies))
+	for i, c := range x.latencies {
+		if c.sumNs > 0 {
+			speeds[i] = c.sumOps / c.sumNs
+		}
+	}
+	return speeds
+}
+
+// regained is how long after the action began a series was back at its level, and not before the first I/O.
+func (x *impact) regained(perSecond []float64, firstIOS *float64) *float64 {
+	_, usual := wholeSeconds(perSecond, x.before.scope.span)
+	from, during := wholeSeconds(perSecond, x.after.scope.span)
+	_, until := wholeSeconds(perSecond, span{x.after.scope.from, x.limitMs})
+	i, ok := recovers(until, len(during), stat.Mean(usual, nil), slices.Min(usual))
+	switch {
+	case !ok:
+		return nil
+	case i == 0 && firstIOS == nil:
+		return known(0)
+	}
+	return known(max(float64(from+i)-x.act.beganMs/second, orZero(firstIOS), 0))
 }
 
 // recovers finds the first second, after the worst of the first so many, from

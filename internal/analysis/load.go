@@ -56,6 +56,8 @@ type nodeSum struct {
 type vmSum struct {
 	VM
 	evidence findings.VM
+	// ticks says that a second without work would have been a stall.
+	ticks bool
 }
 
 func newLoads(p *plan.Plan, index int) []*load {
@@ -116,7 +118,7 @@ func (l *load) addVM(v *vmLoad, own streams, evidence findings.VM) {
 		}
 	}
 	node.merge(all)
-	l.vms = append(l.vms, vmSum{VM{vm.Name, vm.Node, all.figures(v.measured().seconds())}, evidence})
+	l.vms = append(l.vms, vmSum{VM{vm.Name, vm.Node, all.figures(v.measured().seconds())}, evidence, !v.rests()})
 	if v.measured().ms() > 0 {
 		l.covered = l.covered.union(v.measured())
 	}
@@ -161,11 +163,12 @@ func (l *load) row(mostVMs int) Row {
 	l.streams.fill(&row, window.seconds())
 	l.fillJobs(&row, window)
 	l.fillFleet(&row, window, mostVMs)
+	row.DeviceDepth, row.StallS = l.deviceDepth(), l.longestStall()
 	l.fillPeriods(&row)
 	l.fillImpacts(&row)
 	if !l.staged() {
 		row.Concurrency = concurrency(row.Job.Loads, l.entry) * row.VMs
-		row.SteadyS = l.steady()
+		row.SteadyS, row.Unsettled = l.steady()
 	}
 	switch {
 	case row.Partial:
@@ -187,6 +190,35 @@ func concurrency(loads []record.Load, entry plan.Entry) int {
 		sum += l.Depth
 	}
 	return sum
+}
+
+// deviceDepth is the mean number of requests that the load's disks had outstanding, over all VMs.
+func (l *load) deviceDepth() *float64 {
+	var sum float64
+	for _, vm := range l.vms {
+		e := vm.evidence
+		if e.Kernel == nil || len(e.Kernel.Devices) == 0 {
+			return nil
+		}
+		for _, role := range slices.Sorted(maps.Keys(e.Kernel.Devices)) {
+			if len(e.Loads) == 0 || slices.ContainsFunc(e.Loads, func(l findings.Load) bool { return l.Role == "" || l.Role == role }) {
+				sum += e.Kernel.Devices[role].Depth
+			}
+		}
+	}
+	return &sum
+}
+
+// longestStall is that of any VM before the step's first action.
+func (l *load) longestStall() *float64 {
+	var longest float64
+	for _, vm := range l.vms {
+		if !vm.ticks {
+			return nil
+		}
+		longest = max(longest, vm.evidence.Stall.Seconds)
+	}
+	return &longest
 }
 
 func (l *load) fillFleet(row *Row, window span, mostVMs int) {
@@ -223,24 +255,7 @@ func (l *load) timeline() *Timeline {
 	if l.frame.to > ran.from && len(l.vms) > 0 && l.frame.open {
 		ran.to = min(ran.to, l.frame.to)
 	}
-	t := l.recorder.timeline(ran)
-	if t == nil || l.first == nil || len(l.first.Loads) == 0 {
-		return t
-	}
-	var workingSet float64
-	for _, asked := range l.first.Loads {
-		if asked.Reads && !asked.Uniform {
-			return t
-		} else if asked.Reads {
-			workingSet += float64(asked.WorkingSetBytes) * float64(len(l.members))
-		}
-	}
-	if workingSet > 0 && !l.staged() {
-		for _, bytes := range l.recorder.readBytes(ran) {
-			t.Passes = append(t.Passes, bytes/workingSet)
-		}
-	}
-	return t
+	return l.recorder.timeline(ran)
 }
 
 func (l *load) prefill() *Prefill {

@@ -132,22 +132,24 @@ func (l *load) fillPeriods(row *Row) {
 }
 
 // steady is how long after its last VM began the load's rate settled, warm-up included.
-func (l *load) steady() *float64 {
-	if i, ok := settles(l.recorder.rates(l.calm)); ok {
-		return known(float64(i))
+// A load that is too short to tell is not unsettled.
+func (l *load) steady() (seconds *float64, unsettled bool) {
+	const leastSeconds = 10
+	rates := l.recorder.rates(l.calm)
+	if len(rates) < leastSeconds {
+		return nil, false
 	}
-	return nil
+	if i, ok := settles(rates); ok {
+		return known(float64(i)), false
+	}
+	return nil, true
 }
 
 // settles finds the second from which a moving mean of the rates stays within a
 // band about the mean of their last quarter. The band is a tenth of that mean,
 // or wider for a noisy series. It is not ok if the second half still trends.
 func settles(rates []float64) (int, bool) {
-	const leastSeconds = 10
 	n := len(rates)
-	if n < leastSeconds {
-		return 0, false
-	}
 	width := max(n/50, 1)
 	smooth := make([]float64, n-width+1)
 	var sum float64

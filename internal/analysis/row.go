@@ -100,6 +100,14 @@ type Row struct {
 	FinishS *float64 `json:"time_to_finish_s,omitempty"`
 	// SteadyS is how long after its last VM began the rate settled.
 	SteadyS *float64 `json:"time_to_steady_s,omitempty"`
+	// Unsettled says that it ran long enough to tell, and the rate did not settle.
+	Unsettled bool `json:"unsettled,omitempty"`
+	// DeviceDepth is the mean number of requests outstanding on the load's disks, by the kernels' count, over all VMs.
+	DeviceDepth *float64 `json:"device_depth,omitempty"`
+	// StallS is the longest time without work on any VM, before the step's first action.
+	StallS *float64 `json:"longest_stall_s,omitempty"`
+	// Passes is how often uniform random reads had covered their working set by the end.
+	Passes *float64 `json:"passes,omitempty"`
 	// Joins has this load before and after each other load that began later.
 	Joins []Join `json:"joins,omitempty"`
 	// Ramp has this load at each number of VMs of a staggered start.

@@ -70,17 +70,20 @@ func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, ove
 	guests.fill(&step, ran)
 
 	var evidence []findings.Result
+	passes := map[readSet]float64{}
 	for _, l := range loads {
 		switch {
 		case planned.Prefill != nil:
 			step.Prefill = l.prefill()
 		case !l.entry.Workload.Prepare:
 			row := l.row(a.mostVMs)
+			l.countPasses(&row, a.passes, passes)
 			a.summary.Results = append(a.summary.Results, row)
 			a.summary.Expectations = append(a.summary.Expectations, l.expectations(row.Name)...)
 			evidence = append(evidence, l.evidence(&row, a.summary.Status == record.Running))
 		}
 	}
+	a.passes = passes
 	a.findings.Step(evidence)
 	a.summary.Steps = append(a.summary.Steps, step)
 	return nil

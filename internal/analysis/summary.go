@@ -49,6 +49,7 @@ type Summary struct {
 	Results      []Row              `json:"results"`
 	Points       []Point            `json:"points"`
 	Sweeps       []Sweep            `json:"sweeps"`
+	Headlines    []Headline         `json:"headlines,omitempty"`
 	// Steps holds the steps that began, prefills included.
 	Steps        []Step `json:"steps"`
 	StepsPlanned int    `json:"steps_planned"`

@@ -119,8 +119,7 @@ func sweeps(p *plan.Plan, points []Point) []Sweep {
 		delete(step.Values, variable)
 		key := step.Point() + "/" + row.Entry
 		if _, ok := index[key]; !ok {
-			name := plan.Step{Phase: step.Phase, Part: step.Part}.Point() + "/" + row.Entry
-			index[key], all = len(all), append(all, Sweep{Name: name, Variable: variable, Fixed: step.Values})
+			index[key], all = len(all), append(all, Sweep{Name: loadName(step, row.Entry), Variable: variable, Fixed: step.Values})
 		}
 		s := &all[index[key]]
 		s.Values = append(s.Values, SweepValue{Value: pt.Values[variable], PointName: pt.Name, Concurrency: row.Concurrency, Point: pt})

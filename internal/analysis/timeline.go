@@ -14,6 +14,8 @@ type Timeline struct {
 	ByRole      map[string]Series
 	// Passes is how often a uniform random read has covered its working set; nil for other loads.
 	Passes []float64
+	// PassesBefore of them were made in the steps just before.
+	PassesBefore float64
 }
 
 // Series is a rate, a throughput and a mean latency over time.

@@ -144,6 +144,8 @@ type Entry struct {
 	Rate     float64  `json:"rate,omitempty"`
 	Workload Workload `json:"workload"`
 	Expect   []Expect `json:"expect,omitempty"`
+	// Headline names the figures of this load that the report opens with.
+	Headline []string `json:"headline,omitempty"`
 }
 
 // Workload is a tool and its settings, with params and sweep values filled in.

@@ -65,7 +65,7 @@ func firstScreen(s *analysis.Summary) []page.Block {
 	if s.EmulatedCPU {
 		blocks = append(blocks, page.Callout{Tone: page.Warn, Title: emulatedText})
 	}
-	if cards := headlines(s); len(cards) > 0 {
+	if cards := resultCards(s); len(cards) > 0 && len(s.Headlines) == 0 {
 		blocks = append(blocks, cards[:min(len(cards), firstScreenCards)])
 		if len(cards) > firstScreenCards {
 			blocks = append(blocks, page.Hint(fmt.Sprintf("The first %d of %d loads. All are under Results.", firstScreenCards, len(cards))))
@@ -148,8 +148,8 @@ func expectations(s *analysis.Summary) page.Section {
 	return page.Section{Title: fmt.Sprintf("Expectations: %d of %d met", met, len(list)), Blocks: shortList(list, "Expectations")}
 }
 
-// headlines has a card for each result, or for a sweep's fastest point.
-func headlines(s *analysis.Summary) page.Cards {
+// resultCards stand in for a blueprint's own headlines: one for each result, or for a sweep's fastest point.
+func resultCards(s *analysis.Summary) page.Cards {
 	points, notes := map[string]*analysis.Point{}, map[string]string{}
 	for i := range s.Points {
 		points[s.Points[i].Name] = &s.Points[i]

@@ -16,10 +16,11 @@ import (
 
 // What each part that grows with the run may take, which keeps any report under 10 MB.
 const (
-	stepsBudget  = 4 << 20
-	sweepsBudget = 1 << 20
-	filesBudget  = 1 << 20
-	mostLines    = 1000 // of a table
+	stepsBudget     = 4 << 20
+	sweepsBudget    = 1 << 20
+	filesBudget     = 1 << 20
+	headlinesBudget = 1 << 19
+	mostLines       = 1000 // of a table
 )
 
 // HTML writes the report: one file that opens offline.
@@ -27,6 +28,10 @@ func HTML(w io.Writer, s *analysis.Summary) error {
 	p := page.Page{
 		Title: s.Name, Subtitle: s.Description, Badges: badges(s), Meta: meta(s),
 		Footer: fmt.Sprintf("Written by hcilab %s from a record of format %d.", version.Version, s.Format),
+	}
+	asked, err := headlineBlocks(s)
+	if err != nil {
+		return err
 	}
 	sweeps, err := sweepBlocks(s)
 	if err != nil {
@@ -41,7 +46,7 @@ func HTML(w io.Writer, s *analysis.Summary) error {
 		return err
 	}
 	p.Sections = slices.DeleteFunc([]page.Section{
-		{Blocks: firstScreen(s)},
+		{Blocks: append(firstScreen(s), asked...)},
 		{Title: "Results", Blocks: resultBlocks(s)},
 		{Title: "Timeline", Blocks: overview(s)},
 		{Title: "Sweeps", Blocks: sweeps},

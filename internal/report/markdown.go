@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"hcilab/internal/analysis"
@@ -42,7 +43,7 @@ func Markdown(w io.Writer, s *analysis.Summary) error {
 	for _, e := range s.Expectations {
 		expectations.Add("", e.Verdict, e.Result, e.Text, e.Detail)
 	}
-	tables := append([]titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s)...)
+	tables := slices.Concat(headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
 	for _, sweep := range s.Sweeps {
 		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(sweep)})
 		if sweep.USL != nil {

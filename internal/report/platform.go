@@ -59,6 +59,16 @@ func busiest(steps []analysis.Step, name string) (names []string, caption string
 	return names, caption
 }
 
+func (c stepCharts) platformChart(title string, y chart.Axis, m analysis.PlatformMetric) chart.Chart {
+	out := c.overTime(title, y)
+	names, caption := busiest(c.s.Steps, m.Metric)
+	for i, of := range names {
+		out.Series = append(out.Series, chart.Series{Name: of, X: m.Seconds, Y: m.Series[of], Color: i})
+	}
+	out.Caption = caption
+	return out
+}
+
 // platform charts the storage side of a step, with its means.
 func (c stepCharts) platform() []page.Block {
 	var charts page.Charts
@@ -69,17 +79,11 @@ func (c stepCharts) platform() []page.Block {
 			means = append(means, [2]string{kind.title, unavailable})
 			continue
 		}
-		out := c.overTime(kind.title, kind.axis)
-		names, caption := busiest(c.s.Steps, kind.name)
-		for i, of := range names {
-			out.Series = append(out.Series, chart.Series{Name: of, X: m.Seconds, Y: m.Series[of], Color: i})
-		}
-		out.Caption = caption
 		text := "no sample lies within the measured time"
 		if m.Mean != nil {
 			text = fmt.Sprintf("mean %s; highest %s (%s)", kind.format(*m.Mean), unit.Of(kind.format, m.Highest), m.HighestOf)
 		}
-		charts, means = append(charts, out), append(means, [2]string{kind.title, text})
+		charts, means = append(charts, c.platformChart(kind.title, kind.axis, m)), append(means, [2]string{kind.title, text})
 	}
 	if len(charts) == 0 {
 		return nil

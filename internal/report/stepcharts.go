@@ -98,27 +98,33 @@ func (c stepCharts) row(row analysis.Row) page.Charts {
 	return charts
 }
 
-func (c stepCharts) timelines(row analysis.Row) page.Charts {
-	t, name := row.Timeline, rateUnit(row)
-	split := func(figure func(analysis.Series) []float64) []chart.Series {
-		var all []chart.Series
-		if len(t.ByDirection) > 1 {
-			all = append(all, chart.Series{Name: "all", X: t.Seconds, Y: figure(t.Series), Color: chart.Ink})
-		}
-		for _, direction := range keys(t.ByDirection) {
-			all = append(all, chart.Series{Name: direction, X: t.Seconds, Y: figure(t.ByDirection[direction]), Color: directionColors[direction]})
-		}
-		return all
+func byDirection(t *analysis.Timeline, figure func(analysis.Series) []float64) (all []chart.Series) {
+	if len(t.ByDirection) > 1 {
+		all = append(all, chart.Series{Name: "all", X: t.Seconds, Y: figure(t.Series), Color: chart.Ink})
 	}
-	rate := c.overTime(name, chart.Axis{Label: name}, split(func(s analysis.Series) []float64 { return s.Rate })...)
+	for _, direction := range keys(t.ByDirection) {
+		all = append(all, chart.Series{Name: direction, X: t.Seconds, Y: figure(t.ByDirection[direction]), Color: directionColors[direction]})
+	}
+	return all
+}
+
+func (c stepCharts) rateAndLatency(row analysis.Row) (rate, latency chart.Chart) {
+	t, name := row.Timeline, rateUnit(row)
+	rate = c.overTime(name, chart.Axis{Label: name}, byDirection(t, func(s analysis.Series) []float64 { return s.Rate })...)
 	if t.BinS > 1 {
 		rate.Series[0].Low, rate.Series[0].High = t.Floor, t.Rate
 		rate.Caption = "Means of " + unit.Seconds(t.BinS) + ". The shade reaches down to the worst second in each."
 	}
 	latencies := []chart.Series{{Name: "mean", X: t.Seconds, Y: t.MeanMs, Color: meanColor}, {Name: "p99", X: t.Seconds, Y: t.P99Ms, Color: p99Color}}
-	charts := page.Charts{rate, c.overTime("Latency", latencyAxis(latencies), latencies...)}
+	return rate, c.overTime("Latency", latencyAxis(latencies), latencies...)
+}
+
+func (c stepCharts) timelines(row analysis.Row) page.Charts {
+	t, name := row.Timeline, rateUnit(row)
+	rate, latency := c.rateAndLatency(row)
+	charts := page.Charts{rate, latency}
 	if positive(t.BytesPerS) {
-		charts = append(charts, c.overTime("Throughput", throughputAxis, split(func(s analysis.Series) []float64 { return s.BytesPerS })...))
+		charts = append(charts, c.overTime("Throughput", throughputAxis, byDirection(t, func(s analysis.Series) []float64 { return s.BytesPerS })...))
 	}
 	if len(t.ByRole) > 1 {
 		var rates, means []chart.Series
@@ -129,7 +135,7 @@ func (c stepCharts) timelines(row analysis.Row) page.Charts {
 		charts = append(charts, c.overTime(name+" by disk role", chart.Axis{Label: name}, rates...), c.overTime("Mean latency by disk role", latencyAxis(means), means...))
 	}
 	// The model says something only of a pure read that gets through a good part of its working set.
-	if n := len(t.Passes); n >= 10 && len(t.ByDirection) == 1 && len(c.step.Actions) == 0 && t.Passes[n-1] >= 0.5 && t.Passes[n-1] <= 50 {
+	if n := len(t.Passes); n >= 10 && t.PassesBefore == 0 && len(t.ByDirection) == 1 && len(c.step.Actions) == 0 && t.Passes[n-1] >= 0.5 && t.Passes[n-1] <= 50 {
 		charts = append(charts, warmingChart(t))
 	}
 	return charts
@@ -139,7 +145,12 @@ func (c stepCharts) timelines(row analysis.Row) page.Charts {
 func warmingChart(t *analysis.Timeline) chart.Chart {
 	measured := chart.Series{Name: "rate, as a share of its highest", X: t.Passes, Color: chart.Blue}
 	model := chart.Series{Name: "1 - e^-passes", X: t.Passes, Color: chart.Grey, Style: chart.Dashed}
-	highest := slices.Max(t.Rate)
+	var highest float64
+	for _, rate := range t.Rate {
+		if rate > highest { // some may be NaN
+			highest = rate
+		}
+	}
 	for i, passes := range t.Passes {
 		measured.Y, model.Y = append(measured.Y, 100*t.Rate[i]/highest), append(model.Y, 100*(1-math.Exp(-passes)))
 	}
@@ -149,26 +160,36 @@ func warmingChart(t *analysis.Timeline) chart.Chart {
 	}
 }
 
+func (c stepCharts) deviceThroughput(group string) chart.Chart {
+	var bytes []chart.Series
+	for _, d := range c.step.Devices {
+		if d.Group != group {
+			continue
+		}
+		if positive(d.WriteBytesPerS) {
+			bytes = append(bytes, chart.Series{Name: d.Role + " written", X: d.Seconds, Y: d.WriteBytesPerS, Color: c.roles[d.Role]})
+		}
+		if positive(d.ReadBytesPerS) {
+			bytes = append(bytes, chart.Series{Name: d.Role + " read", X: d.Seconds, Y: d.ReadBytesPerS, Color: c.roles[d.Role], Style: chart.Dashed})
+		}
+	}
+	return c.overTime(group+": device throughput by disk role", throughputAxis, bytes...)
+}
+
 // guests charts each group's devices, CPUs and memory.
 func (c stepCharts) guests() page.Charts {
 	var charts page.Charts
 	for _, g := range c.step.Guest {
-		var bytes, ops, depths []chart.Series
+		var ops, depths []chart.Series
 		for _, d := range c.step.Devices {
 			if d.Group != g.Group || len(d.Seconds) == 0 || slices.Max(d.IOPS) == 0 {
 				continue
 			}
 			color := c.roles[d.Role]
-			if slices.Max(d.WriteBytesPerS) > 0 {
-				bytes = append(bytes, chart.Series{Name: d.Role + " written", X: d.Seconds, Y: d.WriteBytesPerS, Color: color})
-			}
-			if slices.Max(d.ReadBytesPerS) > 0 {
-				bytes = append(bytes, chart.Series{Name: d.Role + " read", X: d.Seconds, Y: d.ReadBytesPerS, Color: color, Style: chart.Dashed})
-			}
 			ops = append(ops, chart.Series{Name: d.Role, X: d.Seconds, Y: d.IOPS, Color: color})
 			depths = append(depths, chart.Series{Name: d.Role, X: d.Seconds, Y: d.Depth, Color: color})
 		}
-		throughput := c.overTime(g.Group+": device throughput by disk role", throughputAxis, bytes...)
+		throughput := c.deviceThroughput(g.Group)
 		throughput.Wide = true
 		charts = append(charts, throughput,
 			c.overTime(g.Group+": device IOPS", chart.Axis{Label: "IOPS"}, ops...),

@@ -200,7 +200,7 @@ func sweepCharts(w analysis.Sweep) page.Charts {
 	}
 	charts = append(charts, chart.Chart{Title: "Scaling as a share of linear", X: axis, Y: percentAxis("Share of linear"), Series: []chart.Series{linear}})
 	if w.USL != nil {
-		charts = append(charts, uslChart(w.USL, values, rate, name))
+		charts = append(charts, uslChart(w))
 	}
 	return charts
 }
@@ -209,10 +209,13 @@ func percentAxis(label string) chart.Axis {
 	return chart.Axis{Label: label, Format: unit.Percent, Include: []float64{100}}
 }
 
-func uslChart(u *analysis.USL, values []analysis.SweepValue, rate chart.Series, name string) chart.Chart {
-	rate.Name, rate.Style, rate.X = "measured", chart.Dots, nil
-	for _, v := range values {
-		rate.X = append(rate.X, float64(v.Concurrency))
+func uslChart(w analysis.Sweep) chart.Chart {
+	u, name := w.USL, w.Values[0].Point.Unit
+	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.Dots}
+	for _, v := range w.Values {
+		e := v.Point.Rate // a fit has them all
+		rate.X, rate.Y = append(rate.X, float64(v.Concurrency)), append(rate.Y, e.Value)
+		rate.Low, rate.High = append(rate.Low, orNaN(e.Low)), append(rate.High, orNaN(e.High))
 	}
 	fit := chart.Series{Name: "fit", Color: chart.Grey}
 	for i := range 101 {

@@ -36,7 +36,8 @@ func Table(w io.Writer, s *analysis.Summary) error {
 	if len(s.Results) > 0 {
 		b.WriteString("\n" + columns(resultsTable(s.Results, len(s.Results) <= 8)))
 	}
-	for _, t := range furtherTables(s) {
+	// Headlines come last here, where they stay on the screen.
+	for _, t := range append(furtherTables(s), headlineTables(s)...) {
 		fmt.Fprintf(&b, "\n%s\n%s", t.title, columns(t.Table))
 		if t.hint != "" {
 			fmt.Fprintln(&b, t.hint)

@@ -21,6 +21,7 @@ locals {
         stagger  = local.seconds[lookup(entry, "stagger", "0s")]
         rate     = tonumber(lookup(entry, "rate", 0))
         expect   = lookup(entry, "expect", [])
+        headline = lookup(entry, "headline", [])
         warmup   = s.warmup
         end      = s.warmup + s.duration
         uses     = entry.workload
@@ -61,6 +62,10 @@ locals {
       for e in local.entries : { at = "${e.at}.rate", say = "must be more than zero. Leave it out to run uncapped." }
       if contains(e.keys, "rate") && e.rate == 0
     ],
+    [
+      for e in local.entries : { at = "${e.at}.headline", say = "names a figure twice. Keep one." }
+      if length(distinct(e.headline)) < length(e.headline)
+    ],
   ])
 
   plan_entries = {
@@ -74,6 +79,7 @@ locals {
         rate      = e.rate
         workload  = local.plan_workloads[e.id]
         expect    = local.plan_expects[e.id]
+        headline  = e.headline
       } : key => value if !contains(local.nothing, value)
     }
   }

@@ -22,7 +22,7 @@ locals {
   scalar_types = {
     for name, definition in local.definitions : name => {
       substitutes = can(definition.anyOf)
-      choices     = [for choice in try(definition.anyOf[0].enum, definition.enum, []) : tostring(choice)]
+      choices     = [for choice in try(definition.anyOf[0].enum, definition.enum, definition.examples, []) : tostring(choice)]
       pattern     = try(definition.anyOf[0].pattern, definition.pattern, "^(${join("|", try(definition.anyOf[0].enum, definition.enum))})$", "")
       title       = try(definition.title, "allowed")
     } if !contains(local.map_types, name)

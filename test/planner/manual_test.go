@@ -47,6 +47,7 @@ func TestManualHasEveryKey(t *testing.T) {
 	type definition struct {
 		Properties map[string]any
 		AnyOf      []struct{ Enum []any }
+		Examples   []any
 	}
 	var schema struct {
 		definition
@@ -59,7 +60,7 @@ func TestManualHasEveryKey(t *testing.T) {
 	delete(schema.Defs, "boolean")
 	text := manual()
 	for name, d := range schema.Defs {
-		var words []any
+		words := d.Examples
 		for key := range d.Properties {
 			words = append(words, key)
 		}

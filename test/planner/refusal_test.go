@@ -56,6 +56,9 @@ var yamlRefusals = []refusal{
 }
 
 var shapeRefusals = []refusal{
+	bad("phases[p].run[0].headline[1]: \"p99\" is not a figure of the report, or metric:NAME for a script's or tool's own. Did you mean \"p99_ms\"?", entry("headline: [rate, p99]")),
+	bad("phases[p].run[0].headline: names a figure twice.", entry("headline: [rate, rate]")),
+	bad("phases[p].run[0].headline: must be a list.", entry("headline: rate")),
 	bad("descriptions: unknown key. Did you mean \"description\"? Choose from: description, groups,", "descriptions: x"),
 	bad("groups.vms.perNode: unknown key. Did you mean \"per_node\"?", group("perNode: 2")),
 	bad("groups.vms.mem: unknown key. Did you mean \"memory\"?", group("mem: 2GiB")),

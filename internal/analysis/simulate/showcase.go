@@ -26,8 +26,10 @@ func Showcase(t testing.TB, suffix string) (*record.Run, *record.Status) {
 	colocate.Run[0].Expect = []plan.Expect{{Metric: "iops", Disks: "data", Min: &least}, {Metric: "p99_ms", Direction: "write", Max: &most}}
 	colocate.Run = append(colocate.Run, Entry("dss", 2))
 	colocate.Run[1].AtS = 120
+	colocate.Run[0].Headline = []string{"mean_ms", "p99_ms", "rate"}
 	database := Step("database", 2, 10, 170)
 	database.Run[0].Name, database.Run[0].Workload.Tool = "db", "pgbench"
+	database.Run[0].Headline = []string{"rate", "disk_io", "metric:checkpoints" + suffix}
 	ramp := Step("ramp", 4, 0, 80)
 	ramp.Run[0].StaggerS = 20
 	steps := []plan.Step{{Phase: "fill", Prefill: &plan.Prefill{Groups: []string{"vm"}}}, colocate, database, ramp}
@@ -35,12 +37,13 @@ func Showcase(t testing.TB, suffix string) (*record.Run, *record.Status) {
 		for _, depth := range []string{"1", "2", "4", "8", "16", "32"} {
 			step := Step("depth", 4, 2, 8)
 			step.Values, step.Baseline, step.Repeat = map[string]string{"depth": depth}, map[string]string{"depth": "1"}, repeat
+			step.Run[0].Headline = []string{"rate", "concurrency", "scalability"}
 			steps = append(steps, step)
 		}
 	}
 	for _, block := range []string{"16k", "64k" + suffix} {
 		step := Step("promote", 1, 0, 90)
-		step.Values = map[string]string{"block": block}
+		step.Values, step.Run[0].Headline = map[string]string{"block": block}, []string{"time_to_steady", "mean_ms"}
 		steps = append(steps, step)
 	}
 	p := Plan(4, 2, steps...)

@@ -153,6 +153,12 @@ type Item struct {
 // Columns sets panels side by side.
 type Columns []Section
 
+// Beside sets charts next to some blocks, or under them if there is no room.
+type Beside struct {
+	Blocks []Block
+	Charts Charts
+}
+
 // Details is a part that folds away.
 type Details struct {
 	ID, Title, Aside string
@@ -184,4 +190,5 @@ func (b Facts) HTML() (template.HTML, error)    { return execute("facts", b) }
 func (b Callout) HTML() (template.HTML, error)  { return execute("callout", b) }
 func (b List) HTML() (template.HTML, error)     { return execute("list", b) }
 func (b Columns) HTML() (template.HTML, error)  { return execute("columns", b) }
+func (b Beside) HTML() (template.HTML, error)   { return execute("beside", b) }
 func (b Details) HTML() (template.HTML, error)  { return execute("details", b) }

@@ -1,0 +1,209 @@
+package analysis
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"hcilab/internal/plan"
+	"hcilab/internal/stats"
+)
+
+// Headline is the figures that a blueprint asks to see first, for all the loads that ask for the same ones.
+type Headline struct {
+	// Figures has the names as the blueprint wrote them.
+	Figures []string       `json:"figures"`
+	Lines   []HeadlineLine `json:"lines"`
+}
+
+// HeadlineLine is one Point, or one period of it.
+type HeadlineLine struct {
+	PointName string `json:"point"`
+	// Load is "<phase>[/<part>]/<entry>".
+	Load   string            `json:"load"`
+	Values map[string]string `json:"values,omitempty"`
+	// Period names the time before or after a late load or an action, and Side the VMs, as in an Impact.
+	Period  string `json:"period,omitempty"`
+	Side    string `json:"side,omitempty"`
+	Repeats int    `json:"repeats"`
+	// Figures leaves out those that are not known.
+	Figures map[string]HeadlineFigure `json:"figures"`
+	// Baseline says that other lines' gains are measured against this one.
+	Baseline bool `json:"baseline,omitempty"`
+
+	Point *Point `json:"-"`
+	views []view // one for each repeat
+}
+
+// HeadlineFigure is a figure's mean over the repeats.
+type HeadlineFigure struct {
+	// Mean is nil if NotReached.
+	Mean *Estimate `json:"mean"`
+	// Unit is set for a rate and for a metric.
+	Unit string `json:"unit,omitempty"`
+	// NotReached says that the moment which the figure times did not come in some repeat.
+	NotReached bool `json:"not_reached,omitempty"`
+	// UpperBound marks a percentile that is known only as a bucket. It has no gain.
+	UpperBound bool `json:"upper_bound,omitempty"`
+	// Gain is the change from the line's baseline, in percent.
+	Gain *Estimate `json:"gain_percent,omitempty"`
+}
+
+// view is what a figure is read from: a row, during one period of its step.
+type view struct {
+	row     *Row
+	step    *Step
+	figures Figures
+	vms     int
+	// whole says that the period is the row's own window. linear is then its point's share of linear.
+	whole  bool
+	linear *float64
+	// impact and action are set in the time after an action.
+	impact *Impact
+	action *Action
+}
+
+// before names the period ahead of a step's first action or late load.
+const before = "before"
+
+// periods gives the views of a row in order of time, each with its period and side.
+func periods(row *Row, step *Step, each func(period, side string, v view)) {
+	of := func(p Period) view { return view{row: row, step: step, figures: p.Figures, vms: p.VMs} }
+	for i, j := range row.Joins {
+		if i == 0 {
+			each(before, "", of(j.Before))
+		}
+		each("with "+strings.Join(j.Entries, " and "), "", of(j.After))
+	}
+	// Which VMs are affected can differ from one action to the next, so each side has the first `before` that it was given.
+	had := map[string]bool{}
+	for _, x := range row.Impacts {
+		if x.Before != nil && !had[x.Side] {
+			had[x.Side] = true
+			each(before, x.Side, of(*x.Before))
+		}
+	}
+	for i, x := range row.Impacts {
+		v := of(x.After)
+		v.impact = &row.Impacts[i]
+		v.action = &step.Actions[slices.IndexFunc(step.Actions, func(a Action) bool { return a.Name == x.Action })]
+		each("after "+x.Action, x.Side, v)
+	}
+	if len(row.Joins)+len(row.Impacts) == 0 {
+		each("", "", view{row: row, step: step, figures: row.Figures, vms: row.VMs, whole: true})
+	}
+}
+
+// headlines needs the summary's points and sweeps.
+func headlines(s *Summary) (all []Headline) {
+	steps, linear := map[int]*Step{}, map[string]*float64{}
+	for i := range s.Steps {
+		steps[s.Steps[i].Index] = &s.Steps[i]
+	}
+	for _, w := range s.Sweeps {
+		for _, v := range w.Values {
+			linear[v.PointName] = v.LinearPercent
+		}
+	}
+	for i := range s.Points {
+		pt := &s.Points[i]
+		step := s.Plan.Steps[pt.Rows[0].StepIndex]
+		entry := step.Run[slices.IndexFunc(step.Run, func(e plan.Entry) bool { return e.Name == pt.Rows[0].Entry })]
+		if len(entry.Headline) == 0 {
+			continue
+		}
+		at := slices.IndexFunc(all, func(h Headline) bool { return slices.Equal(h.Figures, entry.Headline) })
+		if at < 0 {
+			at, all = len(all), append(all, Headline{Figures: entry.Headline})
+		}
+		var lines []HeadlineLine
+		for _, row := range pt.Rows {
+			periods(row, steps[row.StepIndex], func(period, side string, v view) {
+				k := slices.IndexFunc(lines, func(l HeadlineLine) bool { return l.Period == period && l.Side == side })
+				if k < 0 {
+					k, lines = len(lines), append(lines, HeadlineLine{
+						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side, Point: pt,
+					})
+				}
+				v.linear = linear[pt.Name]
+				lines[k].views = append(lines[k].views, v)
+			})
+		}
+		all[at].Lines = append(all[at].Lines, lines...)
+	}
+	for i := range all {
+		all[i].fill()
+	}
+	return all
+}
+
+func loadName(step plan.Step, entry string) string {
+	return plan.Step{Phase: step.Phase, Part: step.Part}.Point() + "/" + entry
+}
+
+func (h *Headline) fill() {
+	type key struct{ point, period, side string }
+	lines := map[key]*HeadlineLine{}
+	for i, l := range h.Lines {
+		lines[key{l.PointName, l.Period, l.Side}] = &h.Lines[i]
+	}
+	for i := range h.Lines {
+		l := &h.Lines[i]
+		var base *HeadlineLine
+		if l.Point.Gain != nil {
+			base = lines[key{l.Point.Gain.Baseline, l.Period, l.Side}]
+		} else if earlier := lines[key{l.PointName, before, l.Side}]; earlier != nil && earlier != l && len(l.Values) == 0 && sameVMs(earlier, l) {
+			base = earlier
+		}
+		l.Repeats, l.Figures = len(l.views), map[string]HeadlineFigure{}
+		for _, name := range h.Figures {
+			samples, f := l.read(name)
+			if f.Mean == nil && !f.NotReached {
+				continue
+			}
+			if base != nil {
+				theirs, b := base.read(name)
+				if gain, ok := stats.Gain(theirs, samples); ok && !f.UpperBound && !b.UpperBound {
+					f.Gain, base.Baseline = estimate(gain, 100), true
+				}
+			}
+			l.Figures[name] = f
+		}
+	}
+}
+
+// sameVMs reports whether an action's side is the one that an earlier line shows: it then did the same work before.
+func sameVMs(earlier, l *HeadlineLine) bool {
+	was, x := earlier.views[0], l.views[0].impact
+	return x == nil || (x.Before != nil && x.Before.VMs == was.vms && x.Before.Ops == was.figures.Ops)
+}
+
+// read gives a figure of each repeat, and their mean. If a repeat lacks it there is none: the mean of the rest would be biased.
+func (l *HeadlineLine) read(name string) (samples []float64, f HeadlineFigure) {
+	for _, v := range l.views {
+		r := v.read(name)
+		if f.NotReached = f.NotReached || r.notReached; r.value != nil {
+			samples, f.Unit, f.UpperBound = append(samples, *r.value), r.unit, f.UpperBound || r.upperBound
+		}
+	}
+	if len(samples) < len(l.views) {
+		return nil, f
+	}
+	f.Mean = estimate(stats.Mean(samples), 1)
+	if f.Mean.Low != nil && slices.Min(samples) >= 0 {
+		*f.Mean.Low = max(*f.Mean.Low, 0)
+	}
+	if name == ShareOfLinear { // it is of the mean rates, and so the same in every repeat
+		f.Mean.Low, f.Mean.High = nil, nil
+	}
+	return samples, f
+}
+
+// Variables lists the swept names of the lines.
+func (h Headline) Variables() []string {
+	names := map[string]string{}
+	for _, l := range h.Lines {
+		maps.Copy(names, l.Values)
+	}
+	return slices.Sorted(maps.Keys(names))
+}
