@@ -2,45 +2,62 @@ package planner
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"hcilab/test/lab"
 )
 
 func manual() string { return string(must(os.ReadFile(repo + "/docs/blueprints.md"))) }
 
+// TestManualExamples plans each example. It replaces sections of the first one in docs/blueprints.md.
 func TestManualExamples(t *testing.T) {
 	t.Parallel()
-	jobFiles := files{}
+	jobFiles := files{"mixed.fio": "[mixed]\nfilename=/dev/sda\n", "mine.vdb": "sd=one,lun=/dev/sdb\n", "schema.sh": "true\n", "orders.sh": "true\n"}
 	for _, m := range regexp.MustCompile("(?s)```ini\n(; (\\S+)\n.*?)```").FindAllStringSubmatch(manual(), -1) {
 		jobFiles[m[2]] = m[1]
 	}
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual(), -1)
-	calls := map[string]call{}
-	for i, example := range examples {
-		sections := map[string]yaml.Node{}
-		for _, text := range []string{examples[0][1], example[1]} {
-			var own map[string]yaml.Node
-			if err := yaml.Unmarshal([]byte(text), &own); err != nil {
-				t.Fatal(err)
-			}
-			maps.Copy(sections, own)
+	first := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual())[1]
+	calls := map[string]call{"first": {with(jobFiles, "blueprint.yaml", first), allowed}}
+	for _, e := range lab.Examples(t, "yaml") {
+		if e.Page != "docs/monitoring.md" { // that is for Prometheus
+			calls[strings.NewReplacer("/", "-", ":", "-").Replace(e.Name)] = call{with(jobFiles, "blueprint.yaml", completed(t, first, e.Text)), allowed}
 		}
-		calls[fmt.Sprint("example", i)] = call{with(jobFiles, "blueprint.yaml", string(must(yaml.Marshal(sections)))), allowed}
 	}
 	r := newRoot(t, "terraform")
-	equal(t, "the first example", stepNames(r.apply(calls)["example0"].Plan), "fill measure")
+	equal(t, "the first example", stepNames(r.apply(calls)["first"].Plan), "fill measure")
 
-	misspelt := with(jobFiles, "blueprint.yaml", strings.Replace(examples[0][1], "per_node", "pernode", 1))
+	misspelt := with(jobFiles, "blueprint.yaml", strings.Replace(first, "per_node", "pernode", 1))
 	message, _, _ := strings.Cut(r.refusals(map[string]call{"my-test": {files: misspelt}})["my-test"], " Choose from")
 	if message == "" || !strings.Contains(manual(), message) {
 		t.Errorf("the manual does not show the message %q", message)
 	}
+}
+
+// completed makes a blueprint of an example. Workloads that come without phases each get one, on the first group.
+func completed(t *testing.T, base, example string) string {
+	var sections, own map[string]yaml.Node
+	if err := errors.Join(yaml.Unmarshal([]byte(base), &sections), yaml.Unmarshal([]byte(example), &own)); err != nil {
+		t.Fatal(err)
+	}
+	maps.Copy(sections, own)
+	if _, has := own["phases"]; has || own["workloads"].Kind == 0 {
+		return string(must(yaml.Marshal(sections)))
+	}
+	delete(sections, "phases")
+	text := string(must(yaml.Marshal(sections))) + "phases:\n"
+	for pair := range slices.Chunk(own["workloads"].Content, 2) {
+		text += fmt.Sprintf("  - {name: %s, duration: 1m, run: [{group: %s, workload: %[1]s}]}\n", pair[0].Value, sections["groups"].Content[0].Value)
+	}
+	return text
 }
 
 func TestManualHasEveryKey(t *testing.T) {

@@ -28,6 +28,10 @@ var (
 
 // declared gives the blocks of one kind in a folder: by name, each argument's source without layout or comments.
 func declared(t *testing.T, dir, kind string) map[string]map[string]string {
+	return declaredAs(t, dir, kind, compact)
+}
+
+func declaredAs(t *testing.T, dir, kind string, text func(expression []byte) string) map[string]map[string]string {
 	paths, err := filepath.Glob(filepath.Join(dir, "*.tf"))
 	require.NoError(t, err)
 	require.NotEmpty(t, paths, dir)
@@ -43,7 +47,7 @@ func declared(t *testing.T, dir, kind string) map[string]map[string]string {
 			}
 			arguments := map[string]string{}
 			for name, argument := range block.Body.Attributes {
-				arguments[name] = compact(argument.Expr.Range().SliceBytes(source))
+				arguments[name] = text(argument.Expr.Range().SliceBytes(source))
 			}
 			blocks[block.Labels[0]] = arguments
 		}

@@ -1,0 +1,40 @@
+package platform
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gruntwork-io/terratest/modules/terraform"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/bmc"
+	"hcilab/internal/bmc/ipmisim"
+	"hcilab/test/lab"
+)
+
+// BMC starts a simulated controller for a node, and gives a root its login. bmcs is the value for that input.
+func BMC(t testing.TB, options *terraform.Options, node string) (sim *ipmisim.Sim, bmcs map[string]any) {
+	sim = ipmisim.Start(t)
+	options.EnvVars[bmc.UsernameVariable], options.EnvVars[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
+	return sim, map[string]any{node: map[string]string{"protocol": "ipmi", "address": sim.Address}}
+}
+
+// WithPowerCut copies a blueprint that ends in a list of actions. After the named one,
+// the copy cuts a node's power, runs the hook "mark", and restores it.
+func WithPowerCut(t testing.TB, blueprint, after string, node int) string {
+	dir := t.TempDir()
+	lab.Copy(t, blueprint, dir)
+	path := filepath.Join(dir, "blueprint.yaml")
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, fmt.Appendf(text, `      - after: %s
+        nodes: [%d]
+        chain:
+          - {name: dark, do: node_power_off}
+          - {name: meanwhile, do: hook, hook: mark}
+          - {name: lit, do: node_power_on, wait_for: cluster_ready}
+`, after, node), 0o644))
+	return dir
+}
