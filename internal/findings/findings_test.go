@@ -22,6 +22,8 @@ type scenario struct {
 	plan     func(*plan.Plan)
 	// all changes every VM, and one changes vm-1.
 	all, one func(*sim.Guest)
+	// placed is where the platform saw VMs.
+	placed map[string]string
 }
 
 func load(g *sim.Guest) *record.Load { return &g.Work().Loads[0] }
@@ -74,7 +76,7 @@ var provoking = []scenario{
 	{name: "a lost write", id: findings.DataMismatch, seen: "vm-1, disk data_0, offset 8192 (lost)", one: func(g *sim.Guest) {
 		g.Work().Verified = &record.Verified{Blocks: 9, Mismatched: 1, Mismatches: []record.Mismatch{{Disk: "data_0", Offset: 8192, Kind: "lost"}}}
 	}},
-	{name: "moved", id: findings.MisplacedVM, seen: "vm-1 was on node-2, not node-1", one: func(g *sim.Guest) { g.Facts.Node = "node-2" }},
+	{name: "moved", id: findings.MisplacedVM, seen: "vm-1 was on node-2, not node-1", placed: map[string]string{"vm-1": "node-2"}},
 	{name: "a slow VM", id: findings.OutlierVM, seen: "vm-1 ran at 600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(600)) }},
 	{name: "a fast VM", id: findings.OutlierVM, seen: "vm-1 ran at 1,600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(1600)) }},
 	{name: "a paced VM's latency", id: findings.OutlierVM, seen: "mean latency of 20 ms", one: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(20) }},
@@ -121,7 +123,7 @@ var clean = []scenario{
 		all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Unwritten }},
 	{name: "many passes", all: func(g *sim.Guest) { load(g).Uniform, load(g).WorkingSetBytes = true, 64<<20 }},
 	{name: "a staggered start", plan: func(p *plan.Plan) { p.Steps[0].Run[0].StaggerS = 3 }},
-	{name: "on its own node", all: func(g *sim.Guest) { g.Facts.Node = g.VM.Node }},
+	{name: "on its own node", placed: map[string]string{"vm-1": "node-1"}},
 	{name: "well under a link's limit", plan: limit(25e6)},
 	{name: "disks with no counters", all: func(g *sim.Guest) { g.NoDevices = true }},
 }
@@ -140,6 +142,9 @@ func (c scenario) findings(t *testing.T) []findings.Finding {
 			c.one(g)
 		}
 	})
+	if c.placed != nil {
+		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.Start), record.Placement{At: sim.Start, Nodes: c.placed})
+	}
 	s, err := analysis.Analyze(t.Context(), run, status)
 	if err != nil {
 		t.Fatal(err)

@@ -52,8 +52,8 @@ func (s *Set) Step(results []Result) {
 
 // Guests checks the guests' facts, which are by VM.
 func (s *Set) Guests(facts map[string]record.Facts) {
-	var emulated, controllers, misplaced []string
-	var driver, where string
+	var emulated, controllers []string
+	var driver string
 	for _, vm := range s.plan.VMs() {
 		f, ok := facts[vm.Name]
 		if !ok {
@@ -65,10 +65,6 @@ func (s *Set) Guests(facts map[string]record.Facts) {
 		if i := slices.IndexFunc(f.Disks, func(d record.DiskFacts) bool { return emulatedDrivers[d.Driver] }); i >= 0 {
 			controllers, driver = append(controllers, vm.Name), cmp.Or(driver, f.Disks[i].Driver)
 		}
-		if f.Node != "" && f.Node != vm.Node {
-			misplaced = append(misplaced, vm.Name)
-			where = cmp.Or(where, fmt.Sprintf("%s was on %s, not %s", vm.Name, f.Node, vm.Node))
-		}
 	}
 	if len(emulated) > 0 {
 		s.add(EmulatedCPU, "", 0, "%s ran under QEMU's software emulation.", record.Names(emulated))
@@ -76,7 +72,6 @@ func (s *Set) Guests(facts map[string]record.Facts) {
 	if len(controllers) > 0 {
 		s.add(EmulatedController, "", 0, "%s reached data disks through the %s driver.", record.Names(controllers), driver)
 	}
-	s.Misplaced(len(misplaced), where)
 }
 
 // Misplaced records VMs that ran off their nodes, with the first case in words.

@@ -58,8 +58,6 @@ type Facts struct {
 	// EmulatedCPU says that the guest runs under QEMU's software emulation.
 	EmulatedCPU bool     `json:"emulated_cpu"`
 	Addresses   []string `json:"addresses,omitempty"`
-	// Node is where the platform says that the VM ran, where it says so.
-	Node string `json:"node,omitempty"`
 	// Earlier lists the runs that this VM of a kept fleet has done before, oldest first.
 	Earlier []EarlierRun `json:"earlier,omitempty"`
 	// Image is the SHA-256 of the manifest at ImageKey; empty outside an image.
