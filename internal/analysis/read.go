@@ -24,24 +24,26 @@ func attempts(ctx context.Context, run *record.Run, step int, vm string) ([]reco
 	return all, err
 }
 
-// lines calls each for every line of a series, in order. It fetches a few
-// chunks at once, since a large run has far too many to wait for one by one.
+// lines calls each for every line of a series, in order. It fetches and decodes a few
+// chunks at once: a large run has far too many to wait for, and decoding is most of a report's work.
 func lines(ctx context.Context, run *record.Run, a record.Attempt, each func(record.Line)) error {
 	const together = 16
 	for keys := range slices.Chunk(a.Series, together) {
-		var chunks [together][]byte
+		var chunks [together][]record.Line
 		var errs [together]error
 		var wg sync.WaitGroup
 		for i, key := range keys {
-			wg.Go(func() { chunks[i], errs[i] = run.Store.Get(ctx, key) })
+			wg.Go(func() {
+				errs[i] = run.Lines(ctx, record.Attempt{Series: []string{key}}, func(line record.Line) { chunks[i] = append(chunks[i], line) })
+			})
 		}
 		wg.Wait()
-		for i, key := range keys {
+		for i := range keys {
 			if errs[i] != nil {
 				return errs[i]
 			}
-			if err := record.DecodeLines(chunks[i], each); err != nil {
-				return fmt.Errorf("%s is damaged: %w", key, err)
+			for _, line := range chunks[i] {
+				each(line)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -66,7 +67,9 @@ func (h *Histogram) Merge(o *Histogram) {
 		return
 	}
 	for i, n := range o.counts {
-		h.add(o.first+i, n)
+		if n > 0 { // most buckets are empty, and this spares the call
+			h.add(o.first+i, n)
+		}
 	}
 }
 
@@ -128,7 +131,20 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 	if err != nil {
 		return errDamaged
 	}
-	*h = Histogram{counts: h.counts[:0]}
+	// The first pass finds the span, so that the counts are allocated once.
+	first, last := -1, -1
+	if err := decode(raw, func(i int, _ uint64) {
+		if last = i; first < 0 {
+			first = i
+		}
+	}); err != nil {
+		return err
+	}
+	*h = Histogram{counts: slices.Grow(h.counts[:0], last-first+1)}
+	return decode(raw, h.add)
+}
+
+func decode(raw []byte, each func(bucket int, n uint64)) error {
 	for i := uint64(0); len(raw) > 0; {
 		step, a := binary.Uvarint(raw)
 		if a <= 0 || step >= buckets-i {
@@ -139,7 +155,7 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 			return errDamaged
 		}
 		i += step
-		h.add(int(i), n)
+		each(int(i), n)
 		raw = raw[a+b:]
 	}
 	return nil

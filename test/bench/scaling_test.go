@@ -6,7 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -107,8 +109,18 @@ func timeReport(b *testing.B, dir string) (seconds, peakMiB, reportMB float64) {
 }
 
 func BenchmarkReportScaling(b *testing.B) {
-	few, _, _ := timeReport(b, simulatedHour(b, 100))
-	many, peak, size := timeReport(b, simulatedHour(b, 1000))
-	atMost("report-scaling", many/few, 12, "%.1f s for 100 VMs, %.1f s for 1,000", few, many)
+	small, large := simulatedHour(b, 100), simulatedHour(b, 1000)
+	// What making them left behind must not be cleared up during the first runs.
+	debug.FreeOSMemory()
+	syscall.Sync()
+	var few, many []float64
+	var peak, size float64
+	for range 3 {
+		seconds, _, _ := timeReport(b, small)
+		few = append(few, seconds)
+		seconds, mib, mb := timeReport(b, large)
+		many, peak, size = append(many, seconds), max(peak, mib), mb
+	}
+	atMost("report-scaling", median(many)/median(few), 12, "%.1f s for 100 VMs, %.1f s for 1,000", few, many)
 	atMost("report-memory", peak, 512, "MiB at 1,000 VMs; the page is %.1f MB", size)
 }
