@@ -39,3 +39,25 @@ locals {
     },
   )
 }
+
+locals {
+  footprint_lines = [
+    for share in concat([for node, s in local.node_footprints : merge(s, { of = node })], [merge(local.footprint, { of = "in all" })]) : format(
+      "%s: %d VM%s, %d vCPU%s, %.2f GiB of memory, %.2f GiB of data disks", share.of, share.vms, share.vms == 1 ? "" : "s",
+      share.vcpus, share.vcpus == 1 ? "" : "s", share.memory_mib / 1024, share.disk_bytes / pow(1024, 3),
+    )
+  ]
+}
+
+# A plan prints no output of a module, so this says it in words, whichever root calls the module.
+resource "terraform_data" "needs" {
+  input = join("\n", concat(
+    local.footprint_lines,
+    [join("", [
+      "time: at least ${local.footprint.least_time}, besides booting",
+      local.footprint.untimed_steps > 0 ? " and ${local.footprint.untimed_steps} of ${local.footprint.steps} steps that last until their work is done" : "",
+    ])],
+  ))
+
+  depends_on = [terraform_data.blueprint]
+}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -23,21 +23,30 @@ import (
 // needOnlyResults lists the pages whose commands need no more than stored runs.
 var needOnlyResults = []string{"docs/cli.md", "docs/comparing.md", "docs/findings.md", "docs/monitoring.md", "docs/results.md"}
 
-// copyRun stores the recorded smoke run under another id.
-func copyRun(t *testing.T, id, role string, to ...store.Store) {
-	from := store.Dir(lab.Root("internal", "report", "testdata", "format-1"))
-	objects, err := from.List(t.Context(), "")
+// recorded is a real run of the smoke blueprint.
+var recorded = store.Dir(lab.Root("internal", "report", "testdata", "format-1"))
+
+// storeRun makes up a run with three repeats, which a verdict needs.
+func storeRun(t *testing.T, id, role string, to ...store.Store) {
+	smoke, err := record.Open(t.Context(), recorded)
+	require.NoError(t, err)
+	p := sim.Plan(2, 2, slices.Repeat([]plan.Step{sim.Step("read", 2, 0, 5)}, 3)...)
+	for i := range p.Steps {
+		p.Steps[i].Repeat = i + 1
+	}
+	p.RunID, p.Labels, p.Exporters = id, map[string]string{"role": role, "firmware": "7.1"}, true
+	p.Blueprint, p.Files, p.Params = smoke.Plan.Blueprint, smoke.Plan.Files, smoke.Plan.Params
+	run, _ := sim.Run(t, p, func(g *sim.Guest) {
+		g.Facts.Addresses, g.Stream().Rate = []string{"192.0.2.1"}, sim.Flat(float64(1000+g.Step.Repeat))
+	})
+	for _, vm := range p.VMs() {
+		sim.Put(t, run, record.VMKey(record.FinishedFolder, vm.Name), struct{}{})
+	}
+	objects, err := run.Store.List(t.Context(), "")
 	require.NoError(t, err)
 	for _, o := range objects {
-		data, err := from.Get(t.Context(), o.Key)
+		data, err := run.Store.Get(t.Context(), o.Key)
 		require.NoError(t, err)
-		if o.Key == record.PlanKey {
-			p, err := plan.Parse(data)
-			require.NoError(t, err)
-			p.RunID, p.Labels, p.Exporters = id, map[string]string{"role": role, "firmware": "7.1"}, true
-			data, err = json.Marshal(p)
-			require.NoError(t, err)
-		}
 		for _, s := range to {
 			require.NoError(t, s.Put(t.Context(), o.Key, data))
 		}
@@ -52,12 +61,14 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	require.NoError(t, err)
 	sh := newShell(t).aws(config)
 	fetched := func(name string) store.Store { return store.Dir(filepath.Join(sh.dir, "results", name)) }
-	const before, after = "smoke-20260101-100000-0a1b2c3d", "smoke-20260102-100000-1a2b3c4d"
-	copyRun(t, before, "baseline", store.Sub(bucket, record.RunFolder(before)), fetched("before"))
-	copyRun(t, after, "candidate", store.Sub(bucket, record.RunFolder(after)), fetched("after"))
+	const before, after = "sim-20260101-100000-0a1b2c3d", "sim-20260102-100000-1a2b3c4d"
+	storeRun(t, before, "baseline", store.Sub(bucket, record.RunFolder(before)), fetched("before"))
+	storeRun(t, after, "candidate", store.Sub(bucket, record.RunFolder(after)), fetched("after"))
 	sh.run(0, "fetch", "latest")
+	raw, err := recorded.Get(t.Context(), "steps/001/vms-0/1/raw/mixed/fio.json")
+	require.NoError(t, err)
 	for _, name := range []string{"vm1.json", "vm2.json", "vm3.json"} {
-		sh.write(name, sh.read("results/latest/steps/001/vms-0/1/raw/mixed/fio.json"))
+		sh.write(name, string(raw))
 	}
 	sh.write("sweep.csv", "clients,tps\n1,100\n2,190\n4,340\n8,540\n16,700\n32,690\n")
 

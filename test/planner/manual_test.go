@@ -33,6 +33,11 @@ func TestManualExamples(t *testing.T) {
 		}
 	}
 	r := newRoot(t, "terraform")
+	r.set(map[string]call{"first": {calls["first"].files, object{"nodes": nodes(2)}}})
+	needs := regexp.MustCompile("(?s)```text\n(.*?)```").FindStringSubmatch(manual())[1]
+	if printed := r.ok("plan"); !strings.Contains(strings.Join(strings.Fields(printed), " "), strings.Join(strings.Fields(needs), " ")) {
+		t.Errorf("the plan does not print what the manual shows:\n%s", printed)
+	}
 	equal(t, "the first example", stepNames(r.apply(calls)["first"].Plan), "fill measure")
 
 	misspelt := with(jobFiles, "blueprint.yaml", strings.Replace(first, "per_node", "pernode", 1))
