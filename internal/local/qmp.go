@@ -14,11 +14,9 @@ type qmp struct{ dir, socket string }
 
 func (m *Machine) monitor(socket string) qmp { return qmp{m.Dir, socket} }
 
-// QMP runs a monitor command that takes no arguments, and gives what it returns.
-func (m *Machine) QMP(ctx context.Context, command string) (json.RawMessage, error) {
-	var result json.RawMessage
-	err := m.monitor(QMPFile).call(ctx, command, nil, &result)
-	return result, err
+// QMP runs a monitor command, and decodes what it returns into result, unless that is nil.
+func (m *Machine) QMP(ctx context.Context, command string, arguments map[string]any, result any) error {
+	return m.monitor(QMPFile).call(ctx, command, arguments, result)
 }
 
 // state is QEMU's run state, such as running, inmigrate or postmigrate.

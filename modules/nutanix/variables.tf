@@ -195,6 +195,11 @@ variable "bmcs" {
     condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@\\s]+$", bmc.address))])
     error_message = "Give each BMC the protocol ipmi or redfish, and an address of the form host or host:port."
   }
+
+  validation {
+    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
+    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
+  }
 }
 
 variable "hooks" {

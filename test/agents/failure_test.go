@@ -1,6 +1,8 @@
 package agents_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -160,11 +162,14 @@ func TestWrongDiskIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestWrongKeyOrBucketIsSaidOnTheConsoleAndNotRetried(t *testing.T) {
+func TestWrongKeyBucketOrCAIsSaidOnTheConsoleAndNotRetried(t *testing.T) {
 	t.Parallel()
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(untrusted.Close)
 	for want, spoil := range map[string]func(*store.Config){
 		"check the access key": func(c *store.Config) { c.SecretKey = "not-the-secret" },
 		"bucket":               func(c *store.Config) { c.Bucket = "no-such-bucket" },
+		"ca_pem":               func(c *store.Config) { c.Endpoint = untrusted.URL },
 	} {
 		lab := testenv.NewLab(t, testenv.Plan(1, files, endless(1)))
 		spoil(&lab.Config)

@@ -117,7 +117,7 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 	assert.Equal(t, "vms-1\n", command(t, "ssh", "-F", "none", "-i", key, "-p", port, "-o", "BatchMode=yes", "-o", "IdentityAgent=none",
 		"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "root@"+host, "hostname"))
 
-	_, err = g.QMP(t.Context(), "system_powerdown")
+	err = g.QMP(t.Context(), "system_powerdown", nil, nil)
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return strings.Contains(g.Console(), "Power down") }, 10*time.Minute, time.Second, "the power button")
 }

@@ -7,14 +7,12 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -72,30 +70,4 @@ func TestStoreNameLeadsToTheRelay(t *testing.T) {
 	guest := lab.Boot(t, local.Machine{CDs: []string{seed}})
 	guest.Await(t, "the look-up", func() bool { return strings.Contains(guest.Console(), " done\r") })
 	assert.Contains(t, guest.Console(), "found "+local.RelayAddress+" s3.lab.test done")
-}
-
-// TestCatalogue runs every blueprint as `make demo` does.
-func TestCatalogue(t *testing.T) {
-	testenv.OnlyInFull(t)
-	manifest := filepath.Join(filepath.Dir(lab.Image(t)), "manifest.json")
-	blueprints, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, blueprints)
-	for _, path := range blueprints {
-		folder := filepath.Dir(path)
-		t.Run(filepath.Base(folder), func(t *testing.T) {
-			if strings.Contains(readFile(t, path), "tool: vdbench") && !slices.Contains(readJSON[record.Manifest](t, manifest).Features, "vdbench") {
-				testenv.Skip(t, "the vdbench blueprint: the image has no vdbench")
-			}
-			s := environment(t, map[string]any{"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml"), "allow_node_actions": true})
-			s.apply()
-			summary := readJSON[analysis.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json"))
-			assert.Equal(t, record.Complete, summary.Status)
-			require.NotEmpty(t, summary.Results)
-			for _, row := range summary.Results {
-				assert.False(t, row.Partial, row.Name)
-				assert.True(t, row.Ops > 0 || len(row.Metrics) > 0, "%s measured nothing", row.Name)
-			}
-		})
-	}
 }

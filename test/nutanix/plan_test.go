@@ -63,6 +63,8 @@ func TestMistakesFailThePlan(t *testing.T) {
 			[]string{`manages the subnet "managed" as 10.7.0.0/24`, "4 VMs need more addresses"}},
 		{"values that can never work", vars{"image": vars{"source": "images/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
 			[]string{"Run `hcilab image publish`", "The prefix is part of a host name", "Map the class default"}},
+		{"one BMC for two nodes", vars{"bmcs": vars{host(0): vars{"protocol": "ipmi", "address": "127.0.0.1"}, host(1): vars{"protocol": "ipmi", "address": "127.0.0.1"}}},
+			[]string{"bmcs gives two nodes the same address"}},
 		{"a blueprint that needs LSI", vars{"blueprint": editedBlueprint(t, "blueprint.yaml", "requires: [lsi-controller]\n")},
 			[]string{"lsi-controller"}},
 		{"node actions that nobody allowed", vars{"blueprint": faultsBlueprint, "wait": true}, []string{"allow_node_actions"}},

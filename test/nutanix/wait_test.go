@@ -2,6 +2,7 @@ package nutanix
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,12 @@ func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
 	before := s.inventory(t)
 	e := s.experiment(t, "stamp", nil)
 	bucket := testenv.Store(t)
-	e.set(t, vars{"blueprint": faultsBlueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t), "allow_node_actions": true})
+	blueprint, mark := platform.WithPowerCut(t, faultsBlueprint, "return", 2), filepath.Join(t.TempDir(), "mark")
+	controller, bmcs := platform.BMC(t, e.Options, host(2))
+	e.set(t, vars{
+		"blueprint": blueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t),
+		"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}},
+	})
 	applied := make(chan error, 1)
 	go func() {
 		_, err := terraform.ApplyE(t, e.Options)
@@ -53,6 +59,8 @@ func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
 
 	out := platform.ReadOutputs(t, e.Options)
 	require.FileExists(t, *out.Report)
+	require.FileExists(t, mark)
+	require.Equal(t, []string{"off", "on"}, controller.Switches())
 	e.check(t, out) // every VM is back, and pinned
 	for _, action := range run.Plan.Steps[0].Actions {
 		acts, err := run.Acts(t.Context(), 0, action)

@@ -123,11 +123,12 @@ func (s *site) taskCounts(t *testing.T) map[string]int {
 func TestFaultsThroughApply(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 3)
-	e := s.experiment(t, "wide", vars{"blueprint": faultsBlueprint})
+	e := s.experiment(t, "wide", vars{"blueprint": platform.WithPowerCut(t, faultsBlueprint, "restore", 1)})
 	before := s.snapshot(t, e)
 	config, mark := testenv.Store(t), filepath.Join(t.TempDir(), "mark")
 	e.set(waiting(t, config))
-	e.set(vars{"allow_node_actions": true, "hooks": vars{"mark": []string{"touch", mark}}})
+	controller, bmcs := platform.BMC(t, e.Options, s.Nodes[1])
+	e.set(vars{"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}}})
 
 	out := applyWithAgents(t, e.Options, func() string { return s.userData(t) })
 	require.Contains(t, out, "IOPS")
@@ -144,6 +145,7 @@ func TestFaultsThroughApply(t *testing.T) {
 		"HostSystem.enterMaintenanceMode": 1, "HostSystem.exitMaintenanceMode": 1,
 	})
 	require.FileExists(t, mark)
+	require.Equal(t, []string{"off", "on"}, controller.Switches())
 	require.Equal(t, []string{"pinned-0 must run on " + s.Nodes[2]}, s.rules(t, outputs.FleetID))
 	overrides := s.clusterConfig(t).DrsVmConfig
 	require.Len(t, overrides, 1)

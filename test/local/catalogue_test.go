@@ -1,0 +1,90 @@
+package local
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/record"
+	"hcilab/internal/store"
+	"hcilab/internal/testenv"
+	"hcilab/test/lab"
+)
+
+const devicesFile = "devices.json"
+
+func TestEveryBlueprintIsDescribed(t *testing.T) {
+	paths, err := filepath.Glob(lab.Root("blueprints", "*", "blueprint.yaml"))
+	require.NoError(t, err)
+	var names []string
+	for _, path := range paths {
+		names = append(names, filepath.Base(filepath.Dir(path)))
+	}
+	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(catalogue)))
+}
+
+// TestCatalogue runs each blueprint at small size, one at a time, and holds what the disks saw
+// against its description. Each run is kept in results/catalogue, for its report to be read.
+func TestCatalogue(t *testing.T) {
+	testenv.OnlyInFull(t)
+	manifest := readJSON[record.Manifest](t, filepath.Join(filepath.Dir(lab.Image(t)), "manifest.json"))
+	for _, name := range slices.Sorted(maps.Keys(catalogue)) {
+		t.Run(name, func(t *testing.T) {
+			want, folder := catalogue[name], lab.Root("blueprints", name)
+			if want.feature != "" && !slices.Contains(manifest.Features, want.feature) {
+				testenv.Skip(t, "the blueprint "+name+": the image has no "+want.feature)
+			}
+			s := environment(t, map[string]any{
+				"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml"), "allow_node_actions": true,
+				"nodes": []string{"node-a", "node-b", "node-c"}[:cmp.Or(want.nodes, 2)],
+				"hooks": map[string][]string{"disturb": {"sleep", "5"}},
+			})
+			stop := watchDevices(t.Context(), filepath.Join(s.dir, ".hcilab"), want.slow)
+			_, applied := s.tryApply()
+			seen := stop()
+
+			kept := lab.Root("results", "catalogue", name)
+			require.NoError(t, os.RemoveAll(kept))
+			fetched, err := filepath.EvalSymlinks(filepath.Join(s.dir, "results", "latest"))
+			require.NoError(t, err, applied)
+			lab.Copy(t, fetched, kept)
+			counted, err := json.Marshal(seen)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(kept, devicesFile), counted, 0o644))
+			assert.NoError(t, applied)
+			checkKept(t, kept, want)
+		})
+	}
+}
+
+func checkKept(t *testing.T, dir string, want description) {
+	run, err := record.Open(t.Context(), store.Dir(dir))
+	require.NoError(t, err)
+	status, err := run.Status(t.Context())
+	require.NoError(t, err)
+	summary, err := analysis.Analyze(t.Context(), run, status)
+	require.NoError(t, err)
+	require.Equal(t, record.Complete, summary.Status)
+	for _, row := range summary.Results {
+		assert.False(t, row.Partial, row.Name)
+		assert.True(t, row.Ops > 0 || len(row.Metrics) > 0, "%s measured nothing", row.Name)
+	}
+	for _, h := range summary.Headlines {
+		for _, figure := range h.Figures {
+			has := slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { _, ok := l.Figures[figure]; return ok })
+			assert.True(t, has || slices.Contains(withoutValue, figure), "no line of the headline has %s", figure)
+		}
+	}
+	assert.Empty(t, want.differences(summary, readJSON[devices](t, filepath.Join(dir, devicesFile))))
+}
+
+// withoutValue lists the names in a headline that are charts, or that the local platform does not offer.
+var withoutValue = []string{"scalability", "disk_io", "controller_cpu"}

@@ -1,0 +1,239 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/plan"
+)
+
+// description is a blueprint at small size, as its disks should see it.
+// A role that no traffic names must be idle throughout a step.
+type description struct {
+	nodes   int    // 2 unless given
+	feature string // of the image
+	slow    limit
+	traffic []traffic
+}
+
+// traffic is the I/O on one role of each of some VMs, in the steps whose names begin with step.
+type traffic struct {
+	step, vms, role string
+	// from and to are by default a little within the step's measured time.
+	from, to moment
+	load
+}
+
+// load is I/O on all the disks of a role together. A zero is not checked, except that no size means no such I/O.
+type load struct {
+	readKiB, writeKiB float64 // the mean request
+	readShare         float64
+	iops              float64
+	depth             float64
+	totalMiB          float64
+	// disks is how many of the role's disks share it evenly, if not all.
+	disks int
+}
+
+// Sizes that the blueprint does not set, since a filesystem, a RAID or a database lies between.
+const (
+	some  = -1 // there is such I/O
+	maybe = -2 // there may be
+)
+
+var idle = load{}
+
+// moment is a time in a step, in seconds.
+type moment func(analysis.Step) float64
+
+func at(s float64) moment { return func(analysis.Step) float64 { return s } }
+
+func beforeEnd(s float64) moment { return func(step analysis.Step) float64 { return step.Seconds - s } }
+
+func action(step analysis.Step, name string) analysis.Action {
+	return step.Actions[slices.IndexFunc(step.Actions, func(a analysis.Action) bool { return a.Name == name })]
+}
+
+func began(name string) moment {
+	return func(step analysis.Step) float64 { return *action(step, name).BeganS }
+}
+
+func ended(name string) moment {
+	return func(step analysis.Step) float64 { return *action(step, name).EndedS }
+}
+
+// window is a span of one step, and the counters to read in it.
+type window struct {
+	step     analysis.Step
+	seen     devices
+	from, to float64
+}
+
+func (w window) seconds() float64 { return w.to - w.from }
+
+// counts gives what each disk did, and their sum.
+func (w window) counts(vm string, disks []plan.Disk) (each []count, sum count) {
+	for _, d := range disks {
+		c := w.seen.between(vm, d, w.step.StartedAt.Add(plan.Seconds(w.from)), w.step.StartedAt.Add(plan.Seconds(w.to)))
+		each, sum = append(each, c), sum.plus(1, c)
+	}
+	return each, sum
+}
+
+func byRole(g plan.Group) map[string][]plan.Disk {
+	roles := map[string][]plan.Disk{}
+	for _, d := range g.Disks {
+		roles[d.Role] = append(roles[d.Role], d)
+	}
+	return roles
+}
+
+// edge is more than a tick, so that a window which is this much wider than a step holds all of its I/O.
+const edge = 0.4
+
+// differences says how the disks' counters depart from the description, and from the report.
+func (want description) differences(s *analysis.Summary, seen devices) (all []string) {
+	used := make([]int, len(want.traffic))
+	for _, step := range s.Steps {
+		planned := s.Plan.Steps[step.Index]
+		whole := window{step, seen, -edge, step.Seconds + edge}
+		for _, vm := range s.Plan.VMs() {
+			for role, disks := range byRole(s.Plan.Groups[vm.Group]) {
+				check := func(w window, l load, timed bool) {
+					for _, text := range l.differences(w, vm.Name, disks, timed) {
+						all = append(all, fmt.Sprintf("%s, %s of %s, %.1f to %.1f s: %s", step.Name, role, vm.Name, w.from, w.to, text))
+					}
+				}
+				described := planned.Prefill != nil && slices.Contains(planned.Prefill.Groups, vm.Group)
+				if described {
+					check(whole, load{readKiB: maybe, writeKiB: some, totalMiB: float64(int64(len(disks))*disks[0].SizeBytes) / (1 << 20)}, false)
+				}
+				for i, t := range want.traffic {
+					if !strings.HasPrefix(step.Name, t.step) || t.role != role || !slices.Contains(strings.Fields(t.vms), vm.Name) {
+						continue
+					}
+					described, used[i] = true, used[i]+1
+					w := whole
+					if planned.DurationS > 0 {
+						w.from, w.to = max(step.WarmupS, 1), step.WarmupS+planned.DurationS-edge
+					}
+					if t.from != nil {
+						w.from = t.from(step)
+					}
+					if t.to != nil {
+						w.to = t.to(step)
+					}
+					check(w, t.load, planned.DurationS > 0)
+					if asked := askedDepth(s, step, vm, role); t.depth > 0 && asked != t.depth {
+						all = append(all, fmt.Sprintf("%s asks %s of %s for a depth of %g, not %g", step.Name, role, vm.Name, asked, t.depth))
+					}
+				}
+				if !described {
+					check(whole, idle, true)
+				}
+			}
+		}
+	}
+	for i, t := range want.traffic {
+		if used[i] == 0 || used[i]%len(strings.Fields(t.vms)) != 0 {
+			all = append(all, fmt.Sprintf("the run has no step %s, or no %s on %s", t.step, t.role, t.vms))
+		}
+	}
+	return append(all, misreported(s, seen)...)
+}
+
+// askedDepth is the depth in the job files. A load that a rate holds back never shows all of it at the device.
+func askedDepth(s *analysis.Summary, step analysis.Step, vm plan.VM, role string) (depth float64) {
+	for _, row := range s.Results {
+		for _, l := range row.Job.Loads {
+			if row.StepIndex == step.Index && row.Group == vm.Group && l.Role == role {
+				depth += float64(l.Depth)
+			}
+		}
+	}
+	return depth
+}
+
+// differences allows for chance, at four standard deviations, and for the edges of the window.
+func (want load) differences(w window, vm string, disks []plan.Disk, timed bool) (all []string) {
+	say := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
+	each, got := w.counts(vm, disks)
+	if w.seconds() < 1 && timed {
+		say("that is too short to tell")
+	}
+	// A mounted filesystem tidies its log, and udev reads a disk that was written.
+	stray := 1<<20 + 0.01*got.bytes()
+	for _, side := range []struct {
+		name            string
+		kib, ops, bytes float64
+	}{{"read", want.readKiB, got.Reads, got.ReadBytes}, {"write", want.writeKiB, got.Writes, got.WriteBytes}} {
+		switch mean := side.bytes / side.ops / 1024; {
+		case side.kib == 0 && side.bytes > stray:
+			say("there are %.0f %ss of %.1f KiB, and should be none", side.ops, side.name, mean)
+		case side.kib == 0 || side.kib == maybe:
+		case side.ops < 1:
+			say("there is no %s", side.name)
+		case side.kib != some && math.Abs(mean/side.kib-1) > 0.03+4*sizeSpread[side.kib]/math.Sqrt(side.ops):
+			say("the mean %s is %.1f KiB, not %.1f", side.name, mean, side.kib)
+		}
+	}
+	chance := 4 / math.Sqrt(got.ops())
+	if share := got.Reads / got.ops(); want.readShare > 0 && !(math.Abs(share-want.readShare) <= 0.01+chance/2) {
+		say("%.1f%% are reads, not %.0f%%", 100*share, 100*want.readShare)
+	}
+	if rate := got.ops() / w.seconds(); want.iops > 0 && !(math.Abs(rate/want.iops-1) <= 0.03+4/math.Sqrt(want.iops*w.seconds())) {
+		say("the rate is %.1f IOPS, not %g", rate, want.iops)
+	}
+	if mib := got.bytes() / (1 << 20); want.totalMiB > 0 && !(math.Abs(mib/want.totalMiB-1) <= 0.03) {
+		say("the total is %.1f MiB, not %g", mib, want.totalMiB)
+	}
+	// The guest takes time to replace each request that ends. Work that runs until it is done also drains its queue.
+	busy := w.seconds()
+	if !timed {
+		busy -= 2 * edge
+	}
+	depth := (got.ReadNs + got.WriteNs) / 1e9 / busy
+	if want.depth > 0 && (depth > 1.1*want.depth || (want.iops == 0 && depth < 0.7*want.depth)) {
+		say("the depth is %.2f, not %g", depth, want.depth)
+	}
+	if want.readKiB > 0 || want.writeKiB > 0 || want.totalMiB > 0 {
+		sharing := cmp.Or(want.disks, len(disks))
+		for i, c := range each[:sharing] {
+			if share := c.bytes() / got.bytes() * float64(sharing); math.Abs(share-1) > 0.25+chance*math.Sqrt(float64(sharing)) {
+				say("disk %d has %.0f%% of an even share", i, 100*share)
+			}
+		}
+	}
+	return all
+}
+
+// misreported holds the throughput of each fio row on raw disks against its disks' counters in the row's own window.
+func misreported(s *analysis.Summary, seen devices) (all []string) {
+	for _, row := range s.Results {
+		planned := s.Plan.Steps[row.StepIndex]
+		if row.Tool != "fio" || len(planned.Layouts[row.Group]) > 0 || row.Window == nil {
+			continue
+		}
+		w := window{s.Steps[row.StepIndex], seen, row.Window.FromS, row.Window.ToS}
+		seconds := w.seconds()
+		if row.FinishS != nil {
+			w.from, w.to = w.from-edge, w.to+edge
+		}
+		for role, part := range row.ByRole {
+			var sum count
+			for _, vm := range row.ByVM {
+				_, c := w.counts(vm.VM, byRole(s.Plan.Groups[row.Group])[role])
+				sum = sum.plus(1, c)
+			}
+			// Both sides divide a tick at each end of the window, and the tool's is a second long.
+			if ratio := *part.BytesPerS * seconds / sum.bytes(); !(math.Abs(ratio-1) <= 0.02+0.3/seconds) {
+				all = append(all, fmt.Sprintf("%s reports %.1f%% of the bytes that its %s disks counted", row.Name, 100*ratio, role))
+			}
+		}
+	}
+	return all
+}
