@@ -1,7 +1,6 @@
 # Every target installs what it needs. See README.md.
 
 TOOLS := scripts/with-tools
-BLUEPRINT ?= smoke
 BENCH ?= .
 
 .PHONY: help demo build image test test-full test-platforms lint bench dist clean
@@ -22,8 +21,8 @@ image: ## Build the golden image: images/hcilab.qcow2 and images/hcilab.ova
 test: ## Everything that CI runs
 	@scripts/test
 
-test-full: ## The same, with the slow cases
-	@HCILAB_FULL=1 scripts/test
+test-full: ## The same, with the slow cases and the catalogue on VMs; or one BLUEPRINT alone
+	@HCILAB_FULL=1 scripts/test $(if $(BLUEPRINT),catalogue $(BLUEPRINT))
 
 test-platforms: ## The Nutanix and vSphere providers against their simulators
 	@scripts/test platforms

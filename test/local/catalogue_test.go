@@ -31,9 +31,9 @@ func TestEveryBlueprintIsDescribed(t *testing.T) {
 	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(catalogue)))
 }
 
-// TestCatalogue runs each blueprint at small size, one at a time, and holds what the disks saw
+// TestCatalogueOnVMs runs each blueprint at small size, one at a time, and holds what the disks saw
 // against its description. Each run is kept in results/catalogue, for its report to be read.
-func TestCatalogue(t *testing.T) {
+func TestCatalogueOnVMs(t *testing.T) {
 	testenv.OnlyInFull(t)
 	manifest := readJSON[record.Manifest](t, filepath.Join(filepath.Dir(lab.Image(t)), "manifest.json"))
 	for _, name := range slices.Sorted(maps.Keys(catalogue)) {
@@ -45,7 +45,7 @@ func TestCatalogue(t *testing.T) {
 			s := environment(t, map[string]any{
 				"blueprint": folder, "params_file": filepath.Join(folder, "small.yaml"), "allow_node_actions": true,
 				"nodes": []string{"node-a", "node-b", "node-c"}[:cmp.Or(want.nodes, 2)],
-				"hooks": map[string][]string{"disturb": {"sleep", "5"}},
+				"hooks": map[string][]string{"pause": {"sleep", "5"}},
 			})
 			stop := watchDevices(t.Context(), filepath.Join(s.dir, ".hcilab"), want.slow)
 			_, applied := s.tryApply()
@@ -83,7 +83,9 @@ func checkKept(t *testing.T, dir string, want description) {
 			assert.True(t, has || slices.Contains(withoutValue, figure), "no line of the headline has %s", figure)
 		}
 	}
-	assert.Empty(t, want.differences(summary, readJSON[devices](t, filepath.Join(dir, devicesFile))))
+	for _, text := range want.differences(summary, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
+		t.Error(text)
+	}
 }
 
 // withoutValue lists the names in a headline that are charts, or that the local platform does not offer.

@@ -14,7 +14,7 @@ var ablePlatform = object{"name": "able", "features": []string{
 }}
 
 func willingOperator(nodeCount int) object {
-	return object{"present": true, "allow_node_actions": true, "hooks": []string{"disturb"}, "powered_nodes": nodes(nodeCount)}
+	return object{"present": true, "allow_node_actions": true, "hooks": []string{"disturb", "pause"}, "powered_nodes": nodes(nodeCount)}
 }
 
 var allowed = object{"platform": ablePlatform, "operator": willingOperator(4)}
