@@ -10,22 +10,34 @@ import (
 	"hcilab/internal/store"
 )
 
-// meet waits for the whole fleet and returns the step's start, by the store's
-// clock. The first VM alone lists the arrivals; the others poll one key.
+// awaitEnd waits until a step is over for the whole fleet. A VM that is idle or has finished
+// early must not yet prepare the next: formatting or loading a database would be part of what others measure.
+func (a *agent) awaitEnd(ctx context.Context, step int) error {
+	a.live.state(record.Waiting)
+	if a.Plan.Steps[step].DurationS > 0 || len(a.fleet) == 1 {
+		return store.Sleep(ctx, a.state.Previous.Sub(a.Store.Now()))
+	}
+	_, err := a.gather(ctx, record.LeftFolder(step), record.EndKey(step))
+	return err
+}
+
+// meet waits for the whole fleet and returns the step's start, by the store's clock.
 func (a *agent) meet(ctx context.Context, step int) (time.Time, error) {
 	a.live.state(record.Waiting)
-	a.spool.addJSON(record.VMKey(record.ArrivedFolder(step), a.VM.Name), struct{}{})
+	return a.gather(ctx, record.ArrivedFolder(step), record.StartKey(step))
+}
+
+// gather puts the VM's marker in a folder, and returns the time that is stored at
+// key once all have. The first VM alone lists the markers; the others poll that key.
+func (a *agent) gather(ctx context.Context, folder, key string) (time.Time, error) {
+	a.spool.addJSON(record.VMKey(folder, a.VM.Name), struct{}{})
 	// Before the first step, Previous is zero, and polling is at its slowest.
 	due := func() time.Duration { return a.Store.Now().Sub(a.state.Previous) }
-	// A VM that was idle has nothing to look for until the others' time is up.
-	if err := store.Sleep(ctx, -due()); err != nil {
-		return time.Time{}, err
-	}
 	for {
 		var start *record.Start
 		err := a.retry(ctx, func() (err error) {
-			if start, err = record.Optional[record.Start](ctx, a.run, record.StartKey(step)); err == nil && start == nil && a.rank == 0 {
-				start, err = a.lead(ctx, step, due)
+			if start, err = record.Optional[record.Start](ctx, a.run, key); err == nil && start == nil && a.rank == 0 {
+				start, err = a.lead(ctx, folder, key, due)
 			}
 			return err
 		})
@@ -41,13 +53,13 @@ func (a *agent) meet(ctx context.Context, step int) (time.Time, error) {
 	}
 }
 
-// lead sets the step's start if every VM has arrived.
-func (a *agent) lead(ctx context.Context, step int, due func() time.Duration) (*record.Start, error) {
-	arrived, err := a.run.ByVM(ctx, record.ArrivedFolder(step))
+// lead stores a time a little ahead, if every VM's marker is there.
+func (a *agent) lead(ctx context.Context, folder, key string, due func() time.Duration) (*record.Start, error) {
+	arrived, err := a.run.ByVM(ctx, folder)
 	absent := func(vm plan.VM) bool { _, ok := arrived[vm.Name]; return !ok }
 	if err != nil || slices.ContainsFunc(a.fleet, absent) {
 		return nil, err
 	}
 	start := &record.Start{At: a.Store.Now().Add(a.pace.notice(due())).UTC().Truncate(time.Millisecond)}
-	return start, store.PutJSON(ctx, a.run.Store, record.StartKey(step), start)
+	return start, store.PutJSON(ctx, a.run.Store, key, start)
 }

@@ -23,6 +23,11 @@ func (a *agent) step(ctx context.Context) error {
 	index := a.state.Step
 	a.measured = false
 	s := a.Plan.Steps[index]
+	if index > 0 {
+		if err := a.awaitEnd(ctx, index-1); err != nil {
+			return err
+		}
+	}
 	a.live.enter(index, record.Preparing)
 	started, err := a.resume(ctx)
 	if err != nil {

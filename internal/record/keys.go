@@ -43,6 +43,12 @@ func StartKey(step int) string { return fmt.Sprintf("%s%03d.json", StartsFolder,
 // also says that it has uploaded all of the step before.
 func ArrivedFolder(step int) string { return fmt.Sprintf("arrived/%03d/", step) }
 
+// LeftFolder holds a marker for each VM that has no more to do in a step that has no duration.
+func LeftFolder(step int) string { return fmt.Sprintf("left/%03d/", step) }
+
+// EndKey holds a Start once all those markers are there. The fleet may then prepare the next step.
+func EndKey(step int) string { return fmt.Sprintf("ends/%03d.json", step) }
+
 // StepFolder holds one VM's data for one step, in a folder for each attempt.
 // It has none for a step in which the VM was idle.
 func StepFolder(step int, vm string) string { return fmt.Sprintf("steps/%03d/%s/", step, vm) }

@@ -70,7 +70,7 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 		RunID: p.RunID, At: now, Status: s.State, Steps: len(p.Steps), VMs: len(vms), Joined: len(s.Heard),
 		Late: []Late{}, Failures: s.Failures, Stop: s.Stop,
 	}
-	// The fleet is at the step of its slowest VM: an idle one is ready for the next at once.
+	// The fleet is at the step of its slowest VM.
 	index := min(s.Started, len(p.Steps)-1)
 	waiting := false
 	for _, beat := range beats {

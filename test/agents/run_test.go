@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/store"
 	"hcilab/internal/testenv"
 )
 
@@ -135,5 +138,40 @@ func TestEntriesOfOneVMRunSideBySideOnTheirOwnDisks(t *testing.T) {
 	result, _ := lab.Step(0, "vm-0")
 	if b := result.Entries[1]; b.StartMs < 999 || result.Contents["data"] != record.Unwritten {
 		t.Errorf("b began at %d ms; contents %v", b.StartMs, result.Contents)
+	}
+}
+
+// fio runs exec_prerun as it is launched, which is the last of a VM's preparation.
+func TestNoVMPreparesAStepWhileAnotherIsStillMeasuring(t *testing.T) {
+	t.Parallel()
+	for name, seconds := range map[string]float64{"timed": 3, "until done": 0} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			prepared := filepath.Join(t.TempDir(), "prepared")
+			jobs := map[string]string{
+				"first.fio": "[first]\nfilename=${data_0}\nrw=read\nbs=4k\nsize=1200k\nrate_iops=100\n",
+				"next.fio":  "[next]\nfilename=${data_0}\nrw=read\nexec_prerun=touch " + prepared + ".$$\n",
+			}
+			lab := testenv.NewLab(t, testenv.Plan(2, jobs, testenv.FioStep("first", "first.fio", 1, seconds), testenv.FioStep("next", "next.fio", 2, 1)))
+			lab.Start()
+			if status := lab.Wait(); status.State != record.Complete {
+				t.Fatalf("%+v", status)
+			}
+			start, err := store.GetJSON[record.Start](t.Context(), lab.Run.Store, record.StartKey(0))
+			marks, _ := filepath.Glob(prepared + ".*")
+			if err != nil || len(marks) != 2 {
+				t.Fatal(marks, err)
+			}
+			for _, mark := range marks {
+				info, err := os.Stat(mark)
+				if err != nil {
+					t.Fatal(err)
+				}
+				// The first load takes 3 s, and the agents know the store's time to well within one.
+				if after := info.ModTime().Sub(start.At); after < 2*time.Second {
+					t.Errorf("a VM prepared the next step %s into the first", after)
+				}
+			}
+		})
 	}
 }
