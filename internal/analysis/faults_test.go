@@ -170,3 +170,24 @@ func TestAStepOfActionsAlone(t *testing.T) {
 	near(t, "the step's length", &step.Seconds, 9)
 	unknown(t, "an action that never began", step.Actions[1].BeganS)
 }
+
+// A starved guest records its tool's ticks late. Its disks' counters tell that from a stall.
+func TestARecordThatLaggedBeforeAPowerCutIsNoStall(t *testing.T) {
+	for working, want := range map[bool]float64{true: 1000 * 90.0 / 100, false: 1000 * 70.0 / 100} {
+		step := sim.Step("s", 1, 0, 100)
+		step.Run = append(step.Run, sim.Entry("log", 1))
+		run, status := sim.Run(t, sim.Plan(1, 1, step), func(g *sim.Guest) {
+			g.Works[1].Streams[0].Role = "log"
+			g.Reboot(30_000, 40_000)
+			if g.Work().EndMs = 10_000; working {
+				g.Background = []sim.Stream{*g.Stream()}
+			}
+		})
+		sim.Act(t, run, "off", plan.VMPowerOff, 30, 31, 0, "vm-0")
+		s := analyzed(t, run, status)
+		near(t, "iops", s.Results[0].IOPS, want)
+		if slices.Contains(ids(s), findings.Stalled) == working {
+			t.Errorf("with the disks at work: %v, the findings are %v", working, ids(s))
+		}
+	}
+}

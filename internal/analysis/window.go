@@ -63,7 +63,7 @@ func (s surveyor) survey(ctx context.Context, all []record.Attempt) (err error) 
 				continue
 			}
 			if e == nil {
-				s.lose(m, a.Number, when)
+				s.lose(m, a.Number, when, seen.lastBusy(name))
 			}
 			if i > 0 || (a.Result != nil && a.Result.ReadyMs > 0) {
 				when.from = min(when.from, m.plannedMs) // it was down until then, not late
@@ -86,13 +86,14 @@ func (s surveyor) survey(ctx context.Context, all []record.Attempt) (err error) 
 }
 
 // lose notes the time from the last line of a killed attempt until its power was cut.
-func (s surveyor) lose(m *member, attempt int, recorded span) {
+// A starved guest's record of its tool can lag far behind that of its disks, which were at work until busyMs.
+func (s surveyor) lose(m *member, attempt int, recorded span, busyMs float64) {
 	const mostMs = 15 * second // a chunk, and the ticks that the tool still held
 	end := always.to
 	if s.step.DurationS > 0 {
 		end = s.step.Length().Seconds() * second
 	}
-	if a := s.acts.cut(m.vm.Name, span{recorded.to, recorded.to + mostMs}); a != nil {
+	if a := s.acts.cut(m.vm.Name, span{recorded.to, max(recorded.to, busyMs) + mostMs}); a != nil {
 		m.lost[attempt] = span{recorded.to, min(a.beganMs, end)}
 	}
 }
@@ -112,10 +113,22 @@ type extent struct {
 	txn  map[string]bool
 	// quiet is the last run of samples in which the disks completed nothing.
 	quiet span
+	// roles holds each entry's, and busy when each role's disks last completed anything.
+	roles map[[2]string]bool
+	busy  map[string]float64
+}
+
+func (x *extent) lastBusy(entry string) (ms float64) {
+	for role, at := range x.busy {
+		if x.roles[[2]string{entry, role}] {
+			ms = max(ms, at)
+		}
+	}
+	return ms
 }
 
 func scan(ctx context.Context, run *record.Run, a record.Attempt) (*extent, error) {
-	x := &extent{work: map[string]span{}, txn: map[string]bool{}, quiet: never}
+	x := &extent{work: map[string]span{}, txn: map[string]bool{}, quiet: never, roles: map[[2]string]bool{}, busy: map[string]float64{}}
 	return x, lines(ctx, run, a, func(line record.Line) {
 		if iv := line.Interval; iv != nil {
 			s := spanOf(iv.StartMs, iv.EndMs)
@@ -123,9 +136,15 @@ func scan(ctx context.Context, run *record.Run, a record.Attempt) (*extent, erro
 				s = s.union(before)
 			}
 			x.work[iv.Entry], x.txn[iv.Entry] = s, kindOf(iv.Direction) != kindIO
+			x.roles[[2]string{iv.Entry, iv.Role}] = true
 		}
 		if s := line.Sample; s != nil {
-			busy := slices.ContainsFunc(s.Disks, func(d record.DiskSample) bool { return d.Reads+d.Writes > 0 })
+			busy := false
+			for _, d := range s.Disks {
+				if d.Reads+d.Writes > 0 {
+					busy, x.busy[d.Role] = true, float64(s.EndMs)
+				}
+			}
 			if x.quiet = x.quiet.union(spanOf(s.StartMs, s.EndMs)); busy || len(s.Disks) == 0 {
 				x.quiet = never
 			}
