@@ -3,13 +3,16 @@
 TOOLS := scripts/with-tools
 BENCH ?= .
 
-.PHONY: help demo build image test test-full test-platforms lint bench dist clean
+.PHONY: help demo check build image test test-full test-platforms lint bench dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
 
 demo: ## Run BLUEPRINT (smoke) on local VMs; the report lands in results/latest
 	@scripts/demo $(BLUEPRINT)
+
+check: ## Check BLUEPRINT without an image or a cluster, and say what it takes
+	@scripts/check $(BLUEPRINT)
 
 build: ## Build bin/hcilab and bin/hcilab-agent
 	CGO_ENABLED=0 $(TOOLS) go build -trimpath -o bin/ ./cmd/...

@@ -1,2 +1,2 @@
-# The defaults already fit a laptop.
-disk_size: 128MiB
+# Params that `make demo` uses in place of the blueprint's defaults, which here already fit a laptop.
+{}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -170,6 +171,7 @@ func (h *Headline) fill() {
 			l.Figures[name] = f
 		}
 	}
+	h.Lines = slices.DeleteFunc(h.Lines, func(l HeadlineLine) bool { return l.Period == before && len(l.Figures) == 0 })
 }
 
 // sameVMs reports whether an action's side is the one that an earlier line shows: it then did the same work before.
@@ -199,11 +201,19 @@ func (l *HeadlineLine) read(name string) (samples []float64, f HeadlineFigure) {
 	return samples, f
 }
 
-// Variables lists the swept names of the lines.
+// Variables lists the swept names of the lines, with the one that changes slowest first.
 func (h Headline) Variables() []string {
 	names := map[string]string{}
 	for _, l := range h.Lines {
 		maps.Copy(names, l.Values)
 	}
-	return slices.Sorted(maps.Keys(names))
+	changes := map[string]int{}
+	for name := range names {
+		for i := 1; i < len(h.Lines); i++ {
+			if h.Lines[i].Values[name] != h.Lines[i-1].Values[name] {
+				changes[name]++
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(changes[a]-changes[b], cmp.Compare(a, b)) })
 }

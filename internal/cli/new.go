@@ -38,7 +38,9 @@ that gives editors completion. NAME may be a path. No existing file is replaced.
 			for _, name := range started.Files {
 				fmt.Fprintln(out, filepath.Join(args[0], name))
 			}
-			fmt.Fprintf(out, "\nEdit %s, then give an environment:\n  blueprint = %q\n", filepath.Join(args[0], export.BlueprintFile), dir)
+			fmt.Fprintf(out, "\nEdit %s. In hcilab's folder, these check it and try it on local VMs, with any params in its small.yaml:\n"+
+				"  make check BLUEPRINT=%s\n  make demo BLUEPRINT=%[2]s\nFor a cluster, put this in terraform.tfvars:\n  blueprint = %[2]q\n",
+				filepath.Join(args[0], export.BlueprintFile), dir)
 			return nil
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/record"
 	"hcilab/internal/report/page"
 	"hcilab/internal/report/unit"
 )
@@ -144,12 +145,18 @@ func headlineCell(f analysis.HeadlineFigure, c column, withInterval, withUnit bo
 // headlineHint says what the table covers, and gives the fits that it asks for.
 func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 	var parts []string
-	if !varies(h, func(l analysis.HeadlineLine) string { return l.Load }) {
-		parts = append(parts, "Of "+h.Lines[0].Load+".")
-	}
 	most := slices.MaxFunc(h.Lines, func(a, b analysis.HeadlineLine) int { return cmp.Compare(a.Repeats, b.Repeats) })
 	if most.Repeats > 1 {
 		parts = append(parts, "Means of "+unit.Plural(most.Repeats, "repeat")+", with 95% intervals.")
+	}
+	if most.Repeats == 2 {
+		parts = append(parts, "Two give very wide ones: use 3 or more.")
+	}
+	for _, name := range h.Figures {
+		has := func(l analysis.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
+		if c, _, ok := columnOf(h, name); ok && !slices.ContainsFunc(h.Lines, has) {
+			parts = append(parts, missingText(h, name, c.head))
+		}
 	}
 	if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Side != "" }) {
 		parts = append(parts, "Times count from when each action began.")
@@ -168,6 +175,27 @@ func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 	return strings.Join(parts, " ")
 }
 
+// missingText accounts for a column without a value.
+func missingText(h analysis.Headline, name, head string) string {
+	if !strings.HasPrefix(name, analysis.MetricPrefix) {
+		return "This run has no figure for “" + head + "”."
+	}
+	reported := map[string]bool{}
+	for _, l := range h.Lines {
+		for _, m := range l.Point.Rows[0].Metrics {
+			reported[m.Name] = true
+		}
+	}
+	return "No metric was reported as “" + head + "”; there was " + cmp.Or(record.Names(keys(reported)), "none") + "."
+}
+
+func headlineTitle(h analysis.Headline) string {
+	if varies(h, func(l analysis.HeadlineLine) string { return l.Load }) {
+		return "Headline"
+	}
+	return "Headline: " + h.Lines[0].Load
+}
+
 // sweepsOf gives the sweeps whose points a headline holds.
 func sweepsOf(s *analysis.Summary, h analysis.Headline) []analysis.Sweep {
 	points := map[string]bool{}
@@ -179,7 +207,7 @@ func sweepsOf(s *analysis.Summary, h analysis.Headline) []analysis.Sweep {
 
 func headlineTables(s *analysis.Summary) (tables []titled) {
 	for _, h := range s.Headlines {
-		tables = append(tables, titled{"Headline", headlineHint(s, h), headlineTable(h)})
+		tables = append(tables, titled{headlineTitle(h), headlineHint(s, h), headlineTable(h)})
 	}
 	return tables
 }
@@ -188,7 +216,7 @@ func headlineTables(s *analysis.Summary) (tables []titled) {
 func headlineBlocks(s *analysis.Summary) ([]page.Block, error) {
 	blocks, left, err := within(headlinesBudget, upTo(len(s.Headlines)), func(i int) page.Block {
 		h := s.Headlines[i]
-		return page.Beside{Blocks: append(bounded(headlineTable(h)), page.Hint(headlineHint(s, h))), Charts: headlineCharts(s, h)}
+		return page.Beside{Title: headlineTitle(h), Blocks: append(bounded(headlineTable(h)), page.Hint(headlineHint(s, h))), Charts: headlineCharts(s, h)}
 	})
 	if left > 0 {
 		blocks = append(blocks, page.Hint(unit.Plural(left, "more headline")+" are in summary.json."))

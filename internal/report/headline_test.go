@@ -88,3 +88,13 @@ ext4  150 (149 to 151)  +50% (+49% to +51%)       –                     –
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestAMetricThatWasNeverReportedIsExplained(t *testing.T) {
+	step := sim.Step("s", 1, 0, 5)
+	step.Run[0].Headline = []string{"metric:synk_ms"}
+	run, status := sim.Run(t, sim.Plan(1, 1, step), func(g *sim.Guest) { g.Work().Values = map[string]float64{"sync_ms": 1} })
+	s := must(analysis.Analyze(t.Context(), run, status))
+	if got := headlineHint(s, s.Headlines[0]); got != "No metric was reported as “synk_ms”; there was sync_ms." {
+		t.Error(got)
+	}
+}

@@ -63,6 +63,9 @@ func Table(w io.Writer, s *analysis.Summary) error {
 	lines = nil
 	for _, f := range s.Findings {
 		if f.ID != findings.EmulatedCPU { // said above
+			if len(f.Results) > 1 {
+				f.Title += fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results))
+			}
 			lines = append(lines, fmt.Sprintf("  %-8s %s. %s", f.Severity, f.Title, f.Seen))
 		}
 	}

@@ -62,10 +62,6 @@ locals {
       for e in local.entries : { at = "${e.at}.rate", say = "must be more than zero. Leave it out to run uncapped." }
       if contains(e.keys, "rate") && e.rate == 0
     ],
-    [
-      for e in local.entries : { at = "${e.at}.headline", say = "names a figure twice. Keep one." }
-      if length(distinct(e.headline)) < length(e.headline)
-    ],
   ])
 
   plan_entries = {

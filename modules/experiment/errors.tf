@@ -9,7 +9,7 @@ locals {
     local.baseline_errors, local.input_errors, local.placement_errors, local.disk_errors, local.layout_errors,
     local.step_errors, local.entry_errors, local.workload_errors, local.expect_errors, local.file_errors,
     local.job_errors, local.idle_sweep_errors, local.verify_errors, local.chain_errors, local.action_errors,
-    local.permission_errors, local.restore_errors,
+    local.permission_errors, local.restore_errors, local.headline_errors,
   ])
 
   # A sweep repeats an error at each of its points.

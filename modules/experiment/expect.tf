@@ -34,7 +34,7 @@ locals {
     ])
   }
 
-  unreported = { fio = ["tps"], vdbench = ["tps"], verify = ["tps"], pgbench = ["iops", "bytes_per_s"], script = [] }
+  unreported = { fio = ["tps"], vdbench = ["tps"], verify = ["tps"], pgbench = ["iops", "bytes_per_s"], script = local.percentiles }
 
   expect_errors = flatten([
     [for x in local.expects : { at = x.at, say = "states no bound. Add one, such as min_iops or max_p99_ms." } if length(x.bounds) == 0],
@@ -42,7 +42,7 @@ locals {
     [
       for x in local.expects : [
         for metric, _ in x.bounds :
-        { at = x.at, say = "${x.tool} does not report ${metric}. Bound ${x.tool == "pgbench" ? "tps" : "iops"} or a latency." }
+        { at = x.at, say = "${x.tool} does not report ${metric}. Bound ${lookup({ pgbench = "tps or a latency", script = "a rate or mean_ms" }, x.tool, "iops or a latency")}." }
         if contains(local.unreported[x.tool], metric)
       ]
     ],

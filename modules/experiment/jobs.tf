@@ -77,6 +77,14 @@ locals {
       ],
       [for line in job.lines : { file = line.file, at = line.at, say = "a $${name} lacks its closing }. Add it." } if can(regex("\\$\\{[^}]*$", line.text))],
       [
+        for paths in [flatten([for top in job.paths : lookup(local.file_families, top, [])])] : {
+          file = "${local.folder}/${job.paths[0]}"
+          say  = "names no disk. Add `filename=$${ROLE}`, with a role of the group ${job.group}."
+          } if job.tool == "fio" && length(paths) > 0 && length(local.file_errors) == 0 && !anytrue([
+            for path in paths : can(regex("filename|directory|opendir|cpuio", replace(lookup(local.files, path, ""), local.comment.fio, "")))
+        ])
+      ],
+      [
         for device in local.job_devices[n] : {
           file = device.file
           at   = device.at

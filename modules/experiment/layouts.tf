@@ -66,7 +66,20 @@ locals {
     ]
   ])
 
+  xfs_volumes = flatten([
+    for layouts in local.case_layouts : [
+      for group, roles in layouts : [
+        for role, layout in roles : {
+          at = local.roles[group][role].at
+          # The most that it can hold: redundancy takes some of a RAID's.
+          mib = ceil(local.roles[group][role].bytes / local.size_step) * var.scsi.size_step_mib * (can(layout.raid) ? local.roles[group][role].count : 1)
+        } if lookup(layout, "filesystem", "none") == "xfs"
+      ]
+    ]
+  ])
+
   layout_errors = flatten([
+    [for v in local.xfs_volumes : { at = v.at, say = "XFS needs a volume of at least 300 MiB, and this has ${v.mib}. Enlarge it, or use ext4." } if v.mib > 0 && v.mib < 300],
     [
       for name, group in local.group_specs : [
         for role, spec in group.disks :

@@ -17,7 +17,7 @@ locals {
   param_errors = concat(
     [
       for p in local.param_sources :
-      { file = p.file, at = p.at, say = "the blueprint declares no such param.", word = p.name, among = keys(local.document.params) }
+      { file = p.file, at = p.at, say = "the blueprint declares no such param. Remove it here, or add it to `params`.", word = p.name, among = keys(local.document.params) }
       if !contains(keys(local.document.params), p.name)
     ],
     [

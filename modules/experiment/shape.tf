@@ -165,7 +165,7 @@ locals {
     [
       for s in local.scalars : {
         at  = s.at
-        say = "must be a single value, not a list or a map.${startswith(s.at, "params.") ? " Write the values of a sweep as \"1, 4, 16\"." : ""}"
+        say = "must be a single value, not a list or a map.${startswith(s.at, "params.") ? " Write the values of a sweep as \"1, 4, 16\"." : ""}${strcontains(s.at, ".headline[") ? " Write \"metric:NAME\", with no space." : ""}"
       } if !can(tostring(s.value))
     ],
     [for m in local.sweep_maps : { at = m.at, say = "must map a name to its values, such as {depth: [1, 4, 16]}." } if try(length(keys(m.value)), 0) == 0],

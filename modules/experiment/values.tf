@@ -64,14 +64,15 @@ locals {
     if !can(regex(local.scalar_types[s.type].pattern, s.text)) || (local.scalar_types[s.type].substitutes && strcontains(s.text, "$${"))
   ]
 
-  usual_units = { size = "GiB", duration = "s" }
+  usual_units = { size = ["MiB", "GiB"], duration = ["s"] }
   value_errors = concat(local.reference_errors, [
     for s in local.mistyped_scalars : {
       file = lookup(s, "file", local.yaml_paths.blueprint)
       at   = s.at
       say = join("", [
         "\"${s.text}\"${s.from} is not ${local.scalar_types[s.type].title}.",
-        try(" Write ${regex("^[0-9]+(?:\\.[0-9]+)?$", s.text)}${local.usual_units[s.type]} if that is what you mean.", ""),
+        try(" Write ${join(" or ", formatlist("%s%s", regex("^[0-9]+(?:\\.[0-9]+)?$", s.text), local.usual_units[s.type]))} if that is what you mean.", ""),
+        s.type == "figure" && contains(["iops", "tps", "ops_per_s", "bytes_per_s"], s.text) ? " Write ${s.text == "bytes_per_s" ? "throughput" : "rate"}." : "",
         s.type == "feature" ? " The guest itself checks for vdbench and ZFS." : "",
       ])
       word  = s.text

@@ -114,22 +114,22 @@ var catalogue = map[string]description{
 		data("span[class=b", "b-0", load{readKiB: 8, depth: 1}), data("skewed[class=b", "b-0", load{readKiB: 8, depth: 1}),
 	}},
 	"backup-streams": {slow: slowDisks, traffic: []traffic{
-		{step: "backup", vms: "backup-0", role: "target", load: load{writeKiB: some, depth: 16 * 2, totalMiB: 256}},
+		{step: "backup", vms: "backup-0", role: "target", load: load{writeKiB: some, asked: 16 * 2, totalMiB: 256}},
 		data("backup", "source-0", load{readKiB: 1024, depth: 2, totalMiB: 256}),
 	}},
 	"scsi-controller": {traffic: slices.Concat(bursts("paravirtual"), bursts("lsi"))},
 	"filesystem-queue-depth": {slow: slowDisks, traffic: []traffic{
 		data("depth/libaio", "vm-0", load{writeKiB: 8, depth: 8}),
 		data("depth/threads[filesystem=none]", "vm-0", load{writeKiB: 8, depth: 8}),
-		data("depth/threads", "vm-0", load{writeKiB: 8}), // the depth that a filesystem lets through is the question
+		data("depth/threads", "vm-0", load{writeKiB: 8, asked: 8}), // the depth that a filesystem lets through is the question
 	}},
 	"video-streams": {slow: slowDisks, traffic: each([]string{"raw", "xfs", "btrfs"}, func(layout string) traffic {
-		return data("record/write[layout="+layout+"]", layout+"-0", load{writeKiB: some, totalMiB: 2 * 8 * 32}) // mirrored
+		return data("record/write[layout="+layout+"]", layout+"-0", load{writeKiB: some, asked: 8 * 4, totalMiB: 2 * 8 * 32}) // mirrored
 	})},
 	"striped-volumes": {slow: slowDisks, traffic: []traffic{
 		data("stripe[disks=1]", "disks-1-0", load{writeKiB: 1024, depth: 8}),
-		data("stripe[disks=2]", "disks-2-0", load{writeKiB: 512}), // md's chunk
-		data("stripe[disks=4]", "disks-4-0", load{writeKiB: 512}),
+		data("stripe[disks=2]", "disks-2-0", load{writeKiB: 512, asked: 8}), // md's chunk
+		data("stripe[disks=4]", "disks-4-0", load{writeKiB: 512, asked: 8}),
 	}},
 	"metadata-ops": {traffic: append(
 		each([]string{"ext4", "xfs", "btrfs"}, func(fs string) traffic {
@@ -147,7 +147,7 @@ var catalogue = map[string]description{
 
 	"power-loss": {traffic: slices.Concat(
 		oltp("outage", twoDBs, nil, began("cut")), silent("outage", twoDBs, ended("cut"), began("restore")), oltp("outage", twoDBs, beforeEnd(30), beforeEnd(10)),
-		[]traffic{{"outage", twoDBs, "checked", nil, began("cut"), load{writeKiB: 4, iops: 20}}},
+		[]traffic{{"outage", twoDBs, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 20}}},
 	)},
 	"node-failure": {traffic: slices.Concat(
 		oltp("failure", "db-0", nil, began("fail")), silent("failure", "db-0", ended("fail"), began("return")), oltp("failure", "db-0", beforeEnd(20), nil),

@@ -34,7 +34,9 @@ type load struct {
 	readShare         float64
 	iops              float64
 	depth             float64
-	totalMiB          float64
+	// asked is the job files' depth, where a filesystem or a RAID changes what reaches the device.
+	asked    float64
+	totalMiB float64
 	// disks is how many of the role's disks share it evenly, if not all.
 	disks int
 }
@@ -128,12 +130,12 @@ func (want description) differences(s *analysis.Summary, seen devices) (all []st
 						w.to = t.to(step)
 					}
 					check(w, t.load, planned.DurationS > 0)
-					if asked := askedDepth(s, step, vm, role); t.depth > 0 && asked != t.depth {
-						all = append(all, fmt.Sprintf("%s asks %s of %s for a depth of %g, not %g", step.Name, role, vm.Name, asked, t.depth))
+					if asked := askedDepth(s, step, vm, role); t.depth+t.asked > 0 && asked != t.depth+t.asked {
+						all = append(all, fmt.Sprintf("%s asks %s of %s for a depth of %g, not %g", step.Name, role, vm.Name, asked, t.depth+t.asked))
 					}
 				}
-				if !described {
-					check(whole, idle, true)
+				if !described && step.Seconds > 1+edge {
+					check(window{step, seen, 0, step.Seconds - edge}, idle, true)
 				}
 			}
 		}

@@ -155,6 +155,7 @@ type Columns []Section
 
 // Beside sets charts next to some blocks, or under them if there is no room.
 type Beside struct {
+	Title  string
 	Blocks []Block
 	Charts Charts
 }

@@ -1,0 +1,18 @@
+# shellcheck shell=bash disable=SC2154 # common.sh sets repo
+# What the scripts that take a blueprint share.
+
+# find_blueprint NAME prints the folder of a catalogue name or of a path.
+find_blueprint() {
+  local folder names
+  for folder in "$repo/blueprints/$1" "$1"; do
+    if [[ -f $folder/blueprint.yaml ]]; then
+      realpath -- "$folder"
+      return
+    fi
+  done
+  names=$(cd "$repo/blueprints" && dirname -- */blueprint.yaml | paste -sd' ')
+  refuse "there is no blueprint \"$1\". Give a folder that holds blueprint.yaml, or one of: $names"
+}
+
+# needs prints what an experiment will take, from a Terraform plan as JSON on standard input.
+needs() { jq -r '.resource_changes[] | select(.type == "terraform_data" and .name == "needs") | .change.after.input'; }
