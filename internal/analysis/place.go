@@ -70,7 +70,8 @@ func atEdges(s span, share float64) []piece {
 
 // bySamples places a long interval's work when the guest's kernel counted I/O
 // of its kind. It gives nil if the kernel counted none. Samples are in order.
-func bySamples(w *work, samples []record.Sample) []piece {
+// A long sample is a guest that stood still if the interval was slow, and otherwise one too busy to look.
+func bySamples(w *work, samples []record.Sample, slow bool) []piece {
 	var pieces []piece
 	var total float64
 	first := sort.Search(len(samples), func(i int) bool { return float64(samples[i].EndMs) > w.from })
@@ -95,7 +96,7 @@ func bySamples(w *work, samples []record.Sample) []piece {
 		total += weight
 		switch {
 		case weight == 0:
-		case part.ms() >= longMs: // the whole guest stood still
+		case slow && part.ms() >= longMs:
 			pieces = append(pieces, atEdges(part, weight)...)
 		default:
 			pieces = append(pieces, piece{part, weight})

@@ -88,13 +88,15 @@ func (v *vmLoad) place(w *work, samples []record.Sample) []piece {
 	buffered := slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Buffered && asks(l, streamOf(w.Interval)) })
 	// Only a tool that ticks every second is stalled when it does not.
 	ticks := v.load.entry.Workload.Tool != "script"
+	t := v.tracks[streamOf(w.Interval)]
+	slow := t.tickMs > 0 && float64(w.Ops)/w.ms() < t.tickOps/t.tickMs/2
 	if ticks && kindOf(w.Direction) == kindIO && !buffered {
-		if pieces := bySamples(w, samples); pieces != nil {
+		if pieces := bySamples(w, samples, slow || t.tickMs == 0); pieces != nil {
 			return pieces
 		}
 	}
 	// With no counters, a stream that kept up half its usual rate was only held up by another's stall.
-	if t := v.tracks[streamOf(w.Interval)]; ticks && t.tickMs > 0 && float64(w.Ops)/w.ms() < t.tickOps/t.tickMs/2 {
+	if ticks && slow {
 		return atEdges(w.span, 1)
 	}
 	return []piece{{w.span, 1}}

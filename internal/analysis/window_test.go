@@ -169,6 +169,20 @@ func TestAStreamHeldUpByAnothersStallKeepsItsRate(t *testing.T) {
 	}
 }
 
+func TestAGuestTooBusyToTickIsToldFromOneThatStoodStill(t *testing.T) {
+	for ops, least := range map[int64]float64{800: 100, 100: 0} {
+		line := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 10)), func(g *sim.Guest) {
+			g.NoDevices, g.Work().Streams = true, nil
+			for _, iv := range [][3]int64{{0, 1000, 100}, {1000, 9000, ops}, {9000, 10000, 100}} {
+				g.Lines = append(g.Lines,
+					record.Line{Interval: &record.Interval{Entry: "load", Direction: record.Read, StartMs: iv[0], EndMs: iv[1], Ops: uint64(iv[2])}},
+					record.Line{Sample: &record.Sample{StartMs: iv[0], EndMs: iv[1], Disks: []record.DiskSample{{ReadBytes: uint64(iv[2])}}}})
+			}
+		}).Results[0].Timeline
+		near(t, "the worst second", new(slices.Min(line.Rate)), least)
+	}
+}
+
 func TestAShortStallShowsInWideBins(t *testing.T) {
 	line := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 3600)), func(g *sim.Guest) { g.Stream().Rate = sim.During(1001, 1004, 0, 1000) }).Results[0].Timeline
 	if line.BinS < 5 || slices.Min(line.Rate) < 500 || slices.Min(line.Floor) != 0 {

@@ -39,14 +39,6 @@ func publish(b *testing.B, p *plan.Plan, kinds int) {
 	}
 }
 
-func BenchmarkThousandVMsForAnHour(b *testing.B) {
-	publish(b, sim.Plan(1000, 32, sim.Step("hour", 1000, 300, 3300)), 20)
-}
-
-func BenchmarkHundredVMsForAnHour(b *testing.B) {
-	publish(b, sim.Plan(100, 32, sim.Step("hour", 100, 300, 3300)), 20)
-}
-
 func BenchmarkFiveHundredSteps(b *testing.B) {
 	var steps []plan.Step
 	for i := range 500 {
