@@ -68,11 +68,11 @@ var catalogue = map[string]description{
 		}),
 		data("mixed", twoVMs, load{readKiB: 8, writeKiB: 8, readShare: 0.7, depth: 2 * 4}),
 	)},
-	"four-corners": {slow: slowDisks, traffic: []traffic{
-		data("corners/8k-read", twoVMs, load{readKiB: 8, depth: 6 * 4}),
-		data("corners/1m-read", twoVMs, load{readKiB: 1024, depth: 6 * 4}),
-		data("corners/8k-write", twoVMs, load{writeKiB: 8, depth: 6 * 4}),
-		data("corners/1m-write", twoVMs, load{writeKiB: 1024, depth: 6 * 4}),
+	"four-corners": {nodes: 1, slow: slowDisks, traffic: []traffic{
+		data("corners/8k-read", "vms-0", load{readKiB: 8, depth: 6 * 4}),
+		data("corners/1m-read", "vms-0", load{readKiB: 1024, depth: 6 * 4}),
+		data("corners/8k-write", "vms-0", load{writeKiB: 8, depth: 6 * 4}),
+		data("corners/1m-write", "vms-0", load{writeKiB: 1024, depth: 6 * 4}),
 	}},
 	"scale-out": {slow: limit{100, 32}, traffic: []traffic{
 		data("alone", "vms-0", load{readKiB: 8, depth: 1}),
@@ -93,9 +93,9 @@ var catalogue = map[string]description{
 			{"colocate", "dss-0 dss-1", "log", at(16), nil, oltpLog},
 		},
 	)},
-	"vdi": {traffic: []traffic{
-		data("density[per_node=1]", "desktop-0 desktop-1", desktops(26)),
-		data("density[per_node=2]", "desktop-0 desktop-1 desktop-2 desktop-3", desktops(26)),
+	"vdi": {nodes: 1, traffic: []traffic{
+		data("density[per_node=1]", "desktop-0", desktops(26)),
+		data("density[per_node=2]", "desktop-0 desktop-1", desktops(26)),
 	}},
 	"db-restore":        {slow: slowDisks, traffic: []traffic{data("ingest", "db-0", load{writeKiB: restoreKiB, depth: 2 * 4, totalMiB: 1024})}},
 	"large-working-set": {slow: quickerDisks, traffic: []traffic{data("hot-set", "db-0", load{readKiB: 8, depth: 2 * 4, totalMiB: 200})}},
@@ -104,10 +104,10 @@ var catalogue = map[string]description{
 		return data(fmt.Sprintf("promote/read[block=%gk]", kib), "vm-0", load{readKiB: kib, depth: 2 * 2})
 	})},
 	"cache-warmup": {slow: quickerDisks, traffic: []traffic{data("warm", "vm-0", load{readKiB: 8, depth: 4 * 2, totalMiB: 128})}},
-	"compressibility": {slow: quickerDisks, traffic: []traffic{
-		data("data/write", twoVMs, load{writeKiB: 64, depth: 4 * 2, totalMiB: 4 * 64}),
-		data("data/read", twoVMs, load{readKiB: 64, depth: 4 * 2, totalMiB: 4 * 64}),
-		data("data/check", twoVMs, load{readKiB: some, totalMiB: 16, disks: 1}), // the script fails if the data is wrong
+	"compressibility": {nodes: 1, slow: quickerDisks, traffic: []traffic{
+		data("data/write", "vms-0", load{writeKiB: 64, depth: 4 * 2, totalMiB: 4 * 64}),
+		data("data/read", "vms-0", load{readKiB: 64, depth: 4 * 2, totalMiB: 4 * 64}),
+		data("data/check", "vms-0", load{readKiB: some, totalMiB: 16, disks: 1}), // the script fails if the data is wrong
 	}},
 	"seek-distance": {slow: limit{100, 32}, traffic: []traffic{
 		data("span[class=a", "a-0", load{readKiB: 8, depth: 1}), data("skewed[class=a", "a-0", load{readKiB: 8, depth: 1}),
@@ -123,7 +123,7 @@ var catalogue = map[string]description{
 		data("depth/threads[filesystem=none]", "vm-0", load{writeKiB: 8, depth: 8}),
 		data("depth/threads", "vm-0", load{writeKiB: 8, asked: 8}), // the depth that a filesystem lets through is the question
 	}},
-	"video-streams": {slow: slowDisks, traffic: each([]string{"raw", "xfs", "btrfs"}, func(layout string) traffic {
+	"video-streams": {traffic: each([]string{"raw", "xfs", "btrfs"}, func(layout string) traffic {
 		return data("record/write[layout="+layout+"]", layout+"-0", load{writeKiB: some, asked: 8 * 4, totalMiB: 2 * 8 * 32}) // mirrored
 	})},
 	"striped-volumes": {slow: slowDisks, traffic: []traffic{
@@ -155,15 +155,15 @@ var catalogue = map[string]description{
 	)},
 	"rolling-maintenance": {traffic: slices.Concat(oltp("rolling", twoDBs, nil, began("empty.node0")), oltp("rolling", twoDBs, beforeEnd(15), nil))},
 	"live-migration":      {traffic: slices.Concat(oltp("migration", "db-0", nil, began("move.1")), oltp("migration", "db-0", beforeEnd(15), nil))},
-	"snapshot-impact":     {traffic: slices.Concat(oltp("snapshots", twoDBs, nil, began("snapshot.1")), oltp("snapshots", twoDBs, ended("snapshot.3"), nil))},
+	"snapshot-impact":     {nodes: 1, traffic: slices.Concat(oltp("snapshots", "db-0", nil, began("snapshot.1")), oltp("snapshots", "db-0", ended("snapshot.3"), nil))},
 	"boot-storm": {traffic: append(oltp("storm", "db-0", nil, nil),
 		traffic{"storm", "desktop-0 desktop-1", "data", ended("night"), began("morning"), idle},
 		traffic{"storm", "desktop-0 desktop-1", "data", beforeEnd(30), nil, desktops(12)},
 	)},
-	"data-integrity": {traffic: []traffic{
-		data("write", twoVMs, load{readKiB: maybe, writeKiB: some, totalMiB: 2 * 32}),
-		data("before", twoVMs, load{readKiB: some, totalMiB: 2 * 32}),
-		data("after", twoVMs, load{readKiB: some, totalMiB: 2 * 32}),
+	"data-integrity": {nodes: 1, traffic: []traffic{
+		data("write", "vms-0", load{readKiB: maybe, writeKiB: some, totalMiB: 2 * 32}),
+		data("before", "vms-0", load{readKiB: some, totalMiB: 2 * 32}),
+		data("after", "vms-0", load{readKiB: some, totalMiB: 2 * 32}),
 	}},
 	"rebuild-under-load": {traffic: []traffic{
 		{"rebuild", "vm-0", "data", nil, began("fail"), load{readKiB: some, writeKiB: some}},

@@ -9,6 +9,7 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/plan"
+	"hcilab/internal/record"
 )
 
 // description is a blueprint at small size, as its disks should see it.
@@ -222,20 +223,32 @@ func misreported(s *analysis.Summary, seen devices) (all []string) {
 		}
 		w := window{s.Steps[row.StepIndex], seen, row.Window.FromS, row.Window.ToS}
 		seconds := w.seconds()
+		reboots := slices.ContainsFunc(planned.Actions, func(a plan.Action) bool { return a.Do == plan.VMPowerOff || a.Do == plan.NodePowerOff })
 		if row.FinishS != nil {
 			w.from, w.to = w.from-edge, w.to+edge
 		}
 		for role, part := range row.ByRole {
+			disks := byRole(s.Plan.Groups[row.Group])[role]
 			var sum count
 			for _, vm := range row.ByVM {
-				_, c := w.counts(vm.VM, byRole(s.Plan.Groups[row.Group])[role])
+				_, c := w.counts(vm.VM, disks)
 				sum = sum.plus(1, c)
 			}
-			// Both sides divide a tick at each end of the window, and the tool's is a second long.
-			if ratio := *part.BytesPerS * seconds / sum.bytes(); !(math.Abs(ratio-1) <= 0.02+0.3/seconds) {
-				all = append(all, fmt.Sprintf("%s reports %.1f%% of the bytes that its %s disks counted", row.Name, 100*ratio, role))
+			for direction, f := range part.ByDirection {
+				counted := map[string]float64{record.Read: sum.ReadBytes, record.Write: sum.WriteBytes}[direction]
+				// Both sides divide a tick at each end of the window, and the tool's is a second long.
+				reported, slack := *f.BytesPerS*seconds, counted*(0.02+0.3/seconds)
+				if reboots && direction == record.Read {
+					slack += float64(row.VMs * len(disks) * probeBytes)
+				}
+				if !(math.Abs(reported-counted) <= slack) {
+					all = append(all, fmt.Sprintf("%s reports %.1f%% of the bytes that its %s disks counted as %ss", row.Name, 100*reported/counted, role, direction))
+				}
 			}
 		}
 	}
 	return all
 }
+
+// probeBytes is what a guest reads of each disk as it boots, in looking for what is on it.
+const probeBytes = 3 << 20
