@@ -23,7 +23,7 @@ import (
 func TestRunIDsAreNeverReused(t *testing.T) {
 	changes := map[string]call{
 		"param":       {blueprint(), object{"params": object{"depth": 8}}},
-		"job-file":    {files: with(blueprint(), "w.fio", "[other]\n")},
+		"job-file":    {files: with(blueprint(), "w.fio", "[other]\nfilename=${data}\n")},
 		"label":       {blueprint(), object{"run_label": "again"}},
 		"fingerprint": {blueprint(), object{"fingerprint": "another image"}},
 		"secret":      {blueprint(), object{"secret": secret + "-2"}},

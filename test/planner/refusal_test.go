@@ -195,7 +195,7 @@ var fileRefusals = []refusal{
 	badFile("w.fio: include lost.fio: there is no file lost.fio", "w.fio", "[job]\ninclude lost.fio\n"),
 	badFile("w.fio: include ../x.fio: \"../x.fio\" is outside", "w.fio", "[job]\ninclude ../x.fio\n"),
 	badFile("w.fio: includes go more than three deep here, or in a circle.", "w.fio", "include w.fio\n"),
-	badFile("w.fio: line 2: ${dpeth} is not a param, a sweep value of phases[p] or a disk of the group vms. Did you mean \"depth\"?", "w.fio", "[job]\r\niodepth=${dpeth}\r\n"),
+	badFile("w.fio: line 2: ${dpeth} is not a param, a sweep value of phases[p] or a disk of the group vms. Did you mean \"depth\"?", "w.fio", "[job]\r\niodepth=${dpeth}\r\nfilename=${data}\r\n"),
 	badFile("b.fio: line 1: ${data_2} is not a param", "w.fio", "include a.fio\n", "a.fio", "include b.fio", "b.fio", "filename=${data_2}"),
 	badFile("w.fio: line 2: /dev/sda is the boot disk. Start at /dev/sdb or", "w.fio", "[job]\nfilename=/dev/sda1\n"),
 	badFile("w.fio: line 1: /dev/sda is the boot disk.", "w.fio", "filename=${depth}\n", "params.yaml", "depth: /dev/sda"),
@@ -205,7 +205,7 @@ var fileRefusals = []refusal{
 		files: with(blueprint(disks("size: 1G, filesystem: xfs"), tool("tool: pgbench, scripts: [q.sql@2]")), "q.sql", "SELECT ${rows};"),
 		want:  "q.sql: line 1: ${rows} is not a param",
 	},
-	badFile("blueprint.yaml: the user-data would be at least ", "w.fio", noise(600)),
+	badFile("blueprint.yaml: the user-data would be at least ", "w.fio", noise(600)+"filename=${data}"),
 }
 
 func TestRefusals(t *testing.T) {

@@ -75,7 +75,7 @@ func TestResolving(t *testing.T) {
 		"no-overrides": {files: with(blueprint(), "params.yaml", "# nothing\n")},
 		"swept-workload": {files: with(blueprint(
 			`workloads: {a: {tool: fio, file: w.fio}, b: {tool: fio, file: "${load}.fio"}, idle: {tool: script, file: idle.sh}}`,
-			`phases: [{name: p, sweep: {load: [b, a]}, run: [{group: vms, workload: "${load}"}]}]`), "b.fio", "[b]", "idle.sh", "true")},
+			`phases: [{name: p, sweep: {load: [b, a]}, run: [{group: vms, workload: "${load}"}]}]`), "b.fio", "[b]\nfilename=${data}", "idle.sh", "true")},
 	}
 
 	eachEngine(t, func(t *testing.T, r *root) {
