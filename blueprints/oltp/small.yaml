@@ -5,5 +5,5 @@ log_size: 16MiB
 iops: 200
 held_iops: 160
 log_iops: 20
-stagger: 3s
-runtime: 20s
+stagger: 2s
+runtime: 35s

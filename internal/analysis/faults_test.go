@@ -191,3 +191,15 @@ func TestARecordThatLaggedBeforeAPowerCutIsNoStall(t *testing.T) {
 		}
 	}
 }
+
+func TestAnActionInWarmupLeavesATimeBeforeTheNext(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 1, 15, 100)), func(g *sim.Guest) { g.Stream().Rate = sim.During(50, 60, 600, 1000) })
+	sim.Act(t, run, "night", plan.VMPowerOff, 5, 6, 0, "vm-1")
+	sim.Act(t, run, "morning", plan.VMPowerOn, 45, 46, 0, "vm-1")
+	row := analyzed(t, run, status).Results[0]
+	x := impact(t, row, "morning", analysis.Others)
+	near(t, "dip", x.DipPercent, 40)
+	if len(row.Impacts) != 1 || x.Before.Window != (analysis.Window{FromS: 15, ToS: 45}) {
+		t.Errorf("%+v", row.Impacts)
+	}
+}

@@ -71,6 +71,8 @@ func (l *load) planImpacts(all actions) {
 	}
 	ran := l.together()
 	l.calm.to = min(l.calm.to, all.firstMs())
+	// What is done during warm-up sets the scene, and is part of the time before the rest.
+	all = slices.DeleteFunc(slices.Clone(all), func(a *act) bool { return a.beganMs < l.frame.warmupMs })
 	before := ran.clip(span{all.firstMs() - beforeMs, all.firstMs()})
 	for i, a := range all {
 		after, limit := ran.clip(span{a.beganMs, always.to}), ran.to

@@ -83,7 +83,7 @@ var catalogue = map[string]description{
 		return data(fmt.Sprintf("sweep[depth=%g]", depth), twoVMs, load{readKiB: 8, depth: depth})
 	})},
 	"oltp": {traffic: slices.Concat(
-		oltp("steady", "db-0", nil, nil), silent("steady", "db-1", at(0), at(3-edge)), oltp("steady", "db-1", at(4), nil),
+		oltp("steady", "db-0", nil, nil), silent("steady", "db-1", at(0), at(2-edge)), oltp("steady", "db-1", at(3), nil),
 	)},
 	"db-colocation": {nodes: 3, traffic: slices.Concat(
 		oltp("colocate", "oltp-0", nil, at(15)), oltp("colocate", "oltp-0", at(15), nil),

@@ -250,5 +250,5 @@ func misreported(s *analysis.Summary, seen devices) (all []string) {
 	return all
 }
 
-// probeBytes is what a guest reads of each disk as it boots, in looking for what is on it.
-const probeBytes = 3 << 20
+// probeBytes bounds what a guest reads of each disk as it boots, in looking for what is on it.
+const probeBytes = 8 << 20
