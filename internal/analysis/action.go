@@ -64,8 +64,12 @@ func (a *analyzer) readActions(ctx context.Context, step *Step) (actions, error)
 		x := &act{Action: &step.Actions[i], booted: map[string]float64{}}
 		x.join(accounts, len(a.run.Parties(p)), step.StartedAt)
 		if len(x.affected) == 0 {
+			when := accounts[0].Began
+			if p.Do == plan.NodeExitMaintenance && !accounts[0].Ended.IsZero() {
+				when = accounts[0].Ended.Add(2 * time.Second) // it is done to the VMs that it brings back, which are seen just after
+			}
 			for _, vm := range a.run.Plan.VMs() {
-				if (p.OnVMs() && vm.Group == p.Group && vm.Index < p.Active) || slices.Contains(x.Nodes, a.places.node(vm, accounts[0].Began)) {
+				if (p.OnVMs() && vm.Group == p.Group && vm.Index < p.Active) || slices.Contains(x.Nodes, a.places.node(vm, when)) {
 					x.affected[vm.Name] = true
 				}
 			}

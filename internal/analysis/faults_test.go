@@ -203,3 +203,18 @@ func TestAnActionInWarmupLeavesATimeBeforeTheNext(t *testing.T) {
 		t.Errorf("%+v", row.Impacts)
 	}
 }
+
+func TestLeavingMaintenanceAffectsTheVMsThatComeBack(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 100)), nil)
+	sim.Act(t, run, "empty", plan.NodeEnterMaintenance, 20, 25, 0, "vm-0")
+	sim.Act(t, run, "return", plan.NodeExitMaintenance, 50, 55, 0)
+	sim.Put(t, run, record.OutcomeKey(0, "return", record.ByOperator), record.Act{
+		Name: "return", Do: plan.NodeExitMaintenance, By: record.ByOperator, Nodes: []string{"node-0"}, Due: sim.At(50), Began: sim.At(50), Ended: sim.At(55),
+	})
+	for at, node := range map[float64]string{-5: "node-0", 25: "node-1", 55.1: "node-0"} {
+		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(at)), record.Placement{At: sim.At(at), Nodes: map[string]string{"vm-0": node}})
+	}
+	if got := analyzed(t, run, status).Steps[0].Actions[1].VMs; !slices.Equal(got, []string{"vm-0"}) {
+		t.Errorf("it was done to %v", got)
+	}
+}
