@@ -2,4 +2,4 @@ cpus: 1
 memory: 1GiB
 disk_size: 32MiB
 depth: 2
-runtime: 10s
+runtime: 12s

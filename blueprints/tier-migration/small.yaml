@@ -3,4 +3,4 @@ memory: 1GiB
 storage: default
 disk_size: 32MiB
 depth: 2
-runtime: 6s
+runtime: 12s

@@ -143,6 +143,12 @@ func loadName(step plan.Step, entry string) string {
 }
 
 func (h *Headline) fill() {
+	// Each load's lines stand together, in the order in which the loads began.
+	order := map[string]int{}
+	for i, l := range slices.Backward(h.Lines) {
+		order[l.Load] = i
+	}
+	slices.SortStableFunc(h.Lines, func(a, b HeadlineLine) int { return order[a.Load] - order[b.Load] })
 	type key struct{ point, period, side string }
 	lines := map[key]*HeadlineLine{}
 	for i, l := range h.Lines {

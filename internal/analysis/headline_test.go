@@ -2,12 +2,14 @@ package analysis_test
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -93,6 +95,9 @@ func TestPassesAddUpUntilSomethingElseRuns(t *testing.T) {
 	})
 	for v, want := range map[string][2]float64{"a": {1, 63.2}, "b": {2, 86.5}, "c": {3, 95}, "d": {1, 63.2}} {
 		figures(t, line(t, s, v), map[string]float64{"passes": want[0], "coverage": want[1]})
+	}
+	if few := s.Findings[0]; few.ID != findings.FewPasses || slices.Contains(few.Results, "s[v=c]/load") {
+		t.Errorf("three passes are enough, also over three steps: %+v", few)
 	}
 }
 

@@ -41,5 +41,15 @@ func (l *load) countPasses(row *Row, earlier, now map[readSet]float64) {
 		bin := lane[l.recorder.grid.index(s*second)].bytes / set.bytes
 		t.Passes, passes = append(t.Passes, passes+bin/2), passes+bin
 	}
+	// The timeline leaves out a sliver of a last bin.
+	passes = t.PassesBefore
+	for _, bin := range lane {
+		passes += bin.bytes / set.bytes
+	}
 	row.Passes, now[set] = &passes, passes
+	for _, vm := range l.vms {
+		for i := range vm.evidence.Loads {
+			vm.evidence.Loads[i].Passes += t.PassesBefore
+		}
+	}
 }
