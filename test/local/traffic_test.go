@@ -48,6 +48,9 @@ const (
 	maybe = -2 // there may be
 )
 
+// mostKiB is the 254 pieces of memory that one request of virtio-scsi can have. The kernel splits a larger one whose pages lie apart.
+const mostKiB = 254 * 4
+
 var idle = load{}
 
 // moment is a time in a step, in seconds.
@@ -180,6 +183,7 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 		case side.kib == 0 || side.kib == maybe:
 		case side.ops < 1:
 			say("there is no %s", side.name)
+		case side.kib > mostKiB && mean > 0.75*side.kib && mean <= side.kib: // a few were split, but it is no load of half the size
 		case side.kib != some && math.Abs(mean/side.kib-1) > 0.03+4*sizeSpread[side.kib]/math.Sqrt(side.ops):
 			say("the mean %s is %.1f KiB, not %.1f", side.name, mean, side.kib)
 		}
