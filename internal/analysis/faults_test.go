@@ -218,3 +218,11 @@ func TestLeavingMaintenanceAffectsTheVMsThatComeBack(t *testing.T) {
 		t.Errorf("it was done to %v", got)
 	}
 }
+
+func TestALoneWeakSecondLongAfterIsNotTheRecovery(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 300)), func(g *sim.Guest) {
+		g.Stream().Rate = func(s float64) float64 { return sim.During(30, 40, 850, sim.During(200, 201, 800, 1000)(s))(s) }
+	})
+	sim.Act(t, run, "move", plan.VMMigrate, 30, 32, 0, "vm-0")
+	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "move", analysis.Affected).FullRateS, 10)
+}

@@ -238,12 +238,13 @@ func (x *impact) regained(perSecond []float64, firstIOS *float64) *float64 {
 
 // recovers finds the first second, after the worst of the first so many, from
 // which the rate holds its share of the old level: at once, and over the next
-// half minute. A worst second that is no worse than usual is no dip.
+// half minute. A worst second is no dip if it is no worse than usual, or if with its
+// neighbours it holds that share: a long time has such seconds by chance.
 func recovers(rates []float64, during int, level, usualWorst float64) (int, bool) {
 	const briefly, lasting = 3, 30
 	full := fullRateShare * level
 	from := slices.Index(rates, slices.Min(rates[:during]))
-	if rates[from] >= min(full, usualWorst) {
+	if rates[from] >= min(full, usualWorst) || stat.Mean(rates[max(from-1, 0):min(from+2, len(rates))], nil) >= full {
 		from = 0
 	}
 	for i := from; i+min(briefly, len(rates)) <= len(rates); i++ {
