@@ -65,6 +65,7 @@ func simulatedHour(b *testing.B, vms int) string {
 		g.Stream().Rate = func(s float64) float64 { return float64(900 + 10*kind + int(s*s*7)%50) }
 		g.Work().Streams = append(g.Work().Streams, sim.Stream{Job: "log", Role: "log", Direction: record.Write, BlockBytes: 32 << 10, Rate: sim.Flat(300), LatencyMs: sim.Flat(2)})
 	})
+	sim.Finish(b, simulated)
 	objects, err := simulated.Store.List(b.Context(), "")
 	check(b, err)
 	dir, written := b.TempDir(), map[[sha256.Size]byte]string{}

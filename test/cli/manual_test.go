@@ -39,9 +39,7 @@ func storeRun(t *testing.T, id, role string, to ...store.Store) {
 	run, _ := sim.Run(t, p, func(g *sim.Guest) {
 		g.Facts.Addresses, g.Stream().Rate = []string{"192.0.2.1"}, sim.Flat(float64(1000+g.Step.Repeat))
 	})
-	for _, vm := range p.VMs() {
-		sim.Put(t, run, record.VMKey(record.FinishedFolder, vm.Name), struct{}{})
-	}
+	sim.Finish(t, run)
 	objects, err := run.Store.List(t.Context(), "")
 	require.NoError(t, err)
 	for _, o := range objects {

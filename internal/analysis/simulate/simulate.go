@@ -105,6 +105,14 @@ func Put(t testing.TB, run *record.Run, key string, v any) {
 	}
 }
 
+// Finish stores every VM's last marker, for a run whose status will be read from its record.
+func Finish(t testing.TB, run *record.Run) {
+	t.Helper()
+	for _, vm := range run.Plan.VMs() {
+		Put(t, run, record.VMKey(record.FinishedFolder, vm.Name), struct{}{})
+	}
+}
+
 // At is so many seconds into the first step.
 func At(s float64) time.Time { return Start.Add(plan.Seconds(s)) }
 
