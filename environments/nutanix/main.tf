@@ -26,6 +26,7 @@ module "nutanix" {
   node_limits        = var.node_limits
   timeouts           = var.timeouts
   allow_node_actions = var.allow_node_actions
+  allow_outage_of    = var.allow_outage_of
   bmcs               = var.bmcs
   hooks              = var.hooks
   wait               = var.wait

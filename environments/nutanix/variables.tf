@@ -111,6 +111,9 @@ variable "store" {
     region     = optional(string)
     prefix     = optional(string)
     ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
   })
   sensitive = true
   nullable  = false
@@ -163,12 +166,20 @@ variable "allow_node_actions" {
   nullable    = false
 }
 
+variable "allow_outage_of" {
+  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
+  type        = set(string)
+  default     = []
+  nullable    = false
+}
+
 variable "bmcs" {
   description = "Each node's management controller, for actions on its power."
   type = map(object({
     protocol = string
     address  = string
     insecure = optional(bool)
+    identity = optional(string)
   }))
   default  = {}
   nullable = false

@@ -23,6 +23,7 @@ module "vsphere" {
   results_dir        = var.results_dir
   hcilab             = var.hcilab
   allow_node_actions = var.allow_node_actions
+  allow_outage_of    = var.allow_outage_of
   hooks              = var.hooks
   bmcs               = var.bmcs
   datacenter         = var.datacenter

@@ -24,17 +24,13 @@ type Config struct {
 	AllowNodeActions bool `json:"allow_node_actions,omitempty"`
 	// BMCs gives each node's controller, for node power.
 	BMCs map[string]BMC `json:"bmcs,omitempty"`
+	// AllowOutageOf lists the services that a power cut may take with it: manager, dns or store.
+	AllowOutageOf []string `json:"allow_outage_of,omitempty"`
 	// Hooks maps a blueprint's hook names to commands.
 	Hooks map[string][]string `json:"hooks,omitempty"`
-}
 
-// BMC is a node's management controller. Its user and password come from
-// HCILAB_BMC_USERNAME and HCILAB_BMC_PASSWORD.
-type BMC struct {
-	Protocol string `json:"protocol"` // ipmi or redfish
-	Address  string `json:"address"`  // host or host:port
-	// Insecure accepts a Redfish certificate that cannot be verified.
-	Insecure bool `json:"insecure,omitempty"`
+	// Book is how a driver must dial its manager. hcilab sets it, and it may be nil.
+	Book *AddressBook `json:"-"`
 }
 
 // ErrUnsupported is wrapped by a Driver for what its platform cannot do.
@@ -47,16 +43,25 @@ var ErrUnsupported = errors.New("the platform cannot do this")
 type Driver interface {
 	PowerOff(ctx context.Context, vm string) error // at once, with no shutdown
 	PowerOn(ctx context.Context, vm string) error
+	// Migrate puts a VM on a node, running or not, and ties it there as firmly as the fleet's VMs are tied.
 	Migrate(ctx context.Context, vm, node string) error
 	// Snapshot does nothing if the VM has a snapshot of that name.
 	Snapshot(ctx context.Context, vm, name string) error
+	// EnterMaintenance gets the run's VMs off the node. It keeps no list of them: the caller brings them back with Migrate.
 	EnterMaintenance(ctx context.Context, node string) error
+	// ExitMaintenance is nil only when the node is out of maintenance and no entry, whoever began it, is under way.
 	ExitMaintenance(ctx context.Context, node string) error
 	// Ready is nil if the cluster can serve the VMs now, and otherwise says why not.
 	Ready(ctx context.Context) error
 	// Locate gives the node that each VM is on.
 	Locate(ctx context.Context) (map[string]string, error)
 	Close() error
+}
+
+// Examiner is a Driver that knows the cluster's health.
+type Examiner interface {
+	// Health gives an error only if the platform cannot be asked.
+	Health(ctx context.Context) (Health, error)
 }
 
 // NodePower is a Driver that switches nodes itself, without a BMC.

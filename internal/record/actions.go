@@ -26,6 +26,12 @@ func OutcomeKey(step int, action, by string) string {
 // ActionsDoneKey is the first VM's word that all of a step's actions have ended.
 func ActionsDoneKey(step int) string { return ActionsFolder(step) + "done.json" }
 
+// CallKey is the first VM's word that the fleet is ready for a step which must not start without hcilab.
+func CallKey(step int) string { return fmt.Sprintf("operator/%03d/call.json", step) }
+
+// AnswerKey is hcilab's word that it is there, and that the step may start.
+func AnswerKey(step int) string { return fmt.Sprintf("operator/%03d/answer.json", step) }
+
 // ByOperator stands for hcilab among those who carry actions out.
 const ByOperator = "operator"
 

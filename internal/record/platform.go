@@ -29,6 +29,10 @@ type PlatformFacts struct {
 	Version string         `json:"version,omitempty"`
 	Nodes   []NodeFacts    `json:"nodes,omitempty"`
 	Storage []StorageFacts `json:"storage,omitempty"`
+	// HA says how the cluster restarts a failed node's VMs, in the platform's words.
+	HA string `json:"ha,omitempty"`
+	// Manager says where vCenter or Prism Central runs. Times to recover depend on it, and on HA.
+	Manager string `json:"manager,omitempty"`
 	// Unavailable gives, for each fact or metric that could not be had, the reason.
 	Unavailable map[string]string `json:"unavailable,omitempty"`
 }

@@ -7,10 +7,11 @@ locals {
 
   cloud_config = merge(
     {
-      write_files = [
+      write_files = flatten([
         { path = "/etc/hcilab/store.json", permissions = "0600", content = local.store_json },
         { path = "/etc/hcilab/plan.json", permissions = "0644", encoding = "gz+b64", content = local.first_plan_gz },
-      ]
+        [for path in ["/etc/hcilab/hold"] : { path = path } if var.operator.present && var.operator.places],
+      ])
       runcmd = [["systemctl", "start", "--no-block", "hcilab-agent.service"]]
     },
     [for keys in [local.ssh_keys] : { disable_root = false, ssh_authorized_keys = keys } if length(keys) > 0]...

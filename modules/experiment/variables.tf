@@ -50,6 +50,7 @@ variable "operator" {
   description = "Whether hcilab stays to carry out actions, and what the operator lets it do."
   type = object({
     present            = optional(bool, false)
+    places             = optional(bool, false) # the first step waits until it has put each VM on its node
     allow_node_actions = optional(bool, false)
     hooks              = optional(set(string), [])
     powered_nodes      = optional(set(string), [])
@@ -75,6 +76,9 @@ variable "store" {
     region     = optional(string)
     prefix     = optional(string)
     ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
   })
   sensitive = true
   nullable  = false

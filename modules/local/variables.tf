@@ -50,6 +50,9 @@ variable "store" {
     region     = optional(string)
     prefix     = optional(string)
     ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
   })
   default   = null
   sensitive = true

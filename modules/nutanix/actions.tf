@@ -16,6 +16,7 @@ locals {
     )
     storage            = distinct([for class in local.classes : lookup(var.storage, class, "")])
     allow_node_actions = var.allow_node_actions
+    allow_outage_of    = var.allow_outage_of
     bmcs               = var.bmcs
     hooks              = var.hooks
   }

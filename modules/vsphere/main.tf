@@ -58,6 +58,7 @@ module "experiment" {
 
   operator = {
     present            = var.wait
+    places             = true
     allow_node_actions = var.allow_node_actions
     hooks              = keys(var.hooks)
     powered_nodes      = keys(var.bmcs)
@@ -102,6 +103,7 @@ module "wait" {
     storage  = distinct([for datastore in data.vsphere_datastore.this : datastore.name])
 
     allow_node_actions = var.allow_node_actions
+    allow_outage_of    = var.allow_outage_of
     bmcs               = var.bmcs
     hooks              = var.hooks
   })

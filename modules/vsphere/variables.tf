@@ -50,6 +50,9 @@ variable "store" {
     region     = optional(string)
     prefix     = optional(string)
     ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
   })
   sensitive = true
   nullable  = false
@@ -123,12 +126,25 @@ variable "hooks" {
   nullable    = false
 }
 
+variable "allow_outage_of" {
+  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(var.allow_outage_of, ["manager", "dns", "store"])) == 0
+    error_message = "allow_outage_of takes \"manager\", \"dns\" and \"store\"."
+  }
+}
+
 variable "bmcs" {
   description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, and `address` a host or host:port."
   type = map(object({
     protocol = string
     address  = string
     insecure = optional(bool)
+    identity = optional(string)
   }))
   default  = {}
   nullable = false

@@ -21,7 +21,7 @@ var (
 		"name_prefix", "ssh_keys", "exporters", "node_limits", "timeouts", "wait", "results_dir", "hcilab",
 		"allow_node_actions", "hooks",
 	}
-	clusterInputs = []string{"cluster", "network", "addresses", "bmcs"}
+	clusterInputs = []string{"cluster", "network", "addresses", "bmcs", "allow_outage_of"}
 	// ReadOutputs checks the types of these, which only an apply can show.
 	sharedOutputs = []string{"fleet_id", "run_id", "vms", "footprint", "results_url", "report", "next", "affected_nodes"}
 )
