@@ -18,6 +18,47 @@ const (
 	relRecoveryPoint = "dataprotection:config:recovery-point"
 )
 
+// clusterRoutes are the inventory, images, tasks, statistics and what a run's actions call.
+func (s *Server) clusterRoutes() map[string]handler {
+	const (
+		images      = "/api/vmm/v4.2/content/images"
+		points      = "/api/dataprotection/v4.2/config/recovery-points"
+		stats       = "/api/clustermgmt/v4.2/stats"
+		hostActions = "/api/clustermgmt/v4.2/operations/clusters/{cluster}/hosts/{id}/$actions"
+	)
+	return map[string]handler{
+		"GET " + clustersPath + "/clusters":           s.listClusters,
+		"GET " + clustersPath + "/hosts":              s.listHosts,
+		"GET " + clustersPath + "/storage-containers": s.listContainers,
+		"GET /api/networking/v4.2/config/subnets":     s.listSubnets,
+		"GET /api/prism/v4.2/config/tasks/{id}":       s.getTask,
+		"GET /api/nutanix/v3/tasks/{id}":              s.getTaskV3,
+
+		"GET " + images:              s.listImages,
+		"POST " + images:             s.createImage,
+		"GET " + images + "/{id}":    s.getImage,
+		"DELETE " + images + "/{id}": s.deleteImage,
+
+		"POST " + vmsPath + "/{id}/$actions/power-off":               s.powerOff,
+		"POST " + vmsPath + "/{id}/$actions/migrate-to-host":         s.migrate,
+		"POST " + vmsPath + "/{id}/$actions/associate-categories":    s.associate,
+		"POST " + vmsPath + "/{id}/$actions/disassociate-categories": s.disassociate,
+		"POST " + hostActions + "/enter-host-maintenance":            s.enterMaintenance,
+		"POST " + hostActions + "/exit-host-maintenance":             s.exitMaintenance,
+
+		"GET " + points:              s.listRecoveryPoints,
+		"POST " + points:             s.createRecoveryPoint,
+		"DELETE " + points + "/{id}": s.deleteRecoveryPoint,
+
+		"GET " + clustersPath + "/clusters/{id}":                 s.getCluster,
+		"GET " + clustersPath + "/clusters/{cluster}/hosts/{id}": s.getHost,
+		"GET " + clustersPath + "/clusters/{id}/cvms":            s.listControllers,
+		"GET " + stats + "/clusters/{cluster}/hosts/{id}":        s.hostStats,
+		"GET " + stats + "/storage-containers/{id}":              s.containerStats,
+		"GET /api/vmm/v4.2/ahv/stats/vms/{id}":                   s.controllerStats,
+	}
+}
+
 func (s *Server) powerOff(r *http.Request) (reply, error) {
 	v, err := s.currentVM(r)
 	if err != nil {

@@ -104,3 +104,28 @@ func (f *faults) failure(operation Operation, name string) error {
 	}
 	return nil
 }
+
+// admit decides whether a request is served at all. What it puts in the header goes with any answer.
+func (s *Server) admit(r *http.Request, _ http.Header) error {
+	if s.faults.down > 0 {
+		s.faults.down--
+		return refuse(http.StatusBadGateway, "Prism Central is starting")
+	}
+	if part := s.faults.forbidden; part != "" && strings.Contains(r.URL.Path, part) {
+		return refuse(http.StatusForbidden, "access denied")
+	}
+	user, password, _ := r.BasicAuth()
+	if (user != Username || password != Password) && r.Header.Get("X-Ntnx-Api-Key") != APIKey {
+		return refuse(http.StatusUnauthorized, "authentication failed")
+	}
+	if s.faults.throttles(r) {
+		return refuse(http.StatusTooManyRequests, "rate limit exceeded")
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodOptions {
+		s.writes++
+		if !isV3(r) && r.Header.Get("NTNX-Request-Id") == "" {
+			return invalid("the header NTNX-Request-Id is missing")
+		}
+	}
+	return nil
+}

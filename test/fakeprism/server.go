@@ -7,10 +7,10 @@ package fakeprism
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
@@ -90,39 +90,27 @@ type reply struct {
 	status int
 	body   any
 	etag   string
+	header http.Header
 }
+
+const (
+	clustersPath = "/api/clustermgmt/v4.2/config"
+	vmsPath      = "/api/vmm/v4.2/ahv/config/vms"
+)
 
 func (s *Server) routes() http.Handler {
 	const (
-		clusters    = "/api/clustermgmt/v4.2/config"
-		categories  = "/api/prism/v4.2/config/categories"
-		images      = "/api/vmm/v4.2/content/images"
-		pins        = "/api/vmm/v4.2/ahv/policies/vm-host-affinity-policies"
-		spreads     = "/api/vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
-		vms         = "/api/vmm/v4.2/ahv/config/vms"
-		points      = "/api/dataprotection/v4.2/config/recovery-points"
-		stats       = "/api/clustermgmt/v4.2/stats"
-		hostActions = "/api/clustermgmt/v4.2/operations/clusters/{cluster}/hosts/{id}/$actions"
+		categories = "/api/prism/v4.2/config/categories"
+		pins       = "/api/vmm/v4.2/ahv/policies/vm-host-affinity-policies"
+		spreads    = "/api/vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
 	)
-	mux := http.NewServeMux()
-	for pattern, h := range map[string]handler{
+	routes := map[string]handler{
 		"OPTIONS /api/{namespace}/unversioned/info": func(*http.Request) (reply, error) { return found("v4.2", ""), nil },
-
-		"GET " + clusters + "/clusters":           s.listClusters,
-		"GET " + clusters + "/hosts":              s.listHosts,
-		"GET " + clusters + "/storage-containers": s.listContainers,
-		"GET /api/networking/v4.2/config/subnets": s.listSubnets,
-		"GET /api/prism/v4.2/config/tasks/{id}":   s.getTask,
 
 		"GET " + categories:              s.listCategories,
 		"POST " + categories:             s.createCategory,
 		"GET " + categories + "/{id}":    s.getCategory,
 		"DELETE " + categories + "/{id}": s.deleteCategory,
-
-		"GET " + images:              s.listImages,
-		"POST " + images:             s.createImage,
-		"GET " + images + "/{id}":    s.getImage,
-		"DELETE " + images + "/{id}": s.deleteImage,
 
 		"GET " + pins:              s.listPins,
 		"POST " + pins:             s.createPin,
@@ -134,38 +122,22 @@ func (s *Server) routes() http.Handler {
 		"GET " + spreads + "/{id}":    s.getSpread,
 		"DELETE " + spreads + "/{id}": s.deleteSpread,
 
-		"GET " + vms:                              s.listVMs,
-		"POST " + vms:                             s.createVM,
-		"GET " + vms + "/{id}":                    s.getVM,
-		"DELETE " + vms + "/{id}":                 s.deleteVM,
-		"POST " + vms + "/{id}/$actions/power-on": s.powerOn,
-
-		"POST " + vms + "/{id}/$actions/power-off":               s.powerOff,
-		"POST " + vms + "/{id}/$actions/migrate-to-host":         s.migrate,
-		"POST " + vms + "/{id}/$actions/associate-categories":    s.associate,
-		"POST " + vms + "/{id}/$actions/disassociate-categories": s.disassociate,
-		"POST " + hostActions + "/enter-host-maintenance":        s.enterMaintenance,
-		"POST " + hostActions + "/exit-host-maintenance":         s.exitMaintenance,
-
-		"GET " + points:              s.listRecoveryPoints,
-		"POST " + points:             s.createRecoveryPoint,
-		"DELETE " + points + "/{id}": s.deleteRecoveryPoint,
-
-		"GET " + clusters + "/clusters/{id}":                 s.getCluster,
-		"GET " + clusters + "/clusters/{cluster}/hosts/{id}": s.getHost,
-		"GET " + clusters + "/clusters/{id}/cvms":            s.listControllers,
-		"GET " + stats + "/clusters/{cluster}/hosts/{id}":    s.hostStats,
-		"GET " + stats + "/storage-containers/{id}":          s.containerStats,
-		"GET /api/vmm/v4.2/ahv/stats/vms/{id}":               s.controllerStats,
+		"GET " + vmsPath:                              s.listVMs,
+		"POST " + vmsPath:                             s.createVM,
+		"GET " + vmsPath + "/{id}":                    s.getVM,
+		"DELETE " + vmsPath + "/{id}":                 s.deleteVM,
+		"POST " + vmsPath + "/{id}/$actions/power-on": s.powerOn,
 
 		"GET /api/nutanix/v3/hosts/{id}": s.getHostV3,
 		"PUT /api/nutanix/v3/hosts/{id}": s.putHostV3,
-		"GET /api/nutanix/v3/tasks/{id}": s.getTaskV3,
 
 		"/": func(r *http.Request) (reply, error) {
 			return reply{}, refuse(http.StatusNotFound, "no endpoint %s %s", r.Method, r.URL.Path)
 		},
-	} {
+	}
+	maps.Copy(routes, s.clusterRoutes())
+	mux := http.NewServeMux()
+	for pattern, h := range routes {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, h) })
 	}
 	return mux
@@ -174,7 +146,7 @@ func (s *Server) routes() http.Handler {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	answer, err := reply{}, s.admit(r)
+	answer, err := reply{}, s.admit(r, w.Header())
 	if err == nil {
 		answer, err = h(r)
 	}
@@ -182,6 +154,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 		answer = errorReply(r, err)
 	}
 	w.Header().Set("Date", s.now().UTC().Format(http.TimeFormat))
+	maps.Copy(w.Header(), answer.header)
 	if answer.etag != "" {
 		w.Header().Set("ETag", answer.etag)
 	}
@@ -196,28 +169,4 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(body) // a client that left needs no answer
-}
-
-func (s *Server) admit(r *http.Request) error {
-	if s.faults.down > 0 {
-		s.faults.down--
-		return refuse(http.StatusBadGateway, "Prism Central is starting")
-	}
-	if part := s.faults.forbidden; part != "" && strings.Contains(r.URL.Path, part) {
-		return refuse(http.StatusForbidden, "access denied")
-	}
-	user, password, _ := r.BasicAuth()
-	if (user != Username || password != Password) && r.Header.Get("X-Ntnx-Api-Key") != APIKey {
-		return refuse(http.StatusUnauthorized, "authentication failed")
-	}
-	if s.faults.throttles(r) {
-		return refuse(http.StatusTooManyRequests, "rate limit exceeded")
-	}
-	if r.Method != http.MethodGet && r.Method != http.MethodOptions {
-		s.writes++
-		if !isV3(r) && r.Header.Get("NTNX-Request-Id") == "" {
-			return invalid("the header NTNX-Request-Id is missing")
-		}
-	}
-	return nil
 }

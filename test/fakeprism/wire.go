@@ -44,7 +44,9 @@ func errorReply(r *http.Request, err error) reply {
 // envelope wraps data. The SDK keeps an ETag only if it finds $reserved here and in data.
 func envelope(data any) object { return object{"$reserved": object{"$fv": "v4.r2"}, "data": data} }
 
-func found(data any, etag string) reply { return reply{http.StatusOK, envelope(data), etag} }
+func found(data any, etag string) reply {
+	return reply{status: http.StatusOK, body: envelope(data), etag: etag}
+}
 
 func etag(id string, version int) string { return fmt.Sprintf("%s-%d", id, version) }
 
