@@ -2,41 +2,21 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
 	"hcilab/internal/operator"
 	"hcilab/internal/plan"
-	"hcilab/internal/platform"
 	"hcilab/internal/platform/drivers"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/watch"
 )
-
-const platformVariable = "HCILAB_PLATFORM"
-
-// platformConfig is nil if Terraform gave none.
-func platformConfig() (*platform.Config, error) {
-	text := os.Getenv(platformVariable)
-	if text == "" {
-		return nil, nil
-	}
-	var config *platform.Config
-	dec := json.NewDecoder(strings.NewReader(text))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(&config); err != nil {
-		return nil, fmt.Errorf("%s does not fit this build (%w); use an hcilab from the modules' release", platformVariable, err)
-	}
-	return config, nil
-}
 
 // operate stores the plan and follows the run, while it carries out the run's
 // actions and records the platform. recorded says that the fleet's report may lack some of that.
