@@ -7,6 +7,11 @@ type Start struct {
 	At time.Time `json:"at"`
 }
 
+// Call is stored at CallKey.
+type Call struct {
+	At time.Time `json:"at"`
+}
+
 // Stop asks the fleet to end the run and keep what it has measured.
 type Stop struct {
 	At     time.Time `json:"at"`
@@ -26,6 +31,7 @@ type Failure struct {
 const (
 	Preparing = "preparing" // layouts, database load, launching the tool
 	Waiting   = "waiting"   // for the rest of the fleet
+	Calling   = "calling"   // the fleet is ready, and its first VM waits for hcilab
 	Working   = "working"
 	Uploading = "uploading"
 	Done      = "done"

@@ -145,6 +145,21 @@ func (l *Lab) Start(vms ...string) {
 	}
 }
 
+// Hold gives every VM the file that makes the fleet call for hcilab before its first step.
+func (l *Lab) Hold() {
+	l.t.Helper()
+	for _, vm := range l.first.VMs() {
+		l.check(os.WriteFile(filepath.Join(l.dir, vm.Name, "hold"), nil, 0o644))
+	}
+}
+
+// Answer plays hcilab: it waits for the fleet's call before a step, and lets the step start.
+func (l *Lab) Answer(step int) {
+	l.t.Helper()
+	l.Await(record.CallKey(step))
+	l.check(store.PutJSON(l.t.Context(), l.Run.Store, record.AnswerKey(step), struct{}{}))
+}
+
 // PID is the process id of a VM's agent.
 func (l *Lab) PID(vm string) int { return l.agents[vm].cmd.Process.Pid }
 

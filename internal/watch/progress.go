@@ -13,6 +13,7 @@ import (
 const (
 	Arriving  = "arriving"  // VMs are booting
 	Preparing = "preparing" // for the step
+	Held      = "held"      // the fleet is ready, and waits for hcilab
 	WarmingUp = "warming_up"
 	Measuring = "measuring"
 	Filling   = "filling"
@@ -112,6 +113,8 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 	switch length := step.Length().Seconds(); {
 	case !begun && g.Joined < g.VMs:
 		g.Stage, g.LeftS = Arriving, length
+	case !begun && beats[vms[0].Name].State == record.Calling && beats[vms[0].Name].Step == index:
+		g.Stage, g.LeftS = Held, length
 	case !begun:
 		g.Stage, g.LeftS = Preparing, length
 	case length > 0 && elapsed < length:

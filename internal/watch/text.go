@@ -22,6 +22,8 @@ func (g Progress) stageText() string {
 	switch g.Stage {
 	case Arriving:
 		return fmt.Sprintf("%d of %d VMs have arrived", g.Joined, g.VMs)
+	case Held:
+		return "the fleet is ready, and waits for hcilab"
 	case Acting:
 		return "waiting for the step's actions"
 	case Ending:
