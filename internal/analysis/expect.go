@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/report/unit"
 )
 
 // pacingSlack is how far below a least rate a paced load may be. A pacer never

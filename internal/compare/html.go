@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 	"hcilab/internal/stats"
 )
 

@@ -2,7 +2,7 @@ package compare
 
 import (
 	"hcilab/internal/analysis"
-	"hcilab/internal/report/unit"
+	"hcilab/internal/figure/unit"
 )
 
 // metric is one figure of a row that is compared.

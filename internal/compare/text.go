@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plain"
-	"hcilab/internal/report/unit"
 )
 
 const sameSetup = "Nothing differed in the set-up, as far as the runs record it."

@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
-	"hcilab/internal/report/unit"
 )
 
 // The thresholds of the checks on the fleet.

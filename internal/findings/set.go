@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/report/unit"
 )
 
 // Set gathers a run's findings, one step at a time, and keeps the worst case of each.

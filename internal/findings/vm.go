@@ -3,8 +3,8 @@ package findings
 import (
 	"math"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
-	"hcilab/internal/report/unit"
 )
 
 // The thresholds of the checks on one VM.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // actionsTable has each action's true times.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/findings"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 const (

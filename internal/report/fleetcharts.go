@@ -2,9 +2,9 @@ package report
 
 import (
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 func latencyChart(title string, x chart.Axis, xs []float64, latencies []analysis.Latency, style chart.Style) chart.Chart {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // column is how a headline's figure is shown.

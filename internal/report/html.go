@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/findings"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 	"hcilab/internal/version"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // entryColors gives each entry's name one colour for the whole report.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 const unavailable = "unavailable"

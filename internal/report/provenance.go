@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 func provenanceBlocks(s *analysis.Summary) ([]page.Block, error) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // Colours that keep their meaning throughout the report.

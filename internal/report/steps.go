@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/findings"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // stepBlocks has a part that folds away for each step. If not all fit, those

@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 	"hcilab/internal/stats"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // resultsTable has a line for each row, with its parts under it. Roles and

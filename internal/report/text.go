@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/findings"
 	"hcilab/internal/report/page"
-	"hcilab/internal/report/unit"
 )
 
 // Table writes the run for a terminal.

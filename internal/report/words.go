@@ -9,8 +9,8 @@ import (
 	"unicode"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
-	"hcilab/internal/report/unit"
 )
 
 const emulatedText = "Emulated CPUs: these figures measure the emulator, not the storage."

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 
-	"hcilab/internal/report/unit"
+	"hcilab/internal/figure/unit"
 )
 
 // Axis is one axis. A linear Y axis always includes zero.

@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"hcilab/internal/report/unit"
+	"hcilab/internal/figure/unit"
 )
 
 // Style is how a series is drawn.
