@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"os"
@@ -13,39 +14,13 @@ import (
 	"time"
 
 	"hcilab/internal/platform"
-	"hcilab/internal/store"
 )
 
-// The variables that hold every controller's login.
-const (
-	UsernameVariable = "HCILAB_BMC_USERNAME"
-	PasswordVariable = "HCILAB_BMC_PASSWORD"
-)
+// callLimit bounds one call to a controller, login included.
+const callLimit = 30 * time.Second
 
-const (
-	// callLimit bounds one exchange with a controller, login included.
-	callLimit = 30 * time.Second
-	// settleLimit is how long a controller gets to do what it has agreed to.
-	settleLimit = 2 * time.Minute
-)
-
-// protocol logs in afresh for each call, since controllers drop idle sessions.
-type protocol interface {
-	// state is on, or off, or neither while the power is changing.
-	state(ctx context.Context) (on, off bool, err error)
-	request(ctx context.Context, on bool) error
-}
-
-type login struct{ username, password string }
-
-// Controller is one node's BMC.
-type Controller struct {
-	address  string
-	protocol protocol
-}
-
-// New checks the settings. It contacts nothing.
-func New(c platform.BMC) (*Controller, error) {
+// Open checks the settings, and contacts nothing. Keep one Switch for each BMC: it remembers a refused login.
+func Open(c platform.BMC, book *platform.AddressBook) (platform.Switch, error) {
 	l := login{os.Getenv(UsernameVariable), os.Getenv(PasswordVariable)}
 	if l.username == "" || l.password == "" {
 		return nil, fmt.Errorf("switching a node's power needs its BMC's login in %s and %s", UsernameVariable, PasswordVariable)
@@ -58,49 +33,78 @@ func New(c platform.BMC) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Protocol == "ipmi" {
-		return &Controller{c.Address, ipmi{l, at}}, nil
+	if err := checkWord(c); err != nil {
+		return nil, err
 	}
-	return &Controller{c.Address, redfishService{l, at, c.Insecure}}, nil
-}
-
-func (c *Controller) state(ctx context.Context) (on, off bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	if on, off, err = c.protocol.state(ctx); err != nil {
-		err = fmt.Errorf("the BMC at %s: %w; check its address, %s and %s", c.address, err, UsernameVariable, PasswordVariable)
+	var protocol platform.Switch
+	if c.Protocol == "redfish" {
+		protocol = newRedfish(l, at, c.Insecure, book)
+	} else if protocol, err = newIPMI(l, at, book); err != nil {
+		return nil, err
 	}
-	return on, off, err
+	return &controller{address: c.Address, protocol: protocol, guard: newLoginGuard()}, nil
 }
 
-// IsOn reports whether the node has power.
-func (c *Controller) IsOn(ctx context.Context) (bool, error) {
-	on, _, err := c.state(ctx)
-	return on, err
+// Host is the BMC's name or address without a port. It is empty if Open refuses the address.
+func Host(c platform.BMC) string {
+	at, _ := parseAddress(c.Address, 1) // any port will do
+	return at.host
 }
 
-// Set cuts the power at once or restores it, and returns when the controller
-// reports that it is so. It asks nothing of a node that is already as wanted.
-func (c *Controller) Set(ctx context.Context, on bool) error {
-	ctx, cancel := context.WithTimeout(ctx, settleLimit)
+// controller adds what both protocols need: a time limit, care for the account, and the BMC's name in errors.
+type controller struct {
+	address  string
+	protocol platform.Switch
+	guard    *loginGuard
+}
+
+func call[T any](ctx context.Context, c *controller, do func(context.Context) (T, error)) (result T, err error) {
+	limited, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	for asked := false; ; asked = true {
-		isOn, isOff, err := c.state(ctx)
-		switch {
-		case err == nil && ((on && isOn) || (!on && isOff)):
-			return nil
-		case !asked && err != nil:
-			return err
-		case !asked:
-			if err := c.protocol.request(ctx, on); err != nil {
-				return fmt.Errorf("the BMC at %s did not switch the power: %w; its user needs the operator role", c.address, err)
-			}
-		default:
-			if stop := store.Sleep(ctx, 500*time.Millisecond); stop != nil {
-				return fmt.Errorf("the BMC at %s took the request, but does not report the new power state: %w", c.address, cmp.Or(err, stop))
-			}
+	err = c.guard.try(limited, func() (err error) {
+		result, err = do(limited)
+		return err
+	})
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case limited.Err() != nil:
+		err = fmt.Errorf("no answer in %v; check its address, and the way to it from this machine: %w", callLimit, limited.Err())
+	}
+	return result, fmt.Errorf("the BMC at %s: %w", c.address, err)
+}
+
+func (c *controller) Identify(ctx context.Context) (platform.Identity, error) {
+	return call(ctx, c, c.protocol.Identify)
+}
+
+func (c *controller) State(ctx context.Context) (platform.Power, error) {
+	return call(ctx, c, c.protocol.State)
+}
+
+func (c *controller) Arm(ctx context.Context, to platform.Power) (platform.Trigger, error) {
+	if to != platform.PowerOn && to != platform.PowerOff {
+		return nil, errors.New("a node's power can only be switched on or off")
+	}
+	return call(ctx, c, func(ctx context.Context) (platform.Trigger, error) {
+		armed, err := c.protocol.Arm(ctx, to)
+		if err != nil {
+			return nil, err
 		}
-	}
+		return trigger{armed, c}, nil
+	})
+}
+
+type trigger struct {
+	platform.Trigger
+	of *controller
+}
+
+func (t trigger) Fire(ctx context.Context) error {
+	_, err := call(ctx, t.of, func(ctx context.Context) (any, error) { return nil, t.Trigger.Fire(ctx) })
+	return err
 }
 
 type address struct {
@@ -118,8 +122,10 @@ func parseAddress(text string, defaultPort int) (address, error) {
 		return address{}, errors.New("a BMC's address is a host or host:port, with no scheme, user or path")
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), strconv.Itoa(defaultPort)), 10, 16)
-	if err != nil {
+	if err != nil || port == 0 {
 		return address{}, fmt.Errorf("the BMC address %s has no valid port", text)
 	}
 	return address{u.Hostname(), int(port)}, nil
 }
+
+func (a address) String() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }

@@ -2,52 +2,112 @@ package bmc
 
 import (
 	"context"
-	"time"
+	"fmt"
 
-	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/command/chassis"
 	"github.com/bougou/go-ipmi/pkg/types"
+
+	"hcilab/internal/platform"
 )
 
-// ipmi speaks IPMI 2.0 over the LAN (RMCP+).
-type ipmi struct {
-	login
-	address
-}
-
-func (i ipmi) session(ctx context.Context, use func(*client.Client) error) error {
-	c, err := client.NewClient(i.host, i.port, i.username, i.password)
+func (i *ipmi) State(ctx context.Context) (platform.Power, error) {
+	s, err := i.logIn(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	c.WithInterface(client.InterfaceLanplus).WithTimeout(3 * time.Second).WithRetry(2).WithMaxPrivilegeLevel(types.PrivilegeLevelOperator)
-	// These two encrypt and authenticate. Naming them also spares a query that some controllers never answer.
-	c.WithCipherSuiteID(types.CipherSuiteID17, types.CipherSuiteID3)
-	if err := c.Connect(ctx); err != nil {
-		return err
-	}
-	defer c.Close(ctx) //nolint:errcheck // a session that is not closed expires
-	return use(c)
+	defer s.Close()
+	return s.state(ctx)
 }
 
-func (i ipmi) state(ctx context.Context) (on, off bool, err error) {
-	err = i.session(ctx, func(c *client.Client) error {
-		status, err := c.GetChassisStatus(ctx)
-		if err == nil {
-			on, off = status.PowerIsOn, !status.PowerIsOn
+func (s *ipmiSession) state(ctx context.Context) (platform.Power, error) {
+	status, err := s.client.GetChassisStatus(ctx)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("reading its power state: %w", err)
+	case status.PowerIsOn:
+		return platform.PowerOn, nil
+	}
+	return platform.PowerOff, nil
+}
+
+func (i *ipmi) Identify(ctx context.Context) (platform.Identity, error) {
+	s, err := i.logIn(ctx)
+	if err != nil {
+		return platform.Identity{}, err
+	}
+	defer s.Close()
+	// What a BMC lacks is left out. What got lost on the way is not, since it might have spoken against a match.
+	var id platform.Identity
+	if reply, err := s.client.GetSystemGUID(ctx); err == nil {
+		id.UUID = swapFields(reply.GUID).String() // most makers send SMBIOS's bytes, and Match takes the other orders too
+	} else if unanswered(err) {
+		return id, fmt.Errorf("reading its system GUID: %w", err)
+	}
+	if id.Serials, err = s.serials(ctx); err != nil {
+		return id, fmt.Errorf("reading its FRU inventory: %w", err)
+	}
+	id.BMCs = append(id.BMCs, s.at)
+	return telling(id), nil
+}
+
+// serials reads the product's and the board's, each by itself so that one damaged area does not hide the other.
+func (s *ipmiSession) serials(ctx context.Context) (serials []string, err error) {
+	const builtIn = 0
+	var header types.FRUCommonHeader
+	reply, err := s.client.ReadFRUData(ctx, builtIn, 0, types.FRUCommonHeaderSize)
+	if unanswered(err) {
+		return nil, err
+	}
+	if readable := err == nil && header.Unpack(reply.Data) == nil && header.FormatVersion == types.FRUFormatVersion; !readable {
+		return nil, nil
+	}
+	if header.ProductOffset8B > 0 {
+		if area, err := s.client.GetFRUAreaProduct(ctx, builtIn, 8*uint16(header.ProductOffset8B)); err == nil && area != nil {
+			serials = append(serials, types.FRUFieldString(area.SerialNumberTypeLength, area.SerialNumber))
+		} else if unanswered(err) {
+			return nil, err
 		}
-		return err
-	})
-	return on, off, err
+	}
+	if header.BoardOffset8B > 0 {
+		if area, err := s.client.GetFRUAreaBoard(ctx, builtIn, 8*uint16(header.BoardOffset8B)); err == nil && area != nil {
+			serials = append(serials, types.FRUFieldString(area.SerialNumberTypeLength, area.SerialNumber))
+		} else if unanswered(err) {
+			return nil, err
+		}
+	}
+	return serials, nil
 }
 
-func (i ipmi) request(ctx context.Context, on bool) error {
+func (i *ipmi) Arm(ctx context.Context, to platform.Power) (platform.Trigger, error) {
+	s, err := i.logIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ipmiTrigger{s, to}, nil
+}
+
+// ipmiTrigger is an open session, which the library keeps alive.
+type ipmiTrigger struct {
+	*ipmiSession
+	to platform.Power
+}
+
+func (t ipmiTrigger) Fire(ctx context.Context) error {
 	control := chassis.ChassisControlPowerDown
-	if on {
+	if t.to == platform.PowerOn {
 		control = chassis.ChassisControlPowerUp
 	}
-	return i.session(ctx, func(c *client.Client) error {
-		_, err := c.ChassisControl(ctx, control)
-		return err
-	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, err := t.client.ChassisControl(ctx, control)
+	if err == nil {
+		return nil
+	} else if unanswered(err) {
+		return fmt.Errorf("it did not answer the request to switch the power, and may still act on it: %w", err)
+	}
+	// Some refuse a request for the present state.
+	if state, _ := t.state(ctx); state == t.to {
+		return nil
+	}
+	return fmt.Errorf("it refuses to switch the power: %w", err)
 }

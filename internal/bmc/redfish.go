@@ -1,63 +1,185 @@
 package bmc
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
+	"net/http"
 	"slices"
-	"strconv"
+	"strings"
+	"sync/atomic"
 
-	"github.com/stmcginnis/gofish"
-	"github.com/stmcginnis/gofish/redfish"
+	"hcilab/internal/platform"
 )
 
-// redfishService uses basic authentication, which takes none of a controller's few sessions.
-type redfishService struct {
-	login
-	address
-	insecure bool
+const serviceRoot = "/redfish/v1/"
+
+// redfish uses basic authentication, which takes none of a controller's few sessions.
+type redfish struct {
+	client redfishClient
+	// path is the system's, once known.
+	path atomic.Pointer[string]
 }
 
-func (r redfishService) system(ctx context.Context) (*redfish.ComputerSystem, error) {
-	c, err := gofish.ConnectContext(ctx, gofish.ClientConfig{
-		Endpoint: "https://" + net.JoinHostPort(r.host, strconv.Itoa(r.port)),
-		Username: r.username, Password: r.password, BasicAuth: true, Insecure: r.insecure,
-	})
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fmt.Errorf("%w (trust its CA on this machine, or set insecure = true in bmcs)", err)
+func newRedfish(l login, at address, insecure bool, book *platform.AddressBook) *redfish {
+	return &redfish{client: redfishClient{l, at, newTransport(insecure, book)}}
+}
+
+// discover finds the one system that the BMC manages, and reads it.
+func (r *redfish) discover(ctx context.Context, c redfishClient) (resource, error) {
+	root, err := c.get(ctx, serviceRoot)
+	if hasStatus(err, http.StatusNotFound) {
+		return root, fmt.Errorf("it has no Redfish service; enable that, or use ipmi (%w)", err)
 	} else if err != nil {
-		return nil, err
+		return root, err
 	}
-	systems, err := c.Service.Systems()
+	systems, err := c.get(ctx, cmp.Or(root.text("Systems", "@odata.id"), serviceRoot+"Systems"))
 	if err != nil {
-		return nil, err
+		return systems, err
 	}
 	// Guessing among several could cut the power of a node that nobody named.
-	if len(systems) != 1 {
-		return nil, fmt.Errorf("it manages %d systems, and hcilab needs the BMC of one node", len(systems))
+	members := systems.list("Members")
+	stated, _ := systems.at("Members@odata.count").(float64)
+	if n := max(len(members), int(stated)); n != 1 || len(members) != 1 {
+		return systems, fmt.Errorf("it manages %d systems, and hcilab needs the BMC of one node; give the node's own BMC, not its chassis's, or use ipmi", n)
+	} else if systems.text("Members@odata.nextLink") != "" && stated != 1 {
+		return systems, errors.New("it manages more systems than one page holds, and hcilab needs the BMC of one node")
 	}
-	return systems[0], nil
+	path := members[0].text("@odata.id")
+	if path == "" {
+		return systems, errors.New("its list of systems has no link to the system; update its firmware, or use ipmi")
+	}
+	system, err := c.get(ctx, path)
+	if err == nil {
+		r.path.Store(&path)
+	}
+	return system, err
 }
 
-func (r redfishService) state(ctx context.Context) (on, off bool, err error) {
-	system, err := r.system(ctx)
+func (r *redfish) State(ctx context.Context) (platform.Power, error) {
+	if path := r.path.Load(); path != nil {
+		if system, err := r.client.get(ctx, *path); err == nil {
+			return power(system)
+		} else if !hasStatus(err, http.StatusNotFound) {
+			return 0, err
+		}
+	}
+	system, err := r.discover(ctx, r.client)
 	if err != nil {
-		return false, false, err
+		return 0, err
 	}
-	return system.PowerState == redfish.OnPowerState, system.PowerState == redfish.OffPowerState, nil
+	return power(system)
 }
 
-func (r redfishService) request(ctx context.Context, on bool) error {
-	system, err := r.system(ctx)
-	switch {
-	case err != nil:
-		return err
-	case !on:
-		return system.Reset(redfish.ForceOffResetType)
-	case slices.Contains(system.SupportedResetTypes, redfish.ForceOnResetType) && !slices.Contains(system.SupportedResetTypes, redfish.OnResetType):
-		return system.Reset(redfish.ForceOnResetType)
+func power(system resource) (platform.Power, error) {
+	switch strings.ToLower(system.text("PowerState")) {
+	case "on":
+		return platform.PowerOn, nil
+	case "off":
+		return platform.PowerOff, nil
+	case "":
+		return 0, errors.New("its system has no PowerState now; if that lasts, use ipmi")
 	}
-	return system.Reset(redfish.OnResetType)
+	return 0, nil
 }
+
+func (r *redfish) Identify(ctx context.Context) (platform.Identity, error) {
+	system, err := r.discover(ctx, r.client)
+	if err != nil {
+		return platform.Identity{}, err
+	}
+	id := platform.Identity{UUID: system.text("UUID"), Serials: []string{system.text("SerialNumber")}}
+	// Dell's SKU is the service tag, and other makers' is a model. A Dell under another brand still has "DELL" in its UUID.
+	if strings.HasPrefix(strings.ToLower(system.text("Manufacturer")), "dell") || strings.HasPrefix(strings.ToLower(id.UUID), "4c4c4544") {
+		id.Serials = append(id.Serials, system.text("SKU"))
+	}
+	id.BMCs = append(id.BMCs, system.from)
+	return telling(id), nil
+}
+
+func (r *redfish) Arm(ctx context.Context, to platform.Power) (platform.Trigger, error) {
+	// The trigger has connections of its own, so that no other call takes the one that is open.
+	t := &redfishTrigger{client: r.client, to: to}
+	t.client.transport = r.client.transport.Clone()
+	system, err := r.discover(ctx, t.client)
+	if err == nil {
+		err = t.aim(ctx, system)
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+type redfishTrigger struct {
+	client                    redfishClient
+	to                        platform.Power
+	system, target, resetType string
+}
+
+func (t *redfishTrigger) aim(ctx context.Context, system resource) error {
+	action := resource{value: system.at("Actions", "#ComputerSystem.Reset")}
+	if t.system, t.target = system.path, action.text("target"); t.target == "" {
+		return errors.New("its system has no reset action; check that its user has the operator role, or use ipmi")
+	}
+	allowed, err := t.resetTypes(ctx, action)
+	if err != nil {
+		return err
+	}
+	// A BMC that lists nothing allows what the standard has.
+	allows := func(resetType string) bool { return len(allowed) == 0 || slices.Contains(allowed, resetType) }
+	on := slices.DeleteFunc([]string{"On", "ForceOn"}, func(resetType string) bool { return !allows(resetType) })
+	switch {
+	case len(on) == 0:
+		return fmt.Errorf("it allows neither On nor ForceOn, only %q, so it could not bring the power back; use ipmi", allowed)
+	case t.to == platform.PowerOn:
+		t.resetType = on[0]
+	case allows("ForceOff"):
+		t.resetType = "ForceOff"
+	default:
+		return fmt.Errorf("it does not allow ForceOff, only %q, so it cannot cut the power at once; use ipmi", allowed)
+	}
+	return nil
+}
+
+func (t *redfishTrigger) resetTypes(ctx context.Context, action resource) ([]string, error) {
+	allowed, path := action.texts("ResetType@Redfish.AllowableValues"), action.text("@Redfish.ActionInfo")
+	if len(allowed) > 0 || path == "" {
+		return allowed, nil
+	}
+	info, err := t.client.get(ctx, path)
+	if err != nil && !hasStatus(err, http.StatusNotFound) {
+		return nil, err
+	}
+	for _, parameter := range info.list("Parameters") {
+		if parameter.text("Name") == "ResetType" {
+			allowed = parameter.texts("AllowableValues")
+		}
+	}
+	return allowed, nil
+}
+
+func (t *redfishTrigger) Fire(ctx context.Context) error {
+	body := fmt.Sprintf(`{"ResetType":%q}`, t.resetType)
+	// iDRAC10 refuses an action that has an If-Match, and some others one that has none.
+	err := t.client.post(ctx, t.target, body, "")
+	if hasStatus(err, http.StatusPreconditionRequired) {
+		var system resource
+		if system, err = t.client.get(ctx, t.system); err == nil {
+			err = t.client.post(ctx, t.target, body, cmp.Or(system.etag, system.text("@odata.etag"), "*"))
+		}
+	}
+	if _, answered := errors.AsType[*statusError](err); !answered || hasStatus(err, http.StatusForbidden) {
+		return err
+	}
+	// Some refuse a request for the present state.
+	system, unread := t.client.get(ctx, t.system)
+	if state, _ := power(system); unread == nil && state == t.to {
+		return nil
+	}
+	return fmt.Errorf("it refuses %s: %w", t.resetType, err)
+}
+
+func (t *redfishTrigger) Close() { t.client.transport.CloseIdleConnections() }

@@ -27,7 +27,7 @@ func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
 	e := s.experiment(t, "stamp", nil)
 	bucket := testenv.Store(t)
 	blueprint, mark := platform.WithPowerCut(t, faultsBlueprint, "return", 2), filepath.Join(t.TempDir(), "mark")
-	controller, bmcs := platform.BMC(t, e.Options, host(2))
+	controller, bmcs := platform.BMC(t, e.Options, host(2), platform.Identity{})
 	e.set(t, vars{
 		"blueprint": blueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t),
 		"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}},

@@ -11,12 +11,17 @@ import (
 
 	"hcilab/internal/bmc"
 	"hcilab/internal/bmc/ipmisim"
+	"hcilab/internal/platform"
 	"hcilab/test/lab"
 )
 
+// Identity is what tells one machine from another.
+type Identity = platform.Identity
+
 // BMC starts a simulated controller for a node, and gives a root its login. bmcs is the value for that input.
-func BMC(t testing.TB, options *terraform.Options, node string) (sim *ipmisim.Sim, bmcs map[string]any) {
-	sim = ipmisim.Start(t)
+// The controller reports identity, which must be the simulated host's for hcilab to cut its power.
+func BMC(t testing.TB, options *terraform.Options, node string, identity Identity) (sim *ipmisim.Sim, bmcs map[string]any) {
+	sim = ipmisim.StartWith(t, ipmisim.Options{Identity: identity})
 	options.EnvVars[bmc.UsernameVariable], options.EnvVars[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
 	return sim, map[string]any{node: map[string]string{"protocol": "ipmi", "address": sim.Address}}
 }

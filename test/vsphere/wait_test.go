@@ -127,7 +127,7 @@ func TestFaultsThroughApply(t *testing.T) {
 	before := s.snapshot(t, e)
 	config, mark := testenv.Store(t), filepath.Join(t.TempDir(), "mark")
 	e.set(waiting(t, config))
-	controller, bmcs := platform.BMC(t, e.Options, s.Nodes[1])
+	controller, bmcs := platform.BMC(t, e.Options, s.Nodes[1], s.hostIdentity(t, s.Nodes[1]))
 	e.set(vars{"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}}})
 
 	out := applyWithAgents(t, e.Options, func() string { return s.userData(t) })
