@@ -2,6 +2,7 @@ package fakeprism
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"reflect"
 )
@@ -27,16 +28,21 @@ func (s *Server) getHostV3(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	return reply{status: http.StatusOK, body: s.hostV3(h, object{"state": "COMPLETE"})}, nil
+}
+
+func (s *Server) hostV3(h *host, status object) object {
+	maps.Copy(status, h.spec())
 	mapping, single := s.mapping(h), map[string]string{}
 	for key, values := range mapping {
 		single[key] = values[0]
 	}
-	return reply{status: http.StatusOK, body: object{
+	return object{
 		"api_version": "3.1",
 		"metadata":    object{"kind": "host", "uuid": *h.ExtId, "spec_version": h.specVersion, "categories": single, "categories_mapping": mapping},
 		"spec":        h.spec(),
-		"status":      object{"state": "COMPLETE", "name": *h.HostName},
-	}}, nil
+		"status":      status,
+	}
 }
 
 type hostIntent struct {
@@ -92,5 +98,5 @@ func (s *Server) putHostV3(r *http.Request) (reply, error) {
 		h.specVersion++
 		return nil
 	})
-	return reply{status: http.StatusAccepted, body: object{"status": object{"state": "PENDING", "execution_context": object{"task_uuid": id}}}}, nil
+	return reply{status: http.StatusAccepted, body: s.hostV3(h, object{"state": "PENDING", "execution_context": object{"task_uuid": id}})}, nil
 }

@@ -2,6 +2,7 @@
 // Nutanix's own SDK. It is strict wherever a lenient fake would let a wrong
 // module pass: it places VMs by policy alone, pages every list, wants If-Match,
 // refuses unknown fields, and does a task's work only once the task is polled.
+// Where Nutanix's OpenAPI files are at hand, every exchange is held against them.
 package fakeprism
 
 import (
@@ -31,7 +32,8 @@ const (
 
 // Server is one Prism Central. Its methods are safe while it serves.
 type Server struct {
-	https *httptest.Server
+	https   *httptest.Server
+	referee *referee
 
 	mu         sync.Mutex
 	clusters   []*clusterconfig.Cluster
@@ -55,7 +57,8 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	s := &Server{tasks: map[string]*task{}, pulled: map[string]string{}}
 	s.AddCluster("prism-central", 0).Config.ClusterFunction = []clusterconfig.ClusterFunctionRef{clusterconfig.CLUSTERFUNCTIONREF_PRISM_CENTRAL}
-	s.https = httptest.NewTLSServer(s.routes())
+	s.referee = newReferee(t)
+	s.https = httptest.NewTLSServer(s.referee.watch(s.routes()))
 	t.Cleanup(s.https.Close)
 	return s
 }

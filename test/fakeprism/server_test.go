@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 )
 
@@ -21,7 +22,8 @@ func (s *Server) ask(t *testing.T, method, path, body string, header ...string) 
 	request, err := http.NewRequestWithContext(t.Context(), method, s.https.URL+path, strings.NewReader(body))
 	require.NoError(t, err)
 	request.SetBasicAuth(Username, Password)
-	request.Header.Set("NTNX-Request-Id", "1")
+	request.Header.Set("NTNX-Request-Id", uuid.NewString())
+	request.Header.Set("Content-Type", "application/json")
 	if len(header) == 2 {
 		request.Header.Set(header[0], header[1])
 	}
@@ -66,6 +68,7 @@ func TestListsArePaged(t *testing.T) {
 		status, _, _ := s.ask(t, http.MethodGet, "/api/clustermgmt/v4.2/config/hosts?"+query, "")
 		require.Equal(t, http.StatusBadRequest, status, query)
 	}
+	s.Violations(t)
 }
 
 func TestBadVMsAreRefused(t *testing.T) {
@@ -98,6 +101,9 @@ func TestVMIsNotWhatWasAskedFor(t *testing.T) {
 
 	status, _, _ := s.ask(t, http.MethodPost, path+"/$actions/power-on", "")
 	require.Equal(t, http.StatusPreconditionRequired, status)
+	for _, violation := range s.Violations(t) {
+		require.Contains(t, violation, "If-Match")
+	}
 	_, _, answer = s.ask(t, http.MethodPost, path+"/$actions/power-on", "", "If-Match", etag)
 	s.finish(t, answer)
 	require.NotEqual(t, asked, *s.vms[0].Host.ExtId, "only a policy places a VM")

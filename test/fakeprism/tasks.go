@@ -2,6 +2,7 @@ package fakeprism
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/google/uuid"
 	prismconfig "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
@@ -28,6 +29,9 @@ const (
 	UpdateHost   Operation = "UpdateHost"
 )
 
+// taskService begins a task's id in the v4 API.
+const taskService = "ZXJnb24=:"
+
 type entity struct{ rel, id, name string }
 
 type task struct {
@@ -47,7 +51,7 @@ func (s *Server) queue(operation Operation, e entity, work func() error) string 
 // accept queues a task and answers as the v4 API does.
 func (s *Server) accept(operation Operation, e entity, work func() error) (reply, error) {
 	reference := vmmtask.NewTaskReference()
-	reference.ExtId = new(s.queue(operation, e, work))
+	reference.ExtId = new(taskService + s.queue(operation, e, work))
 	return reply{status: http.StatusAccepted, body: envelope(reference)}, nil
 }
 
@@ -73,7 +77,7 @@ func (s *Server) poll(id string) (*task, prismconfig.TaskStatus, error) {
 }
 
 func (s *Server) getTask(r *http.Request) (reply, error) {
-	t, status, err := s.poll(r.PathValue("id"))
+	t, status, err := s.poll(strings.TrimPrefix(r.PathValue("id"), taskService))
 	if err != nil {
 		return reply{}, err
 	}
