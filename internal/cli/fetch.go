@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,9 +24,9 @@ func fetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch [RUN]",
 		Short: "Copy a run from the bucket to a folder",
-		Long: `Copy a run's whole record to a folder of its own, with summary.json and
-report.html, also while it runs or after it failed. Fetching again copies only
-what is new.`,
+		Long: `Copy a run's whole record to a folder of its own, and build summary.json and
+report.html from it, also while it runs or after it failed. Fetching again copies
+only what is new.`,
 		Example: `  hcilab fetch --store s3://bench
   hcilab fetch s3://bench/runs/latest --results /srv/benchmarks`,
 		Args:              arguments(0, 1),
@@ -38,14 +40,18 @@ what is new.`,
 			if run.Local {
 				return onlyACopy(run, "fetch")
 			}
+			// The id names the folder, so another run's id would overwrite that run's copy.
+			id := run.Plan.RunID
+			if id != path.Base(run.Address) || strings.EqualFold(id, locate.Latest) {
+				return fmt.Errorf("the plan at %s gives the run's id as %s, so it has been rewritten or moved; put the run's own plan.json back, or move the run to the folder of its id", run.Address, id)
+			}
 			if err := checkWritable(results); err != nil {
 				return err
 			}
-			display, id := watch.NewDisplay(cmd.ErrOrStderr()), run.Plan.RunID
+			display := watch.NewDisplay(cmd.ErrOrStderr())
 			run.Store = watch.Patient(run.Store, 5*time.Minute, display.Say)
 			dir := filepath.Join(results, id)
-			reported, err := watch.Fetch(ctx, run, dir, display)
-			if err != nil {
+			if err := watch.Fetch(ctx, run, nil, dir, display); err != nil {
 				return err
 			}
 			if last, err := os.Readlink(filepath.Join(results, locate.Latest)); err != nil || locate.Stamp(last) <= locate.Stamp(id) {
@@ -61,7 +67,7 @@ what is new.`,
 			if err != nil {
 				return err
 			}
-			if _, _, err := ensureReport(ctx, local.Run, status, !reported); err != nil {
+			if _, err := rebuild(ctx, local.Run, status); err != nil {
 				return err
 			}
 			page := filepath.Join(dir, record.ReportKey)

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
 	"hcilab/internal/store"
 	"hcilab/internal/watch"
 )
@@ -52,10 +49,7 @@ func (f *follower) follow(ctx context.Context, run *record.Run, also func(watch.
 	// With no VM that lived to the end, there is nobody to wait for.
 	for began := time.Now(); len(status.Finished) > 0 && time.Since(began) < f.reportGrace; {
 		// The marker also comes from a VM that tried and could not.
-		if _, err := run.Store.Get(ctx, record.PublishedKey); !errors.Is(err, store.ErrNotFound) {
-			return status, err
-		}
-		if summary, err := published(ctx, run, status); summary != nil || err != nil {
+		if done, err := holds(ctx, run.Store, record.PublishedKey, record.ReportKey); done || err != nil {
 			return status, err
 		}
 		if err := store.Sleep(ctx, time.Second); err != nil {
@@ -65,39 +59,14 @@ func (f *follower) follow(ctx context.Context, run *record.Run, also func(watch.
 	return status, nil
 }
 
-// published gives the stored summary, or nil unless it has its report and tells of this status.
-func published(ctx context.Context, run *record.Run, status *record.Status) (*analysis.Summary, error) {
-	var data []byte
-	for _, key := range []string{record.ReportKey, record.SummaryKey} {
-		var err error
-		if data, err = run.Store.Get(ctx, key); errors.Is(err, store.ErrNotFound) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
+// holds reports whether a store has any of these keys.
+func holds(ctx context.Context, s store.Store, keys ...string) (bool, error) {
+	for _, key := range keys {
+		if _, err := s.Get(ctx, key); !errors.Is(err, store.ErrNotFound) {
+			return err == nil, err
 		}
 	}
-	summary := analysis.Summary{Plan: run.Plan}
-	// It is only a cache, so a damaged one is as good as none.
-	if ok := json.Unmarshal(data, &summary) == nil; !ok || summary.RunID != run.Plan.RunID || summary.Status != status.State {
-		return nil, nil
-	}
-	return &summary, nil
-}
-
-// ensureReport gives the run's summary, after building and storing it and the
-// report if they are missing or out of date.
-func ensureReport(ctx context.Context, run *record.Run, status *record.Status, stale bool) (summary *analysis.Summary, built bool, err error) {
-	if status.Settled && !stale {
-		if summary, err = published(ctx, run, status); summary != nil || err != nil {
-			return summary, false, err
-		}
-	}
-	if err := report.Publish(ctx, run, status); err != nil {
-		return nil, false, fmt.Errorf("cannot build the report: %w", err)
-	}
-	stored, err := store.GetJSON[analysis.Summary](ctx, run.Store, record.SummaryKey)
-	stored.Plan = run.Plan
-	return &stored, true, err
+	return false, nil
 }
 
 // outcome is the error, with exit code 1, for a run that failed or missed an expectation.

@@ -1,19 +1,18 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/analysis"
-	"hcilab/internal/findings"
 	"hcilab/internal/locate"
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/report"
 	"hcilab/internal/store"
@@ -59,31 +58,26 @@ func (f *follower) wait(ctx context.Context, out io.Writer, run *plannedRun, res
 		return err
 	}
 	f.display.Say(fmt.Sprintf("Run %s: %d VMs, %d steps, stored at %s", run.Plan.RunID, len(run.Plan.VMs()), len(run.Plan.Steps), run.Address))
-	status, recorded, err := f.operate(ctx, run, results)
+	status, _, err := f.operate(ctx, run, results)
 	if err != nil {
 		return err
 	}
 	dir := filepath.Join(results, run.Plan.RunID)
-	reported, err := watch.Fetch(ctx, run.Run, dir, f.display)
-	if err != nil {
+	if err := watch.Fetch(ctx, run.Run, run.text, dir, f.display); err != nil {
 		return err
 	}
 	if err := watch.PointLatest(results, run.Plan.RunID); err != nil {
 		f.display.Say(err.Error())
 	}
 	local := &record.Run{Store: store.Dir(dir), Plan: run.Plan}
-	summary, built, err := ensureReport(ctx, local, status, recorded || !reported)
+	summary, err := rebuild(ctx, local, status)
 	if err != nil {
 		if summary, err = reportDamage(ctx, local, status, err); err != nil {
 			return err
 		}
 	}
-	if built {
-		if err := copyReport(ctx, local.Store, run.Store); err != nil {
-			f.display.Say("The report that was built here could not be stored in the bucket: " + err.Error())
-		} else if !reported {
-			f.display.Say("The fleet published no report, so it was built here and stored in the bucket.")
-		}
+	if err := f.publish(ctx, local.Store, run); err != nil {
+		f.display.Say("The report that was built here could not be stored in the bucket: " + err.Error())
 	}
 	fmt.Fprintln(out)
 	if err := report.Table(out, summary); err != nil {
@@ -91,27 +85,6 @@ func (f *follower) wait(ctx context.Context, out io.Writer, run *plannedRun, res
 	}
 	fmt.Fprintf(out, "\nReport: %s\n", filepath.Join(dir, record.ReportKey))
 	return outcome(summary)
-}
-
-// reportDamage stands in for a report that cannot be built, so that the folder
-// still says what became of the run. A run without figures has failed.
-func reportDamage(ctx context.Context, run *record.Run, status *record.Status, cause error) (*analysis.Summary, error) {
-	p := run.Plan
-	s := &analysis.Summary{
-		Format: record.Format, RunID: p.RunID, Name: p.Name, RunLabel: p.RunLabel, Labels: p.Labels, Params: p.Params,
-		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Plan: p, Status: record.Failed, Stop: status.Stop,
-		Failures: append(status.Failures, record.Failure{At: run.Store.Now().UTC(), Message: cause.Error()}),
-		Findings: []findings.Finding{}, Expectations: []analysis.Expectation{}, Results: []analysis.Row{},
-	}
-	var summary, page bytes.Buffer
-	err := errors.Join(ctx.Err(), report.JSON(&summary, s), report.HTML(&page, s))
-	if err == nil {
-		err = errors.Join(run.Store.Put(ctx, record.SummaryKey, summary.Bytes()), run.Store.Put(ctx, record.ReportKey, page.Bytes()))
-	}
-	if err != nil {
-		return nil, errors.Join(cause, err)
-	}
-	return s, nil
 }
 
 func checkWritable(dir string) error {
@@ -126,15 +99,32 @@ func checkWritable(dir string) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-func copyReport(ctx context.Context, from, to store.Store) error {
-	for _, key := range []string{record.SummaryKey, record.ReportKey} {
-		data, err := from.Get(ctx, key)
+// publish gives those who read the bucket the plan and the report that the folder has.
+func (f *follower) publish(ctx context.Context, folder store.Store, run *plannedRun) error {
+	reported, err := holds(ctx, run.Store, record.ReportKey)
+	if err != nil {
+		return err
+	}
+	stored, err := run.Store.Get(ctx, record.PlanKey)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	keys := []string{record.SummaryKey, record.ReportKey}
+	if p, err := plan.Parse(stored); err != nil || !reflect.DeepEqual(p, run.Plan) {
+		f.display.Say("The plan in the bucket had been rewritten. The run is judged by Terraform's, which replaces it.")
+		keys = append(keys, record.PlanKey)
+	}
+	for _, key := range keys {
+		data, err := folder.Get(ctx, key)
 		if err != nil {
 			return err
 		}
-		if err := to.Put(ctx, key, data); err != nil {
+		if err := run.Store.Put(ctx, key, data); err != nil {
 			return err
 		}
+	}
+	if !reported {
+		f.display.Say("The fleet published no report, so it was built here and stored in the bucket.")
 	}
 	return nil
 }

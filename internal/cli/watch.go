@@ -57,10 +57,7 @@ It exits 1 if the run failed or missed an expectation.`,
 			if once && status.State == record.Failed {
 				return runFailed(run.Plan.RunID, status.Failures, status.Stop)
 			}
-			summary, err := published(ctx, run.Run, status)
-			if summary == nil && err == nil {
-				summary, err = analysis.Analyze(ctx, run.Run, status)
-			}
+			summary, err := analysis.Analyze(ctx, run.Run, status)
 			if err == nil && !asJSON && !once {
 				fmt.Fprintln(out)
 				err = report.Table(out, summary)

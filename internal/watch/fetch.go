@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -17,33 +20,48 @@ import (
 	"hcilab/internal/store"
 )
 
-// Fetch copies a run to a folder, and skips what an earlier Fetch has copied.
-// Markers follow the data that they vouch for and the plan comes last, so a
-// copy that is cut short never passes for a complete run. Unless reported,
-// the store has no report, and any in dir was built from an earlier copy.
-func Fetch(ctx context.Context, run *locate.Run, dir string, d *Display) (reported bool, err error) {
+// recordKey matches what a run's record consists of: data, and below raw/ whatever
+// a tool wrote. Names at the top are in lower case, since a filesystem may ignore case.
+var recordKey = regexp.MustCompile(`^([a-z_-]+\.json|[a-z_-]+/.+\.(json|jsonl\.gz)|steps/\d+/[^/]+/\d+/` + record.RawFolder + `.+/.+)$`)
+
+// Fetch copies a run's record to a folder, and skips what an earlier Fetch has
+// copied. Markers follow the data that they vouch for and the plan comes last,
+// so a copy that is cut short never passes for a complete run.
+//
+// Guests can write any key, so the folder is left without a summary and a
+// report, for the caller to build, and a plan that it already holds stands.
+// planned, unless nil, is the plan as Terraform gave it, and replaces any other.
+func Fetch(ctx context.Context, run *locate.Run, planned []byte, dir string, d *Display) error {
 	fetched := locate.Fetched{At: run.Store.Now(), From: run.Address}
 	objects, err := run.Store.List(ctx, "")
 	if err != nil {
-		return false, err
+		return err
 	}
-	var rounds [3][]store.Object
-	var total int64
-	for _, o := range objects {
-		reported = reported || o.Key == record.ReportKey
-		round := 0
-		switch {
-		case !fs.ValidPath(o.Key) || !filepath.IsLocal(filepath.FromSlash(o.Key)):
-			d.Say(fmt.Sprintf("Left out the object %q, whose name is not a path within the run.", o.Key))
-			continue
-		case o.Key == locate.FetchedKey || copied(dir, o):
-			continue
-		case o.Key == record.PlanKey:
-			round = 2
-		case strings.HasPrefix(o.Key, record.FinishedFolder) || o.Key == record.SummaryKey || o.Key == record.ReportKey:
-			round = 1
+	for _, key := range []string{record.ReportKey, record.SummaryKey} {
+		if err := os.Remove(filepath.Join(dir, key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		rounds[round], total = append(rounds[round], o), total+o.Size
+	}
+	var rounds [2][]store.Object
+	var total int64
+	var foreign []string
+	stored := store.Object{Key: record.PlanKey, Modified: fetched.At}
+	for _, o := range objects {
+		switch {
+		case o.Key == record.PlanKey:
+			stored = o
+		case o.Key == record.SummaryKey || o.Key == record.ReportKey || o.Key == locate.FetchedKey:
+		case !fs.ValidPath(o.Key) || !filepath.IsLocal(filepath.FromSlash(o.Key)) || !recordKey.MatchString(o.Key):
+			foreign = append(foreign, strconv.Quote(o.Key))
+		case copied(dir, o):
+		case strings.HasPrefix(o.Key, record.FinishedFolder):
+			rounds[1], total = append(rounds[1], o), total+o.Size
+		default:
+			rounds[0], total = append(rounds[0], o), total+o.Size
+		}
+	}
+	if len(foreign) > 0 {
+		d.Say("Left out what is no part of a run's record: " + record.Names(foreign) + ".")
 	}
 	var done atomic.Int64
 	defer d.Clear()
@@ -60,10 +78,30 @@ func Fetch(ctx context.Context, run *locate.Run, dir string, d *Display) (report
 			})
 		}
 		if err := group.Wait(); err != nil {
-			return false, err
+			return err
 		}
 	}
-	return reported, store.PutJSON(ctx, store.Dir(dir), locate.FetchedKey, fetched)
+	if planned != nil {
+		err = keep(ctx, dir, stored, planned)
+	} else {
+		err = copyPlan(ctx, run, dir, stored, d)
+	}
+	if err != nil {
+		return err
+	}
+	return store.PutJSON(ctx, store.Dir(dir), locate.FetchedKey, fetched)
+}
+
+// copyPlan leaves an earlier copy alone: a run's plan never changes.
+func copyPlan(ctx context.Context, run *locate.Run, dir string, o store.Object, d *Display) error {
+	held, err := record.Open(ctx, store.Dir(dir))
+	if err != nil {
+		return copyObject(ctx, run.Store, dir, o)
+	}
+	if !reflect.DeepEqual(held.Plan, run.Plan) {
+		d.Say("The plan in the bucket has been rewritten since the run was first fetched. The folder keeps its own.")
+	}
+	return nil
 }
 
 // copied reports whether dir has this very object. Heartbeats are rewritten too often to tell.
@@ -72,12 +110,16 @@ func copied(dir string, o store.Object) bool {
 	return err == nil && info.Size() == o.Size && info.ModTime().Equal(o.Modified) && !strings.HasPrefix(o.Key, record.HeartbeatsFolder)
 }
 
-// copyObject keeps the object's time, from which a run's status is derived.
 func copyObject(ctx context.Context, from store.Store, dir string, o store.Object) error {
 	data, err := from.Get(ctx, o.Key)
 	if err != nil {
 		return err
 	}
+	return keep(ctx, dir, o, data)
+}
+
+// keep writes an object with its time, from which a run's status is derived.
+func keep(ctx context.Context, dir string, o store.Object, data []byte) error {
 	if err := store.Dir(dir).Put(ctx, o.Key, data); err != nil {
 		return err
 	}

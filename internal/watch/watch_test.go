@@ -206,11 +206,7 @@ func TestACopyIsNeverMoreThanItHolds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, b, dir := t.Context(), newBucket(t), filepath.Join(t.TempDir(), "copy")
 		fetch := func(unreadable string) error {
-			reported, err := Fetch(ctx, &locate.Run{Run: &record.Run{Store: odd{b, unreadable}}}, dir, NewDisplay(io.Discard))
-			if reported {
-				t.Error("the bucket has no report")
-			}
-			return err
+			return Fetch(ctx, &locate.Run{Run: &record.Run{Store: odd{b, unreadable}, Plan: testPlan()}}, nil, dir, NewDisplay(io.Discard))
 		}
 		state := func() string {
 			run, err := locate.Folder(ctx, dir)

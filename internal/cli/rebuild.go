@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/findings"
+	"hcilab/internal/record"
+	"hcilab/internal/report"
+	"hcilab/internal/store"
+)
+
+// rebuild gives a fetched run its summary and its report, from its record.
+// Those in the bucket are never read, since any guest can write them.
+func rebuild(ctx context.Context, run *record.Run, status *record.Status) (*analysis.Summary, error) {
+	summary, err := analysis.Analyze(ctx, run, status)
+	if err == nil {
+		err = storeReport(ctx, run.Store, summary)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the report: %w", err)
+	}
+	return summary, nil
+}
+
+// reportDamage stands in for a report that cannot be built, so that the folder
+// still says what became of the run. A run without figures has failed.
+func reportDamage(ctx context.Context, run *record.Run, status *record.Status, cause error) (*analysis.Summary, error) {
+	p := run.Plan
+	s := &analysis.Summary{
+		Format: record.Format, RunID: p.RunID, Name: p.Name, RunLabel: p.RunLabel, Labels: p.Labels, Params: p.Params,
+		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Plan: p, Status: record.Failed, Stop: status.Stop,
+		Failures: append(status.Failures, record.Failure{At: run.Store.Now().UTC(), Message: cause.Error()}),
+		Findings: []findings.Finding{}, Expectations: []analysis.Expectation{}, Results: []analysis.Row{},
+	}
+	if err := storeReport(ctx, run.Store, s); err != nil {
+		return nil, errors.Join(cause, err)
+	}
+	return s, nil
+}
+
+func storeReport(ctx context.Context, to store.Store, s *analysis.Summary) error {
+	var summary, page bytes.Buffer
+	if err := errors.Join(ctx.Err(), report.JSON(&summary, s), report.HTML(&page, s)); err != nil {
+		return err
+	}
+	return errors.Join(to.Put(ctx, record.SummaryKey, summary.Bytes()), to.Put(ctx, record.ReportKey, page.Bytes()))
+}
