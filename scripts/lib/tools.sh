@@ -34,7 +34,12 @@ registry_of() (
     sed -n 's|.*provider\[\([^/]*\)/.*|\1|p' | grep .
 )
 
-tools_are_current() { cmp -s "$repo/scripts/lib/tools.txt" "$HCILAB_TOOLS/installed"; }
+# programs LIST prints the lines of a list like tools.txt that name a program. The others are providers.
+programs() { entries "$1" | awk 'NF == 3'; }
+
+tools_are_current() {
+  [[ -e $HCILAB_TOOLS/installed && $(programs "$repo/scripts/lib/tools.txt") == "$(programs "$HCILAB_TOOLS/installed")" ]]
+}
 
 install_tools() (
   lock "$HCILAB_TOOLS/lock" "installing the tools"
@@ -45,16 +50,37 @@ install_tools() (
   packages=()
   while read -r package version program; do
     packages+=("$package==$version")
-    [[ -z $program ]] || ln -s "../conda/bin/$program" "$HCILAB_TOOLS/bin/$program"
-  done < <(entries "$repo/scripts/lib/tools.txt")
+    ln -s "../conda/bin/$program" "$HCILAB_TOOLS/bin/$program"
+  done < <(programs "$repo/scripts/lib/tools.txt")
   conda_create "$HCILAB_TOOLS/conda" "${packages[@]}"
 
   for engine in terraform tofu; do
     host=$(registry_of "$engine") || die "$engine was installed but does not run"
     mkdir -p "$HCILAB_TOOLS/mirror/$host"
-    cp -al "$HCILAB_TOOLS"/conda/plugins/*/hashicorp "$HCILAB_TOOLS/mirror/$host/"
   done
   cp "$repo/scripts/lib/tools.txt" "$HCILAB_TOOLS/installed"
+)
+
+# missing_providers prints the pinned providers that either engine's mirror lacks.
+missing_providers() {
+  local package version program host
+  while read -r package version program; do
+    for host in "$HCILAB_TOOLS"/mirror/*; do
+      [[ $program || -d $host/hashicorp/${package#terraform-provider-}/$version ]] || echo "$package==$version"
+    done
+  done < <(entries "$repo/scripts/lib/tools.txt") | uniq
+}
+
+# install_providers only adds to the mirror, so that a root's lock file still finds what it names.
+install_providers() (
+  lock "$HCILAB_TOOLS/lock" "installing the tools"
+  mapfile -t packages < <(missing_providers)
+  [[ ${#packages[@]} -gt 0 ]] || exit 0
+  say "installing the providers ${packages[*]#terraform-provider-} into $HCILAB_TOOLS"
+  conda_create "$HCILAB_TOOLS/providers" "${packages[@]}"
+  for host in "$HCILAB_TOOLS"/mirror/*; do
+    cp -alf "$HCILAB_TOOLS"/providers/plugins/*/hashicorp "$host/"
+  done
 )
 
 # go_is_recent succeeds if the Go on PATH can build this module without fetching a toolchain.
