@@ -14,10 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -25,7 +23,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/go-retryablehttp"
-	"golang.org/x/time/rate"
+
+	"hcilab/internal/platform"
 )
 
 // The collections of the v4 API, as of Prism Central 7.5.
@@ -36,13 +35,8 @@ const (
 	categoriesPath     = "prism/v4.2/config/categories"
 	tasksPath          = "prism/v4.2/config/tasks"
 	vmsPath            = "vmm/v4.2/ahv/config/vms"
+	pinsPath           = "vmm/v4.2/ahv/policies/vm-host-affinity-policies"
 	recoveryPointsPath = "dataprotection/v4.2/config/recovery-points"
-)
-
-// The smallest Prism Central takes 30 requests a second from all its clients.
-const (
-	requestsPerSecond = 15
-	requestBurst      = 10
 )
 
 // Config says where Prism Central is and who calls it.
@@ -54,6 +48,8 @@ type Config struct {
 	APIKey   string // wins over the user name and password
 	Insecure bool
 	CAPEM    []byte
+	// Dial connects to Prism Central. Nil asks DNS each time.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // FromEnvironment reads the variables that the Terraform provider reads.
@@ -78,8 +74,9 @@ func FromEnvironment(getenv func(string) string) (Config, error) {
 type Client struct {
 	config Config
 	base   string
-	http   *retryablehttp.Client
-	pace   *rate.Limiter
+	http   *http.Client
+	pace   *pacer
+	met    atomic.Bool  // whether Prism has ever answered
 	ahead  atomic.Int64 // how far Prism's clock is ahead of this machine's, as a time.Duration
 }
 
@@ -106,21 +103,19 @@ func NewClient(config Config) (*Client, error) {
 			return nil, errors.New("the CA file holds no PEM certificate")
 		}
 	}
-	client := retryablehttp.NewClient()
-	client.Logger, client.RetryMax, client.RetryWaitMax = nil, 8, 10*time.Second
-	client.CheckRetry, client.ErrorHandler = isBusy, retryablehttp.PassthroughErrorHandler
-	client.HTTPClient = &http.Client{
-		Timeout:   2 * time.Minute,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, IdleConnTimeout: time.Minute},
+	if config.Dial == nil {
+		config.Dial = (*platform.AddressBook)(nil).DialContext
+	}
+	client := &http.Client{
+		Timeout: 2 * time.Minute,
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: config.Dial, TLSClientConfig: trust,
+			TLSHandshakeTimeout: 20 * time.Second, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: overallLimit,
+		},
 		// A redirect would take the API key along to wherever it points.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Client{config: config, base: "https://" + net.JoinHostPort(host, config.Port) + "/api/", http: client, pace: rate.NewLimiter(requestsPerSecond, requestBurst)}, nil
-}
-
-// isBusy retries only what Prism turned away, so that no change is made twice.
-func isBusy(_ context.Context, response *http.Response, err error) (bool, error) {
-	return err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable), err
+	return &Client{config: config, base: "https://" + net.JoinHostPort(host, config.Port), http: client, pace: newPacer()}, nil
 }
 
 // call sends body, unless it is nil, and decodes the answer into result.
@@ -130,9 +125,10 @@ func (c *Client) call(ctx context.Context, method, path string, body, result any
 }
 
 // exchange is call with ETags: it sends ifMatch, unless that is empty, and gives the answer's.
+// A path that is not absolute lies under /api.
 func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, body, result any) (etag string, err error) {
-	if err := c.pace.Wait(ctx); err != nil {
-		return "", err
+	if !strings.HasPrefix(path, "/") {
+		path = "/api/" + path
 	}
 	var payload []byte
 	if body != nil {
@@ -155,19 +151,19 @@ func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, bod
 	} else {
 		request.SetBasicAuth(c.config.Username, c.config.Password)
 	}
-	response, err := c.http.Do(request)
+	response, err := c.send(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "", fmt.Errorf("the certificate of %s is not trusted (%w); give its CA in SSL_CERT_FILE (tag-hosts also takes --ca-file), or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
 	} else if err != nil {
-		return "", fmt.Errorf("cannot reach Prism Central: %w", err)
+		return "", fmt.Errorf("%w: %w", errUnreachable, err)
 	}
 	defer response.Body.Close()
 	c.readClock(response)
+	answer, _ := io.ReadAll(response.Body) // send has read it into memory
 	if response.StatusCode >= http.StatusMultipleChoices {
-		answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status alone will do
-		return "", &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer)}
+		return "", &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer), fixes[response.StatusCode]}
 	}
-	if err := json.NewDecoder(response.Body).Decode(result); err != nil {
+	if err := json.Unmarshal(answer, result); err != nil {
 		return "", fmt.Errorf("%s does not answer like Prism Central: %w", request.URL.Host, err)
 	}
 	return response.Header.Get("ETag"), nil
@@ -181,47 +177,4 @@ func (c *Client) readClock(response *http.Response) {
 			c.ahead.Store(int64(ahead.Round(time.Second)))
 		}
 	}
-}
-
-// get reads one v4 entity, and gives its ETag.
-func get[T any](ctx context.Context, c *Client, path string) (T, string, error) {
-	var answer struct{ Data T }
-	etag, err := c.exchange(ctx, http.MethodGet, path, "", nil, &answer)
-	return answer.Data, etag, err
-}
-
-// List reads every page of a v4 collection, such as clustermgmt/v4.2/config/hosts.
-func List[T any](ctx context.Context, c *Client, path string, query url.Values) ([]T, error) {
-	const limit = 100 // the most that Prism gives
-	var all []T
-	paged := url.Values{"$limit": {strconv.Itoa(limit)}}
-	maps.Copy(paged, query)
-	for page := 0; ; page++ {
-		paged.Set("$page", strconv.Itoa(page))
-		var answer struct{ Data []T }
-		if err := c.call(ctx, http.MethodGet, path+"?"+strings.ReplaceAll(paged.Encode(), "+", "%20"), nil, &answer); err != nil {
-			return nil, err
-		}
-		if all = append(all, answer.Data...); len(answer.Data) < limit {
-			return all, nil
-		}
-	}
-}
-
-// Where is a query for the entities whose field has a value.
-func Where(field, value string) url.Values {
-	return url.Values{"$filter": {fmt.Sprintf("%s eq '%s'", field, strings.ReplaceAll(value, "'", "''"))}}
-}
-
-// namedFrom is a query for the entities whose names begin with a prefix that holds no quote.
-func namedFrom(prefix string) url.Values {
-	return url.Values{"$filter": {"startswith(name,'" + prefix + "')"}}
-}
-
-// value is what an optional field of the SDK holds, or the zero value.
-func value[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
 }

@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
+	"golang.org/x/sync/singleflight"
 
 	"hcilab/internal/platform"
+	"hcilab/internal/store"
 )
 
 // driver acts on one fleet. modules/nutanix gives it these settings:
@@ -26,11 +29,12 @@ type driver struct {
 	platform.Config
 	client func() (*Client, error)
 
-	mu        sync.Mutex
-	evacuated map[string][]string // by node, the VMs that were unpinned for its maintenance
+	policies      sync.Map // by node, the id of the policy that holds VMs there
+	reads         singleflight.Group
+	metResiliency atomic.Bool // whether Prism Element has ever told it
 }
 
-// NewDriver gives the driver of a fleet on Nutanix, which is also a platform.Observer.
+// NewDriver gives the driver of a fleet on Nutanix, which is also a platform.Observer, Examiner and Surveyor.
 // Missing credentials are an error of each call, so that a run without actions needs none.
 func NewDriver(fleet platform.Config) (platform.Driver, error) {
 	return NewDriverWith(fleet, os.Getenv)
@@ -46,17 +50,20 @@ func NewDriverWith(fleet platform.Config, getenv func(string) string) (platform.
 		if err != nil {
 			return nil, err
 		}
+		settings.Dial = fleet.Book.DialContext
 		return NewClient(settings)
 	})
-	return &driver{Config: fleet, client: connect, evacuated: map[string][]string{}}, nil
+	return &driver{Config: fleet, client: connect}, nil
 }
 
 func (d *driver) Close() error {
 	if c, _ := d.client(); c != nil {
-		c.http.HTTPClient.CloseIdleConnections()
+		c.http.CloseIdleConnections()
 	}
 	return nil
 }
+
+const changeTries = 8
 
 // change does to a VM the action that decide picks for its present state, or nothing for "".
 func (d *driver) change(ctx context.Context, name string, decide func(config.Vm) (action string, body any)) error {
@@ -68,20 +75,28 @@ func (d *driver) change(ctx context.Context, name string, decide func(config.Vm)
 	if !ok {
 		return fmt.Errorf("%s is not a VM of this fleet", name)
 	}
+	var failure error
 	for try := 1; ; try++ {
 		vm, etag, err := get[config.Vm](ctx, c, vmsPath+"/"+id)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return errors.Join(failure, fmt.Errorf("%s: %w", name, err))
 		}
+		// Also after a failure, since Prism or an earlier request may have done the same meanwhile.
 		action, body := decide(vm)
 		if action == "" {
 			return nil
 		}
 		// A VM also changes by itself, as when Prism learns its address, and then the ETag is stale.
+		// The ETag also keeps a request whose answer was lost from being carried out twice.
+		if failure != nil && (try > changeTries || !isStale(failure) && !isOutage(failure)) {
+			return failure
+		}
 		if err = c.do(ctx, http.MethodPost, vmsPath+"/"+id+"/$actions/"+action, etag, body); err == nil {
 			return nil
-		} else if statusOf(err) != http.StatusPreconditionFailed || try == 5 {
-			return fmt.Errorf("%s: %s: %w", name, action, err)
+		}
+		failure = fmt.Errorf("%s: %s: %w", name, action, err)
+		if store.Sleep(ctx, time.Duration(try-1)*time.Second/2) != nil {
+			return failure
 		}
 	}
 }
@@ -103,31 +118,6 @@ func (d *driver) power(ctx context.Context, name string, state config.PowerState
 	})
 }
 
-// Migrate takes the VM's pin off, moves it, and pins it to its new host.
-func (d *driver) Migrate(ctx context.Context, name, node string) error {
-	host, err := d.host(node)
-	if err != nil {
-		return err
-	}
-	was, err := d.unpin(ctx, name, node)
-	if err != nil {
-		return err
-	}
-	err = d.change(ctx, name, func(vm config.Vm) (string, any) {
-		if hostOf(vm) == host {
-			return "", nil
-		}
-		to := config.NewVmMigrateToHostParams()
-		to.Host = config.NewHostReference()
-		to.Host.ExtId = &host
-		return "migrate-to-host", to
-	})
-	if err != nil {
-		return errors.Join(err, d.pin(ctx, name, was))
-	}
-	return d.pin(ctx, name, node)
-}
-
 func (d *driver) host(node string) (string, error) {
 	id, ok := d.Settings["host."+node]
 	if !ok {
@@ -137,50 +127,6 @@ func (d *driver) host(node string) (string, error) {
 }
 
 func hostOf(vm config.Vm) string { return value(value(vm.Host).ExtId) }
-
-// pinnedTo is the node that a VM's category ties it to, or "".
-func (d *driver) pinnedTo(vm config.Vm) string {
-	for key, id := range d.Settings {
-		if node, ok := strings.CutPrefix(key, "pin."); ok &&
-			slices.ContainsFunc(vm.Categories, func(c config.CategoryReference) bool { return value(c.ExtId) == id }) {
-			return node
-		}
-	}
-	return ""
-}
-
-func (d *driver) pinCategory(node string) []config.CategoryReference {
-	category := config.NewCategoryReference()
-	category.ExtId = new(d.Settings["pin."+node])
-	return []config.CategoryReference{*category}
-}
-
-// unpin frees a VM, unless it is pinned to the node keep, and gives the node that it was pinned to.
-func (d *driver) unpin(ctx context.Context, name, keep string) (was string, err error) {
-	err = d.change(ctx, name, func(vm config.Vm) (string, any) {
-		if was = d.pinnedTo(vm); was == "" || was == keep {
-			return "", nil
-		}
-		params := config.NewDisassociateVmCategoriesParams()
-		params.Categories = d.pinCategory(was)
-		return "disassociate-categories", params
-	})
-	return was, err
-}
-
-func (d *driver) pin(ctx context.Context, name, node string) error {
-	if d.Settings["pin."+node] == "" {
-		return nil
-	}
-	return d.change(ctx, name, func(vm config.Vm) (string, any) {
-		if d.pinnedTo(vm) == node {
-			return "", nil
-		}
-		params := config.NewAssociateVmCategoriesParams()
-		params.Categories = d.pinCategory(node)
-		return "associate-categories", params
-	})
-}
 
 // fleet reads the fleet's VMs, by their names in the plan.
 func (d *driver) fleet(ctx context.Context, c *Client) (map[string]config.Vm, error) {
@@ -210,7 +156,7 @@ func (d *driver) Locate(ctx context.Context) (map[string]string, error) {
 	}
 	nodes := map[string]string{}
 	for name, vm := range vms {
-		if node := cmp.Or(value(hosts[hostOf(vm)].HostName), d.pinnedTo(vm)); node != "" {
+		if node := cmp.Or(d.nameOf(hosts[hostOf(vm)]), d.pinnedTo(vm)); node != "" {
 			nodes[name] = node
 		}
 	}

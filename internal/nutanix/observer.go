@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/stats"
 	commonstats "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/stats"
-	vmstats "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/stats"
 
 	"hcilab/internal/record"
 )
@@ -58,11 +56,14 @@ func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
 	for _, container := range containers {
 		facts.Storage = append(facts.Storage, describe(container))
 	}
+	if facts.HA, err = d.ha(ctx, c); err != nil {
+		facts.Unavailable["HA"] = err.Error()
+	}
 	// The other series may come while this one is refused, and its absence then needs a reason.
 	now := time.Now()
-	probe := &window{from: now, to: now, ahead: time.Duration(c.ahead.Load())}
-	if err := d.sampleControllers(ctx, c, probe); statusOf(err)/100 == 4 && statusOf(err) != http.StatusTooManyRequests {
-		facts.Unavailable[record.ControllerCPU] = err.Error()
+	probe := &window{from: now.Add(-10 * sampling), to: now, ahead: time.Duration(c.ahead.Load())}
+	if err := d.sampleControllers(ctx, c, probe); len(probe.samples) == 0 && !isOutage(err) {
+		facts.Unavailable[record.ControllerCPU] = cmp.Or(err, errors.New("the cluster's Prism Element has no statistics of its controller VMs")).Error()
 	}
 	return facts, nil
 }
@@ -105,11 +106,16 @@ type window struct {
 	samples  []record.PlatformSample
 }
 
-// query asks for whole intervals, so that no mean is of a part of one.
+// span is by Prism's clock, and of whole intervals, so that no mean is of a part of one.
+func (w *window) span() (start, end time.Time) {
+	return w.from.Add(w.ahead - sampling).Truncate(sampling).UTC(), w.to.Add(w.ahead + sampling).Truncate(sampling).UTC()
+}
+
 func (w *window) query(fields string) string {
+	start, end := w.span()
 	q := url.Values{
-		"$startTime":        {w.from.Add(w.ahead - sampling).Truncate(sampling).UTC().Format(time.RFC3339)},
-		"$endTime":          {w.to.Add(w.ahead + sampling).Truncate(sampling).UTC().Format(time.RFC3339)},
+		"$startTime":        {start.Format(time.RFC3339)},
+		"$endTime":          {end.Format(time.RFC3339)},
 		"$samplingInterval": {strconv.Itoa(int(sampling.Seconds()))},
 		"$statType":         {commonstats.DOWNSAMPLINGOPERATOR_AVG.GetName()},
 	}
@@ -136,7 +142,7 @@ func (d *driver) Samples(ctx context.Context, from, to time.Time) ([]record.Plat
 		return nil, err
 	}
 	containers, err := d.containers(ctx, c) // which also reads Prism's clock
-	if err != nil && statusOf(err) == 0 {
+	if err != nil && (statusOf(err) == 0 || isOutage(err)) {
 		return nil, err
 	}
 	w := &window{from: from, to: to, ahead: time.Duration(c.ahead.Load())}
@@ -156,12 +162,14 @@ func about(what string, err error) error {
 	return fmt.Errorf("%s: %w", what, err)
 }
 
-// Each of these goes on past an entity that fails, and gives the first error.
+// Each of these goes on past an entity that fails, though not past an outage, and gives the first error.
 
 func sampleStorage(ctx context.Context, c *Client, w *window, containers []cluster.StorageContainer) (first error) {
 	for _, container := range containers {
 		s, _, err := get[stats.StorageContainerStats](ctx, c, "clustermgmt/v4.2/stats/storage-containers/"+value(container.ContainerExtId)+w.query(""))
-		first = cmp.Or(first, err)
+		if first = cmp.Or(first, err); isOutage(err) {
+			break
+		}
 		for _, p := range s.ControllerNumIops {
 			w.add(record.StorageIOPS, value(container.Name), p.Timestamp, p.Value, 1)
 		}
@@ -176,7 +184,9 @@ func (d *driver) sampleNodes(ctx context.Context, c *Client, w *window) (first e
 	for _, node := range d.nodes() {
 		path := "clustermgmt/v4.2/stats/clusters/" + d.Settings["cluster"] + "/hosts/" + d.Settings["host."+node]
 		s, _, err := get[stats.HostStats](ctx, c, path+w.query("hypervisorCpuUsagePpm"))
-		first = cmp.Or(first, err)
+		if first = cmp.Or(first, err); isOutage(err) {
+			break
+		}
 		for _, p := range s.HypervisorCpuUsagePpm {
 			w.add(record.NodeCPU, node, p.Timestamp, p.Value, ppmPerPercent)
 		}
@@ -184,17 +194,24 @@ func (d *driver) sampleNodes(ctx context.Context, c *Client, w *window) (first e
 	return first
 }
 
+// sampleControllers asks Prism Element, since the v4 API has no controller VM among its VMs.
 func (d *driver) sampleControllers(ctx context.Context, c *Client, w *window) error {
-	controllers, first := List[cluster.Cvm](ctx, c, clustersPath+"/"+d.Settings["cluster"]+"/cvms", nil)
+	controllers, first := d.controllers(ctx, c)
+	if first == nil && len(controllers) == 0 {
+		return errors.New("the cluster's Prism Element lists no controller VM")
+	}
+	start, end := w.span()
 	for _, node := range d.nodes() {
-		i := slices.IndexFunc(controllers, func(cvm cluster.Cvm) bool { return value(cvm.NodeExtId) == d.Settings["host."+node] })
-		if i < 0 {
+		controller, ok := controllers[d.Settings["host."+node]]
+		if !ok {
 			continue // a compute-only host has none
 		}
-		s, _, err := get[vmstats.VmStats](ctx, c, "vmm/v4.2/ahv/stats/vms/"+value(controllers[i].ExtId)+w.query("stats/hypervisorCpuUsagePpm"))
-		first = cmp.Or(first, err)
-		for _, p := range s.Stats {
-			w.add(record.ControllerCPU, node, p.Timestamp, p.HypervisorCpuUsagePpm, ppmPerPercent)
+		s, err := d.controllerCPU(ctx, c, controller, start, end)
+		if first = cmp.Or(first, err); isOutage(err) {
+			break
+		}
+		for i, ppm := range s.Values {
+			w.add(record.ControllerCPU, node, new(time.UnixMicro(s.StartTimeInUsecs).UTC().Add(time.Duration(i)*sampling)), ppm, ppmPerPercent)
 		}
 	}
 	return first

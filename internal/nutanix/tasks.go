@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -14,34 +14,91 @@ import (
 	"hcilab/internal/store"
 )
 
+// settleLimit bounds the wait for Prism Central to show what a task has done.
+const settleLimit = 5 * time.Minute
+
+// taskError is a task that ended without success.
+type taskError struct{ id, status, reason string }
+
+func (e *taskError) Error() string {
+	return fmt.Sprintf("the task %s %s: %s", e.id, e.status, e.reason)
+}
+
+func failureOf(id string, task prism.Task) error {
+	var reasons []string
+	for _, m := range task.ErrorMessages {
+		reason := value(m.Message)
+		if tag := strings.TrimSpace(value(m.Code) + " " + value(m.ErrorGroup)); tag != "" {
+			reason += " (" + tag + ")"
+		}
+		reasons = append(reasons, reason)
+	}
+	// Beside a message that says only that the operation failed, this one may have the cause.
+	if legacy := value(task.LegacyErrorMessage); !strings.Contains(strings.Join(reasons, ", "), legacy) {
+		reasons = append(reasons, legacy)
+	}
+	return &taskError{id, strings.ToLower(task.Status.GetName()), cmp.Or(strings.Join(reasons, ", "), "Prism gives no reason; see the task in its console")}
+}
+
 // do asks the v4 API for a change, and returns when its task has ended.
 func (c *Client) do(ctx context.Context, method, path, ifMatch string, body any) error {
 	var answer struct{ Data prism.TaskReference }
 	if _, err := c.exchange(ctx, method, path, ifMatch, body, &answer); err != nil {
 		return err
 	}
-	return c.await(ctx, value(answer.Data.ExtId))
+	if value(answer.Data.ExtId) == "" {
+		return fmt.Errorf("%s %s: the answer names no task", method, path)
+	}
+	return c.await(ctx, *answer.Data.ExtId)
 }
 
 // await outlasts a Prism Central that is down, as it may be while the task moves it to another host.
 func (c *Client) await(ctx context.Context, id string) error {
+	var err error
 	for pause := 200 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		task, _, err := get[prism.Task](ctx, c, tasksPath+"/"+id)
-		if status := statusOf(err); status/100 == 4 && status != http.StatusTooManyRequests {
+		if stopped := store.Sleep(ctx, pause); stopped != nil {
+			return fmt.Errorf("the task %s has not ended: %w", id, errors.Join(stopped, err))
+		}
+		var task prism.Task
+		if task, _, err = get[prism.Task](ctx, c, tasksPath+"/"+id); statusOf(err)/100 == 4 && !isOutage(err) {
 			return err
 		}
 		switch value(task.Status) {
 		case prism.TASKSTATUS_SUCCEEDED:
 			return nil
 		case prism.TASKSTATUS_FAILED, prism.TASKSTATUS_CANCELED:
-			var messages []string
-			for _, m := range task.ErrorMessages {
-				messages = append(messages, value(m.Message))
-			}
-			return fmt.Errorf("the task %s %s: %s", id, strings.ToLower(task.Status.GetName()), cmp.Or(strings.Join(messages, ", "), value(task.LegacyErrorMessage)))
+			return failureOf(id, task)
+		}
+	}
+}
+
+// unfinished lists everybody's tasks that have yet to end.
+func (c *Client) unfinished(ctx context.Context) ([]prism.Task, error) {
+	var terms []string
+	for _, status := range []prism.TaskStatus{prism.TASKSTATUS_QUEUED, prism.TASKSTATUS_RUNNING, prism.TASKSTATUS_CANCELING} {
+		terms = append(terms, "status eq Prism.Config.TaskStatus'"+status.GetName()+"'")
+	}
+	return List[prism.Task](ctx, c, tasksPath, url.Values{"$filter": {strings.Join(terms, " or ")}})
+}
+
+// settle asks until pending gives "", and outlasts an outage. Any other text says what is not yet so.
+func settle(ctx context.Context, pending func() (string, error)) error {
+	deadline := time.Now().Add(settleLimit)
+	for pause := 200 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+		what, err := pending()
+		switch {
+		case err == nil && what == "":
+			return nil
+		case err == nil:
+			err = errors.New(what)
+		case !isOutage(err):
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("after %s, %w", settleLimit, err)
 		}
 		if stopped := store.Sleep(ctx, pause); stopped != nil {
-			return fmt.Errorf("the task %s has not ended: %w", id, errors.Join(stopped, err))
+			return errors.Join(err, stopped)
 		}
 	}
 }

@@ -32,6 +32,7 @@ func (s *Server) clusterRoutes() map[string]handler {
 		"GET " + clustersPath + "/storage-containers": s.listContainers,
 		"GET /api/networking/v4.2/config/subnets":     s.listSubnets,
 		"GET /api/prism/v4.2/config/tasks/{id}":       s.getTask,
+		"GET /api/prism/v4.2/config/tasks":            s.listTasks,
 		"GET /api/nutanix/v3/tasks/{id}":              s.getTaskV3,
 
 		"GET " + images:              s.listImages,
@@ -55,39 +56,57 @@ func (s *Server) clusterRoutes() map[string]handler {
 		"GET " + clustersPath + "/clusters/{id}/cvms":            s.listControllers,
 		"GET " + stats + "/clusters/{cluster}/hosts/{id}":        s.hostStats,
 		"GET " + stats + "/storage-containers/{id}":              s.containerStats,
-		"GET /api/vmm/v4.2/ahv/stats/vms/{id}":                   s.controllerStats,
+
+		"GET /api/vmm/v4.2/ahv/policies/vm-host-affinity-policies/{id}/vm-compliance-states": s.listCompliance,
+
+		"GET " + elementPath + "v2.0/cluster/domain_fault_tolerance_status/{$}": s.proxy(s.resiliency),
+		"GET " + elementPath + "v2.0/ha/{$}":                                    s.proxy(s.getHA),
+		"GET " + elementPath + "v1/vms":                                         s.proxy(s.listControllersV1),
+		"GET " + elementPath + "v1/vms/{id}/stats/{$}":                          s.proxy(s.controllerStats),
 	}
 }
 
-func (s *Server) powerOff(r *http.Request) (reply, error) {
-	v, err := s.currentVM(r)
+// vmTask accepts an action on a VM whatever its ETag, and fails the task if that is stale by the time it runs.
+func (s *Server) vmTask(r *http.Request, operation Operation, work func(*vm) error) (reply, error) {
+	v, err := byID(s.vms, "VM", r.PathValue("id"))
 	if err != nil {
 		return reply{}, err
 	}
-	return s.accept(ChangeVM, entity{relVM, *v.ExtId, *v.Name}, func() error {
+	seen := r.Header.Get("If-Match")
+	if seen == "" {
+		return reply{}, checkETag(r, etag(*v.ExtId, v.version))
+	}
+	return s.accept(operation, entity{relVM, *v.ExtId, *v.Name}, func() error {
+		if seen != etag(*v.ExtId, v.version) {
+			return errStale
+		}
+		v.version++
+		return work(v)
+	})
+}
+
+func (s *Server) powerOff(r *http.Request) (reply, error) {
+	return s.vmTask(r, ChangeVM, func(v *vm) error {
 		if v.on == nil {
 			return errors.New("the VM is already off")
 		}
-		v.on, v.PowerState, v.Host = nil, config.POWERSTATE_OFF.Ref(), nil
-		v.version++
+		v.stop()
 		return nil
 	})
 }
 
+func (v *vm) stop() {
+	v.on, v.PowerState, v.Host = nil, config.POWERSTATE_OFF.Ref(), nil
+	v.version++
+}
+
 // vmAction serves an action on a VM whose body is a T.
 func vmAction[T any](s *Server, r *http.Request, operation Operation, work func(*vm, *T) error) (reply, error) {
-	v, err := s.currentVM(r)
-	if err != nil {
-		return reply{}, err
-	}
 	params, err := decode[T](r)
 	if err != nil {
 		return reply{}, err
 	}
-	return s.accept(operation, entity{relVM, *v.ExtId, *v.Name}, func() error {
-		v.version++
-		return work(v, params)
-	})
+	return s.vmTask(r, operation, func(v *vm) error { return work(v, params) })
 }
 
 func (s *Server) migrate(r *http.Request) (reply, error) {
@@ -112,6 +131,7 @@ func (s *Server) associate(r *http.Request) (reply, error) {
 	return vmAction(s, r, ChangeVM, func(v *vm, params *config.AssociateVmCategoriesParams) error {
 		err := s.checkCategories(ids(params.Categories))
 		if err == nil {
+			v.recategorize()
 			v.Categories = append(v.Categories, params.Categories...)
 		}
 		return err
@@ -121,6 +141,7 @@ func (s *Server) associate(r *http.Request) (reply, error) {
 func (s *Server) disassociate(r *http.Request) (reply, error) {
 	return vmAction(s, r, ChangeVM, func(v *vm, params *config.DisassociateVmCategoriesParams) error {
 		had := len(v.Categories)
+		v.recategorize()
 		v.Categories = slices.DeleteFunc(v.Categories, func(c config.CategoryReference) bool { return slices.Contains(ids(params.Categories), *c.ExtId) })
 		if had-len(v.Categories) != len(params.Categories) {
 			return errors.New("the VM does not have that category")
@@ -146,6 +167,7 @@ func (s *Server) enterMaintenance(r *http.Request) (reply, error) {
 		if !h.runsVMs() {
 			return errors.New("the host is in maintenance already")
 		}
+		s.lag(h)
 		InMaintenance(&h.Host)
 		for _, v := range s.vms {
 			if v.on != h {
@@ -179,6 +201,7 @@ func (s *Server) exitMaintenance(r *http.Request) (reply, error) {
 		if h.runsVMs() {
 			return errors.New("the host is not in maintenance")
 		}
+		s.lag(h)
 		outOfMaintenance(&h.Host)
 		return nil
 	})

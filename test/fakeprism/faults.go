@@ -21,12 +21,14 @@ type faults struct {
 	down           int
 	forbidden      string
 	ahead          time.Duration
+	restless       int
+	held           Operation
+	hostLag        time.Duration
+	rebuilding     int64
+	noStatistics   bool
+	canned         canned
 
-	perSecond int
-	second    time.Time
-	served    int
-	attempts  map[string]int
-	throttled int
+	limits
 }
 
 func (s *Server) set(change func(f *faults)) {
@@ -55,6 +57,21 @@ func (s *Server) HideAddresses() { s.set(func(f *faults) { f.noAddresses = true 
 // Down answers 502 to so many requests.
 func (s *Server) Down(requests int) { s.set(func(f *faults) { f.down = requests }) }
 
+// Restless changes a VM under each of the next so many tasks, which then fail for their stale ETag.
+func (s *Server) Restless(tasks int) { s.set(func(f *faults) { f.restless = tasks }) }
+
+// Hold keeps every such task running, with nothing done yet.
+func (s *Server) Hold(operation Operation) { s.set(func(f *faults) { f.held = operation }) }
+
+// LagHosts makes a host's maintenance show only so long after its task.
+func (s *Server) LagHosts(by time.Duration) { s.set(func(f *faults) { f.hostLag = by }) }
+
+// Degrade leaves so many bytes short of a copy. As on a real cluster, nothing in the v4 API shows it.
+func (s *Server) Degrade(bytes int64) { s.set(func(f *faults) { f.rebuilding = bytes }) }
+
+// HideControllerStatistics answers for a controller VM with no values.
+func (s *Server) HideControllerStatistics() { s.set(func(f *faults) { f.noStatistics = true }) }
+
 // Forbid answers 403 wherever the path holds part, as for a user without a privilege.
 func (s *Server) Forbid(part string) { s.set(func(f *faults) { f.forbidden = part }) }
 
@@ -66,36 +83,6 @@ func (s *Server) now() time.Time { return time.Now().Add(s.faults.ahead) }
 // Heal ends every fault.
 func (s *Server) Heal() { s.set(func(f *faults) { *f = faults{} }) }
 
-// Limit answers 429 beyond so many requests a second. So that a slow machine
-// meets the limit too, every 25th request is also refused once.
-func (s *Server) Limit(perSecond int) {
-	s.set(func(f *faults) { f.perSecond, f.attempts = perSecond, map[string]int{} })
-}
-
-// Throttled counts the answers of 429.
-func (s *Server) Throttled() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.faults.throttled
-}
-
-func (f *faults) throttles(r *http.Request) bool {
-	if f.perSecond == 0 {
-		return false
-	}
-	if now := time.Now(); now.Sub(f.second) >= time.Second {
-		f.second, f.served = now, 0
-	}
-	id := r.Header.Get("NTNX-Request-Id")
-	f.attempts[id]++
-	if f.served >= f.perSecond || (f.attempts[id] == 1 && len(f.attempts)%25 == 0) {
-		f.throttled++
-		return true
-	}
-	f.served++
-	return false
-}
-
 func (f *faults) failure(operation Operation, name string) error {
 	for _, rule := range f.failures {
 		if rule.operation == operation && strings.HasSuffix(name, rule.suffix) {
@@ -106,7 +93,14 @@ func (f *faults) failure(operation Operation, name string) error {
 }
 
 // admit decides whether a request is served at all. What it puts in the header goes with any answer.
-func (s *Server) admit(r *http.Request, _ http.Header) error {
+func (s *Server) admit(r *http.Request, header http.Header) error {
+	if s.centralIsDown() {
+		return canned{shape: Dropped}
+	}
+	if c := &s.faults.canned; c.left > 0 && strings.Contains(r.URL.Path, c.part) {
+		c.left--
+		return *c
+	}
 	if s.faults.down > 0 {
 		s.faults.down--
 		return refuse(http.StatusBadGateway, "Prism Central is starting")
@@ -118,7 +112,7 @@ func (s *Server) admit(r *http.Request, _ http.Header) error {
 	if (user != Username || password != Password) && r.Header.Get("X-Ntnx-Api-Key") != APIKey {
 		return refuse(http.StatusUnauthorized, "authentication failed")
 	}
-	if s.faults.throttles(r) {
+	if s.faults.throttles(r, header) {
 		return refuse(http.StatusTooManyRequests, "rate limit exceeded")
 	}
 	if r.Method != http.MethodGet && r.Method != http.MethodOptions {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"time"
 
 	"github.com/google/uuid"
 	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	clustercommon "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/config"
 	netcommon "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/common/v1/config"
 	netconfig "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/networking/v4/config"
 )
@@ -19,10 +21,17 @@ type host struct {
 	categories  []string // ids
 	specVersion int
 	controller  string // the id of its controller VM
+	stopped     bool   // whether that is off
+
+	shown      clusterconfig.Host // what Prism Central still shows of it
+	shownUntil time.Time
 }
 
 // HostName is the name of a cluster's host, counted from 0.
 func HostName(cluster string, index int) string { return fmt.Sprintf("%s-%03d", cluster, index) }
+
+// HostSerial is the serial number of a host's own board.
+func HostSerial(name string) string { return "SN-" + name }
 
 // AddCluster registers an AHV cluster whose hosts have no category. Change
 // what it returns only while no client is running.
@@ -63,6 +72,7 @@ func newHost(c *clusterconfig.Cluster, name string) *host {
 	h.Hypervisor.State = clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL.Ref()
 	h.Hypervisor.AcropolisConnectionState = clusterconfig.ACROPOLISCONNECTIONSTATE_CONNECTED.Ref()
 	h.ControllerVm = clusterconfig.NewControllerVmReference()
+	h.NodeSerial, h.BlockSerial = new(HostSerial(name)), new("BLOCK-"+*c.Name)
 	h.NumberOfCpuCores = new(int64(32))
 	return &host{Host: *h, controller: uuid.NewString()}
 }
@@ -80,6 +90,21 @@ func InMaintenance(h *clusterconfig.Host) {
 	h.Hypervisor.State = clusterconfig.HYPERVISORSTATE_ENTERED_MAINTENANCE_MODE.Ref()
 }
 
+// WithBMC is an edit for EditHost. Without it, Prism knows no address of a host's BMC.
+func WithBMC(address string) func(*clusterconfig.Host) {
+	return func(h *clusterconfig.Host) {
+		h.Ipmi = clusterconfig.NewIpmiReference()
+		h.Ipmi.Ip = ipAddress(address)
+	}
+}
+
+func ipAddress(address string) *clustercommon.IPAddress {
+	ip := clustercommon.NewIPAddress()
+	ip.Ipv4 = clustercommon.NewIPv4Address()
+	ip.Ipv4.Value = &address
+	return ip
+}
+
 // StorageOnly is an edit for EditHost.
 func StorageOnly(h *clusterconfig.Host) { h.HostType = clusterconfig.HOSTTYPEENUM_STORAGE_ONLY.Ref() }
 
@@ -94,6 +119,7 @@ func (s *Server) hostNamed(name string) *host {
 
 func (h *host) runsVMs() bool {
 	return *h.HostType != clusterconfig.HOSTTYPEENUM_STORAGE_ONLY &&
+		*h.Hypervisor.AcropolisConnectionState == clusterconfig.ACROPOLISCONNECTIONSTATE_CONNECTED &&
 		*h.Hypervisor.State == clusterconfig.HYPERVISORSTATE_ACROPOLIS_NORMAL
 }
 
@@ -132,7 +158,11 @@ func (s *Server) listClusters(r *http.Request) (reply, error) {
 }
 
 func (s *Server) listHosts(r *http.Request) (reply, error) {
-	return list(r, s.hosts, "extId", "hostName", "cluster/name", "cluster/uuid")
+	var hosts []*clusterconfig.Host
+	for _, h := range s.hosts {
+		hosts = append(hosts, h.view())
+	}
+	return list(r, hosts, "extId", "hostName", "cluster/name", "cluster/uuid")
 }
 
 func (s *Server) listContainers(r *http.Request) (reply, error) {
@@ -159,7 +189,10 @@ func (s *Server) hostAt(r *http.Request) (*host, error) {
 
 func (s *Server) getHost(r *http.Request) (reply, error) {
 	h, err := s.hostAt(r)
-	return found(h, etag(r.PathValue("id"), 0)), err
+	if err != nil {
+		return reply{}, err
+	}
+	return found(h.view(), etag(r.PathValue("id"), 0)), nil
 }
 
 func (s *Server) listControllers(r *http.Request) (reply, error) {

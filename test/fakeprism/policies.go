@@ -28,7 +28,7 @@ func share(categories []string, references []policies.CategoryReference) bool {
 // pinOf and spreadOf give the policy that applies to a VM: the oldest of those that name it.
 func (s *Server) pinOf(v *vm) *policies.VmHostAffinityPolicy {
 	for _, p := range s.pins {
-		if share(ids(v.Categories), p.VmCategories) {
+		if share(v.enforced(), p.VmCategories) {
 			return p
 		}
 	}

@@ -153,6 +153,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	if err == nil {
 		answer, err = h(r)
 	}
+	if c, ok := err.(canned); ok { //nolint:errorlint // never wrapped
+		c.write(w, r)
+		return
+	}
 	if err != nil {
 		answer = errorReply(r, err)
 	}

@@ -8,7 +8,6 @@ import (
 	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/stats"
 	commonstats "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/stats"
-	vmstats "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/stats"
 )
 
 // What the server measures, always, in Prism's own units.
@@ -76,19 +75,5 @@ func (s *Server) containerStats(r *http.Request) (reply, error) {
 	}
 	answer := stats.NewStorageContainerStats()
 	answer.ControllerNumIops, answer.ControllerAvgIoLatencyuSecs = series(ContainerIOPS), series(ContainerLatency)
-	return found(answer, ""), err
-}
-
-func (s *Server) controllerStats(r *http.Request) (reply, error) {
-	if !slices.ContainsFunc(s.hosts, func(h *host) bool { return h.controller == r.PathValue("id") }) {
-		return reply{}, refuse(http.StatusNotFound, "the simulator has statistics of controller VMs only")
-	}
-	moments, err := s.moments(r, "stats/hypervisorCpuUsagePpm")
-	answer := vmstats.NewVmStats()
-	for _, at := range moments {
-		tuple := vmstats.NewVmStatsTuple()
-		tuple.Timestamp, tuple.HypervisorCpuUsagePpm = &at, new(int64(ControllerCPUppm))
-		answer.Stats = append(answer.Stats, *tuple)
-	}
 	return found(answer, ""), err
 }

@@ -1,7 +1,11 @@
 package fakeprism
 
 import (
+	"errors"
+	"maps"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -32,6 +36,8 @@ const (
 // taskService begins a task's id in the v4 API.
 const taskService = "ZXJnb24=:"
 
+var errStale = errors.New("the VM has changed since it was read")
+
 type entity struct{ rel, id, name string }
 
 type task struct {
@@ -61,11 +67,18 @@ func (s *Server) poll(id string) (*task, prismconfig.TaskStatus, error) {
 	if t == nil {
 		return nil, 0, refuse(http.StatusNotFound, "no task has the id %q", id)
 	}
+	if t.polls < 2 && t.operation == s.faults.held {
+		return t, prismconfig.TASKSTATUS_RUNNING, nil
+	}
 	switch t.polls++; t.polls {
 	case 1:
 		return t, prismconfig.TASKSTATUS_RUNNING, nil
 	case 2:
-		if t.err = s.faults.failure(t.operation, t.entity.name); t.err == nil {
+		if v, err := byID(s.vms, "VM", t.entity.id); err == nil && s.faults.restless > 0 {
+			s.faults.restless--
+			v.version++
+			t.err = errStale
+		} else if t.err = s.faults.failure(t.operation, t.entity.name); t.err == nil {
 			t.err = t.work()
 		}
 	}
@@ -81,19 +94,62 @@ func (s *Server) getTask(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	return found(t.view(r.PathValue("id"), status), ""), nil
+}
+
+func (t *task) view(id string, status prismconfig.TaskStatus) *prismconfig.Task {
 	view := prismconfig.NewTask()
-	view.ExtId, view.Operation, view.Status = new(r.PathValue("id")), new(string(t.operation)), &status
-	switch status {
-	case prismconfig.TASKSTATUS_SUCCEEDED:
+	view.ExtId, view.Operation, view.Status = &id, new(string(t.operation)), &status
+	if status == prismconfig.TASKSTATUS_SUCCEEDED || t.operation == Maintenance {
 		affected := prismconfig.NewEntityReference()
 		affected.Rel, affected.ExtId, affected.Name = &t.entity.rel, &t.entity.id, &t.entity.name
-		view.EntitiesAffected, view.ProgressPercentage = []prismconfig.EntityReference{*affected}, new(100)
+		view.EntitiesAffected = []prismconfig.EntityReference{*affected}
+	}
+	switch status {
+	case prismconfig.TASKSTATUS_SUCCEEDED:
+		view.ProgressPercentage = new(100)
 	case prismconfig.TASKSTATUS_FAILED:
 		message := prismerror.NewAppMessage()
 		message.Message = new(t.err.Error())
+		if errors.Is(t.err, errStale) {
+			message.Code, message.ErrorGroup = new("VMM-30303"), new("VM_ETAG_MISMATCH")
+		}
 		view.ErrorMessages = []prismerror.AppMessage{*message}
 	}
-	return found(view, ""), nil
+	return view
+}
+
+var byStatus = regexp.MustCompile(`^(status eq Prism\.Config\.TaskStatus'(QUEUED|RUNNING|CANCELING)'( or |$))+$`)
+
+// listTasks moves none on.
+func (s *Server) listTasks(r *http.Request) (reply, error) {
+	query := r.URL.Query()
+	filter := query.Get("$filter")
+	if !byStatus.MatchString(filter) {
+		return reply{}, invalid("the simulator lists only unfinished tasks, by their status")
+	}
+	var views []*prismconfig.Task
+	for _, id := range slices.Sorted(maps.Keys(s.tasks)) {
+		if t := s.tasks[id]; t.polls < 2 && strings.Contains(filter, "RUNNING") {
+			views = append(views, t.view(taskService+id, prismconfig.TASKSTATUS_RUNNING))
+		}
+	}
+	query.Del("$filter")
+	r = r.Clone(r.Context())
+	r.URL.RawQuery = query.Encode()
+	return list(r, views)
+}
+
+// Unfinished counts the tasks of a kind that have yet to do their work.
+func (s *Server) Unfinished(operation Operation) (count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tasks {
+		if t.operation == operation && t.polls < 2 {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *Server) getTaskV3(r *http.Request) (reply, error) {

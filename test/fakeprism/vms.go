@@ -16,6 +16,7 @@ type vm struct {
 	received  Received
 	on        *host
 	version   int
+	late      lateCategories
 }
 
 // Received is a VM as the request to create it described it.
@@ -45,7 +46,9 @@ func (s *Server) RemoveVM(id string) {
 	s.vms = without(s.vms, v)
 }
 
-func (s *Server) listVMs(r *http.Request) (reply, error) { return list(r, s.vms, "extId", "name") }
+func (s *Server) listVMs(r *http.Request) (reply, error) {
+	return list(r, s.vms, "extId", "name", "cluster/extId")
+}
 
 func (s *Server) getVM(r *http.Request) (reply, error) {
 	v, err := byID(s.vms, "VM", r.PathValue("id"))

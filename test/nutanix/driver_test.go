@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/stretchr/testify/require"
 
@@ -101,15 +100,12 @@ func TestDriver(t *testing.T) {
 		nodes, err := d.Locate(ctx)
 		require.NoError(t, err)
 		require.NotEqual(t, host(0), nodes["vm-0"])
-		require.NoError(t, d.Ready(ctx))
+		require.NoError(t, healthOf(t, d).Ready(host(0)))
 		checkHostWithoutSamples(t, d.(hypervisor.Observer))
-		s.fake.Fail(fakeprism.MigrateVM, "-vm-0", "the host is still starting")
-		require.ErrorContains(t, d.ExitMaintenance(ctx, host(0)), "the host is still starting")
-		s.fake.Heal()
 		twice(t, func() error { return d.ExitMaintenance(ctx, host(0)) })
+		twice(t, func() error { return s.driver(t, settings).Migrate(ctx, "vm-0", host(0)) })
 		at(t, host(0))
 	})
-	t.Run("ready", func(t *testing.T) { checkReady(t, s, d) })
 	t.Run("facts", func(t *testing.T) { checkFacts(t, d.(hypervisor.Observer)) })
 	t.Run("samples", func(t *testing.T) { checkSamples(t, s, d.(hypervisor.Observer)) })
 
@@ -124,29 +120,12 @@ func TestDriver(t *testing.T) {
 	e.destroy(t, before)
 }
 
-func checkReady(t *testing.T, s *site, d hypervisor.Driver) {
-	ctx := t.Context()
-	s.fake.Down(1)
-	require.ErrorContains(t, d.Ready(ctx), "502")
-
-	connection := func(state cluster.AcropolisConnectionState) {
-		s.fake.EditHost(host(1), func(h *cluster.Host) { h.Hypervisor.AcropolisConnectionState = &state })
-	}
-	connection(cluster.ACROPOLISCONNECTIONSTATE_DISCONNECTED)
-	require.EqualError(t, d.Ready(ctx), "lab-001 is disconnected")
-	connection(cluster.ACROPOLISCONNECTIONSTATE_CONNECTED)
-
-	tolerance := s.cluster.Config.FaultToleranceState
-	tolerance.CurrentMaxFaultTolerance = new(0)
-	require.ErrorContains(t, d.Ready(ctx), "can tolerate 0 failures")
-	tolerance.CurrentMaxFaultTolerance = new(1)
-	require.NoError(t, d.Ready(ctx))
-}
-
 func checkFacts(t *testing.T, o hypervisor.Observer) {
 	facts, err := o.Facts(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, "AOS 7.5", facts.Version)
+	require.Equal(t, "best effort", facts.HA)
+	require.NotContains(t, facts.Unavailable, record.ControllerCPU)
 	require.Len(t, facts.Nodes, 3)
 	require.Equal(t, record.NodeFacts{Name: host(0), Hypervisor: "AHV 11.0", Model: "NX-SIM", CPUModel: "Simulated CPU", Cores: 32, MemoryBytes: 512 << 30}, facts.Nodes[0])
 	require.Equal(t, []record.StorageFacts{{Name: "fast", Type: "storage container", Replication: "RF2", Compression: "inline", Deduplication: "off"}}, facts.Storage)
@@ -177,13 +156,19 @@ func checkSamples(t *testing.T, s *site, o hypervisor.Observer) {
 	require.NoError(t, err)
 	require.Equal(t, want, values)
 
-	s.fake.Forbid("/ahv/stats/")
+	s.fake.Forbid("/v1/vms/")
 	values, err = lastMinute(t, o)
 	require.ErrorContains(t, err, "controller_cpu_percent: GET")
 	require.Len(t, values, 5, "all the rest")
 	facts, err := o.Facts(t.Context())
 	require.NoError(t, err)
 	require.Contains(t, facts.Unavailable[record.ControllerCPU], "403")
+
+	s.fake.Heal()
+	s.fake.HideControllerStatistics()
+	facts, err = o.Facts(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, facts.Unavailable[record.ControllerCPU], "no statistics of its controller VMs")
 }
 
 // Prism's -1 is no measurement.

@@ -15,6 +15,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
+	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
 )
@@ -27,7 +28,7 @@ func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
 	e := s.experiment(t, "stamp", nil)
 	bucket := testenv.Store(t)
 	blueprint, mark := platform.WithPowerCut(t, faultsBlueprint, "return", 2), filepath.Join(t.TempDir(), "mark")
-	controller, bmcs := platform.BMC(t, e.Options, host(2), platform.Identity{})
+	controller, bmcs := platform.BMC(t, e.Options, host(2), platform.Identity{Serials: []string{fakeprism.HostSerial(host(2))}})
 	e.set(t, vars{
 		"blueprint": blueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t),
 		"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}},
