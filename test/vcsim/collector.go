@@ -22,7 +22,21 @@ const (
 // provider waits for all its tasks at once. The simulator's own hands each
 // update to only one waiter, and the others hang. This one gives every waiter
 // the present state of all the session's filters.
+//
+// That is kinder than vCenter, which does not support concurrent waits on one
+// collector either. LoseUpdate gives a test what can come of them.
 type collector struct{ server *Server }
+
+const lostUpdate Task = "lostUpdate"
+
+// LoseUpdate has the next reconfiguration of the VM whose name ends in suffix succeed, and tells no waiter.
+func (s *Server) LoseUpdate(suffix string) { s.FailOnce(lostUpdate, suffix) }
+
+func (s *Server) lose(task types.ManagedObjectReference) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lost[task] = true
+}
 
 type filter struct {
 	session string
@@ -67,7 +81,7 @@ func (c *collector) live(session string) map[types.ManagedObjectReference]types.
 	defer c.server.mu.Unlock()
 	specs := map[types.ManagedObjectReference]types.PropertyFilterSpec{}
 	for ref, f := range c.server.filters {
-		if f.session == session {
+		if f.session == session && !c.server.lost[f.spec.ObjectSet[0].Obj] {
 			specs[ref] = f.spec
 		}
 	}

@@ -81,7 +81,7 @@ func (m *machine) RelocateVMTask(ctx *simulator.Context, request *types.Relocate
 			return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: m.task(ctx, "relocateVm", fault)}}
 		}
 	}
-	return m.VirtualMachine.RelocateVMTask(ctx, request)
+	return m.relocate(ctx, request)
 }
 
 func refusal(ctx *simulator.Context, vm types.ManagedObjectReference, to *simulator.HostSystem) types.BaseMethodFault {

@@ -90,7 +90,12 @@ func (m *machine) ReconfigVMTask(ctx *simulator.Context, request *types.Reconfig
 		m.Config.SwapPlacement = request.Spec.SwapPlacement
 	}
 	m.server.storePolicies(m.VirtualMachine, request.Spec)
-	return m.VirtualMachine.ReconfigVMTask(ctx, request)
+	m.server.chooseFormats(request.Spec)
+	response := m.VirtualMachine.ReconfigVMTask(ctx, request)
+	if m.server.takeFailure(lostUpdate, m.Name) {
+		m.server.lose(response.(*methods.ReconfigVM_TaskBody).Res.Returnval)
+	}
+	return response
 }
 
 // UpgradeVMTask accepts the version that the VM has. The provider asks for it
@@ -102,11 +107,12 @@ func (m *machine) UpgradeVMTask(ctx *simulator.Context, request *types.UpgradeVM
 	return &methods.UpgradeVM_TaskBody{Res: &types.UpgradeVM_TaskResponse{Returnval: m.task(ctx, "upgradeVm", nil)}}
 }
 
-// PowerOnVMTask can be made to fail.
+// PowerOnVMTask can be made to fail, and lets DRS choose the host.
 func (m *machine) PowerOnVMTask(ctx *simulator.Context, request *types.PowerOnVM_Task) soap.HasFault {
 	if task, failed := m.fail(ctx, PowerOn, m.Name); failed {
 		return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: task}}
 	}
+	m.place(ctx)
 	return m.VirtualMachine.PowerOnVMTask(ctx, request)
 }
 

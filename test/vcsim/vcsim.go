@@ -1,7 +1,7 @@
 // Package vcsim runs govmomi's vCenter simulator, with the overrides that the
 // unmodified Terraform provider needs.
 //
-// It runs no guests and has no DRS, but refuses a migration that a mandatory rule bars.
+// It runs no guests. It refuses a migration that a mandatory rule bars, and its DRS acts only at power-on.
 package vcsim
 
 import (
@@ -55,6 +55,11 @@ type Server struct {
 	failures map[failure]bool
 	clones   map[string]types.VirtualMachineCloneSpec
 	policies map[string]string
+	thinOnly map[string]bool
+	calls    map[string]bool
+	// lost holds the tasks of which no waiter hears.
+	lost      map[types.ManagedObjectReference]bool
+	automated bool
 }
 
 // starting serializes Start, because the simulator builds its inventory from package-level values.
@@ -77,18 +82,25 @@ func Start(t testing.TB, hosts int) *Server {
 		failures: map[failure]bool{},
 		clones:   map[string]types.VirtualMachineCloneSpec{},
 		policies: map[string]string{},
+		thinOnly: map[string]bool{},
+		calls:    map[string]bool{},
+		lost:     map[types.ManagedObjectReference]bool{},
 	}
+	s.SetFree(Datastore, ampleBytes)
+	s.SetFree(OtherDatastore, ampleBytes)
 	for _, entity := range model.Map().All("HostSystem") {
 		h := entity.(*simulator.HostSystem)
 		h.ConfigManager.DateTimeSystem = &types.ManagedObjectReference{Type: clockType, Value: h.Name}
 	}
 	model.Map().Handler = s.intercept
+	s.noting(model.Map())
 	model.Service.TLS = new(tls.Config)
 	model.Service.RegisterEndpoints = true
 	model.Service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword("tester", "vcsim-password")}
-	model.Service.RegisterSDK(s.policyService())
-	model.Service.RegisterSDK(s.vsanService())
+	model.Service.RegisterSDK(s.noting(s.policyService()))
+	model.Service.RegisterSDK(s.noting(s.vsanService()))
 	server := model.Service.NewServer()
+	checkUploads(model.Service.ServeMux)
 	// Server.Close waits for every request, and a wait for updates may never end.
 	t.Cleanup(func() { _ = server.Config.Close() })
 
@@ -103,15 +115,25 @@ func Start(t testing.TB, hosts int) *Server {
 		s.Hosts = append(s.Hosts, fmt.Sprintf("%s_H%d", Cluster, i))
 	}
 
-	var err error
-	s.Client, err = govmomi.NewClient(context.Background(), server.URL, true)
-	require.NoError(t, err)
+	s.Client = Connect(t, server.URL, true)
 	s.Finder = find.NewFinder(s.Client.Client)
 	datacenter, err := s.Finder.Datacenter(context.Background(), Datacenter)
 	require.NoError(t, err)
 	s.Finder.SetDatacenter(datacenter)
 	s.AddTemplate(t, s.Folder(t, ""), Template, 1)
 	return s
+}
+
+// Connect logs a test in to a vCenter, as the user in the address.
+func Connect(t testing.TB, address *url.URL, insecure bool) *govmomi.Client {
+	t.Helper()
+	anonymous := *address
+	anonymous.User = nil
+	client, err := govmomi.NewClient(t.Context(), &anonymous, insecure)
+	require.NoError(t, err)
+	client.UserAgent = TestAgent
+	require.NoError(t, client.Login(t.Context(), address.User))
+	return client
 }
 
 // Restart makes vCenter forget every session but the Server's own.

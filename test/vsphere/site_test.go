@@ -101,8 +101,7 @@ func connect(t *testing.T, tfvars []byte, env map[string]string) *site {
 	s.user = url.UserPassword(env["VSPHERE_USER"], env["VSPHERE_PASSWORD"])
 	address.User = s.user
 	insecure, _ := strconv.ParseBool(env["VSPHERE_ALLOW_UNVERIFIED_SSL"])
-	s.client, err = govmomi.NewClient(t.Context(), address, insecure)
-	require.NoError(t, err)
+	s.client = vcsim.Connect(t, address, insecure)
 	t.Cleanup(func() { assert.NoError(t, s.client.Logout(context.Background())) })
 
 	s.finder = find.NewFinder(s.client.Client)
