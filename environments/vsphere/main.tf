@@ -1,8 +1,13 @@
+locals {
+  # The provider can miss the end of a task, and then waits this long before it says so.
+  api_timeout_minutes = coalesce(var.api_timeout_minutes, var.disk_provisioning == "eager" ? 120 : 10)
+}
+
 provider "vsphere" {
   vsphere_server = var.vsphere_server
   user           = var.vsphere_user
   password       = var.vsphere_password
-  api_timeout    = var.api_timeout_minutes
+  api_timeout    = local.api_timeout_minutes
 }
 
 module "vsphere" {
@@ -33,6 +38,7 @@ module "vsphere" {
   addresses          = var.addresses
   storage            = var.storage
   storage_policies   = var.storage_policies
+  storage_copies     = var.storage_copies
   image              = var.image
   folder             = var.folder
   name_prefix        = var.name_prefix

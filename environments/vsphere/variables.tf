@@ -189,6 +189,13 @@ variable "storage_policies" {
   nullable    = false
 }
 
+variable "storage_copies" {
+  description = "By storage class, the datastore's free space that one byte of a disk takes: 3 for vSAN's three mirrors, 1.34 for RAID-5, 1 for VMFS or NFS. A class without one counts 2."
+  type        = map(number)
+  default     = {}
+  nullable    = false
+}
+
 variable "image" {
   description = "The golden image: `name` of a template, or `source`, the path or URL of an OVA to upload."
   type = object({
@@ -272,8 +279,12 @@ variable "vsphere_password" {
 }
 
 variable "api_timeout_minutes" {
-  description = "How long the provider waits for one change to a VM. Zeroing eager disks can take an hour or more."
+  description = "How long the provider waits for one change to a VM. Null means 10, or 120 with eager disks, whose zeroing can take an hour or more."
   type        = number
-  default     = 120
-  nullable    = false
+  default     = null
+
+  validation {
+    condition     = var.api_timeout_minutes == null ? true : var.api_timeout_minutes >= 1 && floor(var.api_timeout_minutes) == var.api_timeout_minutes
+    error_message = "api_timeout_minutes must be a whole number from 1 up."
+  }
 }

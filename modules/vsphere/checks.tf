@@ -10,9 +10,12 @@ locals {
 # Stands for the fleet. It refuses, once and not for each VM, what vSphere cannot
 # build, and it replaces the things that the provider would only rename.
 resource "terraform_data" "fleet" {
+  input            = local.likely_free_bytes
   triggers_replace = module.experiment.fleet_id
 
   lifecycle {
+    ignore_changes = [input]
+
     precondition {
       condition     = length(local.unmapped_classes) == 0
       error_message = "The blueprint uses storage classes that the input storage does not map to a datastore: ${join(", ", local.unmapped_classes)}."
@@ -32,17 +35,11 @@ resource "terraform_data" "fleet" {
       condition     = length(local.long_names) == 0
       error_message = "A host name has at most 63 characters. Shorten name_prefix, or the group's name in: ${join(", ", local.long_names)}."
     }
-  }
-}
 
-locals {
-  moved_vms = [for key, vm in vsphere_virtual_machine.this : key if vm.host_system_id != local.host_ids[local.vms[key].node]]
-}
-
-check "placement" {
-  # The blueprint's own moves matter only to a later run on the same VMs.
-  assert {
-    condition     = alltrue([for key in local.moved_vms : !var.keep_fleet && contains(local.mobile_groups, local.vms[key].group)])
-    error_message = "VMs have left the hosts that the plan gives for them: ${join(", ", local.moved_vms)}. Apply does not move them back. Migrate them in vCenter, or destroy the fleet."
+    # The input is the space that there was when the fleet was planned. A fleet that has none on record is not judged.
+    postcondition {
+      condition     = self.input == null ? true : alltrue([for class, free in self.input : free >= local.least_free_bytes[class]])
+      error_message = join("\n", concat([for class, free in coalesce(self.input, {}) : format(local.no_space[class], free / local.gib) if free < local.least_free_bytes[class]], [local.space_advice]))
+    }
   }
 }

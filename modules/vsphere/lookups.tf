@@ -4,6 +4,9 @@ locals {
   parent_folder = var.folder == null ? "" : trim(var.folder, "/")
   host_ids      = { for node, host in data.vsphere_host.this : node => host.id }
 
+  # The plan reports a class that storage does not map; until then it counts as the default.
+  datastore_ids = { for class in local.classes_in_use : class => data.vsphere_datastore.this[contains(keys(var.storage), class) ? class : "default"].id }
+
   classes_in_use = toset(concat(["default"], flatten([
     for vm in local.vms : [for disk in vm.disks : coalesce(disk.storage, "default")]
   ])))

@@ -245,6 +245,23 @@ variable "storage_policies" {
   }
 }
 
+variable "storage_copies" {
+  description = "By storage class, the datastore's free space that one byte of a disk takes: 3 for vSAN's three mirrors, 1.34 for RAID-5, 1 for VMFS or NFS. A class without one counts 2."
+  type        = map(number)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(keys(var.storage_copies), keys(var.storage))) == 0
+    error_message = "storage_copies names classes that storage does not map: ${join(", ", setsubtract(keys(var.storage_copies), keys(var.storage)))}."
+  }
+
+  validation {
+    condition     = alltrue([for copies in var.storage_copies : coalesce(copies, 0) > 0])
+    error_message = "Each of storage_copies must be a number above 0, such as 2 for two mirrors."
+  }
+}
+
 variable "image" {
   description = "The golden image: `name` of a template, or `source`, the path or URL of an OVA to upload."
   type = object({

@@ -14,6 +14,13 @@ locals {
   }
 
   policy_ids = { for class, policy in data.vsphere_storage_policy.this : class => policy.id }
+
+  # Each data disk as "<label>/<GiB>/<datastore>", with "/<policy>" if its class has one.
+  planned_disks = {
+    for key, disks in local.data_disks : key => [
+      for disk in disks : join("/", compact([disk.label, disk.size, local.datastore_ids[disk.class], lookup(local.policy_ids, disk.class, "")]))
+    ]
+  }
 }
 
 resource "vsphere_virtual_machine" "this" {
@@ -23,12 +30,12 @@ resource "vsphere_virtual_machine" "this" {
   annotation = "hcilab fleet ${module.experiment.fleet_id}"
   folder     = vsphere_folder.fleet.path
 
-  # New guestinfo alone would only reboot the VM, old disks and all.
+  # Notes which fleet the VM was made for.
   replace_trigger = terraform_data.fleet.id
 
   resource_pool_id  = data.vsphere_compute_cluster.this.resource_pool_id
-  host_system_id    = local.host_ids[each.value.node]
-  datastore_id      = data.vsphere_datastore.this["default"].id
+  host_system_id    = contains(local.placed_by_hcilab, each.key) ? null : local.host_ids[each.value.node]
+  datastore_id      = local.datastore_ids["default"]
   storage_policy_id = lookup(local.policy_ids, "default", null)
 
   guest_id = local.guest_id
@@ -87,13 +94,42 @@ resource "vsphere_virtual_machine" "this" {
       size              = disk.value.size
       thin_provisioned  = var.disk_provisioning == "thin"
       eagerly_scrub     = var.disk_provisioning == "eager"
-      datastore_id      = data.vsphere_datastore.this[disk.value.class].id
+      datastore_id      = local.datastore_ids[disk.value.class]
       storage_policy_id = lookup(local.policy_ids, disk.value.class, null)
     }
   }
 
+  depends_on = [terraform_data.space]
+
   lifecycle {
-    # Otherwise an apply would migrate a moved VM back, in the middle of a run. The check "placement" reports it.
-    ignore_changes = [host_system_id]
+    # A VM is made once and never edited. The provider would reboot it for new guestinfo, migrate it
+    # back in the middle of a run, and fail over a disk whose format the datastore chose for itself.
+    ignore_changes       = all
+    replace_triggered_by = [terraform_data.fleet]
+
+    postcondition {
+      condition     = self.replace_trigger == terraform_data.fleet.id
+      error_message = "${each.key} is left over from an earlier fleet. Run `terraform destroy`, and apply again."
+    }
+
+    postcondition {
+      condition     = self.num_cpus == each.value.cpus && self.memory == each.value.memory_mib
+      error_message = "${each.key} has ${self.num_cpus} vCPUs and ${self.memory} MiB of memory, and the plan gives it ${each.value.cpus} and ${each.value.memory_mib}. Undo the change in vCenter, or run `terraform destroy` and apply again."
+    }
+
+    postcondition {
+      condition = length(setsubtract(local.planned_disks[each.key], flatten([
+        for disk in self.disk : [
+          "${disk.label}/${disk.size}/${disk.datastore_id}",
+          "${disk.label}/${disk.size}/${disk.datastore_id}/${disk.storage_policy_id == null ? "" : disk.storage_policy_id}",
+        ]
+      ]))) == 0
+      error_message = join("\n", concat(
+        ["${each.key} has data disks that are not as planned, so its figures would be of other storage."],
+        ["Planned (disk/GiB/datastore/policy): ${join(", ", local.planned_disks[each.key])}"],
+        ["Found: ${join(", ", [for disk in self.disk : join("/", compact([disk.label, disk.size, disk.datastore_id, disk.storage_policy_id])) if disk.label != "boot"])}"],
+        ["If DRS started the VM on another host, the provider moved its disks to the default datastore: apply with wait = true and drs_rules = true, or set DRS to manual. Otherwise they were changed in vCenter, by hand or by Storage DRS. Run `terraform destroy` first."],
+      ))
+    }
   }
 }

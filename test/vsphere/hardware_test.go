@@ -94,7 +94,7 @@ func TestHardware(t *testing.T) {
 	// A setting that the report does not show still gives a new fleet, never an edit to a running one.
 	e.set(vars{"addresses": vars{"cidr": "192.0.2.0/24", "first": "192.0.2.10"}})
 	out := terraform.Plan(t, e.Options)
-	require.Contains(t, out, `vsphere_virtual_machine.this["vm-0"] must be replaced`)
+	require.Contains(t, out, `vsphere_virtual_machine.this["vm-0"] will be replaced`)
 	require.NotContains(t, out, "updated in-place")
 	requireNoSecret(t, out)
 }

@@ -201,6 +201,18 @@ func TestFailedTasks(t *testing.T) {
 	require.Len(t, s.rules(t, outputs.FleetID), 2)
 }
 
+func TestALostUpdateEndsTheApply(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	e := s.experiment(t, "wide", vars{"api_timeout_minutes": 1})
+	before := s.snapshot(t, e)
+	s.sim.LoseUpdate("-vm-0")
+	e.requireApplyError("error reconfiguring virtual machine", "context deadline exceeded")
+	s.fleet(t, e.apply())
+	e.destroy()
+	require.Equal(t, before, s.snapshot(t, e))
+}
+
 func TestChangesMadeInVCenter(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 2)
@@ -216,11 +228,11 @@ func TestChangesMadeInVCenter(t *testing.T) {
 		require.NoError(t, task.Wait(t.Context()))
 	}
 
-	// An edit is put right in place, but a VM that has moved stays where it is, with a warning.
+	// A harmless edit is left alone, and a VM that has moved stays where it is, with a warning.
 	wait(vm.Reconfigure(t.Context(), types.VirtualMachineConfigSpec{Annotation: "edited"}))
 	wait(vm.Relocate(t.Context(), types.VirtualMachineRelocateSpec{Host: vms["vm-1"].raw.Runtime.Host}, types.VirtualMachineMovePriorityDefaultPriority))
 	out := platform.OneLine(terraform.Apply(t, e.Options))
-	require.Contains(t, out, "0 added, 1 changed, 0 destroyed")
+	require.Contains(t, out, "0 added, 0 changed, 0 destroyed")
 	require.Contains(t, out, "VMs have left the hosts that the plan gives for them: vm-0.")
 	host, err := vm.HostSystem(t.Context())
 	require.NoError(t, err)

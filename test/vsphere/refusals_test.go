@@ -59,8 +59,8 @@ func TestPlanRefuses(t *testing.T) {
 		},
 		{
 			"settings that contradict each other",
-			vars{"image": vars{"source": missingOVA}, "linked_clones": true, "storage_policies": vars{"gold": vcsim.Policy}},
-			[]string{"cannot give linked clones", "storage does not map: gold"},
+			vars{"image": vars{"source": missingOVA}, "linked_clones": true, "storage_policies": vars{"gold": vcsim.Policy}, "storage_copies": vars{"tin": 0}},
+			[]string{"cannot give linked clones", "storage does not map: gold", "storage does not map: tin", "a number above 0"},
 		},
 		{
 			"controllers that cannot be right",

@@ -193,5 +193,5 @@ func TestKeptFleet(t *testing.T) {
 	platform.RequireEmptyPlan(t, e.Options)
 
 	e.set(vars{"disk_provisioning": "eager"})
-	require.Contains(t, terraform.Plan(t, e.Options), `vsphere_virtual_machine.this["vm-0"] must be replaced`)
+	require.Contains(t, terraform.Plan(t, e.Options), `vsphere_virtual_machine.this["vm-0"] will be replaced`)
 }
