@@ -18,8 +18,13 @@ const nodesFile = "nodes.json"
 // nodeStates is what has been done to a fleet's nodes.
 type nodeStates struct {
 	Off map[string]bool `json:"off"`
-	// Maintenance lists, for each node in it, the VMs that go back afterwards.
-	Maintenance map[string][]string `json:"maintenance"`
+	// Maintenance has a key for each node that is in it, or entering it.
+	Maintenance map[string]any `json:"maintenance"`
+}
+
+func (n nodeStates) inMaintenance(node string) bool {
+	_, in := n.Maintenance[node]
+	return in
 }
 
 // closed says why a node takes no running VM, if it does not.
@@ -27,7 +32,7 @@ func (n nodeStates) closed(node string) error {
 	if n.Off[node] {
 		return fmt.Errorf("%s is powered off", node)
 	}
-	if _, in := n.Maintenance[node]; in {
+	if n.inMaintenance(node) {
 		return fmt.Errorf("%s is in maintenance", node)
 	}
 	return nil
@@ -65,7 +70,7 @@ func (d *driver) with(ctx context.Context, vm string, work func(*guest) error) e
 func (d *driver) nodes(named ...string) ([]string, nodeStates, error) {
 	states, err := readJSON[nodeStates](filepath.Join(d.dir, nodesFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		states = nodeStates{Off: map[string]bool{}, Maintenance: map[string][]string{}}
+		states = nodeStates{Off: map[string]bool{}, Maintenance: map[string]any{}}
 	} else if err != nil {
 		return nil, states, err
 	}
@@ -140,17 +145,40 @@ func (d *driver) Locate(context.Context) (map[string]string, error) {
 	return placement, nil
 }
 
-func (d *driver) Ready(context.Context) error {
-	all, states, err := d.nodes()
+// Ready is nil unless a node is off.
+func (d *driver) Ready(ctx context.Context) error {
+	health, err := d.Health(ctx)
 	if err != nil {
 		return err
 	}
-	for _, node := range all {
-		if states.Off[node] {
-			return states.closed(node)
-		}
+	health.Hosts = slices.DeleteFunc(health.Hosts, func(host platform.HostHealth) bool { return host.Trouble == "" })
+	return health.Ready()
+}
+
+// Health tolerates the loss of all nodes but one, since a node holds no data.
+func (d *driver) Health(ctx context.Context) (platform.Health, error) {
+	all, states, err := d.nodes()
+	if err != nil {
+		return platform.Health{}, err
 	}
-	return nil
+	placement, err := d.Locate(ctx)
+	if err != nil {
+		return platform.Health{}, err
+	}
+	occupied := slices.Collect(maps.Values(placement))
+	health := platform.Health{Tolerates: len(all) - 1}
+	for _, node := range all {
+		host := platform.HostHealth{Name: node}
+		host.InMaintenance = states.inMaintenance(node) && !slices.Contains(occupied, node)
+		switch {
+		case states.Off[node]:
+			host.Trouble = "is powered off"
+		case states.inMaintenance(node) && !host.InMaintenance:
+			host.Trouble = "is entering maintenance"
+		}
+		health.Hosts = append(health.Hosts, host)
+	}
+	return health, nil
 }
 
 // on lists the VMs on a node.
@@ -196,7 +224,7 @@ func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
 		if len(vms) > 0 && len(open) == 0 {
 			return fmt.Errorf("no other node can take the VMs of %s; add one to `nodes`", node)
 		}
-		states.Maintenance[node] = slices.Compact(slices.Sorted(slices.Values(append(states.Maintenance[node], vms...))))
+		states.Maintenance[node] = true
 		return nil
 	})
 	for i := 0; err == nil && i < len(vms); i++ {
@@ -205,22 +233,12 @@ func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
 	return err
 }
 
-// ExitMaintenance brings the node's VMs back.
+// ExitMaintenance opens the node, and moves no VM back.
 func (d *driver) ExitMaintenance(ctx context.Context, node string) error {
-	_, states, err := d.nodes(node)
-	if err != nil {
-		return err
-	}
-	if states.Off[node] {
-		return states.closed(node)
-	}
-	// The node opens last, so that a second try still knows who is away.
-	for _, vm := range states.Maintenance[node] {
-		if err := d.with(ctx, vm, func(g *guest) error { return g.migrate(ctx, node) }); err != nil {
-			return err
-		}
-	}
 	return d.changeNode(ctx, node, func(_ []string, states nodeStates) error {
+		if states.Off[node] {
+			return states.closed(node)
+		}
 		delete(states.Maintenance, node)
 		return nil
 	})

@@ -3,10 +3,10 @@ package local
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -136,28 +136,41 @@ func TestNodes(t *testing.T) {
 	other := d.process(t, "vm-1")
 	check(t, d.SetNodePower(ctx, "a", false))
 	d.want(t, "vm-0", "a", false)
-	wantError(t, d.Ready(ctx), "a is powered off")
+	wantError(t, must(d.Health(ctx))(t).Ready(), "a is powered off")
+	check(t, must(d.Health(ctx))(t).Ready("a"))
 	wantError(t, d.PowerOn(ctx, "vm-0"), "a is powered off")
 	wantError(t, d.Migrate(ctx, "vm-1", "a"), "a is powered off")
 	check(t, d.SetNodePower(ctx, "a", true))
-	check(t, d.Ready(ctx))
+	check(t, must(d.Health(ctx))(t).Ready())
 	d.want(t, "vm-0", "a", true)
 	if !other.alive() {
 		t.Error("the power of one node touched a VM on another")
 	}
 
-	home := must(d.Locate(ctx))(t)
 	for _, node := range []string{"c", "a", "a"} {
 		check(t, d.EnterMaintenance(ctx, node))
 	}
 	d.want(t, "vm-0", "b", true)
 	wantError(t, d.EnterMaintenance(ctx, "b"), "no other node")
+	want := []platform.HostHealth{{Name: "a", InMaintenance: true}, {Name: "b"}, {Name: "c", InMaintenance: true}}
+	if health := must(d.Health(ctx))(t); !slices.Equal(health.Hosts, want) || health.Tolerates != 2 {
+		t.Errorf("in maintenance the health is %+v", health)
+	}
+	wantError(t, d.Migrate(ctx, "vm-0", "a"), "a is in maintenance")
 	for _, node := range []string{"a", "a", "c"} {
 		check(t, d.ExitMaintenance(ctx, node))
 	}
-	if now := must(d.Locate(ctx))(t); !maps.Equal(now, home) {
-		t.Errorf("after maintenance the VMs are at %v", now)
-	}
+	check(t, must(d.Health(ctx))(t).Ready())
+	d.want(t, "vm-0", "b", true)
+	check(t, d.Migrate(ctx, "vm-0", "a"))
+	d.want(t, "vm-0", "a", true)
+
+	// What an hcilab that was killed before it had moved the VMs leaves behind.
+	check(t, d.changeNode(ctx, "a", func(_ []string, states nodeStates) error {
+		states.Maintenance["a"] = true
+		return nil
+	}))
+	wantError(t, must(d.Health(ctx))(t).Ready(), "a is entering maintenance")
 
 	check(t, terminate(ctx, filepath.Join(d.vms["vm-1"], qemuRecord), 0))
 	wantError(t, unplannedEnd(d.vms["vm-1"]), "has ended")

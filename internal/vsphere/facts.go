@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vmware/govmomi/pbm"
-	pbmtypes "github.com/vmware/govmomi/pbm/types"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 	"github.com/vmware/govmomi/vsan"
@@ -25,12 +23,13 @@ func (d *Driver) Facts(ctx context.Context) (facts record.PlatformFacts, err err
 			Version:     fmt.Sprintf("vCenter %s build %s", about.Version, about.Build),
 			Unavailable: map[string]string{record.ControllerCPU: "vSphere has no storage controller VM; vSAN's work is part of each node's CPU"},
 		}
-		hosts, err := d.readHosts(ctx, s, d.nodes(), "summary.hardware", "summary.config")
+		c, err := d.readCluster(ctx, s, "summary.hardware", "summary.config")
 		if err != nil {
 			return err
 		}
+		facts.HA = describeHA(c.config.DasConfig)
 		for _, node := range d.nodes() {
-			facts.Nodes = append(facts.Nodes, nodeFacts(node, hosts[node]))
+			facts.Nodes = append(facts.Nodes, nodeFacts(node, c.hosts[node]))
 		}
 		return d.addStorage(ctx, s, &facts)
 	})
@@ -61,13 +60,13 @@ func (d *Driver) addStorage(ctx context.Context, s *session, facts *record.Platf
 	if err != nil {
 		return err
 	}
-	policies, err := readPolicies(ctx, s, vms)
+	policies, err := readPolicies(ctx, s, vms, datastores)
 	if err != nil {
 		facts.Unavailable["policy"] = err.Error()
 	}
 	for id, datastore := range datastores {
 		storage := record.StorageFacts{Name: datastore.Summary.Name, Type: datastore.Summary.Type}
-		storage.Policy = joinDistinct(policies[id], func(p *pbmtypes.PbmCapabilityProfile) string { return p.Name })
+		storage.Policy = joinDistinct(policies[id], func(p *policy) string { return p.Name })
 		reason := errors.New("vCenter knows this only of vSAN")
 		if isVSAN(datastore) {
 			storage.Replication = joinDistinct(policies[id], replication)
@@ -118,64 +117,6 @@ func (d *Driver) addEfficiency(ctx context.Context, s *session, datastore mo.Dat
 }
 
 func isTrue(b *bool) bool { return b != nil && *b }
-
-// readPolicies gives the storage policies of the VMs' data disks, by their datastore's id.
-func readPolicies(ctx context.Context, s *session, vms map[string]mo.VirtualMachine) (map[string][]*pbmtypes.PbmCapabilityProfile, error) {
-	client, err := pbm.NewClient(ctx, s.Client.Client)
-	if err != nil {
-		return nil, err
-	}
-	ids := map[string][]pbmtypes.PbmProfileId{}
-	for _, vm := range vms {
-		for _, disk := range dataDisks(vm) {
-			found, err := client.QueryAssociatedProfile(ctx, pbmtypes.PbmServerObjectRef{
-				ObjectType: string(pbmtypes.PbmObjectTypeVirtualDiskId), Key: fmt.Sprintf("%s:%d", vm.Self.Value, disk.key),
-			})
-			if err != nil {
-				return nil, err
-			}
-			if len(found) > 0 && !slices.Contains(ids[disk.datastore.Value], found[0]) {
-				ids[disk.datastore.Value] = append(ids[disk.datastore.Value], found[0])
-			}
-		}
-	}
-	policies := map[string][]*pbmtypes.PbmCapabilityProfile{}
-	for datastore := range ids {
-		profiles, err := client.RetrieveContent(ctx, ids[datastore])
-		if err != nil {
-			return nil, err
-		}
-		for _, profile := range profiles {
-			if policy, ok := profile.(*pbmtypes.PbmCapabilityProfile); ok {
-				policies[datastore] = append(policies[datastore], policy)
-			}
-		}
-	}
-	return policies, nil
-}
-
-// replication spells out a vSAN policy's redundancy, as "FTT 1, RAID-5/6 (Erasure Coding) - Capacity".
-func replication(policy *pbmtypes.PbmCapabilityProfile) string {
-	constraints, ok := policy.Constraints.(*pbmtypes.PbmCapabilitySubProfileConstraints)
-	if !ok {
-		return ""
-	}
-	words := map[string]string{"hostFailuresToTolerate": "FTT ", "subFailuresToTolerate": "FTT within a site ", "replicaPreference": ""}
-	var parts []string
-	for _, rules := range constraints.SubProfiles {
-		for _, capability := range rules.Capability {
-			for _, constraint := range capability.Constraint {
-				for _, property := range constraint.PropertyInstance {
-					if word, ok := words[property.Id]; ok && capability.Id.Namespace == "VSAN" {
-						parts = append(parts, fmt.Sprint(word, property.Value))
-					}
-				}
-			}
-		}
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, ", ")
-}
 
 func joinDistinct[T any](items []T, text func(T) string) string {
 	distinct := map[string]bool{}

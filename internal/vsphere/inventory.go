@@ -23,6 +23,8 @@ func (d *Driver) findVM(ctx context.Context, s *session, name string) (ref, erro
 	if known, ok := s.vms.Load(uuid); ok {
 		return known.(ref), nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
 	found, err := object.NewSearchIndex(s.Client.Client).FindAllByUuid(ctx, nil, uuid, true, nil)
 	switch {
 	case err != nil:
@@ -63,7 +65,7 @@ func (d *Driver) readHosts(ctx context.Context, s *session, nodes []string, prop
 		}
 		refs[node] = host
 	}
-	hosts, err := read[mo.HostSystem](ctx, s, refs, append(properties, "name", "parent"))
+	hosts, err := read[mo.HostSystem](ctx, s, refs, slices.Concat(properties, []string{"name", "parent"}))
 	for node, host := range hosts {
 		// The provider takes an inventory path or a pattern for a name.
 		if named, _ := path.Match(path.Base(node), host.Name); !named || host.Parent == nil || *host.Parent != d.cluster {
@@ -71,6 +73,15 @@ func (d *Driver) readHosts(ctx context.Context, s *session, nodes []string, prop
 		}
 	}
 	return hosts, err
+}
+
+// byID makes references into what read takes.
+func byID(refs []ref) map[string]ref {
+	named := map[string]ref{}
+	for _, r := range refs {
+		named[r.Value] = r
+	}
+	return named
 }
 
 // read fetches properties of several objects in one call.

@@ -10,42 +10,48 @@ import (
 
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
-	"github.com/vmware/govmomi/task"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// enterTask is the description id of a task that takes a host into maintenance.
-const enterTask = "HostSystem.enterMaintenanceMode"
+// Description ids of the tasks that take a host into maintenance, and out of it.
+const (
+	enterTask = "HostSystem.enterMaintenanceMode"
+	exitTask  = "HostSystem.exitMaintenanceMode"
+)
 
 func connected(host mo.HostSystem) bool {
 	return host.Runtime.ConnectionState == types.HostSystemConnectionStateConnected
 }
 
-// onHost gives work a host whose state is current, and its unfinished tasks that enter maintenance.
-func (d *Driver) onHost(ctx context.Context, node string, work func(*session, mo.HostSystem, []*object.Task) error) error {
-	return d.do(ctx, func(s *session) error {
-		hosts, err := d.readHosts(ctx, s, []string{node}, "runtime.connectionState", "runtime.inMaintenanceMode", "recentTask")
+// settledHost gives a host's state at a moment when no task is changing it. It first hands each such task to meet.
+func (d *Driver) settledHost(ctx context.Context, s *session, node string, meet func(types.TaskInfo) error) (mo.HostSystem, error) {
+	for {
+		// Tasks are read before the state, or one that ended in between would be missed in both.
+		hosts, err := d.readHosts(ctx, s, []string{node}, "runtime.connectionState", "recentTask")
 		if err != nil {
-			return err
+			return mo.HostSystem{}, err
 		}
-		host := hosts[node]
-		if !connected(host) {
-			return fmt.Errorf("%s is %s", node, host.Runtime.ConnectionState)
+		if !connected(hosts[node]) {
+			return mo.HostSystem{}, fmt.Errorf("%s is %s", node, hosts[node].Runtime.ConnectionState)
 		}
-		var entering []*object.Task
-		for _, r := range host.RecentTask {
-			var t mo.Task
-			switch err := s.RetrieveOne(ctx, r, []string{"info"}, &t); {
-			case fault.Is(err, &types.ManagedObjectNotFound{}): // no longer recent
-			case err != nil:
-				return err
-			case t.Info.DescriptionId == enterTask && t.Info.CompleteTime == nil:
-				entering = append(entering, object.NewTask(s.Client.Client, r))
+		changes, err := s.unfinished(ctx, hosts[node].RecentTask, enterTask, exitTask)
+		if err != nil {
+			return mo.HostSystem{}, err
+		}
+		if len(changes) == 0 {
+			hosts, err = d.readHosts(ctx, s, []string{node}, "runtime.inMaintenanceMode")
+			return hosts[node], err
+		}
+		for _, change := range changes {
+			if err := meet(change); err != nil {
+				return mo.HostSystem{}, err
 			}
 		}
-		return work(s, host, entering)
-	})
+		if err := s.outlast(ctx, changes); err != nil {
+			return mo.HostSystem{}, err
+		}
+	}
 }
 
 // EnterMaintenance first moves the run's VMs off the node, since DRS is told to
@@ -54,40 +60,51 @@ func (d *Driver) onHost(ctx context.Context, node string, work func(*session, mo
 func (d *Driver) EnterMaintenance(ctx context.Context, node string) error {
 	d.leaving.Store(node, true)
 	defer d.leaving.Delete(node)
-	return d.onHost(ctx, node, func(s *session, host mo.HostSystem, entering []*object.Task) error {
-		if host.Runtime.InMaintenanceMode {
-			return nil
+	return d.do(ctx, func(s *session) error {
+		host, err := d.settledHost(ctx, s, node, func(change types.TaskInfo) error {
+			if change.DescriptionId != enterTask {
+				return nil
+			}
+			// It is what a killed hcilab left under way, and may be waiting for the run's VMs.
+			if err := d.evacuate(ctx, s, node); err != nil {
+				return err
+			}
+			return s.await(ctx, object.NewTask(s.Client.Client, change.Task))
+		})
+		if err != nil || host.Runtime.InMaintenanceMode {
+			return err
 		}
 		if err := d.evacuate(ctx, s, node); err != nil {
 			return err
-		}
-		if len(entering) > 0 {
-			return s.await(ctx, entering[0])
 		}
 		return s.finish(ctx)(object.NewHostSystem(s.Client.Client, host.Self).EnterMaintenanceMode(ctx, 0, false, nil))
 	})
 }
 
-// ExitMaintenance also calls off an entry that a killed hcilab left under way. It moves no VM back.
+// ExitMaintenance also calls off an entry that is under way. It moves no VM back.
 func (d *Driver) ExitMaintenance(ctx context.Context, node string) error {
-	return d.onHost(ctx, node, func(s *session, host mo.HostSystem, entering []*object.Task) error {
-		inMaintenance := host.Runtime.InMaintenanceMode
-		for _, t := range entering {
-			_ = t.Cancel(ctx) // it may end by itself first, which the wait shows
-			err := s.await(ctx, t)
-			if err != nil && !errors.As(err, new(task.Error)) {
-				return err
+	if _, leaving := d.leaving.Load(node); leaving {
+		return fmt.Errorf("%s is still being emptied for maintenance", node)
+	}
+	return d.do(ctx, func(s *session) error {
+		host, err := d.settledHost(ctx, s, node, func(change types.TaskInfo) error {
+			if change.DescriptionId != enterTask {
+				return nil
 			}
-			inMaintenance = inMaintenance || err == nil
-		}
-		if !inMaintenance {
+			// Any other failure means that it is ending by itself, which the wait shows.
+			if err := object.NewTask(s.Client.Client, change.Task).Cancel(ctx); fault.Is(err, &types.NoPermission{}) {
+				return fmt.Errorf("calling off the entry of %s into maintenance needs the privilege Global.CancelTask: %w", node, err)
+			}
 			return nil
+		})
+		if err != nil || !host.Runtime.InMaintenanceMode {
+			return err
 		}
 		return s.finish(ctx)(object.NewHostSystem(s.Client.Client, host.Self).ExitMaintenanceMode(ctx, 0))
 	})
 }
 
-// evacuate migrates the run's running VMs from a node, each to the node that then has the fewest.
+// evacuate migrates the run's VMs from a node, each to the node that then has the fewest. One that is off goes too, or it could not be started.
 func (d *Driver) evacuate(ctx context.Context, s *session, node string) error {
 	// One node at a time, so that a node that leaves next finds the VMs that were sent to it.
 	d.evacuation.Lock()
@@ -101,18 +118,18 @@ func (d *Driver) evacuate(ctx context.Context, s *session, node string) error {
 	if err != nil {
 		return err
 	}
-	vms, err := d.readFleet(ctx, s, "runtime.host", "runtime.powerState")
+	vms, err := d.readFleet(ctx, s, "runtime.host")
 	if err != nil {
 		return err
 	}
-	running := map[ref][]string{}
+	held := map[ref][]string{}
 	for _, name := range slices.Sorted(maps.Keys(vms)) {
-		if now := vms[name].Runtime; now.Host != nil && now.PowerState == types.VirtualMachinePowerStatePoweredOn {
-			running[*now.Host] = append(running[*now.Host], name)
+		if now := vms[name].Runtime; now.Host != nil {
+			held[*now.Host] = append(held[*now.Host], name)
 		}
 	}
 	targets := slices.DeleteFunc(staying, func(n string) bool { return !connected(hosts[n]) || hosts[n].Runtime.InMaintenanceMode })
-	movers := running[d.hosts[node]]
+	movers := held[d.hosts[node]]
 	if len(movers) > 0 && len(targets) == 0 {
 		return fmt.Errorf("none of the run's other nodes can take the VMs of %s; add one to nodes", node)
 	}
@@ -120,8 +137,8 @@ func (d *Driver) evacuate(ctx context.Context, s *session, node string) error {
 	var moves sync.WaitGroup
 	errs := make([]error, len(movers))
 	for i, name := range movers {
-		to := slices.MinFunc(targets, func(a, b string) int { return len(running[d.hosts[a]]) - len(running[d.hosts[b]]) })
-		running[d.hosts[to]] = append(running[d.hosts[to]], name)
+		to := slices.MinFunc(targets, func(a, b string) int { return len(held[d.hosts[a]]) - len(held[d.hosts[b]]) })
+		held[d.hosts[to]] = append(held[d.hosts[to]], name)
 		moves.Go(func() {
 			if err := d.Migrate(ctx, name, to); err != nil {
 				errs[i] = fmt.Errorf("moving %s to %s: %w", name, to, err)

@@ -93,14 +93,14 @@ func (d *Driver) storageSamples(ctx context.Context, s *session, from, to time.T
 	if err != nil {
 		return nil, err
 	}
-	var reachable []ref
+	var asked []ref
 	for _, vm := range vms {
 		if vm.Runtime.ConnectionState == types.VirtualMachineConnectionStateConnected && len(dataDisks(vm)) > 0 {
-			reachable = append(reachable, vm.Self)
+			asked = append(asked, vm.Self)
 		}
 	}
 	// A sum over part of the fleet would look right and be wrong, so any error gives none.
-	readings, err := s.query(ctx, reachable, "*", from, to, diskReads, diskWrites, readLatency, writeLatency)
+	readings, err := s.query(ctx, asked, "*", from, to, diskReads, diskWrites, readLatency, writeLatency)
 	if err != nil {
 		return nil, err
 	}

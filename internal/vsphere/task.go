@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vmware/govmomi/fault"
@@ -13,15 +14,24 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// await polls a task until it ends, also through an outage of vCenter. If ctx
-// ends first it cancels the task, which must not take effect behind our back.
-// govmomi's own wait would report a cancelled context as success.
+// await waits for a task. If ctx ends first it cancels the task, which must not take effect behind our back.
 func (s *session) await(ctx context.Context, t *object.Task) error {
+	err := s.poll(ctx, t.Reference())
+	if err != nil && ctx.Err() != nil {
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		_ = t.Cancel(grace) // not every task can be
+	}
+	return err
+}
+
+// poll reads a task until it ends, also through an outage of vCenter. govmomi's own wait would report a cancelled context as success.
+func (s *session) poll(ctx context.Context, t ref) error {
 	var unreachable error
 	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		tasks, err := read[mo.Task](ctx, s, map[string]ref{"the task": t.Reference()}, []string{"info"})
+		tasks, err := read[mo.Task](ctx, s, map[string]ref{"the task": t}, []string{"info"})
 		switch info := tasks["the task"].Info; {
-		case fault.Is(err, &types.NotAuthenticated{}) || fault.Is(err, &types.ManagedObjectNotFound{}):
+		case loggedOut(err) || fault.Is(err, &types.ManagedObjectNotFound{}):
 			return fmt.Errorf("vCenter lost the task: %w", err)
 		case info.State == types.TaskInfoStateSuccess:
 			return nil
@@ -33,10 +43,7 @@ func (s *session) await(ctx context.Context, t *object.Task) error {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-			_ = t.Cancel(grace) // not every task can be
-			cancel()
-			return errors.Join(fmt.Errorf("vCenter's task %s has not ended: %w", t.Reference().Value, context.Cause(ctx)), unreachable)
+			return errors.Join(fmt.Errorf("vCenter's task %s has not ended: %w", t.Value, context.Cause(ctx)), unreachable)
 		}
 	}
 }
@@ -49,4 +56,29 @@ func (s *session) finish(ctx context.Context) func(*object.Task, error) error {
 		}
 		return s.await(ctx, t)
 	}
+}
+
+// unfinished gives those of an object's recent tasks that have not ended, and have one of these description ids.
+func (s *session) unfinished(ctx context.Context, recent []ref, kinds ...string) (tasks []types.TaskInfo, err error) {
+	for _, r := range recent {
+		found, err := read[mo.Task](ctx, s, map[string]ref{"a task": r}, []string{"info"})
+		switch info := found["a task"].Info; {
+		case fault.Is(err, &types.ManagedObjectNotFound{}): // no longer recent
+		case err != nil:
+			return nil, err
+		case slices.Contains(kinds, info.DescriptionId) && (info.State == types.TaskInfoStateQueued || info.State == types.TaskInfoStateRunning):
+			tasks = append(tasks, info)
+		}
+	}
+	return tasks, nil
+}
+
+// outlast waits for tasks that this process did not begin. How they end shows in their object's state.
+func (s *session) outlast(ctx context.Context, tasks []types.TaskInfo) error {
+	for _, info := range tasks {
+		if err := s.poll(ctx, info.Task); err != nil && !errors.As(err, new(task.Error)) && !fault.Is(err, &types.ManagedObjectNotFound{}) {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +11,15 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// onVM gives work a VM whose state is current. vCenter goes on reporting the last state that it saw of a VM whose host is down.
+// reachable is nil if a VM's state is current. vCenter goes on reporting the last state that it saw of a VM whose host is down.
+func reachable(name string, vm mo.VirtualMachine) error {
+	if vm.Runtime.ConnectionState != types.VirtualMachineConnectionStateConnected {
+		return fmt.Errorf("%s is %s; its host may be down", name, vm.Runtime.ConnectionState)
+	}
+	return nil
+}
+
+// onVM gives work a VM whose state is current.
 func (d *Driver) onVM(ctx context.Context, name string, work func(*session, *object.VirtualMachine, mo.VirtualMachine) error) error {
 	return d.do(ctx, func(s *session) error {
 		vms, err := d.readVMs(ctx, s, []string{name}, "runtime", "snapshot")
@@ -18,8 +27,8 @@ func (d *Driver) onVM(ctx context.Context, name string, work func(*session, *obj
 			return err
 		}
 		vm := vms[name]
-		if vm.Runtime.ConnectionState != types.VirtualMachineConnectionStateConnected {
-			return fmt.Errorf("%s is %s; its host may be down", name, vm.Runtime.ConnectionState)
+		if err := reachable(name, vm); err != nil {
+			return err
 		}
 		return work(s, object.NewVirtualMachine(s.Client.Client, vm.Self), vm)
 	})
@@ -57,19 +66,56 @@ func (d *Driver) PowerOn(ctx context.Context, name string) error {
 	})
 }
 
-// Migrate moves a VM to a node by vMotion. Its disks stay where they are.
+// moveTasks are the description ids of the tasks that move a VM, whether a user or DRS began them.
+var moveTasks = []string{"VirtualMachine.relocate", "VirtualMachine.migrate", "Drm.ExecuteVMotionLRO"}
+
+// Migrate moves a VM to a node, by vMotion if it runs. Its DRS rules and overrides name the VM, so they go with it.
 func (d *Driver) Migrate(ctx context.Context, name, node string) error {
-	return d.onVM(ctx, name, func(s *session, vm *object.VirtualMachine, now mo.VirtualMachine) error {
+	return d.do(ctx, func(s *session) error {
 		hosts, err := d.readHosts(ctx, s, []string{node})
 		if err != nil {
 			return err
 		}
 		host := hosts[node].Self
-		if now.Runtime.Host != nil && *now.Runtime.Host == host {
-			return nil
+		arrived := func(vm mo.VirtualMachine) bool { return vm.Runtime.Host != nil && *vm.Runtime.Host == host }
+		before, err := d.settledVM(ctx, s, name)
+		if err != nil || arrived(before) {
+			return err
 		}
-		return s.finish(ctx)(vm.Relocate(ctx, types.VirtualMachineRelocateSpec{Host: &host}, types.VirtualMachineMovePriorityHighPriority))
+		// With a datastore in the request, vCenter would move every disk there that has no locator. With a host alone it touches no disk or policy.
+		failure := s.finish(ctx)(object.NewVirtualMachine(s.Client.Client, before.Self).Relocate(ctx,
+			types.VirtualMachineRelocateSpec{Host: &host}, types.VirtualMachineMovePriorityHighPriority))
+		// DRS may have been quicker, to satisfy the VM's rule.
+		after, err := d.settledVM(ctx, s, name)
+		switch {
+		case err != nil:
+			return cmp.Or(failure, err)
+		case !arrived(after):
+			return cmp.Or(failure, fmt.Errorf("%s left %s as soon as it arrived; see DRS's settings for it", name, node))
+		case !slices.EqualFunc(dataDisks(before), dataDisks(after), func(a, b dataDisk) bool { return a.datastore == b.datastore }):
+			return fmt.Errorf("a disk of %s changed its datastore during the migration, so the run would measure other storage; turn Storage DRS off for the fleet", name)
+		}
+		return nil
 	})
+}
+
+// settledVM gives a VM's host and disks once no move is under way, such as one that a killed hcilab began.
+func (d *Driver) settledVM(ctx context.Context, s *session, name string) (mo.VirtualMachine, error) {
+	vms, err := d.readVMs(ctx, s, []string{name}, "recentTask")
+	if err != nil {
+		return mo.VirtualMachine{}, err
+	}
+	moves, err := s.unfinished(ctx, vms[name].RecentTask, moveTasks...)
+	if err == nil {
+		err = s.outlast(ctx, moves)
+	}
+	if err == nil {
+		vms, err = d.readVMs(ctx, s, []string{name}, "runtime", "config.hardware.device")
+	}
+	if err != nil {
+		return mo.VirtualMachine{}, err
+	}
+	return vms[name], reachable(name, vms[name])
 }
 
 // Snapshot takes one of the disks alone, without memory and without quiescing.

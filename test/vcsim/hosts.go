@@ -22,8 +22,14 @@ type State struct {
 	Ahead time.Duration
 	// Dead names a host that answers nothing, though vCenter has yet to notice.
 	Dead string
-	// VSANHealth counts vSAN's objects by their state.
+	// VSANHealth counts vSAN's objects by their state. Nil is all healthy, and empty is an answer without any.
 	VSANHealth map[string]int32
+	// Resyncing counts the objects that vSAN is copying, each with 1 GiB to go.
+	Resyncing int64
+	// VSANPolicies has the id of each vSAN object's storage policy.
+	VSANPolicies []string
+	// VSANDown makes vSAN's service fail, which starts after vCenter's own.
+	VSANDown bool
 }
 
 // Set changes the state.
@@ -71,7 +77,8 @@ func (h *host) EnterMaintenanceModeTask(ctx *simulator.Context, request *types.E
 	}
 	task := simulator.CreateTask(h.HostSystem, "enterMaintenanceMode", nil)
 	task.Info.State, task.Info.Cancelable = types.TaskInfoStateRunning, true
-	return &methods.EnterMaintenanceMode_TaskBody{Res: &types.EnterMaintenanceMode_TaskResponse{Returnval: ctx.Map.Put(task).Reference()}}
+	task.Info.Task = ctx.Map.Put(task).Reference()
+	return &methods.EnterMaintenanceMode_TaskBody{Res: &types.EnterMaintenanceMode_TaskResponse{Returnval: task.Info.Task}}
 }
 
 // RelocateVMTask refuses a host that is in maintenance, or that a mandatory VM-to-host rule bars.

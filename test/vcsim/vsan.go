@@ -12,13 +12,22 @@ import (
 // vsanUUID has to be part of the datastore's URL, which in the simulator is its folder.
 const vsanUUID = Datacenter + "-" + Datastore
 
-// MakeVSAN makes Datastore pass for the cluster's vSAN, with compression and without deduplication.
+// MakeVSAN turns vSAN on, with compression and without deduplication, and makes Datastore pass for its datastore.
 func (s *Server) MakeVSAN() {
 	for _, entity := range s.registry.All("Datastore") {
 		if datastore := entity.(*simulator.Datastore); datastore.Name == Datastore {
 			s.registry.WithLock(new(simulator.Context), datastore, func() { datastore.Summary.Type = "vsan" })
 		}
 	}
+	s.Configure(func(config *types.ClusterConfigInfoEx) {
+		config.VsanConfigInfo = &types.VsanClusterConfigInfo{Enabled: new(true)}
+	})
+}
+
+// Configure changes the cluster's settings, also those that the simulator would drop from a request.
+func (s *Server) Configure(change func(*types.ClusterConfigInfoEx)) {
+	cluster := s.registry.Any("ClusterComputeResource").(*simulator.ClusterComputeResource)
+	s.registry.WithLock(new(simulator.Context), cluster, func() { change(cluster.ConfigurationEx.(*types.ClusterConfigInfoEx)) })
 }
 
 // vsanService answers for the cluster's vSAN settings and for the health of its objects.
@@ -42,13 +51,30 @@ func (*vsanSystem) VsanClusterGetConfig(*vsantypes.VsanClusterGetConfig) soap.Ha
 }
 
 func (v *vsanSystem) VsanQueryObjectIdentities(request *vsantypes.VsanQueryObjectIdentities) soap.HasFault {
+	state, _ := v.server.now()
+	if state.VSANDown {
+		return &vsanmethods.VsanQueryObjectIdentitiesBody{Fault_: simulator.Fault("the vSAN health service is starting", &types.SystemError{})}
+	}
 	answer := &vsantypes.VsanObjectIdentityAndHealth{}
 	if request.IncludeHealth != nil && *request.IncludeHealth {
 		answer.Health = &vsantypes.VsanObjectOverallHealth{}
-		state, _ := v.server.now()
+		if state.VSANHealth == nil {
+			state.VSANHealth = map[string]int32{"healthy": 9, "inaccessible": 0}
+		}
 		for health, count := range state.VSANHealth {
 			answer.Health.ObjectHealthDetail = append(answer.Health.ObjectHealthDetail, vsantypes.VsanObjectHealth{Health: health, NumObjects: count})
 		}
 	}
+	if request.IncludeObjIdentity != nil && *request.IncludeObjIdentity {
+		for _, id := range state.VSANPolicies {
+			answer.Identities = append(answer.Identities, vsantypes.VsanObjectIdentity{Type: "vdisk", SpbmProfileUuid: id})
+		}
+	}
 	return &vsanmethods.VsanQueryObjectIdentitiesBody{Res: &vsantypes.VsanQueryObjectIdentitiesResponse{Returnval: answer}}
+}
+
+func (v *vsanSystem) QuerySyncingVsanObjectsSummary(*vsantypes.QuerySyncingVsanObjectsSummary) soap.HasFault {
+	state, _ := v.server.now()
+	left := vsantypes.VsanHostVsanObjectSyncQueryResult{TotalObjectsToSync: state.Resyncing, TotalBytesToSync: state.Resyncing << 30}
+	return &vsanmethods.QuerySyncingVsanObjectsSummaryBody{Res: &vsantypes.QuerySyncingVsanObjectsSummaryResponse{Returnval: left}}
 }

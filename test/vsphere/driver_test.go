@@ -195,7 +195,7 @@ func TestDriverReady(t *testing.T) {
 	} {
 		b.Set(state)
 		require.ErrorContains(t, d.Ready(ctx), reason)
-		b.Set(vcsim.State{VSANHealth: map[string]int32{"healthy": 9, "datamove": 1, "inaccessible": 0}})
+		b.Set(vcsim.State{VSANHealth: map[string]int32{"healthy": 9, "inaccessible": 0}})
 		require.NoError(t, d.Ready(ctx))
 		b.Restart(t)
 		require.NoError(t, d.Ready(ctx), "after vCenter has forgotten the session")

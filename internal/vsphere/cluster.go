@@ -1,0 +1,93 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// cluster is the whole of it, whichever hosts the run uses.
+type cluster struct {
+	config types.ClusterConfigInfoEx
+	// hosts has the run's by their names in the plan, and the others by their names in vCenter.
+	hosts      map[string]mo.HostSystem
+	datastores []ref
+}
+
+func (d *Driver) readCluster(ctx context.Context, s *session, hostProperties ...string) (c cluster, err error) {
+	if c.hosts, err = d.readHosts(ctx, s, d.nodes(), hostProperties...); err != nil {
+		return c, err
+	}
+	found, err := read[mo.ClusterComputeResource](ctx, s, map[string]ref{"the cluster": d.cluster}, []string{"configurationEx", "host", "datastore"})
+	if err != nil {
+		return c, err
+	}
+	whole := found["the cluster"]
+	if config, ok := whole.ConfigurationEx.(*types.ClusterConfigInfoEx); ok {
+		c.config = *config
+	}
+	c.datastores = whole.Datastore
+	rest := byID(whole.Host)
+	for _, host := range d.hosts {
+		delete(rest, host.Value)
+	}
+	others, err := read[mo.HostSystem](ctx, s, rest, slices.Concat(hostProperties, []string{"name"}))
+	for _, host := range others {
+		c.hosts[host.Name] = host
+	}
+	return c, err
+}
+
+func (c cluster) hasVSAN() bool {
+	return c.config.VsanConfigInfo != nil && isTrue(c.config.VsanConfigInfo.Enabled)
+}
+
+func (c cluster) hasESA() bool { return c.hasVSAN() && isTrue(c.config.VsanConfigInfo.VsanEsaEnabled) }
+
+// failoverLevel is how many failed hosts HA keeps room for, or 0 if it keeps none.
+func failoverLevel(ha types.ClusterDasConfigInfo) int {
+	if !isTrue(ha.Enabled) || !isTrue(ha.AdmissionControlEnabled) {
+		return 0
+	}
+	level := ha.FailoverLevel
+	switch policy := ha.AdmissionControlPolicy.(type) {
+	case *types.ClusterFailoverResourcesAdmissionControlPolicy:
+		level = policy.FailoverLevel
+	case *types.ClusterFailoverLevelAdmissionControlPolicy:
+		level = policy.FailoverLevel
+	case *types.ClusterFailoverHostAdmissionControlPolicy:
+		level = policy.FailoverLevel
+	}
+	return max(int(level), 1) // unset means 1
+}
+
+// describeHA says whether HA restarts a failed host's VMs, and what it sets aside for them.
+func describeHA(ha types.ClusterDasConfigInfo) string {
+	if !isTrue(ha.Enabled) {
+		return "vSphere HA off"
+	}
+	text := "vSphere HA on"
+	switch {
+	case ha.HostMonitoring == string(types.ClusterDasConfigInfoServiceStateDisabled):
+		text += ", but without host monitoring, so it restarts no VM"
+	case ha.DefaultVmSettings != nil && ha.DefaultVmSettings.RestartPriority == string(types.ClusterDasVmSettingsRestartPriorityDisabled):
+		text += ", but by default it restarts no VM"
+	}
+	level := failoverLevel(ha)
+	if level == 0 {
+		return text + "; admission control off"
+	}
+	text += fmt.Sprintf("; admission control for %d of the hosts failing", level)
+	switch policy := ha.AdmissionControlPolicy.(type) {
+	case *types.ClusterFailoverResourcesAdmissionControlPolicy:
+		text += fmt.Sprintf(", with %d%% of CPU and %d%% of memory reserved", policy.CpuFailoverResourcesPercent, policy.MemoryFailoverResourcesPercent)
+	case *types.ClusterFailoverLevelAdmissionControlPolicy:
+		text += ", by slots"
+	case *types.ClusterFailoverHostAdmissionControlPolicy:
+		text += fmt.Sprintf(", with %d set aside for failover", len(policy.FailoverHosts))
+	}
+	return text
+}
