@@ -24,8 +24,62 @@ func imageCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(imagePublishCommand())
+	cmd.AddCommand(imageUploadCommand(), imagePublishCommand())
 	return cmd
+}
+
+func imageUploadCommand() *cobra.Command {
+	var cluster, caFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "upload [FILE] --cluster NAME",
+		Short: "Put the qcow2 into Prism Central, and print its name there",
+		Long: `Send a qcow2 (default images/hcilab.qcow2) to Prism Central, which checks its hash,
+and print the name for image.name of modules/nutanix. An image that is already
+there is not sent again. It stays until you delete it in Prism's console.
+
+Prism Central is named as for the Terraform provider, by the NUTANIX_ variables.`,
+		Example: `  hcilab image upload --cluster lab`,
+		Args:    arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cluster == "" {
+				return errors.New("name the cluster that is to hold the image with --cluster")
+			}
+			client, err := prismClient(caFile)
+			if err != nil {
+				return err
+			}
+			image, err := openImage(cmd, args, "uploading %.0f MiB to %s\n", cluster)
+			if err != nil {
+				return err
+			}
+			defer image.Close() //nolint:errcheck // only read
+			stored, err := image.Upload(cmd.Context(), client, cluster)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), stored)
+			}
+			if !stored.Uploaded {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Prism Central has this image already")
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), stored.Name)
+			return err
+		},
+	}
+	addPrismFlags(cmd, &cluster, &caFile)
+	addJSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+// openImage opens the file that a command names, and announces its size and where it goes.
+func openImage(cmd *cobra.Command, args []string, format, to string) (*nutanix.Image, error) {
+	image, err := nutanix.OpenImage(append(args, "images/hcilab.qcow2")[0])
+	if err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), format, float64(image.Size)/(1<<20), to)
+	}
+	return image, err
 }
 
 func imagePublishCommand() *cobra.Command {
@@ -36,8 +90,11 @@ func imagePublishCommand() *cobra.Command {
 		Use:   "publish [FILE]",
 		Short: "Put the qcow2 in the store, and print a URL that Prism can pull",
 		Long: `Put a qcow2 (default images/hcilab.qcow2) in the store, under images/<SHA-256>/,
-and print a signed URL for image.source of modules/nutanix. An image that is
-already there is not sent again. Whoever has the URL can download the image.`,
+and print a URL for image.source of modules/nutanix. An image that is already
+there is not sent again. Whoever has the URL can download the image.
+
+The URL is signed, and so on most stores good for GET alone, unless the store
+lets anybody read the image. "hcilab image upload" needs no URL.`,
 		Example: `  hcilab image publish --store s3://bench --endpoint-url https://s3.example.com`,
 		Args:    arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -52,15 +109,17 @@ already there is not sent again. Whoever has the URL can download the image.`,
 			if err != nil {
 				return err
 			}
-			image, err := nutanix.OpenImage(append(args, "images/hcilab.qcow2")[0])
+			image, err := openImage(cmd, args, "publishing %.0f MiB to %s\n", address)
 			if err != nil {
 				return err
 			}
 			defer image.Close() //nolint:errcheck // only read
-			fmt.Fprintf(cmd.ErrOrStderr(), "publishing %.0f MiB to %s\n", float64(image.Size)/(1<<20), address)
 			published, err := image.Publish(cmd.Context(), bucket, address, validFor)
 			if err != nil {
 				return err
+			}
+			if !published.AnswersHead {
+				fmt.Fprintln(cmd.ErrOrStderr(), "the store refuses a HEAD of this URL; if Prism then cannot pull it, use `hcilab image upload`, which needs no URL")
 			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), published)
@@ -68,7 +127,9 @@ already there is not sent again. Whoever has the URL can download the image.`,
 			if !published.Uploaded {
 				fmt.Fprintln(cmd.ErrOrStderr(), "the store has this image already")
 			}
-			fmt.Fprintln(cmd.ErrOrStderr(), "the URL works until", published.Expires.Format(time.RFC3339))
+			if strings.Contains(published.URL, "?") { // a bare one does not expire
+				fmt.Fprintln(cmd.ErrOrStderr(), "the URL works until", published.Expires.Format(time.RFC3339))
+			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), published.URL)
 			return err
 		},

@@ -40,11 +40,15 @@ NUTANIX_API_KEY.`,
 			return tagHosts(cmd, client, cluster, how)
 		},
 	}
-	cmd.Flags().StringVar(&cluster, "cluster", "", "the cluster's `name` in Prism Central")
-	cmd.Flags().StringVar(&caFile, "ca-file", "", "a PEM `file` with the CA that signed Prism Central's certificate")
+	addPrismFlags(cmd, &cluster, &caFile)
 	cmd.Flags().BoolVar(&how.DryRun, "dry-run", false, "say what would change, and change nothing")
 	cmd.Flags().BoolVar(&how.Remove, "remove", false, "take the categories off the hosts")
 	return cmd
+}
+
+func addPrismFlags(cmd *cobra.Command, cluster, caFile *string) {
+	cmd.Flags().StringVar(cluster, "cluster", "", "the cluster's `name` in Prism Central")
+	cmd.Flags().StringVar(caFile, "ca-file", "", "a PEM `file` with the CA that signed Prism Central's certificate")
 }
 
 func prismClient(caFile string) (*nutanix.Client, error) {

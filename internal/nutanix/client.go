@@ -35,6 +35,7 @@ const (
 	categoriesPath     = "prism/v4.2/config/categories"
 	tasksPath          = "prism/v4.2/config/tasks"
 	vmsPath            = "vmm/v4.2/ahv/config/vms"
+	imagesPath         = "vmm/v4.2/content/images"
 	pinsPath           = "vmm/v4.2/ahv/policies/vm-host-affinity-policies"
 	recoveryPointsPath = "dataprotection/v4.2/config/recovery-points"
 )
@@ -118,7 +119,7 @@ func NewClient(config Config) (*Client, error) {
 	return &Client{config: config, base: "https://" + net.JoinHostPort(host, config.Port), http: client, pace: newPacer()}, nil
 }
 
-// call sends body, unless it is nil, and decodes the answer into result.
+// call sends body, unless it is nil, and decodes the answer into result, unless that is. An *Image goes as its bytes.
 func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
 	_, err := c.exchange(ctx, method, path, "", body, result)
 	return err
@@ -130,8 +131,11 @@ func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, bod
 	if !strings.HasPrefix(path, "/") {
 		path = "/api/" + path
 	}
-	var payload []byte
-	if body != nil {
+	var payload any
+	file, isFile := body.(*Image)
+	if isFile {
+		payload = retryablehttp.ReaderFunc(func() (io.Reader, error) { return io.NewSectionReader(file.file, 0, file.Size), nil })
+	} else if body != nil {
 		if payload, err = json.Marshal(body); err != nil {
 			return "", err
 		}
@@ -143,6 +147,13 @@ func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, bod
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("NTNX-Request-Id", uuid.NewString())
+	via := *c.http
+	if isFile {
+		via.Timeout, request.ContentLength = uploadLimit, file.Size
+		request.Header.Set("Content-Type", "application/octet-stream")
+		request.Header.Set("X-Nutanix-Checksum-Type", "SHA_256")
+		request.Header.Set("X-Nutanix-Checksum-Bytes", file.SHA256)
+	}
 	if ifMatch != "" {
 		request.Header.Set("If-Match", ifMatch)
 	}
@@ -151,9 +162,9 @@ func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, bod
 	} else {
 		request.SetBasicAuth(c.config.Username, c.config.Password)
 	}
-	response, err := c.send(request)
+	response, err := c.send(&via, request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "", fmt.Errorf("the certificate of %s is not trusted (%w); give its CA in SSL_CERT_FILE (tag-hosts also takes --ca-file), or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
+		return "", fmt.Errorf("the certificate of %s is not trusted (%w); give its CA in SSL_CERT_FILE (tag-hosts and image upload also take --ca-file), or set NUTANIX_INSECURE=true", c.config.Endpoint, untrusted.Err)
 	} else if err != nil {
 		return "", fmt.Errorf("%w: %w", errUnreachable, err)
 	}
@@ -163,7 +174,7 @@ func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, bod
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return "", &apiError{method + " " + request.URL.Path, response.StatusCode, messageOf(answer), fixes[response.StatusCode]}
 	}
-	if err := json.Unmarshal(answer, result); err != nil {
+	if err := json.Unmarshal(answer, result); err != nil && result != nil {
 		return "", fmt.Errorf("%s does not answer like Prism Central: %w", request.URL.Host, err)
 	}
 	return response.Header.Get("ETag"), nil

@@ -35,7 +35,7 @@ func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
 	if err != nil {
 		return facts, err
 	}
-	if version := value(value(value(found.Config).BuildInfo).Version); version != "" {
+	if version := versionOf(value(value(found.Config).BuildInfo)); version != "" {
 		facts.Version = "AOS " + version
 	}
 	hosts, err := d.hosts(ctx, c)
@@ -66,6 +66,17 @@ func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
 		facts.Unavailable[record.ControllerCPU] = cmp.Or(err, errors.New("the cluster's Prism Element has no statistics of its controller VMs")).Error()
 	}
 	return facts, nil
+}
+
+// versionOf takes the patch level, which the short version may leave out, from the name of the build.
+func versionOf(build cluster.BuildReference) string {
+	short := value(build.Version)
+	for part := range strings.SplitSeq(value(build.FullVersion), "-") {
+		if strings.HasPrefix(part, short+".") {
+			return part
+		}
+	}
+	return short
 }
 
 func describe(c cluster.StorageContainer) record.StorageFacts {
@@ -166,7 +177,7 @@ func about(what string, err error) error {
 
 func sampleStorage(ctx context.Context, c *Client, w *window, containers []cluster.StorageContainer) (first error) {
 	for _, container := range containers {
-		s, _, err := get[stats.StorageContainerStats](ctx, c, "clustermgmt/v4.2/stats/storage-containers/"+value(container.ContainerExtId)+w.query(""))
+		s, _, err := get[stats.StorageContainerStats](ctx, c, "clustermgmt/v4.2/stats/storage-containers/"+cmp.Or(value(container.ContainerExtId), value(container.ExtId))+w.query(""))
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}

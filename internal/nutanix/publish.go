@@ -76,6 +76,8 @@ type Published struct {
 	SHA256   string    `json:"sha256"`
 	Bytes    int64     `json:"bytes"`
 	Uploaded bool      `json:"uploaded"` // false if the store had it already
+	// AnswersHead is false if the URL is good for GET alone.
+	AnswersHead bool `json:"answers_head"`
 }
 
 // Publish puts the image under address, the s3://bucket/prefix at which s is
@@ -105,7 +107,17 @@ func (i *Image) Publish(ctx context.Context, s *store.S3, address string, validF
 	}
 	now := s.Now().UTC().Truncate(time.Second)
 	p.Expires = now.Add(validFor).Truncate(time.Second)
-	p.URL, err = sign(ctx, s.Client(), bucket, key, now, validFor)
+	if p.URL, err = sign(ctx, s.Client(), bucket, key, now, validFor); err != nil {
+		return p, err
+	}
+	// A signature covers the method. Where the object is open to all anyway, the bare URL answers both.
+	bare, _, _ := strings.Cut(p.URL, "?")
+	for _, link := range []string{p.URL, bare} {
+		if p.AnswersHead, err = s.AnswersHead(ctx, link); err != nil || p.AnswersHead {
+			p.URL = link
+			break
+		}
+	}
 	return p, err
 }
 

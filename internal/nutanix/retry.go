@@ -25,14 +25,14 @@ const (
 
 // send paces a request, and gives an answer whose body is in memory. It repeats a change only if Prism
 // turned it away, so that none is made twice, and a read also if the answer was lost.
-func (c *Client) send(request *retryablehttp.Request) (*http.Response, error) {
+func (c *Client) send(via *http.Client, request *retryablehttp.Request) (*http.Response, error) {
 	if err := c.pace.wait(request.Request); err != nil {
 		return nil, err
 	}
 	var outages int
 	var broken error // from reading the last answer
 	client := retryablehttp.Client{
-		HTTPClient: c.http, RetryMax: busyRetries + outageRetries,
+		HTTPClient: via, RetryMax: busyRetries + outageRetries,
 		PrepareRetry: c.pace.wait, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
 			status := 0

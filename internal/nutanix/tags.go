@@ -10,16 +10,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
-
-	"hcilab/internal/store"
 )
 
 // HostKey is the key of the category through which modules/nutanix pins VMs.
 // Its value is the host's id, which no other host has and a rename keeps.
 const HostKey = "hcilab-host"
-
-const taskLimit = 5 * time.Minute
 
 // Host is one node of a cluster.
 type Host struct {
@@ -155,38 +150,9 @@ func (c *Client) writeIntent(ctx context.Context, host Host, in intent) (err err
 	if in.Metadata["categories_mapping"], err = json.Marshal(in.categories); err != nil {
 		return err
 	}
-	var answer struct {
-		Status struct {
-			Context struct {
-				Task string `json:"task_uuid"`
-			} `json:"execution_context"`
-		}
-	}
+	var answer entityV3
 	if err := c.call(ctx, http.MethodPut, "nutanix/v3/hosts/"+host.ID, in, &answer); err != nil {
 		return err
 	}
-	return c.awaitV3(ctx, answer.Status.Context.Task)
-}
-
-func (c *Client) awaitV3(ctx context.Context, id string) error {
-	deadline := time.Now().Add(taskLimit)
-	for pause := 20 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 2*time.Second) {
-		var task struct {
-			Status string
-			Detail string `json:"error_detail"`
-		}
-		if err := c.call(ctx, http.MethodGet, "nutanix/v3/tasks/"+id, nil, &task); err != nil {
-			return err
-		}
-		switch task.Status {
-		case "SUCCEEDED":
-			return nil
-		case "FAILED", "ABORTED":
-			return fmt.Errorf("the task %s %s: %s", id, strings.ToLower(task.Status), task.Detail)
-		}
-		if err := store.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("the task %s has not ended after %s; see it in Prism's console", id, taskLimit)
+	return c.awaitV3(ctx, answer)
 }

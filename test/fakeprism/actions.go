@@ -40,6 +40,10 @@ func (s *Server) clusterRoutes() map[string]handler {
 		"GET " + images + "/{id}":    s.getImage,
 		"DELETE " + images + "/{id}": s.deleteImage,
 
+		"POST /api/nutanix/v3/images":          s.createImageV3,
+		"GET /api/nutanix/v3/images/{id}":      s.getImageV3,
+		"PUT /api/nutanix/v3/images/{id}/file": s.uploadImage,
+
 		"POST " + vmsPath + "/{id}/$actions/power-off":               s.powerOff,
 		"POST " + vmsPath + "/{id}/$actions/migrate-to-host":         s.migrate,
 		"POST " + vmsPath + "/{id}/$actions/associate-categories":    s.associate,

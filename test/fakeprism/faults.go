@@ -25,6 +25,7 @@ type faults struct {
 	held           Operation
 	hostLag        time.Duration
 	rebuilding     int64
+	headFirst      bool
 	noStatistics   bool
 	canned         canned
 
@@ -71,6 +72,9 @@ func (s *Server) Degrade(bytes int64) { s.set(func(f *faults) { f.rebuilding = b
 
 // HideControllerStatistics answers for a controller VM with no values.
 func (s *Server) HideControllerStatistics() { s.set(func(f *faults) { f.noStatistics = true }) }
+
+// AskSizeFirst sends a HEAD before it pulls an image, and gives up if that is refused.
+func (s *Server) AskSizeFirst() { s.set(func(f *faults) { f.headFirst = true }) }
 
 // Forbid answers 403 wherever the path holds part, as for a user without a privilege.
 func (s *Server) Forbid(part string) { s.set(func(f *faults) { f.forbidden = part }) }

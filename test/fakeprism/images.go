@@ -63,7 +63,7 @@ func (s *Server) createImage(r *http.Request) (reply, error) {
 	image.ExtId, image.SizeBytes, image.Source = new(uuid.NewString()), new(int64(ImageSize)), nil
 	image.SourceItemDiscriminator_ = nil
 	return s.accept(CreateImage, entity{relImage, *image.ExtId, *image.Name}, func() error {
-		sum, err := pull(value(source.Url), value(source.ShouldAllowInsecureUrl))
+		sum, err := pull(value(source.Url), value(source.ShouldAllowInsecureUrl), s.faults.headFirst)
 		if err == nil {
 			s.images, s.pulled[*image.Name] = append(s.images, image), sum
 		}
@@ -72,7 +72,7 @@ func (s *Server) createImage(r *http.Request) (reply, error) {
 }
 
 // pull downloads a qcow2, from loopback only.
-func pull(address string, insecure bool) (string, error) {
+func pull(address string, insecure, headFirst bool) (string, error) {
 	if u, err := url.Parse(address); err != nil || !net.ParseIP(u.Hostname()).IsLoopback() {
 		return "", errors.New("the simulator pulls images from loopback only")
 	}
@@ -80,6 +80,12 @@ func pull(address string, insecure bool) (string, error) {
 		Timeout:       5 * time.Minute,
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: insecure}, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	if headFirst {
+		response, err := client.Head(address)
+		if err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
+			return "", errors.New("cannot download the image: a HEAD of its URL fails")
+		}
 	}
 	response, err := client.Get(address)
 	if err != nil {

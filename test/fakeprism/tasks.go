@@ -23,6 +23,7 @@ const (
 	PowerOn      Operation = "PowerOnVm"
 	DeleteVM     Operation = "DeleteVm"
 	CreateImage  Operation = "CreateImage"
+	UploadImage  Operation = "UploadImage"
 	DeleteImage  Operation = "DeleteImage"
 	CreatePolicy Operation = "CreatePolicy"
 	DeletePolicy Operation = "DeletePolicy"

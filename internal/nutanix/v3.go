@@ -1,0 +1,65 @@
+package nutanix
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"hcilab/internal/store"
+)
+
+// The v3 API serves for what the v4 API cannot do: it puts a category on a host, and takes an image's bytes.
+
+// taskLimit allows for the conversion of an image.
+const taskLimit = 30 * time.Minute
+
+// entityV3 is what any answer says of an entity's id and its tasks.
+type entityV3 struct {
+	Metadata struct{ UUID string }
+	Status   struct {
+		Context struct {
+			Tasks any `json:"task_uuid"` // one after a change, and a list on a read
+		} `json:"execution_context"`
+	}
+}
+
+// awaitV3 returns when the entity's tasks have ended.
+func (c *Client) awaitV3(ctx context.Context, e entityV3) error {
+	tasks, ok := e.Status.Context.Tasks.([]any)
+	if !ok {
+		tasks = []any{e.Status.Context.Tasks}
+	}
+	for _, task := range tasks {
+		if id, ok := task.(string); ok {
+			if err := c.awaitTaskV3(ctx, id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Client) awaitTaskV3(ctx context.Context, id string) error {
+	deadline := time.Now().Add(taskLimit)
+	for pause := 20 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 2*time.Second) {
+		var task struct {
+			Status string
+			Detail string `json:"error_detail"`
+		}
+		if err := c.call(ctx, http.MethodGet, "nutanix/v3/tasks/"+id, nil, &task); err != nil {
+			return err
+		}
+		switch task.Status {
+		case "SUCCEEDED":
+			return nil
+		case "FAILED", "ABORTED":
+			return &taskError{id, strings.ToLower(task.Status), task.Detail}
+		}
+		if err := store.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the task %s has not ended after %s; see it in Prism's console", id, taskLimit)
+}
