@@ -3,6 +3,7 @@ package analysis
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -27,6 +28,12 @@ type Action struct {
 	Error string   `json:"error,omitempty"`
 	Note  string   `json:"note,omitempty"`
 }
+
+// round ends the name of each of an action's rounds.
+var round = regexp.MustCompile(`(\.\d+)?(\.node\d+)?$`)
+
+// Series is the name that the action shares with its other rounds.
+func (a *Action) Series() string { return round.ReplaceAllString(a.Name, "") }
 
 // act is an Action that began.
 type act struct {

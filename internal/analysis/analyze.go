@@ -77,6 +77,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 	s.Points = points(p, s.Results)
 	s.Sweeps = sweeps(p, s.Points)
 	s.Headlines = headlines(s)
+	s.judgeLoads()
 	return s, nil
 }
 

@@ -1,30 +1,85 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
-	"hcilab/internal/record"
 )
 
-// pacingSlack is how far below a least rate a paced load may be. A pacer never
-// runs ahead, so a load held to 4,000 IOPS reads as a little less.
-const pacingSlack = 0.005
-
-// check is one expectation, over the VMs so far.
+// check is one expectation, over the VMs or the actions so far.
 type check struct {
 	judged, missed int
-	worst, margin  float64
-	worstVM        string
-	slack          bool
+	margin         float64
+	// worst is the figure nearest to the bound or farthest past it, and worstAt whose it is.
+	worst   Reading
+	worstAt string
+	// allowed says what the bound was eased by, if that decided anything.
+	allowed string
+}
+
+// hold holds one reading against an expectation, with its bounds eased to least and most.
+func (c *check) hold(e plan.Expect, r Reading, at string, least, most float64) {
+	low, high := r.span()
+	if r.NotReached {
+		low, high = math.Inf(1), math.Inf(1)
+	}
+	missed := high < least || low > most
+	if math.IsNaN(low) || (!missed && (low < least || high > most)) { // not known, or the bound lies within a bucket
+		return
+	}
+	margin := math.Inf(1) // how far within the bound it is, as a share of the bound
+	if e.Min != nil {
+		margin = (high - *e.Min) / max(*e.Min, 1e-9)
+	}
+	if e.Max != nil {
+		margin = min(margin, (*e.Max-low)/max(*e.Max, 1e-9))
+	}
+	if c.judged++; c.judged == 1 || margin < c.margin {
+		c.margin, c.worst, c.worstAt = margin, r, at
+	}
+	if missed {
+		c.missed++
+	}
+}
+
+func limits(e plan.Expect) (least, most float64) {
+	return *cmp.Or(e.Min, new(math.Inf(-1))), *cmp.Or(e.Max, new(math.Inf(1)))
+}
+
+func (c *check) worstText(f figure.Figure) string {
+	text := unit.Of(f.Format, c.worst.Value)
+	if c.worst.NotReached {
+		text = "not reached"
+	} else if c.worst.Value == nil && c.worst.Bucket != nil {
+		text = "over " + f.Format(c.worst.Bucket.Low)
+	}
+	if c.worstAt == "" {
+		return text
+	}
+	return fmt.Sprintf("worst %s (%s)", text, c.worstAt)
+}
+
+// figureOf gives the figure that a bound is on. A plan that names none has been refused, so the zero figure is never known.
+func figureOf(e plan.Expect) figure.Figure {
+	f, _ := figure.Find(e.Metric)
+	return f
+}
+
+// ofEachVM reports whether every VM has the figure for itself. The others are of a load's VMs together.
+func ofEachVM(f figure.Figure) bool {
+	_, own := f.Metric()
+	return own || f.Of == figure.Work || f.Direction != ""
 }
 
 func covers(e plan.Expect, s stream) bool {
-	return (e.Disks == "" || e.Disks == s.role) && (e.Direction == "" || e.Direction == s.direction)
+	direction := cmp.Or(e.Direction, figureOf(e).Direction)
+	return (e.Disks == "" || e.Disks == s.role) && (direction == "" || direction == s.direction)
 }
 
 // expectScope is the time in which a VM is held to a bound: its own, since with
@@ -45,9 +100,16 @@ func (l *load) expectScope(e plan.Expect, m *member) scope {
 
 // judge holds one VM against one expectation.
 func (l *load) judge(i int, v *vmLoad, own streams) {
-	e, c := l.entry.Expect[i], &l.checks[i]
+	e, c, fig := l.entry.Expect[i], &l.checks[i], figureOf(l.entry.Expect[i])
+	least, most := limits(e)
+	if name, ok := fig.Metric(); ok {
+		if m := v.metrics[name]; m != nil {
+			c.hold(e, Reading{Value: known(m.sum / m.n)}, v.member.vm.Name, least, most)
+		}
+		return
+	}
 	seconds := l.expectScope(e, v.member).clip(v.active()).seconds()
-	if seconds == 0 {
+	if seconds == 0 || !ofEachVM(fig) {
 		return
 	}
 	t := v.expects[i].settle()
@@ -62,80 +124,43 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 	f := t.figures(seconds)
 	// Coarse buckets cover the whole measured time, and can judge no part of it.
 	if all := some.sum(); all.coarse() && e.FromS == 0 && e.ToS == 0 {
-		f.Latency = all.latencies()
+		whole := all.figures(0)
+		f.Latency, f.Service = whole.Latency, whole.Service
 	}
-	low, high := expectFigure(e.Metric, f)
-	if math.IsNaN(low) {
-		return
-	}
-	margin := math.Inf(1) // how far within the bound it is, as a share of the bound
-	missed, unsure := false, false
-	if e.Min != nil {
-		least := *e.Min
-		if paced := l.entry.Rate > 0 || slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Paced }); paced && !latencyMetric(e.Metric) {
-			least *= 1 - pacingSlack
-			c.slack = c.slack || (high < *e.Min && high >= least)
+	r := f.read(figure.Named(cmp.Or(fig.Whole, fig.Name)))
+	if fig.IsRate() && r.Value != nil {
+		var why string
+		if least, most, why = v.ease(e, fig, f, seconds); why != "" && c.allowed == "" {
+			if strict, roof := limits(e); *r.Value < strict || *r.Value > roof {
+				c.allowed = why
+			}
 		}
-		margin, missed, unsure = (high-*e.Min)/max(*e.Min, 1e-9), high < least, low < least
 	}
-	if e.Max != nil {
-		margin, missed, unsure = min(margin, (*e.Max-low)/max(*e.Max, 1e-9)), missed || low > *e.Max, unsure || high > *e.Max
-	}
-	if unsure && !missed { // the bound lies within a bucket
-		return
-	}
-	if c.judged++; c.judged == 1 || margin < c.margin {
-		c.margin, c.worst, c.worstVM = margin, high, v.member.vm.Name
-	}
-	if missed {
-		c.missed++
-	}
-}
-
-var expectNames = map[string]string{
-	"iops": IOPS, "tps": TPS, "bytes_per_s": "throughput", "mean_ms": "mean latency", "p50_ms": "p50 latency",
-	"p95_ms": "p95 latency", "p99_ms": "p99 latency", "p99_9_ms": "p99.9 latency", "max_ms": "worst latency",
-}
-
-func latencyMetric(metric string) bool { return strings.HasSuffix(metric, "_ms") }
-
-// expectFigure gives the range in which a metric lies, which is one value unless it is a bucket.
-func expectFigure(metric string, f Figures) (low, high float64) {
-	if r, ok := f.Latency.Ranges[strings.TrimSuffix(metric, "_ms")]; ok {
-		if r.High == nil {
-			return r.Low, math.Inf(1)
-		}
-		return r.Low, *r.High
-	}
-	x := value(map[string]*float64{
-		"iops": f.IOPS, "tps": f.TPS, "bytes_per_s": f.BytesPerS, "mean_ms": f.Latency.Mean, "p50_ms": f.Latency.P50,
-		"p95_ms": f.Latency.P95, "p99_ms": f.Latency.P99, "p99_9_ms": f.Latency.P999, "max_ms": f.Latency.Max,
-	}[metric])
-	return x, x
-}
-
-func expectFormat(metric string) func(float64) string {
-	switch {
-	case latencyMetric(metric):
-		return unit.Ms
-	case metric == "bytes_per_s":
-		return unit.BytesPerS
-	}
-	return unit.Count
+	c.hold(e, r, v.member.vm.Name, least, most)
 }
 
 func expectText(e plan.Expect) string {
-	text, format := strings.TrimSpace(e.Direction+" "+expectNames[e.Metric]), expectFormat(e.Metric)
+	f := figureOf(e)
+	text := cmp.Or(f.Label, e.Metric)
+	if f.Direction == "" {
+		text = strings.TrimSpace(e.Direction + " " + text)
+	}
 	if e.Disks != "" {
 		text += " on " + e.Disks + " disks"
 	}
+	if e.Side != "" {
+		text += map[string]string{Affected: " of the affected VMs", Others: " of the other VMs"}[e.Side]
+	}
 	switch {
 	case e.Min != nil && e.Max != nil:
-		text += " between " + format(*e.Min) + " and " + format(*e.Max)
+		text += " between " + f.Format(*e.Min) + " and " + f.Format(*e.Max)
 	case e.Min != nil:
-		text += " at least " + format(*e.Min)
+		text += " at least " + f.Format(*e.Min)
 	case e.Max != nil:
-		text += " at most " + format(*e.Max)
+		text += " at most " + f.Format(*e.Max)
+	}
+	if e.Action != "" {
+		text += " after " + e.Action
 	}
 	if e.FromS > 0 {
 		text += " from " + unit.Seconds(e.FromS)
@@ -146,31 +171,83 @@ func expectText(e plan.Expect) string {
 	return text
 }
 
+// expectations gives the verdicts on each VM's figures. The rest wait for judgeLoads.
 func (l *load) expectations(result string) []Expectation {
 	var all []Expectation
 	for i, e := range l.entry.Expect {
-		c, vms := l.checks[i], len(l.members)
-		x := Expectation{Result: result, Expect: e, Text: expectText(e), Verdict: Unmeasured, VMs: c.judged, VMsMissed: c.missed}
-		if c.judged > 0 {
-			x.Worst, x.WorstVM = known(c.worst), c.worstVM
+		c, vms, f := l.checks[i], len(l.members), figureOf(e)
+		x := Expectation{
+			Result: result, Expect: e, Text: expectText(e), Verdict: Unmeasured, VMs: c.judged, VMsMissed: c.missed,
+			Worst: c.worst.Value, WorstVM: c.worstAt,
 		}
-		worst := fmt.Sprintf("worst %s (%s)", expectFormat(e.Metric)(c.worst), c.worstVM)
 		switch {
 		case l.frame.partial && c.judged > 0:
-			x.Detail = "the step is incomplete; so far " + worst
+			x.Detail = "the step is incomplete; so far " + c.worstText(f)
 		case l.frame.partial:
 			x.Detail = "the step is incomplete"
 		case c.missed > 0:
-			x.Verdict, x.Detail = Missed, fmt.Sprintf("missed on %d of %s; %s", c.missed, unit.Plural(vms, "VM"), worst)
+			x.Verdict, x.Detail = Missed, fmt.Sprintf("missed on %d of %s; %s", c.missed, unit.Plural(vms, "VM"), c.worstText(f))
 		case c.judged < vms:
 			x.Detail = fmt.Sprintf("the tool's output cannot decide this for %d of %s", vms-c.judged, unit.Plural(vms, "VM"))
 		default:
-			x.Verdict, x.Detail = Met, fmt.Sprintf("held on %s; %s", unit.Plural(vms, "VM"), worst)
-			if c.slack {
-				x.Detail += ", within the " + unit.Percent(100*pacingSlack) + " allowed to a paced load"
-			}
+			x.Verdict, x.Detail = Met, fmt.Sprintf("held on %s; %s%s", unit.Plural(vms, "VM"), c.worstText(f), c.allowed)
 		}
 		all = append(all, x)
 	}
 	return all
+}
+
+// judgeLoads gives the verdicts on figures of a load's VMs together, some of which need the sweeps.
+func (s *Summary) judgeLoads() {
+	for i := range s.Expectations {
+		x := &s.Expectations[i]
+		if f := figureOf(x.Expect); !ofEachVM(f) {
+			if at := slices.IndexFunc(s.Results, func(r Row) bool { return r.Name == x.Result }); at >= 0 && !s.Results[at].Partial {
+				x.judge(f, s.Views(&s.Results[at]))
+			}
+		}
+	}
+}
+
+// judge holds a load against the bound: as a whole, and after each action that the bound is for.
+func (x *Expectation) judge(f figure.Figure, views []View) {
+	var c check
+	var unknown []string
+	least, most := limits(x.Expect)
+	moot := 0
+	if f.Name == "vms" && x.Action == "" && x.Side == "" {
+		views = views[:1]
+	}
+	for _, v := range views {
+		at := ""
+		if v.Action != nil {
+			if at = "after " + v.Action.Name; f.Of != figure.Action {
+				at = v.Side + " " + at
+			}
+		}
+		if (x.Side != "" && v.Side != x.Side) || (x.Action != "" && (v.Action == nil || (v.Action.Name != x.Action && v.Action.Series() != x.Action))) {
+			continue
+		}
+		switch r := v.Read(f); {
+		case r.Moot:
+			moot++
+		case r.Value != nil || r.NotReached:
+			c.hold(x.Expect, r, at, least, most)
+		case v.Action != nil && f.Of.Has(figure.Impact): // only some actions have a time to boot, but every one has a dip
+			unknown = append(unknown, at)
+		}
+	}
+	x.Worst, x.VMs = c.worst.Value, views[0].vms
+	switch {
+	case c.missed > 0:
+		x.Verdict, x.Detail = Missed, "missed; "+c.worstText(f)
+	case len(unknown) > 0:
+		x.Detail = "it is not known for the VMs " + unknown[0]
+	case c.judged > 0:
+		x.Verdict, x.Detail = Met, "held; "+c.worstText(f)
+	case moot > 0:
+		x.Verdict, x.Detail = Met, "held; no VM stopped"
+	default:
+		x.Detail = "this load has no such figure"
+	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/figure"
 	"hcilab/internal/plan"
-	"hcilab/internal/stats"
 )
 
 // Headline is the figures that a blueprint asks to see first, for all the loads that ask for the same ones.
@@ -33,7 +33,7 @@ type HeadlineLine struct {
 	Baseline bool `json:"baseline,omitempty"`
 
 	Point *Point `json:"-"`
-	views []view // one for each repeat
+	views []View // one for each repeat
 }
 
 // HeadlineFigure is a figure's mean over the repeats.
@@ -50,62 +50,41 @@ type HeadlineFigure struct {
 	Gain *Estimate `json:"gain_percent,omitempty"`
 }
 
-// view is what a figure is read from: a row, during one period of its step.
-type view struct {
-	row     *Row
-	step    *Step
-	figures Figures
-	vms     int
-	// whole says that the period is the row's own window. linear is then its point's share of linear.
-	whole  bool
-	linear *float64
-	// impact and action are set in the time after an action.
-	impact *Impact
-	action *Action
-}
-
-// before names the period ahead of a step's first action or late load.
-const before = "before"
+// Names of the period ahead of a step's first action or late load, and of all the periods together.
+const (
+	before     = "before"
+	throughout = "throughout"
+)
 
 // periods gives the views of a row in order of time, each with its period and side.
-func periods(row *Row, step *Step, each func(period, side string, v view)) {
-	of := func(p Period) view { return view{row: row, step: step, figures: p.Figures, vms: p.VMs} }
+func (s *Summary) periods(row *Row, each func(period, side string, v View)) {
+	views := s.Views(row)
 	for i, j := range row.Joins {
 		if i == 0 {
-			each(before, "", of(j.Before))
+			each(before, "", j.Before.View(j.Before.VMs))
 		}
-		each("with "+strings.Join(j.Entries, " and "), "", of(j.After))
+		each("with "+strings.Join(j.Entries, " and "), "", j.After.View(j.After.VMs))
 	}
 	// Which VMs are affected can differ from one action to the next, so each side has the first `before` that it was given.
 	had := map[string]bool{}
 	for _, x := range row.Impacts {
 		if x.Before != nil && !had[x.Side] {
 			had[x.Side] = true
-			each(before, x.Side, of(*x.Before))
+			each(before, x.Side, x.Before.View(x.Before.VMs))
 		}
 	}
-	for i, x := range row.Impacts {
-		v := of(x.After)
-		v.impact = &row.Impacts[i]
-		v.action = &step.Actions[slices.IndexFunc(step.Actions, func(a Action) bool { return a.Name == x.Action })]
-		each("after "+x.Action, x.Side, v)
+	for _, v := range views[1:] {
+		each("after "+v.Action.Name, v.Side, v)
 	}
 	if len(row.Joins)+len(row.Impacts) == 0 {
-		each("", "", view{row: row, step: step, figures: row.Figures, vms: row.VMs, whole: true})
+		each("", "", views[0])
+	} else {
+		each(throughout, "", views[0])
 	}
 }
 
 // headlines needs the summary's points and sweeps.
 func headlines(s *Summary) (all []Headline) {
-	steps, linear := map[int]*Step{}, map[string]*float64{}
-	for i := range s.Steps {
-		steps[s.Steps[i].Index] = &s.Steps[i]
-	}
-	for _, w := range s.Sweeps {
-		for _, v := range w.Values {
-			linear[v.PointName] = v.LinearPercent
-		}
-	}
 	for i := range s.Points {
 		pt := &s.Points[i]
 		step := s.Plan.Steps[pt.Rows[0].StepIndex]
@@ -119,14 +98,13 @@ func headlines(s *Summary) (all []Headline) {
 		}
 		var lines []HeadlineLine
 		for _, row := range pt.Rows {
-			periods(row, steps[row.StepIndex], func(period, side string, v view) {
+			s.periods(row, func(period, side string, v View) {
 				k := slices.IndexFunc(lines, func(l HeadlineLine) bool { return l.Period == period && l.Side == side })
 				if k < 0 {
 					k, lines = len(lines), append(lines, HeadlineLine{
 						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side, Point: pt,
 					})
 				}
-				v.linear = linear[pt.Name]
 				lines[k].views = append(lines[k].views, v)
 			})
 		}
@@ -164,46 +142,49 @@ func (h *Headline) fill() {
 		}
 		l.Repeats, l.Figures = len(l.views), map[string]HeadlineFigure{}
 		for _, name := range h.Figures {
-			samples, f := l.read(name)
+			fig, ok := figure.Find(name)
+			// The line for all the periods has only what none of them has.
+			if !ok || (l.Period == throughout && (fig.Of != figure.Load || fig.Calm)) {
+				continue
+			}
+			samples, f := l.read(fig)
 			if f.Mean == nil && !f.NotReached {
 				continue
 			}
 			if base != nil {
-				theirs, b := base.read(name)
-				if gain, ok := stats.Gain(theirs, samples); ok && !f.UpperBound && !b.UpperBound {
-					f.Gain, base.Baseline = estimate(gain, 100), true
+				theirs, b := base.read(fig)
+				if !f.UpperBound && !b.UpperBound {
+					f.Gain = gain(fig, theirs, samples)
+					base.Baseline = base.Baseline || f.Gain != nil
 				}
 			}
 			l.Figures[name] = f
 		}
 	}
-	h.Lines = slices.DeleteFunc(h.Lines, func(l HeadlineLine) bool { return l.Period == before && len(l.Figures) == 0 })
+	h.Lines = slices.DeleteFunc(h.Lines, func(l HeadlineLine) bool {
+		return (l.Period == before || l.Period == throughout) && len(l.Figures) == 0
+	})
 }
 
 // sameVMs reports whether an action's side is the one that an earlier line shows: it then did the same work before.
 func sameVMs(earlier, l *HeadlineLine) bool {
 	was, x := earlier.views[0], l.views[0].impact
-	return x == nil || (x.Before != nil && x.Before.VMs == was.vms && x.Before.Ops == was.figures.Ops)
+	return x == nil || (x.Before != nil && x.Before.VMs == was.vms && x.Before.Ops == was.work.Ops)
 }
 
 // read gives a figure of each repeat, and their mean. If a repeat lacks it there is none: the mean of the rest would be biased.
-func (l *HeadlineLine) read(name string) (samples []float64, f HeadlineFigure) {
+func (l *HeadlineLine) read(fig figure.Figure) (samples []float64, f HeadlineFigure) {
 	for _, v := range l.views {
-		r := v.read(name)
-		if f.NotReached = f.NotReached || r.notReached; r.value != nil {
-			samples, f.Unit, f.UpperBound = append(samples, *r.value), r.unit, f.UpperBound || r.upperBound
+		r := v.Read(fig)
+		if f.NotReached = f.NotReached || r.NotReached; r.Value != nil {
+			samples, f.Unit, f.UpperBound = append(samples, *r.Value), r.Unit, f.UpperBound || r.Bucket != nil
 		}
 	}
 	if len(samples) < len(l.views) {
 		return nil, f
 	}
-	f.Mean = estimate(stats.Mean(samples), 1)
-	if f.Mean.Low != nil && slices.Min(samples) >= 0 {
-		*f.Mean.Low = max(*f.Mean.Low, 0)
-	}
-	if name == ShareOfLinear { // it is of the mean rates, and so the same in every repeat
-		f.Mean.Low, f.Mean.High = nil, nil
-	}
+	// A share of linear is of the mean rates, and so the same in every repeat.
+	f.Mean = mean(samples, !f.UpperBound && fig.Name != "linear_percent")
 	return samples, f
 }
 

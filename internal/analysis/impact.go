@@ -33,8 +33,10 @@ type Impact struct {
 	DipPercent      *float64 `json:"dip_percent"`
 	UsualDipPercent *float64 `json:"usual_dip_percent"`
 	// FirstIOS and AllIOS are when the first and the last VM that had stopped worked again.
-	FirstIOS  *float64 `json:"time_to_first_io_s"`
-	AllIOS    *float64 `json:"time_to_all_io_s"`
+	FirstIOS *float64 `json:"time_to_first_io_s"`
+	AllIOS   *float64 `json:"time_to_all_io_s"`
+	// StaysDown says that some VM that had stopped never worked again.
+	StaysDown bool     `json:"stays_down,omitempty"`
 	FullRateS *float64 `json:"time_to_full_rate_s"`
 	// UsualLatencyS is when mean latency was back at its level Before. StaysSlow says that it never was.
 	UsualLatencyS *float64 `json:"time_to_usual_latency_s"`
@@ -189,7 +191,7 @@ func (l *load) fillImpacts(row *Row) {
 		if x.after.vms == 0 {
 			continue
 		}
-		out := Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second}
+		out := Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second, StaysDown: x.down}
 		if out.FirstIOS = known((x.back.from - x.act.beganMs) / second); out.FirstIOS != nil && !x.down {
 			out.AllIOS = known(max(x.back.to-x.act.beganMs, 0) / second)
 		}

@@ -23,6 +23,8 @@ type Point struct {
 	P99Ms     *Estimate `json:"p99_ms"`
 	FinishS   *Estimate `json:"time_to_finish_s,omitempty"`
 	SteadyS   *Estimate `json:"time_to_steady_s,omitempty"`
+	// P99UpperBound says that p99 is known only as a bucket. It then has no interval and no gain.
+	P99UpperBound bool `json:"p99_upper_bound,omitempty"`
 	// Gain is set in a sweep with a baseline, on all but the baseline itself.
 	Gain *Gain `json:"gain,omitempty"`
 

@@ -13,9 +13,13 @@ type Figures struct {
 	TPS       *float64 `json:"tps,omitempty"`
 	OpsPerS   *float64 `json:"ops_per_s,omitempty"`
 	BytesPerS *float64 `json:"bytes_per_s"`
-	Latency   Latency  `json:"latency_ms"`
-	Ops       uint64   `json:"ops"`
-	Errors    uint64   `json:"errors"`
+	// Latency is the response time, and Service its part from submission to completion.
+	Latency Latency `json:"latency_ms"`
+	Service Latency `json:"service_ms"`
+	// Flush is that of fsync and its kin, and nil if there were none.
+	Flush  *Latency `json:"flush_ms,omitempty"`
+	Ops    uint64   `json:"ops"`
+	Errors uint64   `json:"errors"`
 }
 
 // Units of a rate.

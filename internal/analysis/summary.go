@@ -81,7 +81,7 @@ const (
 	Unmeasured = "unmeasured"
 )
 
-// Expectation is one `expect` of one row, held against each VM.
+// Expectation is one `expect` of one row, held against each VM or, for a figure of them together, the row.
 type Expectation struct {
 	Result string `json:"result"` // the row's name
 	plan.Expect

@@ -4,55 +4,68 @@ import (
 	"maps"
 	"slices"
 
+	"hcilab/internal/figure"
 	"hcilab/internal/plan"
 	"hcilab/internal/stats"
 )
 
-func rateOf(r *Row) *float64   { rate, _ := r.Rate(); return rate }
-func bytesOf(r *Row) *float64  { return r.BytesPerS }
-func meanOf(r *Row) *float64   { return r.Latency.Mean }
-func p99Of(r *Row) *float64    { return r.Latency.P99 }
-func finishOf(r *Row) *float64 { return r.FinishS }
-func steadyOf(r *Row) *float64 { return r.SteadyS }
-
 // samples gives a figure of each repeat, or nil if any repeat lacks it: the mean of the rest would be biased.
-func (p *Point) samples(figure func(*Row) *float64) []float64 {
-	var xs []float64
+// coarse says that some are only the upper bounds of buckets.
+func (p *Point) samples(name string) (xs []float64, coarse bool) {
 	for _, row := range p.Rows {
-		x := figure(row)
-		if x == nil {
-			return nil
+		r := View{work: &row.Figures, row: row}.Read(figure.Named(name))
+		if r.Value == nil {
+			return nil, false
 		}
-		xs = append(xs, *x)
+		xs, coarse = append(xs, *r.Value), coarse || r.Bucket != nil
 	}
-	return xs
+	return xs, coarse
 }
 
-func estimate(e stats.Estimate, scale float64) *Estimate {
-	out := &Estimate{Value: e.Value * scale}
-	if e.Interval != nil {
-		out.Low, out.High = known(e.Interval.Low*scale), known(e.Interval.High*scale)
+// mean gives an interval only for measured samples: bounds that agree show no precision.
+func mean(samples []float64, measured bool) *Estimate {
+	if len(samples) == 0 {
+		return nil
+	}
+	e := stats.Mean(samples)
+	out := &Estimate{Value: e.Value}
+	if e.Interval != nil && measured {
+		if slices.Min(samples) >= 0 {
+			e.Interval.Low = max(e.Interval.Low, 0)
+		}
+		out.Low, out.High = known(e.Interval.Low), known(e.Interval.High)
 	}
 	return out
 }
 
-func (p *Point) mean(figure func(*Row) *float64) *Estimate {
-	xs := p.samples(figure)
-	if xs == nil {
+// gain is in percent. Its interval is never narrower than the figure can be measured.
+func gain(f figure.Figure, baseline, other []float64) *Estimate {
+	e, ok := stats.Gain(baseline, other)
+	if !ok {
 		return nil
 	}
-	e := estimate(stats.Mean(xs), 1)
-	if e.Low != nil {
-		*e.Low = max(*e.Low, 0) // no rate or time is negative
+	out := &Estimate{Value: 100 * e.Value}
+	if e.Interval != nil {
+		ratio := 1 + e.Value
+		blur := ratio*f.Resolution + f.Grain/stats.Mean(baseline).Value
+		out.Low, out.High = known(100*min(e.Interval.Low, max(e.Value-blur, -1))), known(100*max(e.Interval.High, e.Value+blur))
 	}
-	return e
+	return out
 }
 
-func (p *Point) gain(baseline *Point, figure func(*Row) *float64) *Estimate {
-	if e, ok := stats.Gain(baseline.samples(figure), p.samples(figure)); ok {
-		return estimate(e, 100)
+func (p *Point) mean(name string) *Estimate {
+	xs, coarse := p.samples(name)
+	return mean(xs, !coarse)
+}
+
+// gain is nil for buckets: from 19.9 to 20.1 ms can take an upper bound from 20 to 40.
+func (p *Point) gain(baseline *Point, name string) *Estimate {
+	theirs, theirsCoarse := baseline.samples(name)
+	xs, coarse := p.samples(name)
+	if coarse || theirsCoarse {
+		return nil
 	}
-	return nil
+	return gain(figure.Named(name), theirs, xs)
 }
 
 // points gathers the repeats of each complete row.
@@ -73,8 +86,9 @@ func points(p *plan.Plan, rows []Row) []Point {
 	for i := range all {
 		pt := &all[i]
 		pt.Repeats = len(pt.Rows)
-		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = pt.mean(rateOf), pt.mean(bytesOf), pt.mean(meanOf), pt.mean(p99Of)
-		pt.FinishS, pt.SteadyS = pt.mean(finishOf), pt.mean(steadyOf)
+		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = pt.mean("rate"), pt.mean("bytes_per_s"), pt.mean("mean_ms"), pt.mean("p99_ms")
+		pt.FinishS, pt.SteadyS = pt.mean("time_to_finish_s"), pt.mean("time_to_steady_s")
+		_, pt.P99UpperBound = pt.samples("p99_ms")
 
 		step := p.Steps[pt.Rows[0].StepIndex]
 		if len(step.Baseline) == 0 || len(step.Values) == 0 {
@@ -84,7 +98,7 @@ func points(p *plan.Plan, rows []Row) []Point {
 		maps.Copy(step.Values, step.Baseline)
 		if j, ok := index[step.Point()+"/"+pt.Rows[0].Entry]; ok && j != i {
 			base := &all[j]
-			pt.Gain = &Gain{base.Name, pt.gain(base, rateOf), pt.gain(base, bytesOf), pt.gain(base, meanOf), pt.gain(base, p99Of)}
+			pt.Gain = &Gain{base.Name, pt.gain(base, "rate"), pt.gain(base, "bytes_per_s"), pt.gain(base, "mean_ms"), pt.gain(base, "p99_ms")}
 		}
 	}
 	return all
@@ -156,7 +170,8 @@ func (s *Sweep) scale() {
 	for i, v := range s.Values {
 		linear := least.Point.Rate.Value * float64(size(v)) / float64(size(least))
 		s.Values[i].LinearPercent = known(100 * v.Point.Rate.Value / linear)
-		for _, rate := range v.Point.samples(rateOf) {
+		rates, _ := v.Point.samples("rate")
+		for _, rate := range rates {
 			samples = append(samples, stats.Point{N: float64(v.Concurrency), Throughput: rate})
 		}
 	}

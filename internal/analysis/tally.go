@@ -106,6 +106,7 @@ func (t *tally) allOps() float64 { return t.ops[kindIO] + t.ops[kindTxn] + t.ops
 // figures gives the tally's rates over a time, and its latencies.
 func (t *tally) figures(seconds float64) Figures {
 	f := Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Latency: t.latencies()}
+	f.Service = f.Latency
 	if seconds <= 0 {
 		return f
 	}

@@ -9,6 +9,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"hcilab/internal/figure"
 )
 
 // Parse reads a plan, plain or gzipped. It refuses a key that it does not
@@ -92,6 +94,11 @@ func (p *Plan) checkStep(s Step) error {
 		}
 		if _, ok := p.Files[e.Workload.File]; !ok && e.Workload.File != "" {
 			return fmt.Errorf("there is no file %q", e.Workload.File)
+		}
+		for _, bound := range e.Expect {
+			if _, ok := figure.Find(bound.Metric); !ok {
+				return fmt.Errorf("this build has no figure %q; use an hcilab and an image from the modules' release", bound.Metric)
+			}
 		}
 	}
 	return nil

@@ -183,10 +183,9 @@ type Workload struct {
 	WALDisks  string            `json:"wal_disks,omitempty"`  // a role; empty keeps WAL with the data
 }
 
-// Expect is a bound that each VM must hold.
+// Expect is a bound that a load must hold.
 type Expect struct {
-	// Metric is iops, tps, bytes_per_s, or a latency in milliseconds: mean_ms,
-	// p50_ms, p95_ms, p99_ms, p99_9_ms or max_ms.
+	// Metric names a figure of package figure.
 	Metric string   `json:"metric"`
 	Min    *float64 `json:"min,omitempty"`
 	Max    *float64 `json:"max,omitempty"`
@@ -196,4 +195,7 @@ type Expect struct {
 	// FromS and ToS narrow it in time. A ToS of 0 is the step's end.
 	FromS float64 `json:"from_s,omitempty"`
 	ToS   float64 `json:"to_s,omitempty"`
+	// Action (a name, with or without its round) and Side (affected or others) narrow a bound on what actions did.
+	Action string `json:"action,omitempty"`
+	Side   string `json:"side,omitempty"`
 }

@@ -1,69 +1,110 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
 )
 
+// csvHead has the columns whose places are fixed. The other figures follow, and then the run's own metrics.
 var csvHead = []string{
 	"run_id", "status", "emulated_cpu", "name", "step", "entry", "tool", "values", "repeat", "partial",
 	"scope", "role", "job", "node", "direction", "vms", "from_s", "to_s",
 	"iops", "tps", "ops_per_s", "bytes_per_s", "mean_ms", "p50_ms", "p95_ms", "p99_ms", "p99_9_ms", "max_ms", "coarse_percentiles", "ops", "errors",
+	"action", "side", "not_reached",
 }
 
-// CSV writes a line for each row and for each of its parts. The scope column
-// tells them apart, and a figure that is not known is empty.
+// cells is a line of the CSV, by column.
+type cells map[string]string
+
+func (c cells) with(more cells) cells {
+	all := maps.Clone(c)
+	maps.Copy(all, more)
+	return all
+}
+
+// sheet writes the lines.
+type sheet struct {
+	*csv.Writer
+	head    []string
+	figures []figure.Figure
+}
+
+// CSV writes a line for each row, for each of its parts, and for what each action did to it.
+// The scope column tells them apart, and a figure that is not known is empty.
 func CSV(w io.Writer, s *analysis.Summary) error {
-	lines := [][]string{csvHead}
-	for _, row := range s.Results {
-		start := []string{
-			cellText(s.RunID), s.Status, strconv.FormatBool(s.EmulatedCPU), cellText(row.Name), cellText(row.Step), cellText(row.Entry),
-			cellText(row.Tool), cellText(pairs(row.Values)), strconv.Itoa(max(row.Repeat, 1)), strconv.FormatBool(row.Partial),
-		}
-		type place struct{ scope, role, job, node, direction string }
-		add := func(p place, vms int, window *analysis.Window, f analysis.Figures) {
-			var from, to *float64
-			if window != nil {
-				from, to = &window.FromS, &window.ToS
-			}
-			line := slices.Concat(start, []string{p.scope, cellText(p.role), cellText(p.job), cellText(p.node), cellText(p.direction), strconv.Itoa(vms)})
-			l := f.Latency
-			for _, x := range []*float64{from, to, f.IOPS, f.TPS, f.OpsPerS, f.BytesPerS, l.Mean, l.P50, l.P95, l.P99, l.P999, l.Max} {
-				line = append(line, cellNumber(x))
-			}
-			line = append(line, strconv.FormatBool(len(l.Ranges) > 0), strconv.FormatUint(f.Ops, 10), strconv.FormatUint(f.Errors, 10))
-			if window == nil { // nothing was measured
-				line[len(line)-2], line[len(line)-1] = "", ""
-			}
-			lines = append(lines, line)
-		}
-		part := func(p place, directed string, part analysis.Part) {
-			window := row.Window
-			if part.Window != nil {
-				window = part.Window
-			}
-			add(p, row.VMs, window, part.Figures)
-			for _, direction := range keys(part.ByDirection) {
-				add(place{directed, p.role, p.job, "", direction}, row.VMs, window, part.ByDirection[direction])
-			}
-		}
-		part(place{scope: "total"}, "direction", analysis.Part{Figures: row.Figures, ByDirection: row.ByDirection})
-		for _, role := range keys(row.ByRole) {
-			part(place{scope: "role", role: role}, "role_direction", row.ByRole[role])
-		}
-		for _, job := range keys(row.ByJob) {
-			part(place{scope: "job", job: job}, "job_direction", row.ByJob[job])
-		}
-		for _, node := range row.ByNode {
-			add(place{scope: "node", node: node.Node}, node.VMs, row.Window, node.Figures)
+	out := sheet{csv.NewWriter(w), slices.Clone(csvHead), append(figure.All(), s.MetricFigures()...)}
+	for _, f := range out.figures {
+		if !slices.Contains(csvHead, f.Name) {
+			out.head = append(out.head, f.Name)
 		}
 	}
-	return csv.NewWriter(w).WriteAll(lines)
+	_ = out.Write(out.head) // the writer keeps its error
+	run := cells{"run_id": s.RunID, "status": s.Status, "emulated_cpu": strconv.FormatBool(s.EmulatedCPU)}
+	for i := range s.Results {
+		row := &s.Results[i]
+		out.row(row, s.Views(row), run.with(cells{
+			"name": row.Name, "step": row.Step, "entry": row.Entry, "tool": row.Tool, "values": pairs(row.Values),
+			"repeat": strconv.Itoa(max(row.Repeat, 1)), "partial": strconv.FormatBool(row.Partial),
+		}))
+	}
+	for _, step := range s.Steps {
+		for _, a := range step.Actions {
+			out.line(run.with(cells{"scope": "action", "name": step.Name + "/" + a.Name, "step": step.Name, "action": a.Name}), nil, a.View())
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func (out sheet) row(row *analysis.Row, views []analysis.View, start cells) {
+	part := func(place cells, directed string, p analysis.Part, whole analysis.View) {
+		window := cmp.Or(p.Window, row.Window)
+		out.line(start.with(place), window, whole)
+		for _, direction := range keys(p.ByDirection) {
+			out.line(start.with(place).with(cells{"scope": directed, "direction": direction}), window, p.ByDirection[direction].View(row.VMs))
+		}
+	}
+	part(cells{"scope": "total"}, "direction", analysis.Part{ByDirection: row.ByDirection}, views[0])
+	for _, role := range keys(row.ByRole) {
+		part(cells{"scope": "role", "role": role}, "role_direction", row.ByRole[role], row.ByRole[role].View(row.VMs))
+	}
+	for _, job := range keys(row.ByJob) {
+		part(cells{"scope": "job", "job": job}, "job_direction", row.ByJob[job], row.ByJob[job].View(row.VMs))
+	}
+	for _, node := range row.ByNode {
+		out.line(start.with(cells{"scope": "node", "node": node.Node}), row.Window, node.View(node.VMs))
+	}
+	for i, x := range row.Impacts {
+		out.line(start.with(cells{"scope": "impact", "action": x.Action, "side": x.Side}), &x.After.Window, views[i+1])
+	}
+}
+
+func (out sheet) line(texts cells, window *analysis.Window, v analysis.View) {
+	numbers, coarse := cells{}, false
+	var notReached []string
+	for _, f := range out.figures {
+		r := v.Read(f)
+		if numbers[f.Name], coarse = cellNumber(r.Value), coarse || r.Bucket != nil; r.NotReached {
+			notReached = append(notReached, f.Name)
+		}
+	}
+	numbers["coarse_percentiles"], numbers["not_reached"] = strconv.FormatBool(coarse), strings.Join(notReached, " ")
+	if window != nil {
+		numbers["from_s"], numbers["to_s"] = cellNumber(&window.FromS), cellNumber(&window.ToS)
+	}
+	line := make([]string, len(out.head))
+	for i, column := range out.head {
+		line[i] = cmp.Or(numbers[column], cellText(texts[column]))
+	}
+	_ = out.Write(line) // the writer keeps its error
 }
 
 func cellNumber(x *float64) string {

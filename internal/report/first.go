@@ -214,7 +214,9 @@ func pointCard(p *analysis.Point) page.Card {
 	if p.MeanMs != nil {
 		card.Facts = append(card.Facts, [2]string{"Mean", unit.Ms(p.MeanMs.Value)})
 	}
-	if p.P99Ms != nil {
+	if p.P99UpperBound {
+		card.Facts = append(card.Facts, [2]string{"p99", p99Text(p, unit.Ms)})
+	} else if p.P99Ms != nil {
 		card.Facts = append(card.Facts, [2]string{"p99", unit.Ms(p.P99Ms.Value)})
 	}
 	return card

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/report/page"
@@ -17,46 +18,10 @@ type column struct {
 	format func(float64) string
 }
 
-// Names in a headline that stand for charts, and have no column.
-const (
-	scalability = "scalability"
-	diskIO      = "disk_io"
-)
-
-var headlineColumns = map[string]column{
-	"vms":                   {"VMs", unit.Count},
-	"rate":                  {"Rate", unit.Count},
-	"throughput":            {"Throughput", unit.BytesPerS},
-	"mean_ms":               {"Mean latency", unit.Ms},
-	"p50_ms":                {"p50", unit.Ms},
-	"p95_ms":                {"p95", unit.Ms},
-	"p99_ms":                {"p99", unit.Ms},
-	"p99_9_ms":              {"p99.9", unit.Ms},
-	"max_ms":                {"Worst latency", unit.Ms},
-	"concurrency":           {"Concurrency asked", unit.Count},
-	"device_depth":          {"Depth at the device", unit.Count},
-	"longest_stall":         {"Longest stall", unit.Seconds},
-	"time_to_finish":        {"Time to finish", unit.Seconds},
-	"time_to_steady":        {"Time to steady state", unit.Seconds},
-	analysis.ShareOfLinear:  {"Share of linear", unit.Percent},
-	"passes":                {"Passes", unit.Count},
-	"coverage":              {"1 - e^-passes", unit.Percent},
-	"controller_cpu":        {"Controller VM's CPU", unit.Percent},
-	"dip":                   {"Dip", unit.Percent},
-	"time_to_first_io":      {"To first I/O", unit.Seconds},
-	"time_to_full_rate":     {"To full rate", unit.Seconds},
-	"time_to_usual_latency": {"To usual latency", unit.Seconds},
-	"time_to_cluster_ready": {"To cluster ready", unit.Seconds},
-	"time_to_boot":          {"To boot", unit.Seconds},
-	"action_time":           {"Action took", unit.Seconds},
-}
-
 // columnOf takes the unit into the head if all lines share it. It is not ok for a chart's name.
 func columnOf(h analysis.Headline, name string) (c column, sharedUnit, ok bool) {
-	c, ok = headlineColumns[name]
-	if metric, is := strings.CutPrefix(name, analysis.MetricPrefix); is {
-		c, ok = column{metric, unit.Count}, true
-	}
+	fig, ok := figure.Find(name)
+	c = column{fig.Head, fig.Format}
 	units := map[string]bool{}
 	for _, l := range h.Lines {
 		if f, known := l.Figures[name]; known {
@@ -155,13 +120,13 @@ func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 	for _, name := range h.Figures {
 		has := func(l analysis.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
 		if c, _, ok := columnOf(h, name); ok && !slices.ContainsFunc(h.Lines, has) {
-			parts = append(parts, missingText(h, name, c.head))
+			parts = append(parts, missingText(s, h, name, c.head))
 		}
 	}
 	if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Side != "" }) {
 		parts = append(parts, "Times count from when each action began.")
 	}
-	if slices.Contains(h.Figures, scalability) {
+	if slices.Contains(h.Figures, figure.Scalability) {
 		fitted := false
 		for _, w := range sweepsOf(s, h) {
 			if w.USL != nil {
@@ -176,14 +141,16 @@ func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 }
 
 // missingText accounts for a column without a value.
-func missingText(h analysis.Headline, name, head string) string {
-	if !strings.HasPrefix(name, analysis.MetricPrefix) {
+func missingText(s *analysis.Summary, h analysis.Headline, name, head string) string {
+	if !strings.HasPrefix(name, figure.MetricPrefix) {
 		return "This run has no figure for “" + head + "”."
 	}
 	reported := map[string]bool{}
-	for _, l := range h.Lines {
-		for _, m := range l.Point.Rows[0].Metrics {
-			reported[m.Name] = true
+	for _, row := range s.Results {
+		if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.PointName == row.Point }) {
+			for _, m := range row.Metrics {
+				reported[m.Name] = true
+			}
 		}
 	}
 	return "No metric was reported as “" + head + "”; there was " + cmp.Or(record.Names(keys(reported)), "none") + "."

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
 	"hcilab/internal/record"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
@@ -19,7 +20,7 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 	sweeps, first := sweepsOf(s, h), h.Lines[0].Point.Rows[0]
 	step := s.Steps[slices.IndexFunc(s.Steps, func(step analysis.Step) bool { return step.Index == first.StepIndex })]
 	over := stepCharts{s, step, roleColors(s)}
-	if slices.Contains(h.Figures, scalability) {
+	if slices.Contains(h.Figures, figure.Scalability) {
 		for _, w := range sweeps[:min(len(sweeps), 2)] {
 			if w.USL != nil {
 				charts = append(charts, uslChart(w))
@@ -31,7 +32,7 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 			charts = append(charts, warmingChart(t))
 		}
 	}
-	if slices.Contains(h.Figures, diskIO) {
+	if slices.Contains(h.Figures, figure.DiskIO) {
 		charts = append(charts, over.deviceThroughput(first.Group))
 		for _, kind := range platformMetrics {
 			if m, ok := metricOf(step, kind.name); ok && kind.name == record.StorageIOPS {
@@ -39,10 +40,11 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 			}
 		}
 	}
+	lead, _ := figure.Find(h.Figures[0])
 	switch {
 	case len(charts) > 0:
 		return charts
-	case h.Figures[0] == "time_to_steady":
+	case lead.Name == "time_to_steady_s":
 		return page.Charts{settlingChart(h)}
 	case len(sweeps) > 0 && h.Lines[0].Period == "":
 		return page.Charts{sweptChart(h, sweeps)}
@@ -50,7 +52,7 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 		return nil
 	}
 	rate, latency := over.rateAndLatency(*first)
-	if strings.HasSuffix(h.Figures[0], "_ms") {
+	if lead.Unit == figure.Ms {
 		return page.Charts{latency}
 	}
 	return page.Charts{rate}
@@ -102,7 +104,7 @@ func lineName(h analysis.Headline, l analysis.HeadlineLine, but string) string {
 // sweptChart draws the first figure along the first sweep's variable, with a series for each sweep over it.
 func sweptChart(h analysis.Headline, sweeps []analysis.Sweep) chart.Chart {
 	name := h.Figures[0]
-	figure, _, ok := columnOf(h, name)
+	col, _, ok := columnOf(h, name)
 	if !ok {
 		return chart.Chart{}
 	}
@@ -112,7 +114,7 @@ func sweptChart(h analysis.Headline, sweeps []analysis.Sweep) chart.Chart {
 	}
 	along := sweeps[0]
 	values, axis, xs, style := sweepAxis(along)
-	c := chart.Chart{Title: figure.head + " by " + along.Variable, X: axis, Y: chart.Axis{Label: figure.head, Format: figure.format, Include: []float64{0}}}
+	c := chart.Chart{Title: col.head + " by " + along.Variable, X: axis, Y: chart.Axis{Label: col.head, Format: col.format, Include: []float64{0}}}
 	for _, w := range sweeps {
 		if w.Variable != along.Variable || len(c.Series) == mostHeadlineSeries {
 			continue

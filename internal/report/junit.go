@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
 	"hcilab/internal/record"
 )
 
@@ -60,6 +62,7 @@ func JUnit(w io.Writer, s *analysis.Summary) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: s.Name}, Cases: []junitCase{run}, Properties: []junitProperty{
 		{"run_id", s.RunID}, {"status", s.Status}, {"platform", s.Platform.Name}, {"emulated_cpu", fmt.Sprint(s.EmulatedCPU)},
 	}}
+	suite.Properties = append(suite.Properties, junitFigures(s)...)
 	for _, e := range s.Expectations {
 		c := junitCase{Class: s.Name, Name: e.Result + ": " + e.Text, Out: e.Detail}
 		if s.Fails(e) {
@@ -93,4 +96,28 @@ func JUnit(w io.Writer, s *analysis.Summary) error {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
 	}
 	return err
+}
+
+// junitFigures gives each known figure of each row, and of what each action did to it, as a property.
+func junitFigures(s *analysis.Summary) (all []junitProperty) {
+	figures := append(figure.All(), s.MetricFigures()...)
+	for i, row := range s.Results {
+		for _, v := range s.Views(&s.Results[i]) {
+			of := row.Name
+			if v.Action != nil {
+				of += " " + v.Side + " after " + v.Action.Name
+			}
+			for _, f := range figures {
+				switch r := v.Read(f); {
+				case r.NotReached:
+					all = append(all, junitProperty{of + ": " + f.Name, "not reached"})
+				case r.Bucket != nil:
+					all = append(all, junitProperty{of + ": " + f.Name, cellNumber(&r.Bucket.Low) + " to " + cmp.Or(cellNumber(r.Bucket.High), "any")})
+				case r.Value != nil:
+					all = append(all, junitProperty{of + ": " + f.Name, cellNumber(r.Value)})
+				}
+			}
+		}
+	}
+	return all
 }

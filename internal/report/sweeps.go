@@ -62,7 +62,12 @@ var sweepColumns = []struct {
 	{"Rate", func(v analysis.SweepValue) string { return estimateText(v.Point.Rate, unit.Count) }},
 	{"Throughput", func(v analysis.SweepValue) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
 	{"Mean ms", func(v analysis.SweepValue) string { return unit.Count(mid(v.Point.MeanMs)) }},
-	{"p99 ms", func(v analysis.SweepValue) string { return unit.Count(mid(v.Point.P99Ms)) }},
+	{"p99 ms", func(v analysis.SweepValue) string {
+		if v.Point.P99UpperBound {
+			return p99Text(v.Point, unit.Count)
+		}
+		return unit.Count(mid(v.Point.P99Ms))
+	}},
 	{"Time to finish", func(v analysis.SweepValue) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
 	{"Steady after", func(v analysis.SweepValue) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
 	{"Share of linear", func(v analysis.SweepValue) string { return unit.Of(unit.Percent, v.LinearPercent) }},

@@ -70,7 +70,7 @@ func pointsTable(points []analysis.Point) page.Table {
 		if p.Repeats < 2 && p.Gain == nil && !isBaseline {
 			continue
 		}
-		cells := []string{p.Name, strconv.Itoa(p.Repeats), estimateText(p.Rate, unit.Count) + " " + p.Unit, estimateText(p.MeanMs, unit.Count), estimateText(p.P99Ms, unit.Count)}
+		cells := []string{p.Name, strconv.Itoa(p.Repeats), estimateText(p.Rate, unit.Count) + " " + p.Unit, estimateText(p.MeanMs, unit.Count), p99Text(&p, unit.Count)}
 		switch {
 		case p.Gain != nil:
 			cells = append(cells, estimateText(p.Gain.Rate, unit.Change))
@@ -82,6 +82,13 @@ func pointsTable(points []analysis.Point) page.Table {
 		t.Add("", cells...)
 	}
 	return t
+}
+
+func p99Text(p *analysis.Point, format func(float64) string) string {
+	if p.P99UpperBound {
+		return "≤ " + estimateText(p.P99Ms, format)
+	}
+	return estimateText(p.P99Ms, format)
 }
 
 const pointsHint = "Means over the repeats, with 95% intervals."

@@ -47,7 +47,7 @@ locals {
       try("${e.at}: ", ""),
       e.say,
       try(" Did you mean \"${local.near_words[n][0]}\"?", ""),
-      length(e.among) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}." : "",
+      length(e.among) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}${length(e.among) > 30 ? " and ${length(e.among) - 30} more" : ""}." : "",
     ])
   ]
   message = join("\n", concat(local.messages, [

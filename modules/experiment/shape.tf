@@ -82,10 +82,10 @@ locals {
       for key, value in m.value : {
         at    = trimprefix("${m.at}.${key}", ".")
         scope = contains(lookup(local.unswept_keys, m.kind, []), key) ? "params" : m.scope
-        rule  = local.key_rules[m.kind][key]
+        rule  = local.key_rules[m.kind][replace(key, local.own_metric, "$${1}NAME")]
         value = value
         is    = can(keys(value)) ? "object" : can(concat(value, [])) ? "array" : "one"
-      } if can(local.key_rules[m.kind][key])
+      } if can(local.key_rules[m.kind][replace(key, local.own_metric, "$${1}NAME")])
     ]
   ])
   collections = [for m in local.members : m if m.rule.holds != "one" && m.is == m.rule.holds]
@@ -130,7 +130,7 @@ locals {
   unknown_keys = flatten([
     for m in local.maps : [
       for key in keys(m.value) : { at = trimprefix("${m.at}.${key}", "."), key = key, kind = m.kind }
-      if !can(local.key_rules[m.kind][key])
+      if !can(local.key_rules[m.kind][replace(key, local.own_metric, "$${1}NAME")])
     ]
   ])
 

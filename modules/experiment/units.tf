@@ -14,7 +14,7 @@ locals {
   quantity              = "(?P<number>[0-9.]+) ?(?P<unit>[a-z]+)"
 
   size_texts     = toset(concat([local.group_defaults.memory], [for s in local.typed_scalars : s.text if s.type == "size" && local.values_ok]))
-  duration_texts = toset(concat(["0s"], [for s in local.typed_scalars : s.text if s.type == "duration" && local.values_ok]))
+  duration_texts = toset(concat(["0s"], [for s in local.typed_scalars : s.text if local.values_ok && (s.type == "duration" || (s.type == "seconds" && !can(tonumber(s.text))))]))
 
   bytes = {
     for text in local.size_texts :

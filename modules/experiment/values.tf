@@ -72,7 +72,6 @@ locals {
       say = join("", [
         "\"${s.text}\"${s.from} is not ${local.scalar_types[s.type].title}.",
         try(" Write ${join(" or ", formatlist("%s%s", regex("^[0-9]+(?:\\.[0-9]+)?$", s.text), local.usual_units[s.type]))} if that is what you mean.", ""),
-        s.type == "figure" && contains(["iops", "tps", "ops_per_s", "bytes_per_s"], s.text) ? " Write ${s.text == "bytes_per_s" ? "throughput" : "rate"}." : "",
         s.type == "feature" ? " The guest itself checks for vdbench and ZFS." : "",
       ])
       word  = s.text

@@ -69,7 +69,6 @@ func TestManualHasEveryKey(t *testing.T) {
 	type definition struct {
 		Properties map[string]any
 		AnyOf      []struct{ Enum []any }
-		Examples   []any
 	}
 	var schema struct {
 		definition
@@ -82,9 +81,12 @@ func TestManualHasEveryKey(t *testing.T) {
 	delete(schema.Defs, "boolean")
 	text := manual()
 	for name, d := range schema.Defs {
-		words := d.Examples
+		var words []any
 		for key := range d.Properties {
-			words = append(words, key)
+			// The figures have a table of their own, which internal/figure checks.
+			if !strings.HasPrefix(key, "min_") && !strings.HasPrefix(key, "max_") {
+				words = append(words, key)
+			}
 		}
 		for _, choice := range d.AnyOf {
 			words = append(words, choice.Enum...)
