@@ -25,7 +25,9 @@ func (f *follower) operate(ctx context.Context, run *plannedRun, results string)
 	if err != nil {
 		return nil, false, err
 	}
-	op, err := operator.Open(ctx, operator.Options{Run: run.Run.Run, Platform: config, NewDriver: drivers.New, Results: results, Say: f.display.Say})
+	op, err := operator.Open(ctx, operator.Options{
+		Run: run.Run.Run, Platform: config, NewDriver: drivers.New, Results: results, Say: f.display.Say, StoreHosts: run.bucket.Hosts(),
+	})
 	if err != nil {
 		return nil, false, err
 	}

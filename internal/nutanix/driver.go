@@ -34,7 +34,7 @@ type driver struct {
 	metResiliency atomic.Bool // whether Prism Element has ever told it
 }
 
-// NewDriver gives the driver of a fleet on Nutanix, which is also a platform.Observer, Examiner and Surveyor.
+// NewDriver gives the driver of a fleet on Nutanix, which is also a platform.Observer and Surveyor.
 // Missing credentials are an error of each call, so that a run without actions needs none.
 func NewDriver(fleet platform.Config) (platform.Driver, error) {
 	return NewDriverWith(fleet, os.Getenv)

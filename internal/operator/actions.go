@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
+	"maps"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -18,7 +15,7 @@ import (
 
 // prepare fills in whom a task affects, and gives the function that does it.
 func (o *Operator) prepare(ctx context.Context, t *task) (func(context.Context) error, error) {
-	s, driver := o.site, o.site.driver
+	driver := o.site.driver
 	if t.OnVMs() {
 		for _, vm := range o.Run.Plan.Targets(t.Action) {
 			t.act.VMs = append(t.act.VMs, vm.Name)
@@ -27,16 +24,18 @@ func (o *Operator) prepare(ctx context.Context, t *task) (func(context.Context) 
 	if t.OnNodes() {
 		t.act.Nodes = o.nodeNames(t.Action)
 	}
-	vms, nodes := t.act.VMs, t.act.Nodes
-	vmsOff := func(s *state) *[]string { return &s.VMsOff }
-	nodesOff := func(s *state) *[]string { return &s.NodesOff }
-	inMaintenance := func(s *state) *[]string { return &s.InMaintenance }
+	vms := t.act.VMs
 
 	switch t.Do {
 	case plan.VMPowerOff:
-		return o.take(vms, vmsOff, driver.PowerOff), nil
+		return func(ctx context.Context) error {
+			if err := o.journal.update(func(s *state) { s.VMsOff = with(s.VMsOff, vms...) }); err != nil {
+				return err
+			}
+			return all(vms, driver.PowerOff)(ctx)
+		}, nil
 	case plan.VMPowerOn:
-		return o.giveBack(vms, vmsOff, s.vmOn), nil
+		return func(ctx context.Context) error { return giveBack(ctx, o.journal, vms, vmsOff, o.site.vmOn) }, nil
 	case plan.VMSnapshot:
 		id := o.Run.Plan.RunID
 		name := fmt.Sprintf("hcilab-%s-%d-%s", id[strings.LastIndex(id, "-")+1:], t.step, t.Name)
@@ -45,25 +44,23 @@ func (o *Operator) prepare(ctx context.Context, t *task) (func(context.Context) 
 	case plan.VMMigrate:
 		return o.prepareMigration(ctx, t)
 	case plan.NodePowerOff:
-		down := o.residents(ctx, t)
-		return o.take(nodes, nodesOff, s.nodeOff), o.journal.update(func(s *state) {
-			if s.Down == nil {
-				s.Down = map[string][]string{}
-			}
-			for _, node := range nodes {
+		down, off := o.residents(ctx, t), o.journal.snapshot().NodesOff
+		return func(ctx context.Context) error { return o.cut(ctx, t, off) }, o.journal.update(func(s *state) {
+			for _, node := range without(t.act.Nodes, off...) {
 				s.Down[node] = down[node]
 			}
 		})
 	case plan.NodePowerOn:
-		for _, node := range nodes {
-			t.act.VMs = with(t.act.VMs, read(o.journal, func(s *state) []string { return s.Down[node] })...)
+		down := o.journal.snapshot().Down
+		for _, node := range t.act.Nodes {
+			t.act.VMs = with(t.act.VMs, down[node]...)
 		}
-		return o.giveBack(nodes, nodesOff, s.nodeOn), nil
+		return func(ctx context.Context) error { return o.restorePower(ctx, t) }, nil
 	case plan.NodeEnterMaintenance:
-		o.residents(ctx, t)
-		return o.take(nodes, inMaintenance, driver.EnterMaintenance), nil
+		residents := o.residents(ctx, t)
+		return func(ctx context.Context) error { return o.enterMaintenance(ctx, t.act.Nodes, residents) }, nil
 	case plan.NodeExitMaintenance:
-		return o.giveBack(nodes, inMaintenance, s.exitMaintenance), nil
+		return func(ctx context.Context) error { return o.exitMaintenance(ctx, t.act.Nodes) }, nil
 	}
 	return func(ctx context.Context) error { return o.runHook(ctx, t) }, nil
 }
@@ -85,20 +82,54 @@ func all(names []string, do func(context.Context, string) error) func(context.Co
 	}
 }
 
-// take does something that must be undone, once the journal says so.
-func (o *Operator) take(names []string, owed func(*state) *[]string, do func(context.Context, string) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		if err := o.journal.update(func(s *state) { *owed(s) = with(*owed(s), names...) }); err != nil {
-			return err
-		}
-		return all(names, do)(ctx)
-	}
+// giveBack strikes from what is owed the names for which do has worked.
+func giveBack(ctx context.Context, j *journal, names []string, owed debt, do func(context.Context, string) error) error {
+	done, err := each(ctx, names, do)
+	return errors.Join(err, j.update(func(s *state) {
+		away := s.away()
+		*owed(s) = without(*owed(s), done...)
+		s.Recovering = with(s.Recovering, without(away, s.away()...)...)
+	}))
 }
 
-func (o *Operator) giveBack(names []string, owed func(*state) *[]string, do func(context.Context, string) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		done, err := each(ctx, names, do)
-		return errors.Join(err, o.journal.update(func(s *state) { *owed(s) = without(*owed(s), done...) }))
+// enterMaintenance first notes where the nodes' VMs belong. One that another maintenance drove here belongs elsewhere.
+func (o *Operator) enterMaintenance(ctx context.Context, nodes []string, residents map[string][]string) error {
+	err := o.journal.update(func(s *state) {
+		for node, vms := range residents {
+			for _, vm := range vms {
+				s.Home[vm] = cmp.Or(s.Home[vm], node)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return all(nodes, o.site.driver.EnterMaintenance)(ctx)
+}
+
+func (o *Operator) exitMaintenance(ctx context.Context, nodes []string) error {
+	known := o.journal.snapshot()
+	err := giveBack(ctx, o.journal, nodes, inMaintenance, func(ctx context.Context, node string) error {
+		return o.site.exitMaintenance(ctx, node, known.unsure(plan.NodeEnterMaintenance, node))
+	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(known.Home, func(_, node string) bool { return !slices.Contains(nodes, node) })
+	return bringHome(ctx, o.journal, o.site, known.Home)
+}
+
+// bringHome moves VMs to their nodes, which settles what a maintenance owed them.
+func bringHome(ctx context.Context, j *journal, s *site, home map[string]string) error {
+	done, err := each(ctx, slices.Sorted(maps.Keys(home)), func(ctx context.Context, vm string) error { return s.moveTo(ctx, vm, home[vm]) })
+	return errors.Join(err, j.update(forgetHomes(done)))
+}
+
+func forgetHomes(vms []string) func(*state) {
+	return func(s *state) {
+		for _, vm := range vms {
+			delete(s.Home, vm)
+		}
 	}
 }
 
@@ -137,52 +168,8 @@ func (o *Operator) prepareMigration(ctx context.Context, t *task) (func(context.
 		t.act.Nodes = without(with(t.act.Nodes, where[vm], to[vm]), "")
 	}
 	t.act.Note = record.Names(moves) + "."
-	return all(t.act.VMs, func(ctx context.Context, vm string) error { return o.site.driver.Migrate(ctx, vm, to[vm]) }), nil
-}
-
-// runHook runs the operator's command with no shell. Its output may hold
-// secrets, so it goes to the operator and never into the record.
-func (o *Operator) runHook(ctx context.Context, t *task) error {
-	argv := o.site.config.Hooks[t.Hook]
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "HCILAB_STORE" || name == "HCILAB_PLAN" || name == "HCILAB_PLATFORM"
-	})
-	cmd.Env = append(cmd.Env, "HCILAB_RUN_ID="+o.Run.Plan.RunID, "HCILAB_STEP="+o.Run.Plan.Steps[t.step].Name(), "HCILAB_ACTION="+t.Name)
-	output := &lineWriter{say: func(line string) { o.Say(t.Hook + ": " + line) }}
-	defer output.flush()
-	cmd.Stdout, cmd.Stderr = output, output
-	// A timeout ends the command's children too, and one that it leaves behind holds nothing up.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("the hook %q: %w; its output is in that of hcilab", t.Hook, err)
-	}
-	return nil
-}
-
-// lineWriter says each line that is written to it.
-type lineWriter struct {
-	say  func(string)
-	rest string
-}
-
-func (w *lineWriter) Write(data []byte) (int, error) {
-	lines := strings.Split(w.rest+string(data), "\n")
-	for _, line := range lines[:len(lines)-1] {
-		w.say(line)
-	}
-	if w.rest = lines[len(lines)-1]; len(w.rest) > 4096 {
-		w.flush()
-	}
-	return len(data), nil
-}
-
-func (w *lineWriter) flush() {
-	if w.rest != "" {
-		w.say(w.rest)
-	}
-	w.rest = ""
+	return func(ctx context.Context) error {
+		moved, err := each(ctx, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.driver.Migrate(ctx, vm, to[vm]) })
+		return errors.Join(err, o.journal.update(forgetHomes(moved)))
+	}, nil
 }

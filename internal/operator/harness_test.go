@@ -93,6 +93,10 @@ func (c *cluster) Ready(ctx context.Context) error {
 	return err
 }
 
+func (c *cluster) Health(ctx context.Context) (platform.Health, error) {
+	return platform.Health{Tolerates: 1}, c.Ready(ctx)
+}
+
 func (c *cluster) Locate(context.Context) (map[string]string, error) {
 	c.Lock()
 	defer c.Unlock()

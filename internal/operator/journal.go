@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +34,13 @@ type state struct {
 	NodesOff      []string `json:"nodes_off,omitempty"`
 	InMaintenance []string `json:"in_maintenance,omitempty"`
 	VMsOff        []string `json:"vms_off,omitempty"`
+	// Home gives the node of each VM that a maintenance has driven away.
+	Home map[string]string `json:"home,omitempty"`
+
+	// Addresses are those that the manager's and the BMCs' names had, since a fault may take DNS with it.
+	Addresses map[string][]netip.Addr `json:"addresses,omitempty"`
+	// Recovering lists the nodes that have come back since the cluster last had all its redundancy.
+	Recovering []string `json:"recovering,omitempty"`
 	// Down gives the VMs that were on each node when its power was cut.
 	Down map[string][]string `json:"down,omitempty"`
 	// Restored says that something was put back outside the plan, which spoils the run.
@@ -40,7 +49,27 @@ type state struct {
 
 func (s state) owesNodes() bool { return len(s.NodesOff)+len(s.InMaintenance) > 0 }
 
-func (s state) owes() bool { return s.owesNodes() || len(s.VMsOff) > 0 }
+func (s state) owes() bool { return s.owesNodes() || len(s.VMsOff)+len(s.Home) > 0 }
+
+// away lists the nodes that this run has taken.
+func (s state) away() []string { return with(s.NodesOff, s.InMaintenance...) }
+
+// unsure reports whether a node that is owed was asked to go away by an action that did not see it go.
+func (s state) unsure(do, node string) bool {
+	for _, act := range s.Acts {
+		if act.Do == do && (act.Ended.IsZero() || act.Error != "") && slices.Contains(act.Nodes, node) {
+			return slices.Contains(s.away(), node)
+		}
+	}
+	return false
+}
+
+// A debt is one of the lists of what is owed.
+type debt func(*state) *[]string
+
+func nodesOff(s *state) *[]string      { return &s.NodesOff }
+func inMaintenance(s *state) *[]string { return &s.InMaintenance }
+func vmsOff(s *state) *[]string        { return &s.VMsOff }
 
 // journal is a state and its file. Whoever holds the lock owns it.
 type journal struct {
@@ -53,7 +82,9 @@ type journal struct {
 
 func newJournal(results, runID string) *journal {
 	base := filepath.Join(results, JournalFolder, runID)
-	return &journal{path: base + ".json", lock: flock.New(base + ".lock"), state: state{RunID: runID, Acts: map[string]record.Act{}}}
+	return &journal{path: base + ".json", lock: flock.New(base + ".lock"), state: state{
+		RunID: runID, Acts: map[string]record.Act{}, Home: map[string]string{}, Down: map[string][]string{},
+	}}
 }
 
 // load reads the file, if there is one.
@@ -70,11 +101,13 @@ func (j *journal) load() error {
 	return nil
 }
 
-// read gives one part of the state.
-func read[T any](j *journal, part func(*state) T) T {
+// snapshot gives a state that later changes leave alone.
+func (j *journal) snapshot() state {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return part(&j.state)
+	s := j.state
+	s.Acts, s.Home, s.Down = maps.Clone(s.Acts), maps.Clone(s.Home), maps.Clone(s.Down)
+	return s
 }
 
 // update changes the state, and returns once the change would survive a crash.

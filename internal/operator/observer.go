@@ -32,7 +32,7 @@ const (
 // Nothing that goes wrong in it fails the run.
 type observer struct {
 	run    *record.Run
-	driver platform.Driver
+	site   *site
 	source platform.Observer // may be nil
 	say    func(string)
 	soon   chan struct{}
@@ -49,10 +49,10 @@ type observer struct {
 	said      map[string]bool
 }
 
-func newObserver(run *record.Run, driver platform.Driver, say func(string)) *observer {
-	source, _ := driver.(platform.Observer)
+func newObserver(run *record.Run, s *site, say func(string)) *observer {
+	source, _ := s.driver.(platform.Observer)
 	return &observer{
-		run: run, driver: driver, source: source, say: say, soon: make(chan struct{}, 1),
+		run: run, site: s, source: source, say: say, soon: make(chan struct{}, 1),
 		where: map[string]string{}, newest: map[[2]string]time.Time{}, said: map[string]bool{},
 	}
 }
@@ -103,6 +103,13 @@ func (o *observer) look(ctx context.Context) {
 			o.trouble(ctx, "facts", err)
 		}
 	}
+	if _, surveys := o.site.driver.(platform.Surveyor); surveys && o.haveFacts && o.facts.Manager == "" {
+		if survey, err := o.site.survey(ctx); err == nil {
+			o.facts.Manager = o.site.managerPlace(ctx, survey)
+		} else {
+			unavailable["manager"] = err.Error()
+		}
+	}
 	if err := o.sample(ctx); err != nil {
 		o.trouble(ctx, "samples", err)
 		if len(o.newest) == 0 {
@@ -134,7 +141,7 @@ func (o *observer) trouble(ctx context.Context, what string, err error) {
 func (o *observer) locate(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, locateLimit)
 	defer cancel()
-	found, err := o.driver.Locate(ctx)
+	found, err := o.site.driver.Locate(ctx)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for vm, node := range found {

@@ -2,21 +2,20 @@
 // the platform, puts back what they changed, and records the storage side.
 //
 // What it may do comes from Terraform alone. From the bucket it takes only the
-// times at which steps start and at which the guests' own actions end.
+// times at which the fleet is ready, steps start and the guests' own actions end.
 package operator
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"hcilab/internal/bmc"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -37,6 +36,10 @@ type Options struct {
 	Results string
 	// Say must be safe for concurrent use.
 	Say func(string)
+	// StoreHosts are the names or addresses by which the store is reached.
+	StoreHosts []string
+
+	net network // nil is this machine's
 }
 
 // Operator serves one run.
@@ -45,6 +48,8 @@ type Operator struct {
 	site     *site
 	journal  *journal // nil if the plan has no action for hcilab
 	observer *observer
+	gate     *gate
+	turns    turns
 
 	stopActing, stopObserving context.CancelFunc
 	acting, observing         sync.WaitGroup
@@ -67,15 +72,19 @@ func anyAction(plan.Action) bool { return true }
 // killed has left undone. It needs no store. Close must follow.
 func Open(ctx context.Context, options Options) (*Operator, error) {
 	o := &Operator{Options: options, stopActing: func() {}, stopObserving: func() {}}
-	o.site = &site{broken: errors.New("HCILAB_PLATFORM is not set, so there is no platform to act on; run this through terraform apply")}
-	if o.Platform != nil {
-		o.site = newSite(*o.Platform, o.NewDriver)
-	}
+	var known map[string][]netip.Addr
 	if Needs(o.Run.Plan, anyAction) {
 		if err := o.openJournal(ctx); err != nil {
-			o.site.close()
 			return nil, err
 		}
+		known = o.journal.snapshot().Addresses
+	}
+	o.site = &site{broken: errors.New("HCILAB_PLATFORM is not set, so there is no platform to act on; run this through terraform apply")}
+	if o.Platform != nil {
+		o.site = newSite(*o.Platform, known, o.NewDriver, o.net)
+	}
+	if o.journal != nil {
+		o.gate, o.turns = newGate(o.site, o.journal, o.Run.Store.Now), newTurns(o.Run.Plan.Nodes)
 		o.unrestored = o.restorer(true).restore(context.WithoutCancel(ctx), o.journal, o.site)
 	}
 	if _, err := o.restorer(false).Restore(ctx); err != nil {
@@ -85,7 +94,7 @@ func Open(ctx context.Context, options Options) (*Operator, error) {
 }
 
 func (o *Operator) restorer(nodesOnly bool) Restorer {
-	return Restorer{Results: o.Results, NewDriver: o.NewDriver, Say: o.Say, Limit: restoreLimit, NodesOnly: nodesOnly}
+	return Restorer{Results: o.Results, NewDriver: o.NewDriver, Say: o.Say, Limit: restoreLimit, NodesOnly: nodesOnly, net: o.net}
 }
 
 func (o *Operator) openJournal(ctx context.Context) error {
@@ -101,10 +110,13 @@ func (o *Operator) openJournal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := o.journal.load(); err != nil {
+	if err = o.journal.load(); err == nil && o.Platform != nil {
+		err = o.journal.update(func(s *state) { s.Platform = *o.Platform })
+	}
+	if err != nil {
 		return errors.Join(err, o.journal.lock.Unlock())
 	}
-	return o.journal.update(func(s *state) { s.Platform = o.site.config })
+	return nil
 }
 
 // Start begins to observe and to act, in the background, unless the run is over.
@@ -118,14 +130,14 @@ func (o *Operator) Start(ctx context.Context) error {
 		return err
 	}
 	if o.site.driver != nil {
-		o.observer = newObserver(o.Run, o.site.driver, o.Say)
+		o.observer = newObserver(o.Run, o.site, o.Say)
 		var observing context.Context
 		observing, o.stopObserving = context.WithCancel(ctx)
 		o.observing.Go(func() { o.observer.watch(observing) })
 	} else if o.Platform != nil {
 		o.Say(fmt.Sprintf("Nothing is recorded from the platform: %v", o.site.broken))
 	}
-	if o.journal != nil {
+	if o.journal != nil || o.Platform != nil {
 		var acting context.Context
 		acting, o.stopActing = context.WithCancel(ctx)
 		o.acting.Go(func() { o.actAndRestore(acting) })
@@ -164,11 +176,12 @@ func (o *Operator) Recorded() bool {
 func (o *Operator) actAndRestore(ctx context.Context) {
 	step, err := o.act(ctx)
 	// Power comes before the record, since the store may be down with the cluster.
-	detached := context.WithoutCancel(ctx)
-	o.unrestored = o.restorer(false).restore(detached, o.journal, o.site)
+	if o.journal != nil {
+		o.unrestored = o.restorer(false).restore(context.WithoutCancel(ctx), o.journal, o.site)
+	}
 	if ctx.Err() != nil || errors.Is(err, errEnding) {
 		// An interrupt between actions spoils nothing, and another hcilab may take over.
-		if err = nil; read(o.journal, func(s *state) bool { return s.Restored }) {
+		if err = nil; o.spoilt() {
 			err = errRestored
 		}
 	}
@@ -191,16 +204,19 @@ var (
 	errRestored = errors.New("hcilab was ended during a fault, and power or maintenance was put back outside the plan; run the experiment again, with a new run_label")
 )
 
+// spoilt reports whether something has been put back outside the plan.
+func (o *Operator) spoilt() bool { return o.journal != nil && o.journal.snapshot().Restored }
+
 // act carries out all the steps' actions, and names the step in which it gave up.
 func (o *Operator) act(ctx context.Context) (step string, err error) {
-	if read(o.journal, func(s *state) bool { return s.Restored }) {
+	if o.spoilt() {
 		return "", errRestored
 	}
 	if err := o.check(ctx); err != nil {
 		return "", fmt.Errorf("the blueprint's actions cannot be carried out: %w", err)
 	}
 	for i, s := range o.Run.Plan.Steps {
-		if len(ownActions(s)) > 0 {
+		if i == 0 || len(ownActions(s)) > 0 {
 			if err := o.step(ctx, i); err != nil {
 				return s.Name(), err
 			}
@@ -217,58 +233,6 @@ func (o *Operator) ending(ctx context.Context) (bool, error) {
 	}
 	stop, err := record.Optional[record.Stop](ctx, o.Run, record.StopKey)
 	return stop != nil, err
-}
-
-// check finds what would fail an action hours from now, or leave a node with no way back on.
-func (o *Operator) check(ctx context.Context) error {
-	p, config := o.Run.Plan, o.site.config
-	var powered []string
-	for _, s := range p.Steps {
-		for _, a := range ownActions(s) {
-			switch {
-			case o.site.driver == nil && (o.Platform == nil || a.Do != plan.Hook || a.WaitFor != ""):
-				return o.site.broken
-			case a.OnNodes() && !config.AllowNodeActions:
-				return fmt.Errorf("%s acts on nodes, which needs allow_node_actions = true", a.Name)
-			case a.Do == plan.Hook && len(config.Hooks[a.Hook]) == 0:
-				return fmt.Errorf("the hook %q has no command; add it to hooks", a.Hook)
-			case a.Do == plan.Hook:
-				if _, err := exec.LookPath(config.Hooks[a.Hook][0]); err != nil {
-					return fmt.Errorf("the hook %q: %w", a.Hook, err)
-				}
-			case a.Do == plan.NodePowerOff || a.Do == plan.NodePowerOn:
-				powered = with(powered, o.nodeNames(a)...)
-			}
-		}
-	}
-	// After a restart the platform may be down, because of an action.
-	begun := read(o.journal, func(s *state) bool { return len(s.Acts) > 0 })
-	if !begun && Needs(p, func(a plan.Action) bool { return a.Do != plan.Hook || a.WaitFor != "" }) {
-		limited, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		err := persist(limited, func(ctx context.Context) error {
-			_, err := o.observer.locate(ctx)
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("hcilab cannot use the platform: %w", err)
-		}
-	}
-	_, err := each(ctx, powered, func(ctx context.Context, node string) error {
-		if _, err := o.site.nodeSwitch(node); err != nil || config.BMCs[node].Address == "" {
-			return err
-		}
-		controller, err := bmc.New(config.BMCs[node])
-		if err != nil {
-			return err
-		}
-		on, err := controller.IsOn(ctx)
-		if err == nil && !on {
-			return errors.New("its BMC says that the power is off already; check that bmcs gives this node's own BMC")
-		}
-		return err
-	})
-	return err
 }
 
 func (o *Operator) nodeNames(a plan.Action) []string {

@@ -105,7 +105,7 @@ func TestAnInterruptPutsEverythingBackPowerFirst(t *testing.T) {
 		if owing := must(r.Restore(t.Context())) + must(r.Restore(t.Context())); owing != 1 {
 			t.Errorf("%d restores had work", owing)
 		}
-		b.wantCalls("0001 enter b", "0010 off vm-0", "0020 power a false", "0022 power a true", "0322 exit b")
+		b.wantCalls("0001 enter b", "0010 off vm-0", "0020 power a false", "0022 power a true", "0322 exit b", "0324 migrate vm-1 b", "0326 on vm-0")
 	})
 }
 

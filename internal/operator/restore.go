@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,10 +21,12 @@ type Restorer struct {
 	Results   string
 	NewDriver NewDriver
 	Say       func(string)
-	// Limit is how long each of node power, maintenance and VM power is tried for.
+	// Limit is how long each of node power, maintenance and the VMs is tried for.
 	Limit time.Duration
 	// NodesOnly leaves VMs as they are. They harm nobody else, and their run may yet go on.
 	NodesOnly bool
+
+	net network // nil is this machine's
 }
 
 // Restore goes through the journals that no living hcilab holds, and gives how many owed anything.
@@ -51,50 +54,77 @@ func (r Restorer) restoreIfFree(ctx context.Context, j *journal) (owed bool, err
 	if err := j.load(); err != nil || !j.state.owes() {
 		return false, err
 	}
-	s := newSite(j.state.Platform, r.NewDriver)
+	s := newSite(j.state.Platform, j.state.Addresses, r.NewDriver, r.net)
 	defer s.close()
 	return true, r.restore(ctx, j, s)
 }
 
 // restore needs no store. What it cannot put back stays in the journal.
 func (r Restorer) restore(ctx context.Context, j *journal, s *site) error {
-	owed := read(j, func(s *state) state { return *s })
+	owed := j.snapshot()
 	if !owed.owesNodes() && (r.NodesOnly || !owed.owes()) {
 		return nil
 	}
 	// A journal that cannot be written must not keep the power off.
 	failures := j.update(func(s *state) { s.Restored = true })
-	giveBack := func(what string, names []string, limit time.Duration, do func(context.Context, string) error, list func(*state) *[]string) error {
-		if len(names) == 0 {
-			return nil
-		}
-		r.Say(fmt.Sprintf("Putting back what run %s left: %s %s.", owed.RunID, what, record.Names(names)))
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		done, err := each(ctx, names, do)
-		if err != nil {
-			err = fmt.Errorf("%s %w", what, err)
-		}
-		return errors.Join(err, j.update(func(s *state) { *list(s) = without(*list(s), done...) }))
-	}
 	failures = errors.Join(failures,
-		giveBack("powering on", owed.NodesOff, r.Limit, s.nodeOn, func(s *state) *[]string { return &s.NodesOff }),
-		giveBack("ending the maintenance of", owed.InMaintenance, r.Limit, s.exitMaintenance, func(s *state) *[]string { return &s.InMaintenance }))
-	for _, act := range owed.Acts {
-		unsure := act.Do == plan.NodeEnterMaintenance && (act.Ended.IsZero() || act.Error != "")
-		if unsure && slices.ContainsFunc(act.Nodes, func(node string) bool { return slices.Contains(owed.InMaintenance, node) }) {
-			r.Say("The platform may still be taking " + record.Names(act.Nodes) + " into maintenance; look at its tasks.")
-		}
-	}
-	if !r.NodesOnly {
-		// The VMs may have been destroyed since, so they get one short chance.
-		if err := giveBack("powering on", owed.VMsOff, min(r.Limit, lookLimit), s.vmOn, func(s *state) *[]string { return &s.VMsOff }); err != nil {
-			r.Say(fmt.Sprintf("Gave up %v", err))
-		}
-		failures = errors.Join(failures, j.update(func(s *state) { s.VMsOff = nil }))
+		r.nodes(ctx, j, "powering on", plan.NodePowerOff, nodesOff, func(ctx context.Context, node string, unsure bool) error {
+			_, err := s.powerOn(ctx, node, unsure, false)
+			return err
+		}),
+		r.nodes(ctx, j, "ending the maintenance of", plan.NodeEnterMaintenance, inMaintenance, s.exitMaintenance))
+	// VMs need their nodes, so they stay owed for as long as those are.
+	if !r.NodesOnly && !j.snapshot().owesNodes() {
+		failures = errors.Join(failures, r.vms(ctx, j, s))
 	}
 	if failures != nil {
 		return fmt.Errorf("not all that run %s changed could be put back: %w\nWith the platform's and the BMCs' logins set, run: hcilab restore --results %s", owed.RunID, failures, r.Results)
 	}
 	return nil
+}
+
+// nodes gives back those that one kind of action took.
+func (r Restorer) nodes(ctx context.Context, j *journal, what, took string, list debt, do func(ctx context.Context, node string, unsure bool) error) error {
+	owed, limit := j.snapshot(), r.Limit
+	names := *list(&owed)
+	if len(names) == 0 {
+		return nil
+	}
+	r.announce(owed, what, names)
+	if slices.ContainsFunc(names, func(node string) bool { return owed.unsure(took, node) }) {
+		r.Say(fmt.Sprintf("The request of %s may still take effect, so this watches for up to %s.", took, lateLimit))
+		limit += lateLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := giveBack(ctx, j, names, list, func(ctx context.Context, node string) error { return do(ctx, node, owed.unsure(took, node)) }); err != nil {
+		return fmt.Errorf("%s %w", what, err)
+	}
+	return nil
+}
+
+// vms gives them one chance, since they may have been destroyed.
+func (r Restorer) vms(ctx context.Context, j *journal, s *site) error {
+	owed := j.snapshot()
+	try := func(what string, names []string, limit time.Duration, do func(context.Context) error) {
+		if len(names) == 0 {
+			return
+		}
+		r.announce(owed, what, names)
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		if err := do(ctx); err != nil {
+			r.Say(fmt.Sprintf("Gave up %s %v", what, err))
+		}
+	}
+	try("moving back", slices.Sorted(maps.Keys(owed.Home)), r.Limit, func(ctx context.Context) error { return bringHome(ctx, j, s, owed.Home) })
+	try("powering on", owed.VMsOff, min(r.Limit, lookLimit), all(owed.VMsOff, s.vmOn))
+	return j.update(func(s *state) {
+		s.VMsOff = nil
+		clear(s.Home)
+	})
+}
+
+func (r Restorer) announce(owed state, what string, names []string) {
+	r.Say(fmt.Sprintf("Putting back what run %s left: %s %s.", owed.RunID, what, record.Names(names)))
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/platform"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -28,6 +29,9 @@ type task struct {
 	// act is final once done is closed, which it is only on success.
 	act  record.Act
 	done chan struct{}
+	// armed holds the requests that lie ready for an action on nodes' power, and survey what a cut would hit.
+	armed  map[string]platform.Trigger
+	survey platform.Survey
 }
 
 func (t *task) key() string { return fmt.Sprintf("%d/%s", t.step, t.Name) }
@@ -36,15 +40,16 @@ func (t *task) putsBack() bool {
 	return t.Do == plan.VMPowerOn || t.Do == plan.NodePowerOn || t.Do == plan.NodeExitMaintenance
 }
 
+// takesNodes reports whether an action takes nodes away from the cluster.
+func takesNodes(a plan.Action) bool {
+	return a.Do == plan.NodePowerOff || a.Do == plan.NodeEnterMaintenance
+}
+
 func (t *task) takesDown() bool { return t.Do == plan.VMPowerOff || t.Do == plan.NodePowerOff }
 
 // step carries out one step's actions, each when it is due.
 func (o *Operator) step(ctx context.Context, index int) error {
-	var start *record.Start
-	err := poll(ctx, func() (found bool, err error) {
-		start, err = record.Optional[record.Start](ctx, o.Run, record.StartKey(index))
-		return start != nil, err
-	})
+	start, err := o.awaitStart(ctx, index)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"net/netip"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"hcilab/internal/bmc"
 	"hcilab/internal/platform"
 	"hcilab/internal/store"
 )
@@ -23,22 +24,33 @@ const (
 	lookLimit = 30 * time.Second
 	// lookEvery is the pause between two tries at a platform that is not ready.
 	lookEvery = 2 * time.Second
+	// lateLimit is how long after its request a BMC or a manager may still act on it.
+	lateLimit = 2 * time.Minute
+	// movePatience is how long a node may refuse VMs after its maintenance.
+	movePatience = 5 * time.Minute
 )
 
 // site is the means of acting on one fleet's platform.
 type site struct {
 	config platform.Config
+	net    network
 	// driver is nil if it could not be made, and broken then says why. BMCs work without it.
 	driver platform.Driver
 	broken error
 }
 
-func newSite(config platform.Config, newDriver NewDriver) *site {
+// newSite makes one that reaches each name in known at those addresses, and not through DNS.
+func newSite(config platform.Config, known map[string][]netip.Addr, newDriver NewDriver, net network) *site {
+	if net == nil {
+		net = machine{}
+	}
+	config.Book = &platform.AddressBook{Resolve: net.resolve}
+	config.Book.Add(known)
 	driver, err := newDriver(config)
 	if err != nil {
-		return &site{config: config, broken: err}
+		return &site{config: config, net: net, broken: err}
 	}
-	return &site{config: config, driver: driver}
+	return &site{config: config, net: net, driver: driver}
 }
 
 func (s *site) close() {
@@ -47,44 +59,33 @@ func (s *site) close() {
 	}
 }
 
-// nodeSwitch gives the way to switch a node: its BMC, or else the platform's own.
-func (s *site) nodeSwitch(node string) (func(ctx context.Context, on bool) error, error) {
-	if config, ok := s.config.BMCs[node]; ok {
-		controller, err := bmc.New(config)
-		if err != nil {
-			return nil, err
-		}
-		return controller.Set, nil
-	}
-	if own, ok := s.driver.(platform.NodePower); ok {
-		return func(ctx context.Context, on bool) error { return own.SetNodePower(ctx, node, on) }, nil
-	}
-	return nil, errors.Join(s.broken, fmt.Errorf("nothing can switch the power of %s; add it to bmcs", node))
-}
-
-func (s *site) nodeOff(ctx context.Context, node string) error {
-	set, err := s.nodeSwitch(node)
-	if err != nil {
-		return err
-	}
-	return set(ctx, false)
-}
-
 // The ways of putting something back keep trying, since the platform may itself be coming back.
 
-func (s *site) nodeOn(ctx context.Context, node string) error {
-	set, err := s.nodeSwitch(node)
-	if err != nil {
-		return err
-	}
-	return persist(ctx, func(ctx context.Context) error { return set(ctx, true) })
-}
-
-func (s *site) exitMaintenance(ctx context.Context, node string) error {
+// exitMaintenance takes a node out of maintenance. With unsure, a request to enter
+// may still be on its way, so the node must stay out for as long as that can take.
+func (s *site) exitMaintenance(ctx context.Context, node string, unsure bool) error {
 	if s.driver == nil {
 		return s.broken
 	}
-	return persist(ctx, func(ctx context.Context) error { return s.driver.ExitMaintenance(ctx, node) })
+	safe := time.Now()
+	if unsure {
+		safe = safe.Add(lateLimit)
+	}
+	return persist(ctx, func(ctx context.Context) error {
+		early := time.Now().Before(safe)
+		err := s.driver.ExitMaintenance(ctx, node)
+		if err == nil && early {
+			return errors.New("a request to enter maintenance may still take effect")
+		}
+		return err
+	})
+}
+
+func (s *site) moveTo(ctx context.Context, vm, node string) error {
+	if s.driver == nil {
+		return s.broken
+	}
+	return persistFor(ctx, movePatience, func(ctx context.Context) error { return s.driver.Migrate(ctx, vm, node) })
 }
 
 func (s *site) vmOn(ctx context.Context, vm string) error {
@@ -94,26 +95,28 @@ func (s *site) vmOn(ctx context.Context, vm string) error {
 	return persist(ctx, func(ctx context.Context) error { return s.driver.PowerOn(ctx, vm) })
 }
 
-func (s *site) awaitReady(ctx context.Context) error {
-	return persist(ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, lookLimit)
-		defer cancel()
-		return s.driver.Ready(ctx)
-	})
-}
+// hopeless marks an error that trying again cannot mend.
+type hopeless struct{ error }
+
+func (h hopeless) Unwrap() error { return h.error }
 
 // persist tries until ctx ends, and then gives the last error that was not just that.
 func persist(ctx context.Context, try func(context.Context) error) error {
+	return persistFor(ctx, math.MaxInt64, try)
+}
+
+// persistFor is persist that begins no try after patience has passed, and cuts none short.
+func persistFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
 	var last error
-	for {
+	for began := time.Now(); ; {
 		err := try(ctx)
-		if err == nil || errors.Is(err, platform.ErrUnsupported) {
+		if err == nil || errors.Is(err, platform.ErrUnsupported) || errors.As(err, &hopeless{}) {
 			return err
 		}
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if store.Sleep(ctx, lookEvery) != nil {
+		if time.Since(began) >= patience || store.Sleep(ctx, lookEvery) != nil {
 			return last
 		}
 	}

@@ -15,9 +15,10 @@ import (
 
 // settle brings a task to its end, and never does again what an earlier hcilab began.
 func (o *Operator) settle(ctx context.Context, t *task, due time.Time) error {
-	t.act = read(o.journal, func(s *state) record.Act { return s.Acts[t.key()] })
+	known := o.journal.snapshot()
+	t.act = known.Acts[t.key()]
 	// Another machine may have begun it. Putting back twice is harmless, and must not depend on the store.
-	if t.act.Began.IsZero() && (!t.putsBack() || !read(o.journal, func(s *state) bool { return s.owes() })) {
+	if t.act.Began.IsZero() && (!t.putsBack() || !known.owes()) {
 		acts, err := o.Run.Acts(ctx, t.step, t.Action)
 		if err != nil {
 			return err
@@ -36,7 +37,7 @@ func (o *Operator) settle(ctx context.Context, t *task, due time.Time) error {
 	case t.act.Error != "":
 		return errors.New(t.act.Error)
 	case t.WaitFor != "" && t.act.Ready.IsZero():
-		t.act.Note = strings.TrimSpace(t.act.Note + " hcilab was restarted while it waited, so the cluster may have been ready sooner.")
+		t.remark("hcilab was restarted while it waited, so the cluster may have been ready sooner.")
 	}
 	if t.WaitFor == "" || !t.act.Ready.IsZero() {
 		return nil
@@ -45,7 +46,7 @@ func (o *Operator) settle(ctx context.Context, t *task, due time.Time) error {
 	left := t.act.Began.Add(plan.Seconds(t.TimeoutS)).Sub(o.Run.Store.Now())
 	limited, cancel := context.WithTimeout(ctx, max(left, lookEvery))
 	defer cancel()
-	err := o.site.awaitReady(limited)
+	doubt, err := o.gate.awaitReady(limited)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		t.act = record.Act{} // it has no outcome yet, and the next hcilab may wait on
@@ -54,17 +55,28 @@ func (o *Operator) settle(ctx context.Context, t *task, due time.Time) error {
 		return o.end(t, fmt.Errorf("the cluster was not ready within %s: %w", plan.Seconds(t.TimeoutS), err))
 	}
 	t.act.Ready = o.Run.Store.Now().UTC()
+	t.remark(doubt)
 	o.Say(fmt.Sprintf("Action %s: the cluster was ready after %s.", t.Name, t.act.Ready.Sub(t.act.Began).Round(time.Second)))
 	return o.note(t)
 }
 
-// carryOut waits for the time, records the intent, and acts.
+// remark adds a sentence to the task's note.
+func (t *task) remark(sentence string) { t.act.Note = strings.TrimSpace(t.act.Note + " " + sentence) }
+
+// carryOut gets ready, waits for the time, records the intent, and acts.
 func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
-	// In short naps, because the estimate of the store's clock can move.
-	for wait := due.Sub(o.Run.Store.Now()); wait > 0; wait = due.Sub(o.Run.Store.Now()) {
-		if err := store.Sleep(ctx, min(wait, 5*time.Second)); err != nil {
-			return err
-		}
+	if err := o.sleepUntil(ctx, due.Add(-armAhead)); err != nil {
+		return err
+	}
+	defer t.disarm()
+	unarmed := o.arm(ctx, t)
+	if err := o.sleepUntil(ctx, due); err != nil {
+		return err
+	}
+	leave, err := o.turns.await(ctx, t.Do, o.nodeNames(t.Action))
+	defer leave()
+	if err != nil {
+		return err
 	}
 	if !t.putsBack() {
 		if over, err := o.ending(ctx); err != nil || over {
@@ -72,7 +84,7 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 		}
 	}
 	t.act = record.Act{Name: t.Name, Do: t.Do, By: record.ByOperator, Due: due.UTC(), Began: o.Run.Store.Now().UTC()}
-	if err := o.missed(t); err != nil {
+	if err := cmp.Or(unarmed, o.missed(t)); err != nil {
 		return o.end(t, err)
 	}
 	do, err := o.prepare(ctx, t)
@@ -81,6 +93,9 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 	}
 	if err == nil && !t.putsBack() { // the store may have been slow
 		err = cmp.Or(ctx.Err(), o.missed(t))
+	}
+	if err == nil && takesNodes(t.Action) {
+		err = o.admit(ctx, t)
 	}
 	if err != nil {
 		return o.end(t, err)
@@ -100,6 +115,16 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 		o.observer.placeSoon()
 	}
 	return err
+}
+
+// sleepUntil takes short naps, because the estimate of the store's clock can move.
+func (o *Operator) sleepUntil(ctx context.Context, moment time.Time) error {
+	for wait := moment.Sub(o.Run.Store.Now()); wait > 0; wait = moment.Sub(o.Run.Store.Now()) {
+		if err := store.Sleep(ctx, min(wait, 5*time.Second)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 func (o *Operator) missed(t *task) error {

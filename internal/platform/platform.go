@@ -51,17 +51,11 @@ type Driver interface {
 	EnterMaintenance(ctx context.Context, node string) error
 	// ExitMaintenance is nil only when the node is out of maintenance and no entry, whoever began it, is under way.
 	ExitMaintenance(ctx context.Context, node string) error
-	// Ready is nil if the cluster can serve the VMs now, and otherwise says why not.
-	Ready(ctx context.Context) error
+	// Health gives an error only if the platform cannot be asked.
+	Health(ctx context.Context) (Health, error)
 	// Locate gives the node that each VM is on.
 	Locate(ctx context.Context) (map[string]string, error)
 	Close() error
-}
-
-// Examiner is a Driver that knows the cluster's health.
-type Examiner interface {
-	// Health gives an error only if the platform cannot be asked.
-	Health(ctx context.Context) (Health, error)
 }
 
 // NodePower is a Driver that switches nodes itself, without a BMC.

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 )
 
-// Surveyor is a Driver that can say what a power cut would hit. Nodes are cut through a BMC only with one.
+// Surveyor is a Driver that can say what a power cut would hit.
 type Surveyor interface {
 	Survey(ctx context.Context) (Survey, error)
 }

@@ -52,8 +52,17 @@ type Act struct {
 	// the cluster then was, for an action that waits for that.
 	Ended time.Time `json:"ended,omitzero"`
 	Ready time.Time `json:"ready,omitzero"`
-	Error string    `json:"error,omitempty"`
-	Note  string    `json:"note,omitempty"`
+	// Switched has each node's own times, for an action on power.
+	Switched map[string]Switching `json:"switched,omitempty"`
+	Error    string               `json:"error,omitempty"`
+	Note     string               `json:"note,omitempty"`
+}
+
+// Switching is when a node's power was asked to change, and when the question
+// was put to which its controller first answered with the new state.
+type Switching struct {
+	Requested time.Time `json:"requested"`
+	Seen      time.Time `json:"seen,omitzero"`
 }
 
 // Finished is the moment from which a following action's delay counts.

@@ -25,7 +25,7 @@ const callLimit = time.Minute
 
 type ref = types.ManagedObjectReference
 
-// Driver is a platform.Driver, Examiner, Surveyor and Observer.
+// Driver is a platform.Driver, Surveyor and Observer.
 type Driver struct {
 	// Now is the clock by which refused logins are paced.
 	Now func() time.Time
@@ -49,7 +49,7 @@ type Driver struct {
 }
 
 var _ interface {
-	platform.Examiner
+	platform.Driver
 	platform.Surveyor
 	platform.Observer
 } = (*Driver)(nil)

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -23,15 +24,18 @@ var pacedRead = map[string]string{"read.fio": "[read]\nfilename=${data}\nrw=rand
 
 // cutLab is one VM whose node is an ipmi_sim. Its power goes after a second, and comes back offS later.
 func cutLab(t *testing.T, offS float64) (*testenv.Lab, shell, *ipmisim.Sim) {
+	const serial = "ZM19AS038271"
 	step := plan.Step{Phase: "outage", Actions: []plan.Action{
 		{Name: "cut", Do: plan.NodePowerOff, AtS: 1, Nodes: []int{0}, TimeoutS: 300},
 		{Name: "restore", Do: plan.NodePowerOn, After: "cut", DelayS: offS, Nodes: []int{0}, TimeoutS: 300},
 		{Name: "tell", Do: plan.Hook, Hook: "tell", After: "restore", TimeoutS: 300},
 	}}
-	l, sim := testenv.NewLab(t, testenv.Plan(1, nil, step)), ipmisim.Start(t)
+	l, sim := testenv.NewLab(t, testenv.Plan(1, nil, step)), ipmisim.StartWith(t, ipmisim.Options{Identity: platform.Identity{Serials: []string{serial}}})
+	fleet := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(fleet, "fleet.json"), []byte(`{"nodes": ["node-a"]}`), 0o600))
 	config, err := json.Marshal(platform.Config{
-		Kind: "local", Settings: map[string]string{"dir": t.TempDir()}, AllowNodeActions: true,
-		BMCs:  map[string]platform.BMC{"node-a": {Protocol: "ipmi", Address: sim.Address}},
+		Kind: "local", Settings: map[string]string{"dir": fleet}, AllowNodeActions: true,
+		BMCs:  map[string]platform.BMC{"node-a": {Protocol: "ipmi", Address: sim.Address, Identity: serial}},
 		Hooks: map[string][]string{"tell": {"sh", "-c", "echo $HCILAB_ACTION >>told"}},
 	})
 	require.NoError(t, err)
@@ -87,6 +91,19 @@ func interruptedDuringACut(t *testing.T) {
 	require.Contains(t, waiting(130).out, "powering on node-a")
 	require.Equal(t, []string{"off", "on"}, sim.Switches(), "the power is back before hcilab exits")
 	require.Contains(t, l.Wait().Failures[0].Message, "put back outside the plan")
+}
+
+// The BMC acts after hcilab has died, and after its guard has seen the power still on.
+func killedBeforeALateCut(t *testing.T) {
+	l, sh, sim := cutLab(t, 3600)
+	sim.Delay(t, 5*time.Second)
+	process, waiting := sh.launch("wait")
+	l.Start()
+	require.Eventually(t, func() bool { return len(sim.Requests()) > 0 }, 5*time.Minute, 100*time.Millisecond)
+	require.NoError(t, process.Kill())
+	waiting(-1)
+	awaitSwitches(t, sim, "off", "on")
+	require.Contains(t, sh.run(1, "wait").err, "put back outside the plan")
 }
 
 func handedOver(t *testing.T) {

@@ -22,6 +22,7 @@ func TestWithAStore(t *testing.T) {
 		"power is cut and restored":         powerCut,
 		"hcilab is killed during a cut":     killedDuringACut,
 		"hcilab is interrupted in a cut":    interruptedDuringACut,
+		"a BMC acts after the kill":         killedBeforeALateCut,
 		"a kept fleet gets a new run":       handedOver,
 	} {
 		all.Go(func() { t.Run(name, scenario) })

@@ -45,7 +45,7 @@ func (s *standing) process(t *testing.T) hypervisor.Driver {
 
 func healthOf(t *testing.T, d hypervisor.Driver) hypervisor.Health {
 	t.Helper()
-	health, err := d.(hypervisor.Examiner).Health(t.Context())
+	health, err := d.Health(t.Context())
 	require.NoError(t, err)
 	return health
 }
@@ -114,7 +114,7 @@ func TestResiliencyThatCannotBeRead(t *testing.T) {
 	require.Empty(t, healthOf(t, d).Unknown)
 
 	s.fake.Refuse("/PrismGateway/", 1, http.StatusInternalServerError, fakeprism.ElementError)
-	_, err := d.(hypervisor.Examiner).Health(t.Context())
+	_, err := d.Health(t.Context())
 	require.ErrorContains(t, err, "does not tell its resiliency", "a cluster that told it before has fallen silent")
 }
 
