@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -20,24 +19,9 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
-// Config names a bucket. It is the content of a guest's /etc/hcilab/store.json.
-type Config struct {
-	Endpoint     string `json:"endpoint"` // a URL
-	Bucket       string `json:"bucket"`
-	AccessKey    string `json:"access_key"`
-	SecretKey    string `json:"secret_key"`
-	SessionToken string `json:"session_token,omitempty"`
-	Region       string `json:"region,omitempty"`
-	Prefix       string `json:"prefix,omitempty"`
-	CAPEM        string `json:"ca_pem,omitempty"`
-}
-
-// ErrRefused is wrapped by errors that trying again cannot mend: a wrong key,
-// bucket, region or CA.
+// ErrRefused is wrapped by errors that point to a wrong key, bucket, region or CA.
+// A store that is starting up, or reloading its keys, gives them too for a while.
 var ErrRefused = errors.New("the store cannot be used")
-
-// requestLimit bounds one call, so that a store that hangs reads as one that is down.
-const requestLimit = 5 * time.Minute
 
 // S3 is a Store in a bucket, under the configured prefix, addressed path-style.
 // It uses the given key alone and never asks a metadata service for one.
@@ -48,22 +32,32 @@ type S3 struct {
 	transport *transport
 }
 
-// NewS3 checks the configuration. It contacts nothing.
-func NewS3(config Config) (*S3, error) {
-	endpoint, err := url.Parse(config.Endpoint)
-	if err != nil || (endpoint.Scheme != "http" && endpoint.Scheme != "https") || endpoint.Host == "" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
-		return nil, errors.New("the store's endpoint must be a URL with no path or user, such as https://s3.example.com:9000")
+// NewS3 checks the configuration. It contacts nothing, and takes its proxy from the environment.
+func NewS3(config Config) (*S3, error) { return newS3(config, nil) }
+
+// NewGuestS3 is NewS3 for a guest, which goes through the configured proxy if there is one.
+func NewGuestS3(config Config) (*S3, error) {
+	proxy, err := config.proxy()
+	if err != nil {
+		return nil, err
+	}
+	return newS3(config, proxy)
+}
+
+func newS3(config Config, proxy *url.URL) (*S3, error) {
+	endpoint, region, err := config.target()
+	if err != nil {
+		return nil, err
 	}
 	if config.Bucket == "" {
 		return nil, errors.New("the store needs a bucket")
 	}
-	endpoint.Path = "/"
-	config.Region = cmp.Or(config.Region, "us-east-1")
+	config.Region = region
 	s := &S3{config: config}
 	if prefix := strings.Trim(config.Prefix, "/"); prefix != "" {
 		s.prefix = prefix + "/"
 	}
-	if s.transport, err = newTransport(endpoint, config); err != nil {
+	if s.transport, err = newTransport(endpoint, proxy, config); err != nil {
 		return nil, err
 	}
 	s.client, err = minio.New(endpoint.Host, &minio.Options{
@@ -89,38 +83,51 @@ func (s *S3) Sync(ctx context.Context) error {
 	return s.explain("", s.transport.clock.sync(ctx, s.transport.probe))
 }
 
+// Check looks, with one request and within a second, for time that this machine
+// has missed. If it finds some, it goes on to Sync.
+func (s *S3) Check(ctx context.Context) error {
+	return s.explain("", s.transport.clock.check(ctx, s.transport.probe))
+}
+
+// Jumps lists the steps of the store's time against this machine's so far, oldest first.
+func (s *S3) Jumps() []Jump { return s.transport.clock.jumped() }
+
 // Now is the time by the store's clock.
 func (s *S3) Now() time.Time { return s.transport.clock.now() }
 
 // Uncertainty is the most by which Now may be off.
 func (s *S3) Uncertainty() time.Duration {
 	b, _ := s.transport.clock.estimate()
-	return (b.high - b.low) / 2
+	return b.radius()
 }
 
 // Put stores an object in one request.
 func (s *S3) Put(ctx context.Context, key string, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
-	defer cancel()
-	_, err := s.client.PutObject(ctx, s.config.Bucket, s.prefix+key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{
-		ContentType:          mime.TypeByExtension(path.Ext(key)),
-		DisableMultipart:     true,
-		DisableContentSha256: true,
-		SendContentMd5:       true,
-	})
-	return s.explain(key, err)
+	return s.explain(key, s.transport.call(ctx, func(ctx context.Context) error {
+		_, err := s.client.PutObject(ctx, s.config.Bucket, s.prefix+key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{
+			ContentType:          mime.TypeByExtension(path.Ext(key)),
+			DisableMultipart:     true,
+			DisableContentSha256: true,
+			SendContentMd5:       true,
+		})
+		return err
+	}))
 }
 
 // Get reads an object.
-func (s *S3) Get(ctx context.Context, key string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
-	defer cancel()
-	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.prefix+key, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, s.explain(key, err)
-	}
-	defer body.Close()
-	data, err := io.ReadAll(body)
+func (s *S3) Get(ctx context.Context, key string) (data []byte, err error) {
+	err = s.transport.call(ctx, func(ctx context.Context) error {
+		body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.prefix+key, minio.GetObjectOptions{})
+		if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+			return ErrNotFound
+		}
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		data, err = io.ReadAll(body)
+		return err
+	})
 	return data, s.explain(key, err)
 }
 
@@ -144,17 +151,18 @@ func (s *S3) Folders(ctx context.Context, folder string) ([]string, error) {
 }
 
 func (s *S3) list(ctx context.Context, folder string, recursive bool) ([]Object, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
-	defer cancel()
 	var objects []Object
-	for o := range s.client.ListObjectsIter(ctx, s.config.Bucket, minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: recursive}) {
-		if o.Err != nil {
-			return nil, s.explain(folder, o.Err)
+	err := s.transport.call(ctx, func(ctx context.Context) error {
+		for o := range s.client.ListObjectsIter(ctx, s.config.Bucket, minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: recursive}) {
+			if o.Err != nil {
+				return o.Err
+			}
+			objects = append(objects, Object{Key: strings.TrimPrefix(o.Key, s.prefix), Size: o.Size, Modified: o.LastModified})
 		}
-		objects = append(objects, Object{Key: strings.TrimPrefix(o.Key, s.prefix), Size: o.Size, Modified: o.LastModified})
-	}
-	// The iterator ends quietly when its context does, and half a listing must not pass for a whole one.
-	if err := ctx.Err(); err != nil {
+		// The iterator ends quietly when its context does, and half a listing must not pass for a whole one.
+		return ctx.Err()
+	})
+	if err != nil {
 		return nil, s.explain(folder, err)
 	}
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
@@ -166,7 +174,10 @@ func (s *S3) explain(key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	where := strings.TrimSuffix(s.config.Endpoint, "/") + "/" + s.config.Bucket + "/" + s.prefix + key
+	where := s.transport.endpoint.String() + s.config.Bucket + "/" + s.prefix + key
+	if proxy := s.transport.proxy; proxy != nil {
+		where += " (through the proxy " + proxy.Host + ")"
+	}
 	var fix string
 	var answer minio.ErrorResponse
 	errors.As(err, &answer)
@@ -177,14 +188,12 @@ func (s *S3) explain(key string, err error) error {
 		fix = "give the certificate of the CA that signed the store's (ca_pem, or AWS_CA_BUNDLE), and use a name that it covers"
 	case plain:
 		fix = "the endpoint does not speak TLS; use http://"
-	case answer.Code == "NoSuchKey":
-		return fmt.Errorf("%s: %w", where, ErrNotFound)
 	case answer.Code == "NoSuchBucket", answer.Code == "InvalidBucketName":
 		fix = "create the bucket, or correct its name"
 	case answer.Code == "AuthorizationHeaderMalformed", answer.Code == "PermanentRedirect":
 		fix = "set the region and endpoint to the bucket's"
 	case answer.Code == "RequestTimeTooSkewed":
-		// This answer has corrected the clock, so the next try will pass.
+		// This answer has set off a fresh estimate of the clock, so a later try will pass.
 	case answer.StatusCode == http.StatusForbidden, answer.StatusCode == http.StatusUnauthorized:
 		fix = "check the access key and secret key, and that they may put, get and list in the bucket"
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,14 +22,21 @@ import (
 // sign with the local time, so its signature is replaced here.
 type transport struct {
 	endpoint *url.URL
+	proxy    *url.URL // nil leaves it to the environment
 	config   Config
 	clock    *clock
 	signer   *v4.Signer
 	requests *http.Transport
 	probes   *http.Transport
+
+	stallLimit time.Duration
+	// marks says that the store's answers to probes carry a request id.
+	marks atomic.Bool
+	// resyncing is set while an answer's Date is being looked into, and for a while after.
+	resyncing atomic.Bool
 }
 
-func newTransport(endpoint *url.URL, config Config) (*transport, error) {
+func newTransport(endpoint, proxy *url.URL, config Config) (*transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
@@ -36,7 +44,7 @@ func newTransport(endpoint *url.URL, config Config) (*transport, error) {
 	if config.CAPEM != "" && !roots.AppendCertsFromPEM([]byte(config.CAPEM)) {
 		return nil, errors.New("the store's ca_pem holds no certificate; give the PEM text, not a path")
 	}
-	t := &transport{endpoint: endpoint, config: config, clock: newClock()}
+	t := &transport{endpoint: endpoint, proxy: proxy, config: config, clock: newClock(), stallLimit: StallLimit}
 	t.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 	t.requests = &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
@@ -48,20 +56,29 @@ func newTransport(endpoint *url.URL, config Config) (*transport, error) {
 		MaxIdleConnsPerHost:   16,
 		DisableCompression:    true,
 	}
+	names := []string{endpoint.Hostname()}
+	if proxy != nil {
+		t.requests.Proxy = http.ProxyURL(proxy)
+		if proxy.Scheme == "https" {
+			names = append(names, proxy.Hostname())
+		}
+	}
 	// A probe carries no credentials and runs before the time is known. It
 	// checks the chain and the name, at a date that the certificates allow.
 	t.probes = t.requests.Clone()
 	t.probes.TLSClientConfig.InsecureSkipVerify = true
 	t.probes.TLSClientConfig.VerifyConnection = func(s tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, DNSName: endpoint.Hostname(), Intermediates: x509.NewCertPool()}
+		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
 		leaf := s.PeerCertificates[0]
 		for _, c := range s.PeerCertificates[1:] {
 			options.Intermediates.AddCert(c)
 		}
 		var err error
-		for _, options.CurrentTime = range []time.Time{leaf.NotBefore, time.Now(), leaf.NotAfter} {
-			if _, err = leaf.Verify(options); err == nil {
-				return nil
+		for _, options.DNSName = range names {
+			for _, options.CurrentTime = range []time.Time{leaf.NotBefore, time.Now(), leaf.NotAfter} {
+				if _, err = leaf.Verify(options); err == nil {
+					return nil
+				}
 			}
 		}
 		return &tls.CertificateVerificationError{UnverifiedCertificates: s.PeerCertificates, Err: err}
@@ -79,43 +96,91 @@ func (t *transport) send(via *http.Transport, req *http.Request) (*http.Response
 	var seen *bounds
 	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		seen = new(t.clock.boundsOf(sent, time.Now(), date))
-		t.clock.observe(*seen)
 	}
 	return resp, seen, nil
 }
 
-func (t *transport) probe(ctx context.Context) (bounds, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodHead, t.endpoint.JoinPath(t.config.Bucket).String(), nil)
-	if err != nil {
-		return bounds{}, err
+// own reports whether the answer to a probe is the store's. A proxy or a balancer
+// that answers in its place does so by a clock of its own.
+func (t *transport) own(resp *http.Response) bool {
+	if resp.Header.Get("X-Amz-Request-Id") != "" {
+		t.marks.Store(true)
+		return true
 	}
-	resp, seen, err := t.send(t.probes, req)
-	if err != nil {
-		return bounds{}, err
+	status := resp.StatusCode
+	return !t.marks.Load() && status < http.StatusInternalServerError && status != http.StatusProxyAuthRequired && status != http.StatusTooManyRequests
+}
+
+func (t *transport) probe(ctx context.Context) (b bounds, err error) {
+	err = t.call(ctx, func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodHead, t.endpoint.JoinPath(t.config.Bucket).String(), nil)
+		if err != nil {
+			return err
+		}
+		resp, seen, err := t.send(t.probes, req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		switch {
+		case !t.own(resp):
+			return fmt.Errorf("the answer (%s) is from something in front of the store, or the store is not ready", resp.Status)
+		case seen == nil:
+			return fmt.Errorf("the answer (%s) has no Date header, from which the fleet takes its time", resp.Status)
+		}
+		b = *seen
+		t.clock.begin(b)
+		return nil
+	})
+	return b, err
+}
+
+// observe sets off a fresh estimate if an answer's Date is far out, as after a
+// pause. The slack allows for stores whose Date is cached or rounded.
+func (t *transport) observe(seen bounds) {
+	const slack, limit, rest = 2 * time.Second, time.Minute, 10 * time.Second
+	if t.resyncing.Load() || !t.clock.doubts(seen, slack) || t.resyncing.Swap(true) {
+		return
 	}
-	defer resp.Body.Close()
-	if seen == nil {
-		return bounds{}, fmt.Errorf("the answer (%s) has no Date header, from which the fleet takes its time", resp.Status)
-	}
-	return *seen, nil
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		_ = t.clock.sync(ctx, t.probe) // the last estimate stands, and the next such answer tries again
+		time.AfterFunc(rest, func() { t.resyncing.Store(false) })
+	}()
 }
 
 // RoundTrip signs req again at the store's time and sends it.
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx := req.Context()
 	if _, known := t.clock.estimate(); !known {
-		if _, err := t.probe(req.Context()); err != nil {
+		if _, err := t.probe(ctx); err != nil {
 			return nil, err
 		}
 	}
+	req = req.Clone(ctx)
 	// A streamed body chains its own signatures to the first one, which must then stay.
-	if payload := req.Header.Get("X-Amz-Content-Sha256"); req.Header.Get("Authorization") != "" && !strings.HasPrefix(payload, "STREAMING-") {
-		req = req.Clone(req.Context())
-		req.Header.Del("Authorization")
-		key := aws.Credentials{AccessKeyID: t.config.AccessKey, SecretAccessKey: t.config.SecretKey, SessionToken: t.config.SessionToken}
-		if err := t.signer.SignHTTP(req.Context(), key, req, payload, "s3", t.config.Region, t.clock.now()); err != nil {
-			return nil, err
+	if payload := req.Header.Get("X-Amz-Content-Sha256"); !strings.HasPrefix(payload, "STREAMING-") {
+		// minio-go swaps Amazon's hosts for others, which a firewall or a private route may not cover.
+		req.URL.Host, req.Host = t.endpoint.Host, t.endpoint.Host
+		if req.Header.Get("Authorization") != "" {
+			req.Header.Del("Authorization")
+			key := aws.Credentials{AccessKeyID: t.config.AccessKey, SecretAccessKey: t.config.SecretKey, SessionToken: t.config.SessionToken}
+			if err := t.signer.SignHTTP(ctx, key, req, payload, "s3", t.config.Region, t.clock.now()); err != nil {
+				return nil, err
+			}
 		}
 	}
-	resp, _, err := t.send(t.requests, req)
-	return resp, err
+	if req.ContentLength > 0 {
+		req.Body = watched(ctx, req.Body)
+	}
+	resp, seen, err := t.send(t.requests, req)
+	if err != nil {
+		return nil, err
+	}
+	if seen != nil && resp.StatusCode < http.StatusInternalServerError {
+		t.observe(*seen)
+	}
+	resp.Body = watched(ctx, resp.Body)
+	return resp, nil
 }
