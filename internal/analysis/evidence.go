@@ -98,8 +98,8 @@ func (v *vmLoad) rests() bool {
 func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
 	l := v.load
 	s := v.active().clip(span{l.frame.warmupMs, min(l.frame.to, l.disturbedMs-second)}) // later ones are an action's impact
-	for _, e := range events {
-		if jump := spanOf(e.StartMs, e.EndMs); e.Kind == record.ClockJump && jump.clip(s).ms() > 0 && jump.seconds() > worst.Seconds {
+	for _, p := range pauses(events) {
+		if jump, charged := v.placePause(p); !charged && jump.clip(s).ms() > 0 && jump.seconds() > worst.Seconds {
 			worst = findings.Stall{AtS: jump.from / second, Seconds: jump.seconds(), Paused: true}
 		}
 	}

@@ -142,10 +142,13 @@ func (v *vmLoad) idle(events []record.Event) (gaps []span) {
 		ms := min(s.to, end) - s.from
 		return ms < second/2 || (ops > 0 && ms*ops/busyMs < leastOpsMissed)
 	})
-	for _, e := range events {
-		if e.Kind == record.ClockJump && e.EndMs > e.StartMs {
-			gaps = append(gaps, spanOf(e.StartMs, e.EndMs))
-		}
+	paused := pauses(events)
+	for _, p := range paused {
+		gaps = slices.DeleteFunc(gaps, p.explains)
+	}
+	for _, p := range paused {
+		at, _ := v.placePause(p)
+		gaps = append(gaps, at)
 	}
 	return gaps
 }

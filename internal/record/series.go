@@ -101,6 +101,9 @@ type Event struct {
 	StartMs int64  `json:"t0"`
 	EndMs   int64  `json:"t1"`
 	Text    string `json:"text,omitempty"`
+	// BeganWithin is the earliest and the latest that a ClockJump can have begun. The guest
+	// finds out a little later, and StartMs to EndMs is where its series then skips that time.
+	BeganWithin *[2]int64 `json:"began_within,omitempty"`
 }
 
 // Metric is a figure that a script reports under a name of its own.
