@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -24,7 +25,7 @@ import (
 func main() {
 	o := agent.Options{Tools: tools.New(), Export: exporter.Start, Publish: report.Publish, Log: log.New(os.Stderr, "", 0)}
 	planFile := flag.String("plan", "/etc/hcilab/plan.json", "the resolved plan")
-	storeFile := flag.String("store", "/etc/hcilab/store.json", "the bucket and its key")
+	storeFile := flag.String("store", "/etc/hcilab/store.json", "the bucket and its key; a file named hold beside it makes the fleet wait for hcilab before its first step")
 	name := flag.String("name", "", "this VM's name in the plan (default: the instance's name)")
 	flag.StringVar(&o.StateDir, "state", "/var/lib/hcilab", "the folder for the journal, spool and tools' files")
 	flag.StringVar(&o.Machine.DiskDir, "disk-dir", "", "run as a plain process, with a file or link BUS-TARGET in this folder for each disk")
@@ -71,6 +72,10 @@ func configure(o *agent.Options, planFile, storeFile, name string) (err error) {
 	if o.MountRoot = "/mnt/hcilab"; o.Machine.DiskDir != "" {
 		o.MountRoot = filepath.Join(o.StateDir, "mnt")
 	}
+	_, err = os.Stat(filepath.Join(filepath.Dir(storeFile), "hold"))
+	if o.Hold = err == nil; err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
 	data, err := os.ReadFile(storeFile)
 	if err != nil {
 		return err
@@ -79,6 +84,6 @@ func configure(o *agent.Options, planFile, storeFile, name string) (err error) {
 	if err := json.Unmarshal(data, &config); err != nil {
 		return fmt.Errorf("%s: %w", storeFile, err)
 	}
-	o.Store, err = store.NewS3(config)
+	o.Store, err = store.NewGuestS3(config)
 	return err
 }

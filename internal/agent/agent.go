@@ -3,10 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"hcilab/internal/plan"
@@ -26,14 +24,19 @@ type agent struct {
 	live  *live
 	// measured says that an earlier boot stored the whole result of the step in hand.
 	measured bool
-	// judgeFrom, in Unix nanoseconds, is when others can again be blamed for
-	// silence. After an outage of the store they need time to be heard.
-	judgeFrom atomic.Int64
+	// outages is the store that run lies in.
+	outages *outages
+	// admitted says that the store has taken this VM's key before.
+	admitted bool
+	// abort ends the work, for a cause.
+	abort context.CancelCauseFunc
 }
 
 func newAgent(m *member) *agent {
 	a := &agent{member: m, state: &m.journal.Run, fleet: m.Plan.VMs(), pace: paceOf(m.Plan), live: newLive(m.VM.Name)}
-	a.run = &record.Run{Store: store.Sub(m.Store, record.RunFolder(m.Plan.RunID)), Plan: m.Plan}
+	a.outages = &outages{Store: m.Store, slow: a.pace.callLimit}
+	a.admitted = a.state.Joined || len(m.journal.Earlier) > 0
+	a.run = &record.Run{Store: store.Sub(a.outages, record.RunFolder(m.Plan.RunID)), Plan: m.Plan}
 	a.rank = slices.Index(a.fleet, m.VM)
 	a.live.enter(min(a.state.Step, len(a.Plan.Steps)-1), record.Preparing)
 	return a
@@ -52,6 +55,7 @@ func (a *agent) takePart(ctx context.Context) error {
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
+	a.admitted = true
 	// The store's work outlives a shutdown signal for a moment, so that what was measured is kept.
 	lasting, quit := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer quit(nil)
@@ -63,6 +67,7 @@ func (a *agent) takePart(ctx context.Context) error {
 	go func() { quit(a.spool.upload(lasting, a.retry)) }()
 	work, abort := context.WithCancelCause(lasting)
 	defer abort(nil)
+	a.abort = abort
 	defer context.AfterFunc(ctx, func() { abort(errShutdown) })()
 	if !a.state.Joined {
 		// A VM that has lost its journal must not spoil a run that it had finished.
@@ -82,11 +87,11 @@ func (a *agent) takePart(ctx context.Context) error {
 		}
 		a.live.state(record.Done)
 	}
-	go func() { quit(a.monitor(lasting, abort)) }()
+	a.monitor(lasting)
 
 	var own error
 	if !a.state.Finished {
-		if err = a.work(work); err != nil && work.Err() != nil {
+		if err = a.workOrAbandon(work); err != nil && work.Err() != nil {
 			err = context.Cause(work)
 		}
 		if errors.Is(err, errShutdown) {
@@ -108,7 +113,9 @@ func (a *agent) takePart(ctx context.Context) error {
 // connect waits for the store, takes its time, and makes sure that it has the plan.
 func (a *agent) connect(ctx context.Context) error {
 	return a.retry(ctx, func() error {
+		began := time.Now()
 		if err := a.Store.Sync(ctx); err != nil {
+			a.outages.note(began, err)
 			return err
 		}
 		return a.putIfAbsent(ctx, record.PlanKey, a.PlanJSON)
@@ -124,33 +131,13 @@ func (a *agent) putIfAbsent(ctx context.Context, key string, data []byte) error 
 	return err
 }
 
-// retry calls try until it passes, unless the store refuses us or stays away too long.
-func (a *agent) retry(ctx context.Context, try func() error) error {
-	limit := plan.Seconds(max(a.Plan.Timeouts.ArrivalS, a.Plan.Timeouts.SilenceS))
-	began := time.Now()
-	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 10*time.Second) {
-		err := try()
-		switch {
-		case err == nil || errors.Is(err, store.ErrRefused):
-			return err
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case time.Since(began) > limit:
-			return fmt.Errorf("the store could not be used for %s; check its endpoint and this VM's network: %w", limit, err)
-		}
-		a.Log.Printf("trying the store again: %v", err)
-		if err := store.Sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
-}
-
 // work joins the fleet and runs every step that is left.
-func (a *agent) work(ctx context.Context) error {
+func (a *agent) work(ctx context.Context) (err error) {
 	if err := a.join(ctx); err != nil {
 		return err
 	}
 	defer func() {
+		defer a.watchEnding(err)()
 		if err := a.closeTools(nil); err != nil {
 			a.Log.Print(err)
 		}

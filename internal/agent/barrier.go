@@ -60,6 +60,7 @@ func (a *agent) lead(ctx context.Context, folder, key string, due func() time.Du
 	if err != nil || slices.ContainsFunc(a.fleet, absent) {
 		return nil, err
 	}
-	start := &record.Start{At: a.Store.Now().Add(a.pace.notice(due())).UTC().Truncate(time.Millisecond)}
+	// A VM that learns of the start too late has lost the beginning of the step.
+	start := &record.Start{At: a.Store.Now().Add(a.pace.notice(due()) + a.outages.aftermath()).UTC().Truncate(time.Millisecond)}
 	return start, store.PutJSON(ctx, a.run.Store, key, start)
 }

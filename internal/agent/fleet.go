@@ -24,6 +24,8 @@ import (
 type Store interface {
 	store.Store
 	Sync(ctx context.Context) error
+	Check(ctx context.Context) error
+	Jumps() []store.Jump
 	Uncertainty() time.Duration
 }
 
@@ -35,6 +37,8 @@ type Options struct {
 	VM       plan.VM
 	Store    Store
 	Machine  guest.Machine
+	// Hold keeps the fleet's first run from starting until hcilab has answered.
+	Hold bool
 	// StateDir, on the boot disk, holds the journal, spool and tools' files.
 	StateDir string
 	// MountRoot is where filesystems are mounted.
@@ -53,6 +57,8 @@ type member struct {
 	journal *journal
 	// bootErr is why the VM cannot take part in any run.
 	bootErr error
+	// abandoned, if set, tells when work that outlasted its run has ended.
+	abandoned <-chan error
 	// disks and volumes are set when the VM first joins a run in this boot.
 	disks   []record.DiskFacts
 	volumes *volumes
@@ -88,6 +94,7 @@ func Run(ctx context.Context, o Options) error {
 		if err != nil {
 			m.Log.Print(err)
 		}
+		m.awaitAbandoned(ctx)
 		if err := m.awaitNextRun(ctx); err != nil || ctx.Err() != nil {
 			return err
 		}
@@ -130,7 +137,7 @@ func (m *member) adopt(runID string, data []byte) error {
 }
 
 // awaitNextRun idles until hcilab hands over a run that this VM has not done.
-// An idle fleet outwaits a store that is down, but not one that refuses it.
+// An idle fleet outwaits a store that is down or refuses it.
 func (m *member) awaitNextRun(ctx context.Context) error {
 	m.Log.Print("the fleet is kept; waiting for the next run")
 	done := record.EarlierRun{RunID: m.Plan.RunID, Name: m.Plan.Name, RunLabel: m.Plan.RunLabel, Steps: min(m.journal.Run.Step+1, len(m.Plan.Steps))}
@@ -139,15 +146,17 @@ func (m *member) awaitNextRun(ctx context.Context) error {
 	for _, e := range earlier {
 		passed[e.RunID] = true
 	}
+	refused := false
 	for beat := paceOf(m.Plan).beat; store.Sleep(ctx, beat) == nil; {
 		next, err := store.GetJSON[record.NextRun](ctx, m.Store, record.NextRunKey(m.Plan.FleetID))
 		var data []byte
 		if err == nil && !passed[next.RunID] {
 			data, err = m.Store.Get(ctx, record.RunFolder(next.RunID)+record.PlanKey)
 		}
-		if errors.Is(err, store.ErrRefused) {
-			return err
+		if errors.Is(err, store.ErrRefused) && !refused {
+			m.Log.Printf("still waiting for the next run, but %v", err)
 		}
+		refused = errors.Is(err, store.ErrRefused)
 		if data == nil || err != nil {
 			continue
 		}

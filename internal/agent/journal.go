@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"hcilab/internal/durable"
@@ -16,7 +17,10 @@ import (
 // journal is what a VM must remember across a reboot. Whatever would be harmful
 // to do twice, or to take for done, is written down before it is begun.
 type journal struct {
-	path    string
+	path string
+	// saving keeps work that was abandoned, should it wake, from writing at the same time.
+	saving sync.Mutex
+
 	FleetID string `json:"fleet_id"`
 	// Rebooted says that the reboot for kernel_args has been made.
 	Rebooted bool                  `json:"rebooted"`
@@ -74,6 +78,8 @@ func openJournal(dir string, first *plan.Plan) (*journal, error) {
 }
 
 func (j *journal) save() error {
+	j.saving.Lock()
+	defer j.saving.Unlock()
 	data, err := json.Marshal(j)
 	if err == nil {
 		err = durable.Write(j.path, data)

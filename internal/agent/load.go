@@ -8,7 +8,6 @@ import (
 	"log"
 	"time"
 
-	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/process"
@@ -98,7 +97,7 @@ wait:
 // overdue says why a load that has not ended should have. A script that has no
 // duration may be silent for as long as it likes.
 func (l *load) overdue(rec *recorder, began time.Time) error {
-	patience := plan.Seconds(max(rec.Plan.Timeouts.ArrivalS, rec.Plan.Timeouts.SilenceS))
+	patience := rec.pace.patience
 	if l.spec.Duration > 0 {
 		// Reading everything back comes after the step's end, and takes its time.
 		if l.audits {

@@ -35,6 +35,8 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 			fail(err)
 		}
 	})
+	hasActions := len(a.Plan.Steps[a.state.Step].Actions) > 0
+	samplers.Go(func() { rec.seekPauses(sampling, hasActions) })
 	for _, l := range loads {
 		runners.Go(func() {
 			if err := l.run(running, rec); err != nil {
@@ -47,6 +49,7 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 	samplers.Wait()
 
 	a.live.state(record.Uploading)
+	rec.seekLastPause(running, hasActions)
 	errs := []error{rec.flush()}
 	whole := true
 	for _, l := range loads {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -10,43 +9,49 @@ import (
 	"hcilab/internal/store"
 )
 
-// monitor sends heartbeats, keeps the store's time, and aborts the work when
-// the run fails or is stopped. It returns when ctx ends or the store refuses us.
-func (a *agent) monitor(ctx context.Context, abort context.CancelCauseFunc) error {
+// monitor, until ctx ends, sends heartbeats, keeps the store's time, and aborts the work
+// when the run fails or is stopped. Each goes on by itself, so one that hangs holds up no other.
+func (a *agent) monitor(ctx context.Context) {
 	go func() {
 		for store.Sleep(ctx, 20*a.pace.beat) == nil {
 			_ = a.Store.Sync(ctx) // the last estimate stands, and the heartbeat reports the store
 		}
 	}()
-	aborted := false
+	go a.eachBeat(ctx, "no heartbeat", func() (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, a.pace.callLimit)
+		defer cancel()
+		return false, store.PutJSON(ctx, a.run.Store, record.VMKey(record.HeartbeatsFolder, a.VM.Name), a.live.beat(a.Store.Now()))
+	})
+	began := time.Now()
+	go a.eachBeat(ctx, "no word of the fleet", func() (bool, error) {
+		reason, err := a.reasonToEnd(ctx, time.Since(began))
+		if reason != nil {
+			a.abort(reason)
+		}
+		return reason != nil, err
+	})
+}
+
+// eachBeat calls do until it is done or ctx ends, and logs its errors.
+func (a *agent) eachBeat(ctx context.Context, trouble string, do func() (done bool, err error)) {
 	for tick := time.Tick(a.pace.beat); ; {
-		err := store.PutJSON(ctx, a.run.Store, record.VMKey(record.HeartbeatsFolder, a.VM.Name), a.live.beat(a.Store.Now()))
-		if err == nil && !aborted {
-			var reason error
-			if reason, err = a.reasonToEnd(ctx); reason != nil {
-				aborted = true
-				abort(reason)
-			}
+		done, err := do()
+		if done || ctx.Err() != nil {
+			return
 		}
-		if errors.Is(err, store.ErrRefused) {
-			return err
-		}
-		if err != nil && ctx.Err() == nil {
-			a.Log.Printf("no heartbeat: %v", err)
-			a.judgeFrom.Store(time.Now().Add(a.pace.silence).UnixNano())
+		if err != nil {
+			a.Log.Printf("%s: %v", trouble, err)
 		}
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return
 		}
 	}
 }
 
-func (a *agent) mayJudge() bool { return time.Now().UnixNano() > a.judgeFrom.Load() }
-
 // reasonToEnd looks for a stop or a failure and, if it may judge, for a VM that is overdue.
-func (a *agent) reasonToEnd(ctx context.Context) (reason, err error) {
+func (a *agent) reasonToEnd(ctx context.Context, watched time.Duration) (reason, err error) {
 	stop, err := record.Optional[record.Stop](ctx, a.run, record.StopKey)
 	switch {
 	case err != nil:
@@ -74,10 +79,17 @@ func (a *agent) reasonToEnd(ctx context.Context) (reason, err error) {
 		return nil, err
 	}
 	status, err := a.run.Status(ctx)
-	if err != nil || len(status.Failures) == 0 {
+	if err != nil || len(status.Failures) == 0 || !a.mayJudge() {
 		return nil, err
 	}
 	failure := status.Failures[0]
+	if _, heard := status.Heard[a.VM.Name]; !heard {
+		return nil, nil // its own first heartbeat is still on the way
+	}
+	// A VM that has just booted cannot know that the store was well while another was silent.
+	if _, silent := status.Heard[failure.VM]; silent && watched < a.pace.silence {
+		return nil, nil
+	}
 	if err := a.storeVerdict(ctx, failure); err != nil {
 		return nil, err
 	}

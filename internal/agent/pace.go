@@ -11,6 +11,10 @@ import (
 // which keeps the store's load within a few hundred requests a second.
 type pace struct {
 	silence time.Duration
+	// patience is how long a store or a disk may do nothing at all.
+	patience time.Duration
+	// callLimit is how long a call can take without putting a VM at risk of seeming silent.
+	callLimit time.Duration
 	// beat is the time between heartbeats, and between looks for a failure or a stop.
 	beat time.Duration
 	// chunk is how much of a series is uploaded at a time, and so the most that a killed VM loses.
@@ -25,7 +29,8 @@ func paceOf(p *plan.Plan) pace {
 	silence := plan.Seconds(p.Timeouts.SilenceS)
 	beat := min(max(n*20*time.Millisecond, 3*time.Second), silence/4)
 	return pace{
-		silence: silence, beat: beat,
+		silence: silence, beat: beat, callLimit: silence / 4,
+		patience:   max(plan.Seconds(p.Timeouts.ArrivalS), silence),
 		chunk:      max(2*beat, 10*time.Second),
 		shortChunk: max(n*20*time.Millisecond, 2*time.Second),
 		quickest:   max(n*5*time.Millisecond, 150*time.Millisecond),

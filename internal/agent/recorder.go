@@ -17,6 +17,8 @@ type recorder struct {
 	folder string
 	start  time.Time     // by the store's clock
 	every  time.Duration // how often a chunk is spooled
+	// jumps counts those of the store's clock that are accounted for.
+	jumps int
 
 	mu sync.Mutex
 	// origin is start on this machine's monotonic clock.
@@ -31,7 +33,7 @@ type recorder struct {
 func (a *agent) newRecorder(start time.Time) *recorder {
 	return &recorder{
 		agent: a, folder: record.AttemptFolder(a.state.Step, a.VM.Name, a.state.Attempt), every: a.pace.chunkOf(a.Plan.Steps[a.state.Step]),
-		start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{},
+		jumps: len(a.Store.Jumps()), start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{},
 	}
 }
 
@@ -122,23 +124,6 @@ func (r *recorder) sample(ctx context.Context, sampler *guest.Sampler) error {
 		}
 	}
 	return r.err
-}
-
-// followClock moves the origin when the store's time has run away from ours, as
-// after a pause, and marks the time that went missing.
-func (r *recorder) followClock() {
-	before := r.elapsed()
-	jump := r.Store.Now().Sub(r.start) - before
-	if slack := r.elapsed() - before + 2*r.Store.Uncertainty(); jump.Abs() < slack+time.Second/2 {
-		return
-	}
-	r.mu.Lock()
-	r.origin = r.origin.Add(-jump)
-	r.mu.Unlock()
-	r.add(record.Line{Event: &record.Event{
-		Kind: record.ClockJump, StartMs: before.Milliseconds(), EndMs: (before + max(jump, 0)).Milliseconds(),
-		Text: fmt.Sprintf("the store's clock moved %+.1f s against the guest's", jump.Seconds()),
-	}})
 }
 
 // entryRecorder is the workload.Recorder of one entry.

@@ -19,7 +19,7 @@ func (a *agent) entries(s plan.Step) []plan.Entry {
 }
 
 // step does what is left of the step in hand, and moves the journal on to the next.
-func (a *agent) step(ctx context.Context) error {
+func (a *agent) step(ctx context.Context) (err error) {
 	index := a.state.Step
 	a.measured = false
 	s := a.Plan.Steps[index]
@@ -37,9 +37,12 @@ func (a *agent) step(ctx context.Context) error {
 	jobs, endJobs := context.WithCancel(context.WithoutCancel(ctx))
 	defer endJobs()
 	unwatch := context.AfterFunc(ctx, endJobs)
+	prepared := a.watchDisks("preparing the step")
 	loads, err := a.prepare(jobs, started)
+	prepared()
 	unwatch()
 	defer func() {
+		defer a.watchEnding(err)()
 		for _, l := range loads {
 			l.close(a.Log)
 		}

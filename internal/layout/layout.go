@@ -6,11 +6,13 @@ package layout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/workload"
@@ -130,8 +132,10 @@ func paths(volumes []workload.Volume) []string {
 
 // run runs a program, and puts its own words in the error.
 func run(ctx context.Context, name string, args ...string) error {
-	out, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
-	if err != nil {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.WaitDelay = 5 * time.Second // a child that outlives it must not keep us waiting for its output
+	out, err := cmd.CombinedOutput()
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, strings.TrimSpace(string(out)))
 	}
 	return nil

@@ -19,6 +19,8 @@ const (
 	ReportKey  = "report.html"  // likewise; written after SummaryKey
 	// PublishedKey tells the rest of the fleet that a VM has dealt with the report.
 	PublishedKey = "published.json"
+	// ProbeKey is written by hcilab, to see that the store takes writes before it blames a VM for silence.
+	ProbeKey = "probe.json"
 
 	FactsFolder      = "facts/"      // Facts, by VM
 	HeartbeatsFolder = "heartbeats/" // Heartbeat, by VM; rewritten all the time

@@ -32,6 +32,8 @@ type Watcher struct {
 	beats  map[string]record.Heartbeat
 	read   map[string]time.Time // when each of beats was stored
 	starts map[int]time.Time
+	// readOnly says that the store has refused our writes for too long for that to be an outage.
+	readOnly bool
 }
 
 // New makes a Watcher that looks less often at a larger fleet.
@@ -61,7 +63,8 @@ func (w *Watcher) Look(ctx context.Context) (Progress, *record.Status, error) {
 // Follow shows the run's progress until it has settled. If a deadline passes,
 // it stores that failure, which tells the rest of the fleet to end.
 func (w *Watcher) Follow(ctx context.Context, show func(Progress)) (*record.Status, error) {
-	var overdue, ending time.Time
+	// These count the pauses between looks alone, since a look that takes long has met an outage.
+	var overdue, ending time.Duration
 	for {
 		status, err := w.run.Status(ctx)
 		if err != nil {
@@ -71,14 +74,20 @@ func (w *Watcher) Follow(ctx context.Context, show func(Progress)) (*record.Stat
 		if err != nil {
 			return nil, err
 		}
-		if mark(&overdue, implied) > w.Confirm {
+		if implied && overdue == 0 {
+			// A store that gives listings and takes no heartbeats makes every VM look silent.
+			if err := w.write(ctx, record.ProbeKey, struct{}{}); err != nil {
+				return nil, err
+			}
+		}
+		if w.held(&overdue, implied) > w.Confirm {
 			if err := w.fail(ctx, status.Failures[0], status); err != nil {
 				return nil, err
 			}
 		} else if implied {
 			status.State, status.Failures, status.Settled = record.Running, nil, false
 		}
-		if mark(&ending, status.State != record.Running || status.Stop != nil) > w.WindDown && !status.Settled {
+		if w.held(&ending, status.State != record.Running || status.Stop != nil) > w.WindDown && !status.Settled {
 			failure := record.Failure{At: w.run.Store.Now(), Message: fmt.Sprintf("some VMs had not ended %s after they were told to; look at their consoles", w.WindDown)}
 			if len(status.Failures) == 0 {
 				if err := w.fail(ctx, failure, status); err != nil {
@@ -101,16 +110,14 @@ func (w *Watcher) Follow(ctx context.Context, show func(Progress)) (*record.Stat
 	}
 }
 
-// mark gives how long a condition has held without a break, and keeps its beginning in since.
-func mark(since *time.Time, holds bool) time.Duration {
+// held gives how long a condition has held without a break, and counts the coming pause in sum.
+func (w *Watcher) held(sum *time.Duration, holds bool) time.Duration {
 	if !holds {
-		*since = time.Time{}
+		*sum = 0
 		return 0
 	}
-	if since.IsZero() {
-		*since = time.Now()
-	}
-	return time.Since(*since)
+	*sum += w.Interval
+	return *sum - w.Interval
 }
 
 // implied reports whether the run has failed by a deadline that nobody has stored.
@@ -128,9 +135,18 @@ func (w *Watcher) fail(ctx context.Context, failure record.Failure, status *reco
 		failure.Step = w.run.Plan.Steps[status.Started-1].Name()
 	}
 	status.State, status.Failures = record.Failed, []record.Failure{failure}
-	err := store.PutJSON(ctx, w.run.Store, record.VMKey(record.FailedFolder, "operator"), failure)
-	if errors.Is(err, store.ErrRefused) {
-		status.Settled = true
+	err := w.write(ctx, record.VMKey(record.FailedFolder, "operator"), failure)
+	status.Settled = status.Settled || w.readOnly
+	return err
+}
+
+// write stores v, unless the key may only read.
+func (w *Watcher) write(ctx context.Context, key string, v any) error {
+	if w.readOnly {
+		return nil
+	}
+	err := store.PutJSON(ctx, w.run.Store, key, v)
+	if w.readOnly = errors.Is(err, store.ErrRefused); w.readOnly {
 		return nil
 	}
 	return err

@@ -11,12 +11,11 @@ import (
 )
 
 const (
-	// firstContact bounds the patience with a store that has never answered,
-	// since a mistyped endpoint is then the likelier cause.
-	firstContact = 2 * time.Minute
-	// refusalDoubt is how long a refusal is doubted from a store that took the
-	// key before: one that is starting up may not know its keys or buckets yet.
-	refusalDoubt = 30 * time.Second
+	// unproven bounds the patience with a store that has never answered, and with a refused
+	// write by a key that has never written: a wrong endpoint, or a key that may only read, is then the likelier cause.
+	unproven = 3 * time.Minute
+	// firstDoubt is how long a refusal is doubted of a key that has never worked.
+	firstDoubt = time.Second / 2
 )
 
 // patient is a store whose calls ride out an outage.
@@ -27,23 +26,28 @@ type patient struct {
 
 	mu       sync.Mutex
 	answered bool
+	written  bool
 	down     bool
 }
 
 // Patient makes each call to s try again for up to limit, and says when the
-// store goes and comes back. A wrong key, bucket or CA fails at once.
+// store goes and comes back. A wrong key, bucket or CA fails within a second,
+// but once the key has worked a refusal is an outage like any other.
 func Patient(s store.Store, limit time.Duration, say func(string)) store.Store {
 	return &patient{Store: s, limit: limit, say: say}
 }
 
 // limits gives how long to bear with an outage, and with a refusal.
-func (p *patient) limits() (outage, refusal time.Duration) {
+func (p *patient) limits(write bool) (outage, refusal time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.answered {
-		return p.limit, refusalDoubt
+	switch {
+	case !p.answered:
+		return min(p.limit, unproven), firstDoubt
+	case write && !p.written:
+		return p.limit, unproven
 	}
-	return min(p.limit, firstContact), 0
+	return p.limit, p.limit
 }
 
 func (p *patient) observe(err error, limit time.Duration) {
@@ -58,8 +62,8 @@ func (p *patient) observe(err error, limit time.Duration) {
 	p.down, p.answered = err != nil, p.answered || err == nil
 }
 
-func retry[T any](ctx context.Context, p *patient, call func(context.Context) (T, error)) (T, error) {
-	outage, refusal := p.limits()
+func retry[T any](ctx context.Context, p *patient, write bool, call func(context.Context) (T, error)) (T, error) {
+	outage, refusal := p.limits(write)
 	limited, cancel := context.WithTimeout(ctx, outage)
 	defer cancel()
 	began := time.Now()
@@ -76,7 +80,7 @@ func retry[T any](ctx context.Context, p *patient, call func(context.Context) (T
 		if cause == nil || limited.Err() == nil { // our own deadline says less than the error before it
 			cause = err
 		}
-		if limited.Err() == nil {
+		if limited.Err() == nil && (refusal != firstDoubt || !errors.Is(err, store.ErrRefused)) {
 			p.observe(err, outage)
 		}
 		if store.Sleep(limited, pause) != nil {
@@ -86,18 +90,21 @@ func retry[T any](ctx context.Context, p *patient, call func(context.Context) (T
 }
 
 func (p *patient) Put(ctx context.Context, key string, data []byte) error {
-	_, err := retry(ctx, p, func(ctx context.Context) (any, error) { return nil, p.Store.Put(ctx, key, data) })
+	_, err := retry(ctx, p, true, func(ctx context.Context) (any, error) { return nil, p.Store.Put(ctx, key, data) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.written = p.written || err == nil
 	return err
 }
 
 func (p *patient) Get(ctx context.Context, key string) ([]byte, error) {
-	return retry(ctx, p, func(ctx context.Context) ([]byte, error) { return p.Store.Get(ctx, key) })
+	return retry(ctx, p, false, func(ctx context.Context) ([]byte, error) { return p.Store.Get(ctx, key) })
 }
 
 func (p *patient) List(ctx context.Context, folder string) ([]store.Object, error) {
-	return retry(ctx, p, func(ctx context.Context) ([]store.Object, error) { return p.Store.List(ctx, folder) })
+	return retry(ctx, p, false, func(ctx context.Context) ([]store.Object, error) { return p.Store.List(ctx, folder) })
 }
 
 func (p *patient) Folders(ctx context.Context, folder string) ([]string, error) {
-	return retry(ctx, p, func(ctx context.Context) ([]string, error) { return p.Store.Folders(ctx, folder) })
+	return retry(ctx, p, false, func(ctx context.Context) ([]string, error) { return p.Store.Folders(ctx, folder) })
 }

@@ -78,13 +78,19 @@ func TestProgressInWords(t *testing.T) {
 type bucket struct {
 	store.Dir
 	fault atomic.Pointer[error]
+	// readable limits the fault to writes.
+	readable bool
 }
 
 func (b *bucket) err() error {
-	if err := b.fault.Load(); err != nil {
-		return *err
+	err := b.fault.Load()
+	if err == nil {
+		return nil
 	}
-	return nil
+	if errors.Is(*err, errHung) {
+		time.Sleep(store.StallLimit)
+	}
+	return *err
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
@@ -95,8 +101,10 @@ func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 }
 
 func (b *bucket) List(ctx context.Context, folder string) ([]store.Object, error) {
-	if err := b.err(); err != nil {
-		return nil, err
+	if !b.readable {
+		if err := b.err(); err != nil {
+			return nil, err
+		}
 	}
 	return b.Dir.List(ctx, folder)
 }
@@ -130,24 +138,65 @@ func (b *bucket) follow(t *testing.T) (*record.Status, []string, error) {
 	return status, said, err
 }
 
-var errDown = errors.New("connection refused")
+var (
+	errDown    = errors.New("connection refused")
+	errHung    = errors.New("the store sent nothing")
+	errRefused = fmt.Errorf("%w: wrong key", store.ErrRefused)
+)
 
-func TestAnOutageLongerThanTheSilenceFailsNothing(t *testing.T) {
+func TestAnOutageFailsNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault    error
+		length   time.Duration
+		readable bool
+	}{
+		"longer than the silence":    {errDown, 311 * time.Second, false},
+		"two minutes of refusals":    {errRefused, 2 * time.Minute, false},
+		"nine minutes of refusals":   {errRefused, 9 * time.Minute, false},
+		"a hang":                     {errHung, 135 * time.Second, false},
+		"a store that takes no data": {errDown, 9 * time.Minute, true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b := newBucket(t)
+			b.readable = c.readable
+			go b.beat(t.Context())
+			time.AfterFunc(50*time.Second, func() { b.fault.Store(&c.fault) })
+			time.AfterFunc(50*time.Second+c.length, func() { b.fault.Store(nil) })
+			finish := time.AfterFunc(15*time.Minute, func() { b.mark(t.Context(), record.FinishedFolder) })
+			defer finish.Stop()
+			status, said, err := b.follow(t)
+			if err != nil || status.State != record.Complete || len(said) != 2 || !strings.Contains(said[0], c.fault.Error()) {
+				t.Errorf("%s: %+v, %q, %v", name, status, said, err)
+			}
+		})
+	}
+}
+
+func TestOneRefusalAtFirstContactFailsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBucket(t)
-		go b.beat(t.Context())
-		time.AfterFunc(50*time.Second, func() { b.fault.Store(&errDown) })
-		time.AfterFunc(361*time.Second, func() { b.fault.Store(nil) })
-		time.AfterFunc(500*time.Second, func() { b.mark(t.Context(), record.FinishedFolder) })
-		status, said, err := b.follow(t)
-		if err != nil || status.State != record.Complete || len(said) != 2 || !strings.Contains(said[0], "connection refused") {
+		b.mark(t.Context(), record.FinishedFolder)
+		b.fault.Store(&errRefused)
+		time.AfterFunc(time.Millisecond, func() { b.fault.Store(nil) })
+		if status, said, err := b.follow(t); err != nil || status.State != record.Complete || len(said) > 0 {
 			t.Errorf("%+v, %q, %v", status, said, err)
 		}
 	})
 }
 
+func TestAKeyThatMayOnlyReadStillLearnsOfSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, began := newBucket(t), time.Now()
+		b.mark(t.Context(), record.HeartbeatsFolder)
+		b.readable = true
+		b.fault.Store(&errRefused)
+		if status, _, err := b.follow(t); err != nil || status.State != record.Failed || time.Since(began) > 8*time.Minute {
+			t.Errorf("%+v, %v, after %s", status, err, time.Since(began))
+		}
+	})
+}
+
 func TestFollowNeverHangs(t *testing.T) {
-	refused := fmt.Errorf("%w: wrong key", store.ErrRefused)
 	for name, c := range map[string]struct {
 		arrange func(context.Context, *bucket)
 		says    string
@@ -161,8 +210,8 @@ func TestFollowNeverHangs(t *testing.T) {
 			go b.beat(ctx)
 			_ = store.PutJSON(ctx, b, record.StopKey, record.Stop{})
 		}, "had not ended", true, 14 * time.Minute},
-		"a wrong key":      {func(_ context.Context, b *bucket) { b.fault.Store(&refused) }, "wrong key", false, 0},
-		"a wrong endpoint": {func(_ context.Context, b *bucket) { b.fault.Store(&errDown) }, "connection refused", false, 2 * time.Minute},
+		"a wrong key":      {func(_ context.Context, b *bucket) { b.fault.Store(&errRefused) }, "wrong key", false, time.Second},
+		"a wrong endpoint": {func(_ context.Context, b *bucket) { b.fault.Store(&errDown) }, "connection refused", false, 3 * time.Minute},
 		"the store dies": {func(_ context.Context, b *bucket) {
 			time.AfterFunc(time.Minute, func() { b.fault.Store(&errDown) })
 		}, "did not answer for 10m", false, 12 * time.Minute},

@@ -162,7 +162,7 @@ func TestWrongDiskIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestWrongKeyBucketOrCAIsSaidOnTheConsoleAndNotRetried(t *testing.T) {
+func TestWrongKeyBucketOrCAIsSaidOnTheConsoleAndGivenUp(t *testing.T) {
 	t.Parallel()
 	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(untrusted.Close)
@@ -171,7 +171,9 @@ func TestWrongKeyBucketOrCAIsSaidOnTheConsoleAndNotRetried(t *testing.T) {
 		"bucket":               func(c *store.Config) { c.Bucket = "no-such-bucket" },
 		"ca_pem":               func(c *store.Config) { c.Endpoint = untrusted.URL },
 	} {
-		lab := testenv.NewLab(t, testenv.Plan(1, files, endless(1)))
+		p := testenv.Plan(1, files, endless(1))
+		p.Timeouts.SilenceS = 1
+		lab := testenv.NewLab(t, p)
 		spoil(&lab.Config)
 		lab.Start()
 		if code, said := lab.ExitCode("vm-0"), lab.Log("vm-0"); code != 1 || !strings.Contains(said, want) || strings.Contains(said, lab.Config.SecretKey) || strings.Contains(said, "again") {

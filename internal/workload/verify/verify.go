@@ -155,7 +155,7 @@ func insist(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
-		if errors.Is(err, store.ErrRefused) || time.Now().After(end) || store.Sleep(ctx, time.Second) != nil {
+		if time.Now().After(end) || store.Sleep(ctx, time.Second) != nil {
 			return fmt.Errorf("verify keeps its record of what was written in the bucket: %w", err)
 		}
 	}

@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"hcilab/internal/store"
+)
+
+// longestPause is the most time between two tries of the store.
+const longestPause = 10 * time.Second
+
+// outages is a store that remembers when it last failed a call, or was slow over one.
+// What this VM has met, the rest of the fleet probably has too.
+type outages struct {
+	store.Store
+	slow time.Duration
+
+	mu           sync.Mutex
+	since, until time.Time
+}
+
+// note takes in the outcome of a call.
+func (o *outages) note(began time.Time, err error) {
+	if (err == nil || errors.Is(err, store.ErrNotFound)) && time.Since(began) < o.slow {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if began.Sub(o.until) > 2*longestPause || began.Before(o.since) {
+		o.since = began
+	}
+	o.until = time.Now()
+}
+
+// noneFor reports whether the store has been well for so long.
+func (o *outages) noneFor(d time.Duration) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Since(o.until) > d
+}
+
+// aftermath is how much longer another VM may be in a call that hangs, or waiting to try again.
+func (o *outages) aftermath() time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.until.IsZero() {
+		return 0
+	}
+	return max(min(2*o.until.Sub(o.since), store.StallLimit+2*longestPause)-time.Since(o.until), 0)
+}
+
+func noted[T any](ctx context.Context, o *outages, call func(context.Context, string) (T, error), key string) (T, error) {
+	began := time.Now()
+	v, err := call(ctx, key)
+	o.note(began, err)
+	return v, err
+}
+
+func (o *outages) Put(ctx context.Context, key string, data []byte) error {
+	began := time.Now()
+	err := o.Store.Put(ctx, key, data)
+	o.note(began, err)
+	return err
+}
+
+func (o *outages) Get(ctx context.Context, key string) ([]byte, error) {
+	return noted(ctx, o, o.Store.Get, key)
+}
+
+func (o *outages) List(ctx context.Context, folder string) ([]store.Object, error) {
+	return noted(ctx, o, o.Store.List, folder)
+}
+
+// mayJudge reports whether others can be blamed for being late. After an outage they need time to be heard.
+func (a *agent) mayJudge() bool { return a.outages.noneFor(a.pace.silence) }
+
+// retry calls try until it passes, or the store has been away too long. A refusal
+// is an outage like any other, but one of a key that has never worked gets less time.
+func (a *agent) retry(ctx context.Context, try func() error) error {
+	began := time.Now()
+	for wait, warned := 250*time.Millisecond, false; ; wait = min(2*wait, longestPause) {
+		err := try()
+		unproven := errors.Is(err, store.ErrRefused) && !a.admitted
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case unproven && time.Since(began) > a.pace.silence:
+			return err
+		case time.Since(began) > a.pace.patience:
+			return fmt.Errorf("the store could not be used for %s; check its endpoint and this VM's network: %w", a.pace.patience, err)
+		case !unproven:
+			a.Log.Printf("trying the store again: %v", err)
+		case !warned:
+			warned = true
+			a.Log.Printf("waiting %s to see whether this passes: %v", a.pace.silence, err)
+		}
+		if err := store.Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
