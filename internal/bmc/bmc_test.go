@@ -1,128 +1,156 @@
 package bmc
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"slices"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"hcilab/internal/bmc/ipmisim"
 	"hcilab/internal/platform"
 )
 
-func open(t *testing.T, c platform.BMC, password string) *Controller {
+const wrongPassword = "hunter2"
+
+var loopback = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
+
+func must(t *testing.T, err error) {
 	t.Helper()
-	t.Setenv(UsernameVariable, ipmisim.Username)
-	t.Setenv(PasswordVariable, password)
-	controller, err := New(c)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return controller
 }
 
-// cycle asks for each state twice, of which only one may reach the node.
-func cycle(t *testing.T, c *Controller) {
+// fails wants an error that says each of want, and that blames the login only if want does.
+func fails(t *testing.T, err error, want ...string) {
 	t.Helper()
-	for _, want := range []bool{true, false, false, true} {
-		if err := c.Set(t.Context(), want); err != nil {
-			t.Fatal(err)
+	if err == nil {
+		t.Fatalf("no error; want %q", want)
+	}
+	for _, text := range want {
+		if !strings.Contains(err.Error(), text) {
+			t.Errorf("%v; want %q", err, text)
 		}
-		if on, err := c.IsOn(t.Context()); err != nil || on != want {
-			t.Fatalf("on is %v, %v; want %v", on, err, want)
-		}
+	}
+	if says(err, wrongPassword) || says(err, ipmisim.Password) || says(err, PasswordVariable) != strings.Contains(strings.Join(want, " "), PasswordVariable) {
+		t.Errorf("%v; it gives the password away, or is wrong about it", err)
 	}
 }
 
-func refused(t *testing.T, c *Controller, want string) {
+func openAs(t *testing.T, c platform.BMC, book *platform.AddressBook, username, password string) platform.Switch {
 	t.Helper()
-	if err := c.Set(t.Context(), false); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("%v; want %q", err, want)
+	t.Setenv(UsernameVariable, username)
+	t.Setenv(PasswordVariable, password)
+	s, err := Open(c, book)
+	must(t, err)
+	return s
+}
+
+func open(t *testing.T, c platform.BMC) platform.Switch {
+	t.Helper()
+	return openAs(t, c, nil, ipmisim.Username, ipmisim.Password)
+}
+
+func arm(t *testing.T, s platform.Switch, to platform.Power) platform.Trigger {
+	t.Helper()
+	armed, err := s.Arm(t.Context(), to)
+	must(t, err)
+	t.Cleanup(armed.Close)
+	return armed
+}
+
+// set arms and fires.
+func set(t *testing.T, s platform.Switch, to platform.Power) error {
+	armed, err := s.Arm(t.Context(), to)
+	if err != nil {
+		return err
+	}
+	defer armed.Close()
+	return armed.Fire(t.Context())
+}
+
+func wantState(t *testing.T, s platform.Switch, want platform.Power) {
+	t.Helper()
+	if got, err := s.State(t.Context()); err != nil || got != want {
+		t.Fatalf("the state is %v, %v; want %v", got, err, want)
 	}
 }
 
-func TestIPMI(t *testing.T) {
-	sim := ipmisim.Start(t)
-	config := platform.BMC{Protocol: "ipmi", Address: sim.Address}
-	cycle(t, open(t, config, ipmisim.Password))
-	refused(t, open(t, config, "hunter2"), PasswordVariable)
-	if got := sim.Switches(); !slices.Equal(got, []string{"off", "on"}) {
-		t.Errorf("the node was switched %q", got)
-	}
-}
-
-// redfishMock passes through PoweringOff and PoweringOn, and refuses a request for the present state.
-type redfishMock struct {
-	sync.Mutex
-	systems int
-	states  []string
-	resets  []string
-}
-
-func (m *redfishMock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	m.Lock()
-	defer m.Unlock()
-	const system, reset = "/redfish/v1/Systems/1", "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset"
-	switch user, password, _ := r.BasicAuth(); {
-	case r.URL.Path == "/redfish/v1/":
-		fmt.Fprint(w, `{"@odata.id": "/redfish/v1/", "Systems": {"@odata.id": "/redfish/v1/Systems"}}`)
-	case user != ipmisim.Username || password != ipmisim.Password:
-		http.Error(w, `{"error": {"code": "Base.1.0.GeneralError", "message": "bad login"}}`, http.StatusUnauthorized)
-	case r.URL.Path == "/redfish/v1/Systems":
-		members := []string{`{"@odata.id": "` + system + `"}`, `{"@odata.id": "/redfish/v1/Systems/2"}`}[:m.systems]
-		fmt.Fprintf(w, `{"Members@odata.count": %d, "Members": [%s]}`, m.systems, strings.Join(members, ","))
-	case r.Method == http.MethodGet:
-		fmt.Fprintf(w, `{"@odata.id": %q, "PowerState": %q, "Actions": {"#ComputerSystem.Reset": {"target": %q,
-			"ResetType@Redfish.AllowableValues": ["On", "ForceOff", "GracefulShutdown"]}}}`, r.URL.Path, m.states[0], reset)
-		m.states = m.states[min(1, len(m.states)-1):]
-	default:
-		var body struct{ ResetType string }
-		_ = json.NewDecoder(r.Body).Decode(&body) // an empty type is refused below
-		next := map[string][]string{"On": {"PoweringOn", "On"}, "ForceOff": {"PoweringOff", "Off"}}[body.ResetType]
-		if r.URL.Path != reset || next == nil || next[1] == m.states[0] {
-			w.WriteHeader(http.StatusConflict)
+func awaitState(t *testing.T, s platform.Switch, want platform.Power) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+		if got, _ := s.State(t.Context()); got == want {
 			return
 		}
-		m.states, m.resets = next, append(m.resets, body.ResetType)
-		w.WriteHeader(http.StatusNoContent)
+	}
+	wantState(t, s, want)
+}
+
+// insist makes every kind of call, side by side and then again, and wants ErrLogin of each.
+func insist(t *testing.T, s platform.Switch, want string) {
+	t.Helper()
+	for range 2 {
+		errs := make([]error, 3)
+		var calls sync.WaitGroup
+		calls.Go(func() { _, errs[0] = s.State(t.Context()) })
+		calls.Go(func() { _, errs[1] = s.Identify(t.Context()) })
+		calls.Go(func() { errs[2] = set(t, s, platform.PowerOff) })
+		calls.Wait()
+		for _, err := range errs {
+			if fails(t, err, want, PasswordVariable); !errors.Is(err, ErrLogin) {
+				t.Errorf("%v is not ErrLogin", err)
+			}
+		}
 	}
 }
 
-func TestRedfish(t *testing.T) {
-	mock := &redfishMock{systems: 1, states: []string{"On"}}
-	server := httptest.NewUnstartedServer(mock)
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	defer server.Close()
-	config := platform.BMC{Protocol: "redfish", Address: server.Listener.Addr().String()}
-	refused(t, open(t, config, ipmisim.Password), "insecure = true")
-	config.Insecure = true
-	refused(t, open(t, config, "hunter2"), PasswordVariable)
-	cycle(t, open(t, config, ipmisim.Password))
-	mock.Lock()
-	mock.systems = 2
-	mock.Unlock()
-	refused(t, open(t, config, ipmisim.Password), "2 systems")
-	if !slices.Equal(mock.resets, []string{"ForceOff", "On"}) {
-		t.Errorf("the node got %q", mock.resets)
+// cycleWithoutDNS reaches a BMC on loopback by a name that only a journal's address book knows.
+func cycleWithoutDNS(t *testing.T, c platform.BMC) {
+	t.Helper()
+	_, port, err := net.SplitHostPort(c.Address)
+	must(t, err)
+	c.Address = "bmc.invalid:" + port
+	book := &platform.AddressBook{Resolve: func(context.Context, string) ([]netip.Addr, error) { return nil, errors.New("DNS is gone") }}
+	s := openAs(t, c, book, ipmisim.Username, ipmisim.Password)
+	_, err = s.State(t.Context())
+	fails(t, err, "DNS is gone")
+
+	// Nothing listens at the first address.
+	book.Add(map[string][]netip.Addr{Host(c): {netip.MustParseAddr("127.0.0.2"), loopback[0]}})
+	id, err := s.Identify(t.Context())
+	must(t, err)
+	must(t, Match(c, id, platform.Identity{BMCs: loopback}))
+	for _, to := range []platform.Power{platform.PowerOff, platform.PowerOn} {
+		must(t, set(t, s, to))
+		awaitState(t, s, to)
 	}
 }
 
-func TestAddresses(t *testing.T) {
+func TestHost(t *testing.T) {
 	for text, want := range map[string]address{"bmc": {"bmc", 623}, "127.0.0.1:9": {"127.0.0.1", 9}, "::1": {"::1", 623}, "[::1]:9": {"::1", 9}} {
-		if got, err := parseAddress(text, 623); err != nil || got != want {
+		if got, err := parseAddress(text, 623); err != nil || got != want || Host(platform.BMC{Address: text}) != want.host {
 			t.Errorf("%s: %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "https://bmc", "root:hunter2@bmc", "bmc/redfish", "bmc:99999"} {
-		if _, err := parseAddress(text, 623); err == nil || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q: %v", text, err)
-		}
+}
+
+func TestOpenRefusesBadSettings(t *testing.T) {
+	refused := func(c platform.BMC, password string, want ...string) {
+		t.Helper()
+		t.Setenv(UsernameVariable, ipmisim.Username)
+		t.Setenv(PasswordVariable, password)
+		_, err := Open(c, nil)
+		fails(t, err, want...)
 	}
+	for _, text := range []string{"", "https://bmc", "root:" + wrongPassword + "@bmc", "bmc/redfish", "bmc:99999", "bmc:0"} {
+		refused(platform.BMC{Protocol: "redfish", Address: text}, "x", "address")
+	}
+	refused(platform.BMC{Protocol: "ssh", Address: "bmc"}, "x", "ipmi or redfish")
+	refused(platform.BMC{Protocol: "ipmi", Address: "bmc"}, "", PasswordVariable)
+	refused(platform.BMC{Protocol: "ipmi", Address: "bmc"}, strings.Repeat(wrongPassword, 3), "20 in "+PasswordVariable)
+	refused(platform.BMC{Protocol: "ipmi", Address: "bmc", Identity: "Default string"}, "x", "many machines")
 }

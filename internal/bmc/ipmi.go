@@ -2,6 +2,7 @@ package bmc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/bougou/go-ipmi/pkg/command/chassis"
@@ -83,10 +84,11 @@ func (i *ipmi) Arm(ctx context.Context, to platform.Power) (platform.Trigger, er
 	if err != nil {
 		return nil, err
 	}
+	go s.keepAlive()
 	return ipmiTrigger{s, to}, nil
 }
 
-// ipmiTrigger is an open session, which the library keeps alive.
+// ipmiTrigger is an open session.
 type ipmiTrigger struct {
 	*ipmiSession
 	to platform.Power
@@ -99,6 +101,9 @@ func (t ipmiTrigger) Fire(ctx context.Context) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.open.Err() != nil {
+		return errors.New("its session has been closed")
+	}
 	_, err := t.client.ChassisControl(ctx, control)
 	if err == nil {
 		return nil

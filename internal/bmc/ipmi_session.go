@@ -16,11 +16,14 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"hcilab/internal/platform"
+	"hcilab/internal/store"
 )
 
 const (
 	// packetLimit is the wait for one answer, and a packet is sent three times.
 	packetLimit = 3 * time.Second
+	// idleLimit is the longest that an armed session goes unused. The library's own 30 s is when some BMCs drop it.
+	idleLimit = 7 * time.Second
 	// IPMI 2.0's limits, in bytes.
 	longestUsername, longestPassword = 16, 20
 )
@@ -43,11 +46,14 @@ type ipmiWay struct {
 }
 
 type ipmiSession struct {
-	at     netip.Addr
+	at   netip.Addr
+	conn net.Conn
+	// open lasts until Close.
+	open context.Context
+	end  context.CancelFunc
+
 	mu     sync.Mutex
 	client *client.Client
-	conn   net.Conn
-	closed bool
 }
 
 func newIPMI(l login, at address, book *platform.AddressBook) (*ipmi, error) {
@@ -111,6 +117,7 @@ func (i *ipmi) connect(ctx context.Context, way ipmiWay) (*ipmiSession, error) {
 	c.WithInterface(client.InterfaceLanplus).WithUDPProxy(dialed{conn}).WithTimeout(packetLimit).WithRetry(2).
 		WithMaxPrivilegeLevel(types.PrivilegeLevelOperator).WithCipherSuiteID(way.suite)
 	s := &ipmiSession{at: way.at, client: c, conn: conn}
+	s.open, s.end = context.WithCancel(context.Background())
 	if err = c.Connect(ctx); err == nil {
 		return s, nil
 	}
@@ -155,14 +162,26 @@ func (i *ipmi) explain(err error) error {
 	return fmt.Errorf("it opened no session: %s", detail)
 }
 
+// keepAlive uses the session until it is closed.
+func (s *ipmiSession) keepAlive() {
+	for store.Sleep(s.open, idleLimit) == nil {
+		s.mu.Lock()
+		// A Fire may be waiting, so a lost packet gets little time. The next one makes up for it.
+		ctx, cancel := context.WithTimeout(s.open, time.Second)
+		_, _ = s.client.GetChassisStatus(ctx)
+		cancel()
+		s.mu.Unlock()
+	}
+}
+
 // Close logs out, also when the call that needed the session was cancelled.
 func (s *ipmiSession) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.open.Err() != nil {
 		return
 	}
-	s.closed = true
+	s.end()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*packetLimit)
 	defer cancel()
 	_ = s.client.Close(ctx) // a session that is not closed expires

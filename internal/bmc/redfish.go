@@ -28,7 +28,13 @@ func newRedfish(l login, at address, insecure bool, book *platform.AddressBook) 
 
 // discover finds the one system that the BMC manages, and reads it.
 func (r *redfish) discover(ctx context.Context, c redfishClient) (resource, error) {
-	root, err := c.get(ctx, serviceRoot)
+	// The root needs no login, and a BMC that let a wrong one pass there might still count it.
+	anonymous := c
+	anonymous.login = login{}
+	root, err := anonymous.get(ctx, serviceRoot)
+	if errors.Is(err, errRefused) {
+		root, err = c.get(ctx, serviceRoot)
+	}
 	if hasStatus(err, http.StatusNotFound) {
 		return root, fmt.Errorf("it has no Redfish service; enable that, or use ipmi (%w)", err)
 	} else if err != nil {
@@ -94,6 +100,14 @@ func (r *redfish) Identify(ctx context.Context) (platform.Identity, error) {
 	if strings.HasPrefix(strings.ToLower(system.text("Manufacturer")), "dell") || strings.HasPrefix(strings.ToLower(id.UUID), "4c4c4544") {
 		id.Serials = append(id.Serials, system.text("SKU"))
 	}
+	// Supermicro gives the board's own serial, which tells the nodes of one enclosure apart, only with the chassis.
+	if chassis := system.list("Links", "Chassis"); len(chassis) == 1 && system.at("Oem", "Supermicro") != nil {
+		own, err := r.client.getIfThere(ctx, chassis[0].text("@odata.id"))
+		if err != nil {
+			return platform.Identity{}, err
+		}
+		id.Serials = append(id.Serials, own.text("Oem", "Supermicro", "BoardSerialNumber"))
+	}
 	id.BMCs = append(id.BMCs, system.from)
 	return telling(id), nil
 }
@@ -145,12 +159,12 @@ func (t *redfishTrigger) aim(ctx context.Context, system resource) error {
 }
 
 func (t *redfishTrigger) resetTypes(ctx context.Context, action resource) ([]string, error) {
-	allowed, path := action.texts("ResetType@Redfish.AllowableValues"), action.text("@Redfish.ActionInfo")
-	if len(allowed) > 0 || path == "" {
+	allowed := action.texts("ResetType@Redfish.AllowableValues")
+	if len(allowed) > 0 {
 		return allowed, nil
 	}
-	info, err := t.client.get(ctx, path)
-	if err != nil && !hasStatus(err, http.StatusNotFound) {
+	info, err := t.client.getIfThere(ctx, action.text("@Redfish.ActionInfo"))
+	if err != nil {
 		return nil, err
 	}
 	for _, parameter := range info.list("Parameters") {
@@ -171,7 +185,7 @@ func (t *redfishTrigger) Fire(ctx context.Context) error {
 			err = t.client.post(ctx, t.target, body, cmp.Or(system.etag, system.text("@odata.etag"), "*"))
 		}
 	}
-	if _, answered := errors.AsType[*statusError](err); !answered || hasStatus(err, http.StatusForbidden) {
+	if _, answered := errors.AsType[*statusError](err); !answered || errors.Is(err, errRefused) || hasStatus(err, http.StatusForbidden) {
 		return err
 	}
 	// Some refuse a request for the present state.

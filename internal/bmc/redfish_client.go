@@ -13,6 +13,7 @@ import (
 	"net/http/httptrace"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -65,6 +66,18 @@ func (c redfishClient) get(ctx context.Context, link string) (resource, error) {
 	return r, nil
 }
 
+// getIfThere gives an empty resource for one that is not linked, or that the BMC does not have or show.
+func (c redfishClient) getIfThere(ctx context.Context, link string) (resource, error) {
+	if link == "" {
+		return resource{}, nil
+	}
+	r, err := c.get(ctx, link)
+	if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusForbidden) {
+		return r, nil
+	}
+	return r, err
+}
+
 func (c redfishClient) post(ctx context.Context, link, body, etag string) error {
 	_, _, err := c.do(ctx, http.MethodPost, link, body, etag)
 	return err
@@ -80,7 +93,9 @@ func (c redfishClient) do(ctx context.Context, method, link, body, etag string) 
 	if err != nil {
 		return nil, nil, err
 	}
-	request.SetBasicAuth(c.username, c.password)
+	if c.username != "" {
+		request.SetBasicAuth(c.username, c.password)
+	}
 	request.Header.Set("Accept", "application/json")
 	request.Header["OData-Version"] = []string{"4.0"}
 	if body != "" {
@@ -98,12 +113,17 @@ func (c redfishClient) do(ctx context.Context, method, link, body, etag string) 
 	defer reply.Body.Close() //nolint:errcheck // it is only read
 	text, err := io.ReadAll(io.LimitReader(reply.Body, largestReply))
 	switch {
+	case reply.StatusCode/100 == 2:
+		return reply, text, err
 	case reply.StatusCode == http.StatusUnauthorized:
 		return nil, nil, fmt.Errorf("%w (HTTP 401%s)", errRefused, reason(text))
-	case reply.StatusCode/100 != 2:
-		return nil, nil, &statusError{reply.StatusCode, fmt.Sprintf("%s %s", method, target.EscapedPath()), reason(text)}
 	}
-	return reply, text, err
+	err = &statusError{reply.StatusCode, method + " " + target.EscapedPath(), reason(text)}
+	if reply.StatusCode == http.StatusForbidden && method == http.MethodGet {
+		// Every role may read, so this is about the account.
+		err = fmt.Errorf("%w (%w)", errRefused, err)
+	}
+	return nil, nil, err
 }
 
 // sameRequest follows no redirect to another host, nor one that would turn a reset into a GET, which succeeds.
@@ -166,12 +186,12 @@ func hasStatus(err error, status int) bool {
 func reason(body []byte) string {
 	var r resource
 	_ = json.Unmarshal(body, &r.value) // any other body has no reason
-	var messages []string
+	messages := []string{r.text("error", "message")}
 	for _, info := range r.list("error", "@Message.ExtendedInfo") {
 		messages = append(messages, cmp.Or(info.text("Message"), info.text("MessageId")))
 	}
-	if text := cmp.Or(strings.TrimSpace(strings.Join(messages, " ")), r.text("error", "message")); text != "" {
-		return fmt.Sprintf(": %.300q", text)
+	if text := strings.TrimSpace(strings.Join(slices.Compact(messages), " ")); text != "" {
+		return fmt.Sprintf(": %.400q", text)
 	}
 	return ""
 }

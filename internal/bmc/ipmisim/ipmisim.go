@@ -53,7 +53,7 @@ set_working_mc 0x20
     guid %x
   endlan
   chassis_control "%s 0x20"
-  user 2 true "%s" "%s" %s 10 md5
+  user 2 true "%s" "%s" operator 10 md5
 `
 
 const commands = `mc_setbmc 0x20
@@ -72,8 +72,6 @@ type Options struct {
 	// Identity gives the system GUID, and up to two serials: the product's, then the board's.
 	// With no UUID in it, one that has serials reports a GUID of zeros, and one that has none reports UUID.
 	Identity platform.Identity
-	// Role is the user's, if not operator.
-	Role string
 }
 
 // Start starts one with the default options.
@@ -95,7 +93,7 @@ func StartWith(t testing.TB, o Options) *Sim {
 	s := &Sim{Address: free.LocalAddr().String(), dir: t.TempDir()}
 	for name, text := range map[string]string{
 		"chassis": chassis, "requests": "", "delay": "0", "commands": fmt.Sprintf(commands, inventory(o.Identity.Serials)),
-		"lan.conf": fmt.Sprintf(config, free.LocalAddr().(*net.UDPAddr).Port, guid, filepath.Join(s.dir, "chassis"), Username, Password, cmp.Or(o.Role, "operator")),
+		"lan.conf": fmt.Sprintf(config, free.LocalAddr().(*net.UDPAddr).Port, guid, filepath.Join(s.dir, "chassis"), Username, Password),
 	} {
 		check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o700))
 	}
