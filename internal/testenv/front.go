@@ -8,12 +8,14 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
+	"time"
 )
 
 // Front stands between a lab's agents and its store, to count their traffic or to disturb it.
 type Front struct {
 	Requests, Bytes atomic.Int64
 	trouble         atomic.Pointer[Trouble]
+	ahead           atomic.Int64
 }
 
 // Trouble may delay a request. It returns the status to fail it with, Drop, or 0 to let it through.
@@ -25,6 +27,9 @@ const Drop = -1
 // Set changes the trouble; nil ends it.
 func (f *Front) Set(trouble Trouble) { f.trouble.Store(&trouble) }
 
+// Skip moves the store's Date forward. To the agents that is a pause in which their clocks stood still.
+func (f *Front) Skip(d time.Duration) { f.ahead.Add(int64(d)) }
+
 // Front routes the agents that are started from now on through a Front.
 func (l *Lab) Front() *Front {
 	l.t.Helper()
@@ -35,6 +40,12 @@ func (l *Lab) Front() *Front {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy.ModifyResponse = func(resp *http.Response) error {
+		if ahead := f.ahead.Load(); ahead != 0 {
+			resp.Header.Set("Date", time.Now().Add(time.Duration(ahead)).UTC().Format(http.TimeFormat))
+		}
+		return nil
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status := 0
 		if trouble := *f.trouble.Load(); trouble != nil {
