@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload"
@@ -242,4 +243,17 @@ func TestAShortPauseIsRecordedEvenAtAStepsEnd(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheFleetWaitsForAnOperatorThatWaitsForTheCluster(t *testing.T) {
+	hook := plan.Action{Name: "h", Do: plan.Hook, TimeoutS: 1800}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, step(3, hook))
+		r.start()
+		time.Sleep(49 * time.Minute)
+		if status, err := r.run.Status(t.Context()); err != nil || status.Started > 0 || status.State != record.Running {
+			t.Fatalf("%+v, %v", status, err)
+		}
+		r.requireFailure(51*time.Minute, "waited 50m6s for hcilab")
+	})
 }

@@ -136,6 +136,7 @@ func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
 			t.Fatal(err)
 		}
 		lab.Start()
+		lab.Answer(0)
 		requireFailure(t, lab, "", "action pause (hook) failed: exit status 3")
 	})
 	t.Run("missed", func(t *testing.T) {
@@ -143,6 +144,7 @@ func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
 		testenv.OnlyInFull(t)
 		lab := testenv.NewLab(t, testenv.Plan(2, files, step))
 		lab.Start()
+		lab.Answer(0)
 		requireFailure(t, lab, "", "action pause (hook) was missed")
 	})
 }

@@ -25,6 +25,7 @@ func aPowerCutIsMeasured(t *testing.T) {
 	}
 	lab := testenv.NewLab(t, testenv.Plan(2, map[string]string{"j.fio": job("rw=randwrite rate_iops=100")}, outage, testenv.FioStep("crash", "j.fio", 2, 15)))
 	lab.Start()
+	lab.Answer(0)
 	act := func(a plan.Action, do func()) {
 		now := lab.Run.Store.Now
 		account := record.Act{Name: a.Name, Do: a.Do, By: record.ByOperator, VMs: []string{"vm-0"}, Due: now(), Began: now()}
