@@ -55,18 +55,6 @@ func (d *driver) Health(ctx context.Context) (platform.Health, error) {
 	return health, nil
 }
 
-// Ready excuses the hosts that are in maintenance.
-func (d *driver) Ready(ctx context.Context) error {
-	health, err := d.Health(ctx)
-	var away []string
-	for _, host := range health.Hosts {
-		if host.InMaintenance {
-			away = append(away, host.Name)
-		}
-	}
-	return cmp.Or(err, health.Ready(away...))
-}
-
 func unavailable(config cluster.ClusterConfigReference) string {
 	switch {
 	case config.IsAvailable != nil && !*config.IsAvailable:

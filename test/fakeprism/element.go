@@ -38,8 +38,16 @@ func (h *host) servesStorage() bool {
 	return !h.stopped && !h.isOff() && *h.Hypervisor.State != clusterconfig.HYPERVISORSTATE_ENTERED_MAINTENANCE_MODE
 }
 
+// ResiliencyReads counts how often it has been told.
+func (s *Server) ResiliencyReads() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.faults.resiliencyReads
+}
+
 // resiliency is that of a cluster in a single block, which can never do without a block.
 func (s *Server) resiliency(_ *http.Request, c *clusterconfig.Cluster, hosts []*host) (any, error) {
+	s.faults.resiliencyReads++
 	part := func(tolerable int, why string) object {
 		o := object{"number_of_failures_tolerable": max(0, tolerable), "under_computation": false, "details": nil}
 		if tolerable < 1 {

@@ -30,6 +30,7 @@ type faults struct {
 	canned         canned
 
 	limits
+	resiliencyReads int
 }
 
 func (s *Server) set(change func(f *faults)) {
