@@ -36,8 +36,12 @@ locals {
   ]))
   run_hash = sha256(jsonencode([local.experiment, local.site]))
 
+  # What was so when the fleet was made, since its user-data cannot change. A state may hold the time alone.
+  fleet_time  = try(terraform_data.fleet.output.time, terraform_data.fleet.output)
+  fleet_holds = try(terraform_data.fleet.output.holds, false)
+
   # A fleet that is not kept has one run, and gives it its own id and time.
-  run_time = var.keep_fleet ? terraform_data.run[0].output : terraform_data.fleet.output
+  run_time = var.keep_fleet ? terraform_data.run[0].output : local.fleet_time
   run_uuid = var.keep_fleet ? terraform_data.run[0].id : terraform_data.fleet.id
   fleet_id = substr(terraform_data.fleet.id, 0, 8)
   run_id   = "${local.document.name}-${formatdate("YYYYMMDD-hhmmss", local.run_time)}-${substr(local.run_uuid, 0, 8)}"
@@ -56,12 +60,20 @@ resource "terraform_data" "blueprint" {
       condition     = local.least_user_data <= var.max_user_data
       error_message = "${local.yaml_paths.blueprint}: the user-data would be at least ${local.least_user_data} characters, and this platform takes ${var.max_user_data}. Use fewer steps, or shorten the files; the largest is ${local.largest_file}."
     }
+    precondition {
+      condition     = local.temporary_key_sign == ""
+      error_message = "store: ${local.temporary_key_sign}, so this is a temporary key. Guests get their key once, in user-data, and cannot renew it, so the run would be lost when it expires. Give the fleet a long-term key of its own, with no session_token; docs/security.md has a policy for it."
+    }
+    precondition {
+      condition     = local.proxy_is_valid
+      error_message = "store.proxy must be the URL of an HTTP proxy, with no path: http://proxy.example.com:3128, or http://USER:PASSWORD@proxy.example.com:3128 with both percent-encoded."
+    }
   }
 }
 
 # A new id is drawn each time this is made, so none comes back after A, B, A or a destroy.
 resource "terraform_data" "fleet" {
-  input            = timestamp()
+  input            = { time = timestamp(), holds = var.operator.present && var.operator.places }
   triggers_replace = { fleet = local.fleet_hash, run = var.keep_fleet ? "any" : local.run_hash }
 
   depends_on = [terraform_data.blueprint]

@@ -10,7 +10,7 @@ output "run_id" {
 
 output "user_data" {
   description = "The cloud-init document of every VM, as plain text. It holds the store's key."
-  value       = sensitive(data.cloudinit_config.fleet.rendered)
+  value       = local.user_data
   sensitive   = true
 }
 

@@ -1,8 +1,6 @@
 # One cloud-init document for the whole fleet. A VM learns its part from its name.
 
 locals {
-  store_json = jsonencode({ for key, value in var.store : key => value if value != null })
-
   first_plan_gz = var.keep_fleet ? terraform_data.first_plan[0].output : local.plan_gz
 
   cloud_config = merge(
@@ -10,13 +8,28 @@ locals {
       write_files = flatten([
         { path = "/etc/hcilab/store.json", permissions = "0600", content = local.store_json },
         { path = "/etc/hcilab/plan.json", permissions = "0644", encoding = "gz+b64", content = local.first_plan_gz },
-        [for path in ["/etc/hcilab/hold"] : { path = path } if var.operator.present && var.operator.places],
+        [for path in ["/etc/hcilab/hold"] : { path = path } if local.fleet_holds],
       ])
       runcmd = [["systemctl", "start", "--no-block", "hcilab-agent.service"]]
     },
     [for keys in [local.ssh_keys] : { disable_root = false, ssh_authorized_keys = keys } if length(keys) > 0]...
   )
   ssh_keys = [for key in var.ssh_keys : trimspace(key)]
+
+  # Not the cloudinit provider's, which keeps the document in the state, where `terraform show` prints it.
+  # It is a MIME part so that a platform can put others beside it. Any byte that changes here changes running VMs.
+  user_data = sensitive(join("\r\n", [
+    "Content-Type: multipart/mixed; boundary=\"MIMEBOUNDARY\"\nMIME-Version: 1.0",
+    "",
+    "--MIMEBOUNDARY",
+    "Content-Transfer-Encoding: 7bit",
+    "Content-Type: text/cloud-config",
+    "Mime-Version: 1.0",
+    "",
+    "#cloud-config\n${yamlencode(local.cloud_config)}",
+    "--MIMEBOUNDARY--",
+    "",
+  ]))
 
   # The real document is unknown until the run has an id, and the store and the platform's settings
   # may be too. So its size is reckoned twice: from the blueprint alone, which always fails the
@@ -31,14 +44,4 @@ locals {
   user_data_size = ceil((local.wrapping + sum(local.user_data_parts)) * 4 / 3)
 
   largest_file = try(substr(reverse(sort([for path, text in local.files : format("%012d%s", length(base64gzip(text)), path)]))[0], 12, -1), "blueprint.yaml")
-}
-
-data "cloudinit_config" "fleet" {
-  gzip          = false
-  base64_encode = false
-
-  part {
-    content_type = "text/cloud-config"
-    content      = sensitive("#cloud-config\n${yamlencode(local.cloud_config)}")
-  }
 }

@@ -9,6 +9,9 @@ output "store" {
     region     = "us-east-1"
     prefix     = tostring(null)
     ca_pem     = tostring(null)
+    proxy      = tostring(null)
+
+    session_token = tostring(null)
   }
 }
 

@@ -102,6 +102,10 @@ resource "terraform_data" "stop" {
       error_message = "There is no image at ${local.image}. Build it with `make image`, or set image.source to the qcow2."
     }
     precondition {
+      condition     = !local.has_proxy
+      error_message = "store.proxy is for guests on a cluster. Local guests reach the store through a relay on this machine, which connects directly. Leave it out, and use a store that this machine reaches without a proxy, or none."
+    }
+    precondition {
       condition     = length(local.unmapped_classes) == 0
       error_message = "The blueprint uses storage classes that have no folder: ${join(", ", local.unmapped_classes)}. Map each in `storage`, such as { ${join(", ", formatlist("%s = \"/mnt/%[1]s\"", local.unmapped_classes))} }."
     }

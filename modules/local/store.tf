@@ -9,6 +9,7 @@ module "store" {
 locals {
   own_store = nonsensitive(sensitive(var.store != null))
   store     = sensitive(local.own_store ? var.store : one(module.store[*].store))
+  has_proxy = local.own_store ? nonsensitive(sensitive(var.store.proxy != null && var.store.proxy != "")) : false
 
   # A guest reaches nothing but hcilab's relay, at 10.0.2.100, which adds TLS if
   # the store has it. A store with a DNS name keeps that name in the guest's

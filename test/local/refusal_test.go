@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"hcilab/test/lab"
 )
 
 const mixedJob = `[mixed]
@@ -41,6 +43,14 @@ func TestRefusals(t *testing.T) {
 	s.set("image", map[string]string{"source": "missing.qcow2"})
 	s.refused(s.tryPlan())("There is no image at", "make image", `{ fast = "/mnt/fast" }`, "Set scsi_controllers = 2")
 	s.set("image", image)
+	s.set("store", map[string]string{
+		"endpoint": "http://127.0.0.1:9", "bucket": "b", "access_key": "a", "secret_key": "s", "proxy": "http://127.0.0.1:9", "session_token": "t",
+	})
+	s.refused(s.tryPlan())("this is a temporary key")
+	delete(s.vars["store"].(map[string]string), "session_token")
+	lab.SetVars(t, s.dir, s.vars)
+	s.refused(s.tryPlan())("store.proxy is for guests on a cluster")
+	s.set("store", nil)
 	s.set("storage", map[string]string{"fast": "fast"})
 	s.set("scsi_controllers", 2)
 

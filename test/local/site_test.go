@@ -23,6 +23,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/test/lab"
+	"hcilab/test/platform"
 )
 
 const patience = 5 * time.Minute
@@ -52,7 +53,7 @@ func newSite(t *testing.T, dir string, vars map[string]any) *site {
 			s.secrets = append(s.secrets, readJSON[store.Config](t, path).SecretKey)
 		}
 		for _, secret := range s.secrets {
-			assert.False(t, strings.Contains(s.printed.String(), secret), "Terraform printed the store's secret")
+			assert.False(t, platform.Reveals(s.printed.String(), secret), "Terraform printed the store's secret")
 		}
 		if t.Failed() {
 			consoles, _ := filepath.Glob(filepath.Join(dir, ".hcilab", "*", "*", "*.log"))

@@ -3,12 +3,14 @@ package nutanix
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"io"
 	"mime"
 	"mime/multipart"
 	"net/mail"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -192,24 +194,18 @@ func (e *experiment) guestData(t *testing.T, name string) (hostname, userData st
 	return metadata.Hostname, userData
 }
 
+// rendered asks Terraform's console, through an output that only this copy of the module has. The state lacks the document.
 func (e *experiment) rendered(t *testing.T) string {
 	t.Helper()
-	var state struct {
-		Resources []struct {
-			Type      string
-			Instances []struct{ Attributes struct{ Rendered string } }
-		}
-	}
-	text, err := os.ReadFile(filepath.Join(e.TerraformDir, "terraform.tfstate"))
+	const output = "output \"user_data\" {\n  value     = module.experiment.user_data\n  sensitive = true\n}\n"
+	require.NoError(t, os.WriteFile(filepath.Join(e.TerraformDir, "..", "..", "modules", "nutanix", "rendered.tf"), []byte(output), 0o644))
+	cmd := exec.Command(e.TerraformBinary, "console")
+	cmd.Dir, cmd.Stdin = e.TerraformDir, strings.NewReader("base64encode(nonsensitive(module.nutanix.user_data))")
+	out, err := cmd.Output()
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &state))
-	for _, r := range state.Resources {
-		if r.Type == "cloudinit_config" {
-			return r.Instances[0].Attributes.Rendered
-		}
-	}
-	t.Fatal("the state has no cloud-init document")
-	return ""
+	text, err := base64.StdEncoding.DecodeString(strings.Trim(string(out), "\"\n"))
+	require.NoError(t, err)
+	return string(text)
 }
 
 // splitStatic takes apart the user-data of a VM with a static address.

@@ -3,7 +3,6 @@
 package planner
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -12,10 +11,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"hcilab/internal/plan"
+	"hcilab/test/platform"
 )
 
 const (
@@ -103,8 +104,9 @@ func (r *root) run(command string, args ...string) (string, error) {
 	cmd := exec.CommandContext(r.t.Context(), r.engine, append([]string{command, "-no-color"}, args...)...)
 	cmd.Dir = r.dir
 	out, err := cmd.CombinedOutput()
-	if command != "output" && bytes.Contains(out, []byte(secret)) {
-		r.t.Errorf("%s %s printed the store's secret:\n%s", r.engine, command, out)
+	// These two are asked for the user-data itself.
+	if command != "output" && (command != "show" || !slices.Contains(args, "-json")) {
+		platform.RequireNoSecret(r.t, r.engine+" "+command, string(out), secret)
 	}
 	return string(out), err
 }
@@ -155,6 +157,19 @@ func (r *root) apply(calls map[string]call) map[string]outputs {
 		r.t.Fatalf("%d calls gave %d results", len(calls), len(results))
 	}
 	return results
+}
+
+// plannedUserData is empty if the plan does not know it.
+func (r *root) plannedUserData(name string) string {
+	r.t.Helper()
+	r.ok("plan", "-out=saved")
+	var saved struct {
+		Changes map[string]struct{ After map[string]outputs } `json:"output_changes"`
+	}
+	if err := json.Unmarshal([]byte(r.ok("show", "-json", "saved")), &saved); err != nil {
+		r.t.Fatal(err)
+	}
+	return saved.Changes["calls"].After[name].UserData
 }
 
 var callName = regexp.MustCompile(`^[\w-]+/`)

@@ -136,9 +136,7 @@ func TestKeptFleet(t *testing.T) {
 		before := r.apply(first)
 		r.set(changes)
 		// User-data that is unknown at plan time would make a platform change its VMs.
-		if out := r.ok("plan"); strings.Contains(out, `module.call["run-param"].data.cloudinit_config.fleet will be read`) {
-			t.Errorf("a new run leaves the user-data unknown:\n%s", out)
-		}
+		equal(t, "the planned user-data of a new run", r.plannedUserData("run-param"), before["run-param"].UserData)
 		for name, after := range r.apply(changes) {
 			stays := strings.HasPrefix(name, "run")
 			equal(t, name+" keeps the fleet", after.FleetID == before[name].FleetID, stays)

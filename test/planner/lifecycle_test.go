@@ -74,7 +74,7 @@ func readUserData(t *testing.T, text string) cloudConfig {
 	decoder := yaml.NewDecoder(strings.NewReader(string(body)))
 	decoder.KnownFields(true)
 	var config cloudConfig
-	if err := decoder.Decode(&config); err != nil || len(config.WriteFiles) != 2 {
+	if err := decoder.Decode(&config); err != nil || len(config.WriteFiles) < 2 {
 		t.Fatalf("%v in %s", err, body)
 	}
 	return config
@@ -91,6 +91,7 @@ func TestUserData(t *testing.T) {
 		if stamp := must(time.Parse("20060102-150405", got["plain"].RunID[6:21])); stamp.Before(began) || stamp.After(time.Now()) {
 			t.Errorf("the run id %s does not hold the time of the apply in UTC", got["plain"].RunID)
 		}
+		r.ok("show")
 		equal(t, "keys by default", readUserData(t, got["plain"].UserData).SSHKeys, []string{})
 
 		config := readUserData(t, got["keys"].UserData)
@@ -123,6 +124,39 @@ func TestUserData(t *testing.T) {
 			}
 		}
 	})
+}
+
+// What a VM is told at its birth stays so, or a platform would change running VMs.
+func TestAFleetIsHeldOnlyForAnOperatorThatPlaces(t *testing.T) {
+	operated := func(present, places bool) call {
+		return call{blueprint(), object{"operator": object{"present": present, "places": places}}}
+	}
+	held := func(t *testing.T, o outputs) bool {
+		files := readUserData(t, o.UserData).WriteFiles
+		return len(files) == 3 && files[2].Path == "/etc/hcilab/hold"
+	}
+	eachEngine(t, func(t *testing.T, r *root) {
+		before := r.apply(map[string]call{"both": operated(true, true), "absent": operated(false, true), "passive": operated(true, false)})
+		for name, got := range before {
+			equal(t, name+" is held", held(t, got), name == "both")
+		}
+		calls := map[string]call{"both": operated(false, true), "absent": operated(true, true), "passive": operated(true, true)}
+		calls["passive"].inputs["run_label"] = "again"
+		after := r.apply(calls)
+		for _, name := range []string{"both", "absent"} {
+			equal(t, name+" after a change of wait", []string{after[name].RunID, after[name].UserData}, []string{before[name].RunID, before[name].UserData})
+		}
+		equal(t, "a new fleet is held", held(t, after["passive"]), true)
+	})
+}
+
+// Both reach hcilab in the environment.
+func TestThePlanAndUserDataDoNotGrowWithTheFleet(t *testing.T) {
+	t.Parallel()
+	got := newRoot(t, "terraform").apply(map[string]call{"few": {files: blueprint(group("count: 4"))}, "many": {files: blueprint(group("count: 400"))}})
+	if few, many := len(got["few"].UserData), len(got["many"].UserData); many > few+40 {
+		t.Errorf("the user-data has %d characters for 4 VMs, and %d for 400", few, many)
+	}
 }
 
 func TestLargeExperiments(t *testing.T) {
