@@ -4,10 +4,16 @@ terraform {
   required_version = ">= 1.9"
 
   required_providers {
+    # No module uses it, but Terraform needs it to read a state that names it.
     # tflint-ignore: terraform_unused_required_providers
     cloudinit = {
       source  = "hashicorp/cloudinit"
       version = "2.4.0"
+    }
+    # tflint-ignore: terraform_unused_required_providers
+    local = {
+      source  = "hashicorp/local"
+      version = "2.9.0"
     }
     # tflint-ignore: terraform_unused_required_providers
     random = {

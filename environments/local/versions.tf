@@ -3,9 +3,9 @@ terraform {
 
   required_providers {
     # tflint-ignore: terraform_unused_required_providers
-    cloudinit = {
-      source  = "hashicorp/cloudinit"
-      version = "2.4.0"
+    local = {
+      source  = "hashicorp/local"
+      version = "2.9.0"
     }
     # tflint-ignore: terraform_unused_required_providers
     random = {

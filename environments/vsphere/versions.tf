@@ -7,9 +7,9 @@ terraform {
       version = "2.16.1"
     }
     # tflint-ignore: terraform_unused_required_providers
-    cloudinit = {
-      source  = "hashicorp/cloudinit"
-      version = "2.4.0"
+    local = {
+      source  = "hashicorp/local"
+      version = "2.9.0"
     }
   }
 }

@@ -31,8 +31,9 @@ func waitCommand() *cobra.Command {
 until the run ends; then fetch it and print its results. "terraform apply" runs
 this; by hand, use watch and fetch.
 
-HCILAB_PLAN holds the experiment module's plan_gz, and HCILAB_STORE and
-HCILAB_PLATFORM the store and the fleet as JSON. It exits 1 if the run failed or missed an expectation.`,
+HCILAB_PLAN holds the experiment module's plan_gz. HCILAB_STORE and HCILAB_PLATFORM
+give the store and the fleet, each as a JSON file's path or its text.
+It exits 1 if the run failed or missed an expectation.`,
 		Example: `  HCILAB_PLAN=$(terraform output -raw plan_gz) HCILAB_STORE=store.json hcilab wait --results results`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

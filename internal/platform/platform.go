@@ -9,7 +9,7 @@ import (
 	"hcilab/internal/record"
 )
 
-// Config is what Terraform tells hcilab of the fleet, as JSON in HCILAB_PLATFORM.
+// Config is what Terraform tells hcilab of the fleet, as JSON in the file that HCILAB_PLATFORM names.
 // It never comes from the bucket, which guests can write. Credentials are not
 // in it: they come from the variables that the platform's provider reads.
 type Config struct {

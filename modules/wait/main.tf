@@ -1,14 +1,27 @@
 locals {
   results_dir = abspath(pathexpand(var.results_dir))
 
+  # The proxy is the guests'. This machine has its own, in HTTPS_PROXY.
+  store = { for key, value in var.store : key => value if value != null && key != "proxy" }
+
   # Terraform hides the output of a provisioner that is given a sensitive
   # value, progress included. It never prints the environment itself.
   environment = {
     HCILAB_PLAN     = nonsensitive(sensitive(var.plan_gz))
-    HCILAB_STORE    = nonsensitive(jsonencode({ for key, value in var.store : key => value if value != null }))
-    HCILAB_PLATFORM = nonsensitive(sensitive(var.platform))
+    HCILAB_STORE    = nonsensitive(jsonencode(local.store))
+    HCILAB_PLATFORM = one(local_sensitive_file.fleet[*].filename)
   }
   run = { run_id = var.run_id, vm_ids = sha256(jsonencode(var.vm_ids)) }
+}
+
+# Linux takes 128 KiB in one environment variable, which is the ids of some 2,500 VMs. The file names the
+# hooks' commands, so it stays with Terraform's own programs, and out of a results folder that others may write.
+resource "local_sensitive_file" "fleet" {
+  count = var.enabled || var.keep_fleet ? 1 : 0
+
+  filename        = "${path.root}/.terraform/hcilab/${var.run_id}.json"
+  content         = var.platform
+  file_permission = "0600"
 }
 
 # No shell stands between Terraform and hcilab, so any path is safe.

@@ -22,7 +22,7 @@ variable "store" {
     ca_pem     = optional(string)
     proxy      = optional(string)
 
-    session_token = optional(string) # only to be refused
+    session_token = optional(string)
   })
   sensitive = true
   nullable  = false

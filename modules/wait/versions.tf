@@ -1,3 +1,10 @@
 terraform {
   required_version = ">= 1.9"
+
+  required_providers {
+    local = {
+      source  = "hashicorp/local"
+      version = ">= 2.4"
+    }
+  }
 }

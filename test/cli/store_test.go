@@ -24,6 +24,7 @@ func TestWithAStore(t *testing.T) {
 		"hcilab is interrupted in a cut":    interruptedDuringACut,
 		"a BMC acts after the kill":         killedBeforeALateCut,
 		"a kept fleet gets a new run":       handedOver,
+		"a fleet of 5000 is handed over":    largestFleet,
 	} {
 		all.Go(func() { t.Run(name, scenario) })
 	}

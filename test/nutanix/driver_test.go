@@ -26,7 +26,7 @@ func withoutWaiting(t *testing.T) (program, settings string) {
 	program = filepath.Join(t.TempDir(), "hcilab")
 	script := `#!/bin/sh
 case $1 in
-wait | handover) printenv HCILAB_PLATFORM >"$0.json" ;;
+wait | handover) cat "$HCILAB_PLATFORM" >"$0.json" ;;
 *) exec "$0.real" "$@" ;;
 esac
 `
