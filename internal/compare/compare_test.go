@@ -209,15 +209,18 @@ func TestSetupShowsThePlatformsAndAWarmFleet(t *testing.T) {
 		Storage: []record.StorageFacts{{Name: "bench", Replication: "RF2", Compression: "on"}},
 	}
 	b[0].PlatformFacts = &record.PlatformFacts{
-		Version: "vCenter 8", Nodes: []record.NodeFacts{{Name: "b1", Cores: 32, MemoryBytes: 512 << 30}},
-		Storage: []record.StorageFacts{{Name: "bench", Compression: "on"}},
+		Version: "vCenter 8", HA: "vSphere HA off", Nodes: []record.NodeFacts{{Name: "b1", Cores: 32, MemoryBytes: 512 << 30}},
+		Storage: []record.StorageFacts{{Name: "bench", Compression: "on", DiskFormat: "thin"}},
 	}
 	b[0].WarmFleet, b[0].EarlierRuns = true, []record.EarlierRun{{RunID: "first"}}
 	var got []string
 	for _, d := range must(t, Options{}, a, b).Setup {
 		got = append(got, d.Name+": "+strings.Join(d.Values, " -> "))
 	}
-	want := []string{"platform version: AOS 7.5 -> vCenter 8", "node cores: 32, 48 -> 32", "storage replication: RF2 -> unavailable", "fleet: fresh -> warm, after first"}
+	want := []string{
+		"platform version: AOS 7.5 -> vCenter 8", "high availability: unavailable -> vSphere HA off", "node cores: 32, 48 -> 32",
+		"storage replication: RF2 -> unavailable", "storage disk format: unavailable -> thin", "fleet: fresh -> warm, after first",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}

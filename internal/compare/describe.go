@@ -95,6 +95,7 @@ func (s *setup) addPlatform(recorded *record.PlatformFacts) {
 	}
 	add := func(name, value string) { s.add(name, cmp.Or(value, unavailable)) }
 	add("platform version", facts.Version)
+	add("high availability", facts.HA)
 	if len(facts.Nodes) == 0 {
 		facts.Nodes = make([]record.NodeFacts, 1)
 	}
@@ -119,6 +120,7 @@ func (s *setup) addPlatform(recorded *record.PlatformFacts) {
 		add("storage", st.Name)
 		for _, fact := range [][2]string{
 			{"type", st.Type}, {"replication", st.Replication}, {"compression", st.Compression}, {"deduplication", st.Deduplication}, {"policy", st.Policy},
+			{"disk format", st.DiskFormat},
 		} {
 			if len(facts.Storage) > 1 {
 				fact[1] = st.Name + ": " + cmp.Or(fact[1], unavailable)

@@ -55,6 +55,8 @@ type StorageFacts struct {
 	Compression   string `json:"compression,omitempty"`
 	Deduplication string `json:"deduplication,omitempty"`
 	Policy        string `json:"policy,omitempty"`
+	// DiskFormat is that of the run's data disks there, as "thin" or "eager". It need not be the one that was asked for.
+	DiskFormat string `json:"disk_format,omitempty"`
 }
 
 // Metrics of a PlatformSample.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -99,7 +100,10 @@ func storageSide(s *analysis.Summary) []page.Block {
 		return append(blocks, page.Hint("Unavailable: hcilab records it only while it waits for a run, and only from a platform that offers it."))
 	}
 	or := func(text string) string { return cmp.Or(text, unavailable) }
-	about := page.Facts{{"Version", or(f.Version)}}
+	about := page.Facts{{"Version", or(f.Version)}, {"High availability", or(f.HA)}}
+	if f.Manager != "" {
+		about = append(about, [2]string{"Manager", f.Manager})
+	}
 	for _, kind := range platformMetrics {
 		recorded := slices.ContainsFunc(s.Steps, func(step analysis.Step) bool { _, ok := metricOf(step, kind.name); return ok })
 		if _, explained := f.Unavailable[kind.name]; !recorded && !explained {
@@ -120,9 +124,9 @@ func storageSide(s *analysis.Summary) []page.Block {
 		}
 		nodes.Add("", n.Name, or(n.Hypervisor), or(n.Model), or(n.CPUModel), cores, memory)
 	}
-	storage := page.Table{Head: []string{"Storage", "Type", "Replication", "Compression", "Deduplication", "Policy"}, Left: 6}
+	storage := page.Table{Head: []string{"Storage", "Type", "Replication", "Compression", "Deduplication", "Policy", "Disk format"}, Left: 7}
 	for _, x := range f.Storage {
-		storage.Add("", x.Name, or(x.Type), or(x.Replication), or(x.Compression), or(x.Deduplication), or(x.Policy))
+		storage.Add("", x.Name, or(x.Type), or(x.Replication), or(x.Compression), or(x.Deduplication), or(x.Policy), or(x.DiskFormat))
 	}
 	blocks = append(blocks, about)
 	for _, t := range []page.Table{nodes, storage} {
@@ -131,6 +135,24 @@ func storageSide(s *analysis.Summary) []page.Block {
 		}
 	}
 	return blocks
+}
+
+// provisioningSetting is the platform's setting that asks for a format of data disks.
+const provisioningSetting = "disk_provisioning"
+
+// platformSettings are those that the run asked for, with what the platform made of them where that differs.
+func platformSettings(s *analysis.Summary) page.Facts {
+	settings := maps.Clone(s.Platform.Settings)
+	if asked := settings[provisioningSetting]; asked != "" && s.PlatformFacts != nil {
+		for _, x := range s.PlatformFacts.Storage {
+			if x.DiskFormat != "" && x.DiskFormat != asked {
+				settings[provisioningSetting] += fmt.Sprintf("; but the disks on %s are %s", x.Name, x.DiskFormat)
+			}
+		}
+	} else if asked != "" {
+		settings[provisioningSetting] += " as asked; what the disks became was not recorded"
+	}
+	return facts(settings)
 }
 
 // history is what the fleet did before, and where its VMs went.

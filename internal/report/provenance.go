@@ -16,7 +16,7 @@ import (
 
 func provenanceBlocks(s *analysis.Summary) ([]page.Block, error) {
 	platform := page.Facts{{"Name", s.Platform.Name}, {"Nodes", strings.Join(s.Nodes, ", ")}}
-	platform = append(platform, facts(s.Platform.Settings)...)
+	platform = append(platform, platformSettings(s)...)
 	for _, name := range keys(s.Plan.NodeLimits) {
 		platform = append(platform, [2]string{"Limit: " + name, unit.BytesPerS(s.Plan.NodeLimits[name])})
 	}

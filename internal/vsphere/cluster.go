@@ -47,6 +47,20 @@ func (c cluster) hasVSAN() bool {
 
 func (c cluster) hasESA() bool { return c.hasVSAN() && isTrue(c.config.VsanConfigInfo.VsanEsaEnabled) }
 
+// runs tells whether every host has at least this release of ESXi. It needs the property summary.config.
+func (c cluster) runs(major, minor int) bool {
+	for _, host := range c.hosts {
+		has := make([]int, 2)
+		if product := host.Summary.Config.Product; product != nil {
+			_, _ = fmt.Sscanf(product.Version, "%d.%d", &has[0], &has[1]) // what cannot be read counts as old
+		}
+		if slices.Compare(has, []int{major, minor}) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // failoverLevel is how many failed hosts HA keeps room for, or 0 if it keeps none.
 func failoverLevel(ha types.ClusterDasConfigInfo) int {
 	if !isTrue(ha.Enabled) || !isTrue(ha.AdmissionControlEnabled) {

@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/vmware/govmomi/vim25/mo"
-	"github.com/vmware/govmomi/vim25/types"
 	"github.com/vmware/govmomi/vsan"
+	vsantypes "github.com/vmware/govmomi/vsan/types"
 
 	"hcilab/internal/record"
 )
@@ -31,7 +32,7 @@ func (d *Driver) Facts(ctx context.Context) (facts record.PlatformFacts, err err
 		for _, node := range d.nodes() {
 			facts.Nodes = append(facts.Nodes, nodeFacts(node, c.hosts[node]))
 		}
-		return d.addStorage(ctx, s, &facts)
+		return d.addStorage(ctx, s, c, &facts)
 	})
 	return facts, err
 }
@@ -49,10 +50,8 @@ func nodeFacts(node string, host mo.HostSystem) record.NodeFacts {
 	return facts
 }
 
-func (d *Driver) addStorage(ctx context.Context, s *session, facts *record.PlatformFacts) error {
-	// A group's VMs are alike, so its first stands for all.
-	firsts := slices.DeleteFunc(slices.Sorted(maps.Keys(d.uuids)), func(name string) bool { return !strings.HasSuffix(name, "-0") })
-	vms, err := d.readVMs(ctx, s, firsts, "config.hardware.device")
+func (d *Driver) addStorage(ctx context.Context, s *session, c cluster, facts *record.PlatformFacts) error {
+	vms, err := d.readFleet(ctx, s, "config.hardware.device")
 	if err != nil {
 		return err
 	}
@@ -60,20 +59,29 @@ func (d *Driver) addStorage(ctx context.Context, s *session, facts *record.Platf
 	if err != nil {
 		return err
 	}
-	policies, err := readPolicies(ctx, s, vms, datastores)
+	disks := map[string][]dataDisk{}
+	for _, vm := range vms {
+		for _, disk := range dataDisks(vm) {
+			disks[disk.datastore.Value] = append(disks[disk.datastore.Value], disk)
+		}
+	}
+	policies, err := readPolicies(ctx, s, representatives(vms), datastores)
 	if err != nil {
 		facts.Unavailable["policy"] = err.Error()
 	}
 	for id, datastore := range datastores {
-		storage := record.StorageFacts{Name: datastore.Summary.Name, Type: datastore.Summary.Type}
-		storage.Policy = joinDistinct(policies[id], func(p *policy) string { return p.Name })
+		storage := record.StorageFacts{
+			Name: datastore.Summary.Name, Type: datastore.Summary.Type,
+			Policy:     joinDistinct(policies[id], func(p *policy) string { return p.Name }),
+			DiskFormat: joinDistinct(disks[id], func(disk dataDisk) string { return disk.format }),
+		}
 		reason := errors.New("vCenter knows this only of vSAN")
 		if isVSAN(datastore) {
 			storage.Replication = joinDistinct(policies[id], replication)
-			reason = d.addEfficiency(ctx, s, datastore, &storage)
+			reason = cmp.Or(d.addEfficiency(ctx, s, c, datastore, policies[id], &storage), errNotInPolicy)
 		}
 		for fact, value := range map[string]string{"replication": storage.Replication, "compression": storage.Compression, "deduplication": storage.Deduplication} {
-			if value == "" && reason != nil {
+			if value == "" {
 				facts.Unavailable[fact+" of "+storage.Name] = reason.Error()
 			}
 		}
@@ -83,8 +91,23 @@ func (d *Driver) addStorage(ctx context.Context, s *session, facts *record.Platf
 	return nil
 }
 
-// addEfficiency fills in what the cluster's vSAN settings say of a datastore, or gives the reason why they do not.
-func (d *Driver) addEfficiency(ctx context.Context, s *session, datastore mo.Datastore, storage *record.StorageFacts) error {
+var errNotInPolicy = errors.New("no storage policy or setting that could be read tells")
+
+// representatives keeps one of those VMs of a group whose disks lie alike, since each disk's policy takes a call.
+func representatives(vms map[string]mo.VirtualMachine) map[string]mo.VirtualMachine {
+	kept := map[string]mo.VirtualMachine{}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(vms))) {
+		kept[fmt.Sprint(strings.TrimRight(name, "0123456789"), dataDisks(vms[name]))] = vms[name]
+	}
+	return kept
+}
+
+var onOff = map[bool]string{true: "on", false: "off"}
+
+// addEfficiency fills in a vSAN datastore's compression and deduplication, or gives the reason why it cannot.
+func (d *Driver) addEfficiency(ctx context.Context, s *session, c cluster, datastore mo.Datastore, policies []*policy, storage *record.StorageFacts) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
 	client, err := vsan.NewClient(ctx, s.Client.Client)
 	if err != nil {
 		return err
@@ -98,20 +121,21 @@ func (d *Driver) addEfficiency(ctx context.Context, s *session, datastore mo.Dat
 	if config.DefaultConfig == nil || !strings.Contains(undashed(datastore.Summary.Url), undashed(config.DefaultConfig.Uuid)) {
 		return errors.New("it belongs to another vSAN cluster")
 	}
-	clusters, err := read[mo.ClusterComputeResource](ctx, s, map[string]ref{"the cluster": d.cluster}, []string{"configurationEx"})
-	if err != nil {
-		return err
-	}
-	if ex, ok := clusters["the cluster"].ConfigurationEx.(*types.ClusterConfigInfoEx); ok && ex.VsanConfigInfo != nil && isTrue(ex.VsanConfigInfo.VsanEsaEnabled) {
-		storage.Type += " ESA"
-		return errors.New("with vSAN ESA the cluster's settings do not tell; see the storage policy")
-	}
-	onOff := map[bool]string{true: "on", false: "off"}
-	storage.Deduplication, storage.Compression = "off", "off"
-	if efficiency := config.DataEfficiencyConfig; efficiency != nil {
+	efficiency := cmp.Or(config.DataEfficiencyConfig, &vsantypes.VsanDataEfficiencyConfig{})
+	if !c.hasESA() {
 		// Deduplication comes only together with compression.
 		storage.Deduplication = onOff[efficiency.DedupEnabled]
 		storage.Compression = onOff[efficiency.DedupEnabled || isTrue(efficiency.CompressionEnabled)]
+		return nil
+	}
+	storage.Type += " ESA"
+	// ESA compresses unless a policy says not to, and from 9.1 always. It has had deduplication since 9.0.
+	storage.Compression = joinDistinct(policies, func(p *policy) string { return onOff[vsanRules(p)[efficiencyRule] != "NoSpaceEfficiency"] })
+	if c.runs(9, 1) {
+		storage.Compression = onOff[true]
+	}
+	if config.DataEfficiencyConfig != nil || !c.runs(9, 0) {
+		storage.Deduplication = onOff[efficiency.DedupEnabled]
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 )
@@ -52,7 +54,51 @@ func (d *Driver) readVMs(ctx context.Context, s *session, names []string, proper
 }
 
 func (d *Driver) readFleet(ctx context.Context, s *session, properties ...string) (map[string]mo.VirtualMachine, error) {
+	if err := d.index(ctx, s); err != nil {
+		return nil, err
+	}
 	return d.readVMs(ctx, s, slices.Sorted(maps.Keys(d.uuids)), properties...)
+}
+
+// index finds all of the cluster's VMs at once, since a call for each would take minutes for a large fleet.
+// What it does not find, or finds twice, is left to findVM.
+func (d *Driver) index(ctx context.Context, s *session) error {
+	if s.indexed.Load() {
+		return nil
+	}
+	vms, err := d.readClusterVMs(ctx, s, "config.uuid")
+	if err != nil {
+		return err
+	}
+	holders := map[string][]ref{}
+	for _, vm := range vms {
+		if vm.Config != nil {
+			holders[vm.Config.Uuid] = append(holders[vm.Config.Uuid], vm.Self)
+		}
+	}
+	for _, uuid := range d.uuids {
+		if len(holders[uuid]) == 1 {
+			s.vms.LoadOrStore(uuid, holders[uuid][0])
+		}
+	}
+	s.indexed.Store(true)
+	return nil
+}
+
+// readClusterVMs gives properties of every VM on the cluster that the user may see.
+func (d *Driver) readClusterVMs(ctx context.Context, s *session, properties ...string) (vms []mo.VirtualMachine, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	kind := []string{"VirtualMachine"}
+	all, err := view.NewManager(s.Client.Client).CreateContainerView(ctx, d.cluster, kind, true)
+	if fault.Is(err, &types.ManagedObjectNotFound{}) {
+		return nil, fmt.Errorf("vCenter has no cluster %s; %s", d.cluster.Value, wrongServer)
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = all.Destroy(ctx) }() // or it goes with the session
+	err = all.Retrieve(ctx, kind, properties, &vms)
+	return vms, err
 }
 
 // readHosts gives properties of the named nodes' hosts, having made sure that each is the host that Terraform meant.
@@ -115,6 +161,7 @@ type dataDisk struct {
 	key       int32
 	instance  string // as performance counters name it: "scsi1:0"
 	datastore ref
+	format    string
 }
 
 // dataDisks needs the property config.hardware.device.
@@ -133,10 +180,33 @@ func dataDisks(vm mo.VirtualMachine) []dataDisk {
 		}
 		instance := fmt.Sprintf("scsi%d:%d", controller.GetVirtualSCSIController().BusNumber, *disk.UnitNumber)
 		if datastore := file.GetVirtualDeviceFileBackingInfo().Datastore; datastore != nil && instance != "scsi0:0" {
-			disks = append(disks, dataDisk{disk.Key, instance, *datastore})
+			disks = append(disks, dataDisk{disk.Key, instance, *datastore, diskFormat(disk.Backing)})
 		}
 	}
 	return disks
+}
+
+// diskFormat is what the datastore made, which need not be what was asked for.
+func diskFormat(backing types.BaseVirtualDeviceBackingInfo) string {
+	switch b := backing.(type) {
+	case *types.VirtualDiskSeSparseBackingInfo:
+		return "sparse"
+	case *types.VirtualDiskFlatVer2BackingInfo:
+		base := b
+		for base.Parent != nil {
+			base = base.Parent
+		}
+		switch {
+		case base != b:
+			return "snapshot delta over " + diskFormat(base)
+		case isTrue(b.ThinProvisioned):
+			return "thin"
+		case isTrue(b.EagerlyScrub):
+			return "eager"
+		}
+		return "lazy-zeroed thick"
+	}
+	return ""
 }
 
 // readDatastores gives those that hold the VMs' data disks, by managed object id.

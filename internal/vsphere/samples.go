@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/performance"
@@ -134,7 +136,8 @@ func (s *session) query(ctx context.Context, entities []ref, instance string, fr
 	if !provider.CurrentSupported {
 		return nil, errors.New("vCenter has no real-time statistics")
 	}
-	spec := types.PerfQuerySpec{StartTime: &from, EndTime: &to, IntervalId: provider.RefreshRate}
+	// An answer in CSV is a fraction of the size.
+	spec := types.PerfQuerySpec{StartTime: &from, EndTime: &to, IntervalId: provider.RefreshRate, Format: string(types.PerfFormatCsv)}
 	names := map[int32]string{}
 	for _, name := range counters {
 		if known[name] == nil {
@@ -155,9 +158,16 @@ func (s *session) query(ctx context.Context, entities []ref, instance string, fr
 			return readings, fmt.Errorf("reading performance counters: %w", err)
 		}
 		for _, answer := range answers {
-			if metric, ok := answer.(*types.PerfEntityMetric); ok {
-				readings[metric.Entity] = slices.DeleteFunc(decode(metric, names), func(r reading) bool { return !r.at.After(from) || r.at.After(to) })
+			metric, ok := answer.(*types.PerfEntityMetricCSV)
+			if !ok {
+				return readings, fmt.Errorf("vCenter gave performance counters as %T, not as CSV", answer)
 			}
+			all, err := decode(metric, names)
+			if err != nil {
+				return readings, fmt.Errorf("reading the performance counters of %s: %w", metric.Entity.Value, err)
+			}
+			// vCenter includes the interval that ends at the start time, whatever its reference says.
+			readings[metric.Entity] = slices.DeleteFunc(all, func(r reading) bool { return !r.at.After(from) || r.at.After(to) })
 		}
 	}
 	return readings, nil
@@ -175,15 +185,26 @@ func (s *session) counters(ctx context.Context) (map[string]*types.PerfCounterIn
 	return known, err
 }
 
-func decode(metric *types.PerfEntityMetric, counters map[int32]string) []reading {
-	readings := make([]reading, len(metric.SampleInfo))
-	for i, info := range metric.SampleInfo {
-		readings[i] = reading{at: info.Timestamp, seconds: float64(info.Interval), values: map[series]float64{}}
-		for _, base := range metric.Value {
-			if s, ok := base.(*types.PerfMetricIntSeries); ok && i < len(s.Value) && s.Value[i] >= 0 {
-				readings[i].values[series{counters[s.Id.CounterId], s.Id.Instance}] = float64(s.Value[i])
+// decode reads intervals given as "seconds,end,seconds,end", and for each series a value for each of them.
+func decode(metric *types.PerfEntityMetricCSV, counters map[int32]string) (readings []reading, err error) {
+	if metric.SampleInfoCSV == "" {
+		return nil, nil
+	}
+	for interval := range slices.Chunk(strings.Split(metric.SampleInfoCSV, ","), 2) {
+		seconds, secondsErr := strconv.ParseFloat(interval[0], 64)
+		at, atErr := time.Parse(time.RFC3339, interval[len(interval)-1])
+		if err := errors.Join(secondsErr, atErr); err != nil {
+			return nil, err
+		}
+		readings = append(readings, reading{at: at, seconds: seconds, values: map[series]float64{}})
+	}
+	for _, s := range metric.Value {
+		name, asked := counters[s.Id.CounterId]
+		for i, text := range strings.Split(s.Value, ",") {
+			if value, err := strconv.ParseInt(text, 10, 64); asked && err == nil && value >= 0 && i < len(readings) {
+				readings[i].values[series{name, s.Id.Instance}] = float64(value)
 			}
 		}
 	}
-	return readings
+	return readings, nil
 }

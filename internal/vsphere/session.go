@@ -35,6 +35,7 @@ type session struct {
 	ahead time.Duration
 	// vms caches references by UUID.
 	vms         sync.Map
+	indexed     atomic.Bool
 	counterList atomic.Pointer[map[string]*types.PerfCounterInfo]
 	tolerates   atomic.Int32
 }

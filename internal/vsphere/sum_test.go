@@ -13,13 +13,17 @@ var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // busy is one disk's reading for the interval that ends so many seconds after noon.
 func busy(second int, reads, readUs, writes, writeUs int64) reading {
-	metric := &types.PerfEntityMetric{SampleInfo: []types.PerfSampleInfo{{Timestamp: noon.Add(time.Duration(second) * time.Second), Interval: 20}}}
+	metric := &types.PerfEntityMetricCSV{SampleInfoCSV: "20," + noon.Add(time.Duration(second)*time.Second).Format(time.RFC3339)}
 	for id, value := range []int64{reads, readUs, writes, writeUs} {
-		metric.Value = append(metric.Value, &types.PerfMetricIntSeries{
-			PerfMetricSeries: types.PerfMetricSeries{Id: types.PerfMetricId{CounterId: int32(id), Instance: "scsi1:0"}}, Value: []int64{value},
+		metric.Value = append(metric.Value, types.PerfMetricSeriesCSV{
+			PerfMetricSeries: types.PerfMetricSeries{Id: types.PerfMetricId{CounterId: int32(id), Instance: "scsi1:0"}}, Value: fmt.Sprint(value),
 		})
 	}
-	return decode(metric, map[int32]string{0: diskReads, 1: readLatency, 2: diskWrites, 3: writeLatency})[0]
+	readings, err := decode(metric, map[int32]string{0: diskReads, 1: readLatency, 2: diskWrites, 3: writeLatency})
+	if err != nil {
+		panic(err)
+	}
+	return readings[0]
 }
 
 func TestSumByDatastore(t *testing.T) {

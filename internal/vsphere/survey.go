@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -105,16 +104,8 @@ func addresses(texts ...string) (parsed []netip.Addr) {
 }
 
 func (d *Driver) guests(ctx context.Context, s *session, c cluster) ([]platform.Guest, error) {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	kind := []string{"VirtualMachine"}
-	all, err := view.NewManager(s.Client.Client).CreateContainerView(ctx, d.cluster, kind, true)
+	vms, err := d.readClusterVMs(ctx, s, slices.Concat(guestProperties, []string{"runtime.powerState", "guest.ipAddress", "guest.net", "tag"})...)
 	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = all.Destroy(ctx) }() // or it goes with the session
-	var vms []mo.VirtualMachine
-	if err := all.Retrieve(ctx, kind, slices.Concat(guestProperties, []string{"runtime.powerState", "guest.ipAddress", "guest.net", "tag"}), &vms); err != nil {
 		return nil, err
 	}
 	nodes := map[ref]string{}

@@ -2,6 +2,8 @@ package vcsim
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/object"
@@ -40,20 +42,21 @@ func (c *counters) QueryPerf(ctx *simulator.Context, request *types.QueryPerf) s
 	_, now := c.server.now()
 	response := &types.QueryPerfResponse{}
 	for _, spec := range request.QuerySpec {
-		if spec.IntervalId != int32(Interval.Seconds()) || spec.StartTime == nil || spec.EndTime == nil {
+		if spec.IntervalId != int32(Interval.Seconds()) || spec.StartTime == nil || spec.EndTime == nil || spec.Format != string(types.PerfFormatCsv) {
 			return &methods.QueryPerfBody{Fault_: simulator.Fault("", &types.InvalidArgument{InvalidProperty: "querySpec"})}
 		}
-		metric := &types.PerfEntityMetric{PerfEntityMetricBase: types.PerfEntityMetricBase{Entity: spec.Entity}}
-		for at := spec.StartTime.Truncate(Interval).Add(Interval); !at.After(*spec.EndTime) && !at.After(now); at = at.Add(Interval) {
-			metric.SampleInfo = append(metric.SampleInfo, types.PerfSampleInfo{Timestamp: at, Interval: spec.IntervalId})
+		// Like vCenter, it includes an interval that ends at the start time.
+		var intervals []string
+		for at := spec.StartTime.Add(-1).Truncate(Interval).Add(Interval); !at.After(*spec.EndTime) && !at.After(now); at = at.Add(Interval) {
+			intervals = append(intervals, fmt.Sprintf("%d,%s", spec.IntervalId, at.UTC().Format(time.RFC3339)))
 		}
+		metric := &types.PerfEntityMetricCSV{PerfEntityMetricBase: types.PerfEntityMetricBase{Entity: spec.Entity}, SampleInfoCSV: strings.Join(intervals, ",")}
 		for _, id := range spec.MetricId {
 			for _, instance := range instances(ctx, spec.Entity, id.Instance) {
-				series := &types.PerfMetricIntSeries{PerfMetricSeries: types.PerfMetricSeries{Id: types.PerfMetricId{CounterId: id.CounterId, Instance: instance}}}
-				for range metric.SampleInfo {
-					series.Value = append(series.Value, counterValue(id.CounterId))
-				}
-				metric.Value = append(metric.Value, series)
+				metric.Value = append(metric.Value, types.PerfMetricSeriesCSV{
+					PerfMetricSeries: types.PerfMetricSeries{Id: types.PerfMetricId{CounterId: id.CounterId, Instance: instance}},
+					Value:            strings.Join(slices.Repeat([]string{fmt.Sprint(counterValue(id.CounterId))}, len(intervals)), ","),
+				})
 			}
 		}
 		if len(metric.Value) > 0 {

@@ -1,9 +1,13 @@
 package vcsim
 
 import (
+	"crypto/rand"
 	"slices"
+	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -18,9 +22,11 @@ const clockType = "HostDateTimeSystem"
 type State struct {
 	// Down makes vCenter fail every call.
 	Down bool
+	// Starting makes vCenter refuse every login as InvalidLogin, as it does until its sign-on service is up.
+	Starting bool
 	// Ahead is how far vCenter's clock is ahead.
 	Ahead time.Duration
-	// Dead names a host that answers nothing, though vCenter has yet to notice.
+	// Dead names a host that answers nothing, though vCenter has yet to notice. If it holds the Manager, vCenter is down.
 	Dead string
 	// VSANHealth counts vSAN's objects by their state. Nil is all healthy, and empty is an answer without any.
 	VSANHealth map[string]int32
@@ -43,6 +49,40 @@ func (s *Server) now() (State, time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.state, time.Now().Add(s.state.Ahead)
+}
+
+// ChangeHost edits what vCenter knows of a host.
+func (s *Server) ChangeHost(name string, change func(*mo.HostSystem)) {
+	h := s.named("HostSystem", name).(*simulator.HostSystem)
+	s.registry.WithLock(new(simulator.Context), h, func() { change(&h.HostSystem) })
+}
+
+// ChangeVM edits what vCenter knows of a VM.
+func (s *Server) ChangeVM(name string, change func(*mo.VirtualMachine)) {
+	vm := s.named("VirtualMachine", name).(*simulator.VirtualMachine)
+	s.registry.WithLock(new(simulator.Context), vm, func() { change(&vm.VirtualMachine) })
+}
+
+func (s *Server) named(kind, name string) mo.Entity {
+	for _, entity := range s.registry.All(kind) {
+		if entity.Entity().Name == name {
+			return entity
+		}
+	}
+	return nil
+}
+
+// Begin starts a task on a VM or host, with the description id that vCenter gives it, as somebody else would. It lasts until end is called.
+func (s *Server) Begin(t testing.TB, on mo.Reference, descriptionID string) (end func()) {
+	task := simulator.CreateTask(on, descriptionID, nil)
+	task.Self = types.ManagedObjectReference{Type: "Task", Value: "task-" + rand.Text()}
+	task.Info.Task, task.Info.DescriptionId, task.Info.State = task.Self, descriptionID, types.TaskInfoStateRunning
+	s.registry.Put(task)
+	entity := s.registry.Get(on.Reference()).(mo.Entity)
+	s.registry.WithLock(new(simulator.Context), entity, func() { entity.Entity().RecentTask = append(entity.Entity().RecentTask, task.Self) })
+	return func() {
+		require.NoError(t, object.NewTask(s.Client.Client, task.Self).SetState(t.Context(), types.TaskInfoStateSuccess, nil, nil))
+	}
 }
 
 // clocks answers for vCenter's clock and for the hosts'.
@@ -120,4 +160,17 @@ func refusal(ctx *simulator.Context, vm types.ManagedObjectReference, to *simula
 		}
 	}
 	return nil
+}
+
+// AddController starts a VM on a datastore that only its host has, where other makers' storage controllers live.
+func (s *Server) AddController(t testing.TB, name, host string) {
+	t.Helper()
+	vm := s.AddVM(t, name, host, 1)
+	local := &simulator.Datastore{Datastore: mo.Datastore{
+		Host: []types.DatastoreHostMount{{Key: s.named("HostSystem", host).Reference()}}, Vm: []types.ManagedObjectReference{vm.Reference()},
+	}}
+	local.Name, local.Self = "local-"+host, types.ManagedObjectReference{Type: "Datastore", Value: "local-" + host}
+	s.registry.Put(local)
+	cluster := s.registry.Any("ClusterComputeResource").(*simulator.ClusterComputeResource)
+	s.registry.AppendReference(new(simulator.Context), cluster, &cluster.Datastore, local.Self)
 }

@@ -16,8 +16,8 @@ var unregistered = types.ManagedObjectReference{Type: "Override", Value: "overri
 
 // intercept sees every call before the simulator does.
 func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
-	if state, _ := s.now(); state.Down {
-		return nil, &types.SystemError{Reason: "vCenter is down"}
+	if fault := s.outage(method); fault != nil {
+		return nil, fault
 	}
 	var handler mo.Reference
 	switch request := method.Body.(type) {

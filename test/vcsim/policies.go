@@ -27,7 +27,7 @@ const (
 func (s *Server) policyService() *simulator.Registry {
 	registry := pbmsimulator.New()
 	registry.Handler = func(_ *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
-		if method.Name != "PbmQueryAssociatedProfile" {
+		if method.Name != "PbmQueryAssociatedProfile" && method.Name != "PbmQueryDefaultRequirementProfile" {
 			return nil, nil
 		}
 		method.This = unregistered

@@ -1,6 +1,15 @@
 package vcsim
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi/pbm"
+	pbmmethods "github.com/vmware/govmomi/pbm/methods"
+	pbmtypes "github.com/vmware/govmomi/pbm/types"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
@@ -30,6 +39,44 @@ func (s *Server) Configure(change func(*types.ClusterConfigInfoEx)) {
 	s.registry.WithLock(new(simulator.Context), cluster, func() { change(cluster.ConfigurationEx.(*types.ClusterConfigInfoEx)) })
 }
 
+// AddPolicy makes a storage policy with these rules for vSAN, each a number or a text, and gives its id.
+func (s *Server) AddPolicy(t testing.TB, name string, rules map[string]any) string {
+	t.Helper()
+	policy := pbm.CapabilityProfileCreateSpec{Name: name, Category: string(pbmtypes.PbmProfileCategoryEnumREQUIREMENT)}
+	for id, value := range rules {
+		// A rule is named as in PowerCLI: by its capability, and then by its property if that has several.
+		capability, property, _ := strings.Cut(id, ".")
+		policy.CapabilityList = append(policy.CapabilityList, pbm.Capability{ID: capability, Namespace: "VSAN", PropertyList: []pbm.Property{
+			{ID: cmp.Or(property, capability), Value: fmt.Sprint(value), DataType: fmt.Sprintf("%T", value)},
+		}})
+	}
+	spec, err := pbm.CreateCapabilityProfileSpec(policy)
+	require.NoError(t, err)
+	client, err := pbm.NewClient(t.Context(), s.Client.Client)
+	require.NoError(t, err)
+	id, err := client.CreateProfile(t.Context(), *spec)
+	require.NoError(t, err)
+	return id.UniqueId
+}
+
+// SetPolicies gives the policy with this id to everything that has one. With "" all are left to their datastore's default.
+func (s *Server) SetPolicies(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for owner := range s.policies {
+		s.policies[owner] = id
+	}
+	if id == "" {
+		clear(s.policies)
+	}
+}
+
+// PbmQueryDefaultRequirementProfile gives Policy.
+func (*associations) PbmQueryDefaultRequirementProfile(*pbmtypes.PbmQueryDefaultRequirementProfile) soap.HasFault {
+	answer := &pbmtypes.PbmQueryDefaultRequirementProfileResponse{Returnval: &pbmtypes.PbmProfileId{UniqueId: policyID}}
+	return &pbmmethods.PbmQueryDefaultRequirementProfileBody{Res: answer}
+}
+
 // vsanService answers for the cluster's vSAN settings and for the health of its objects.
 func (s *Server) vsanService() *simulator.Registry {
 	registry := simulator.NewRegistry()
@@ -44,8 +91,13 @@ type vsanSystem struct {
 	server *Server
 }
 
-func (*vsanSystem) VsanClusterGetConfig(*vsantypes.VsanClusterGetConfig) soap.HasFault {
+func (v *vsanSystem) VsanClusterGetConfig(*vsantypes.VsanClusterGetConfig) soap.HasFault {
 	config := vsantypes.VsanConfigInfoEx{DataEfficiencyConfig: &vsantypes.VsanDataEfficiencyConfig{CompressionEnabled: new(true)}}
+	v.server.Configure(func(cluster *types.ClusterConfigInfoEx) {
+		if esa := cluster.VsanConfigInfo; esa != nil && esa.VsanEsaEnabled != nil && *esa.VsanEsaEnabled {
+			config.DataEfficiencyConfig = nil
+		}
+	})
 	config.DefaultConfig = &types.VsanClusterConfigInfoHostDefaultInfo{Uuid: vsanUUID}
 	return &vsanmethods.VsanClusterGetConfigBody{Res: &vsantypes.VsanClusterGetConfigResponse{Returnval: config}}
 }

@@ -3,7 +3,6 @@ package vsphere
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 
 	hypervisor "hcilab/internal/platform"
-	"hcilab/internal/record"
 	"hcilab/internal/vsphere"
 	"hcilab/test/vcsim"
 )
@@ -123,6 +121,7 @@ func TestDriverTouchesOnlyTheRun(t *testing.T) {
 func TestDriverMaintenance(t *testing.T) {
 	b, ctx := newBench(t), t.Context()
 	d := b.driver()
+	require.NoError(t, d.PowerOff(ctx, "vm-1")) // it must go too, or it could not be started
 	var both sync.WaitGroup
 	for _, node := range b.Hosts[:2] {
 		both.Go(func() { assert.NoError(t, d.EnterMaintenance(ctx, node)) })
@@ -133,7 +132,8 @@ func TestDriverMaintenance(t *testing.T) {
 	for name := range b.vms {
 		require.Equal(t, b.hosts[2].Reference(), *b.vm(name).Runtime.Host)
 	}
-	require.NoError(t, d.Ready(ctx))
+	require.NoError(t, health(t, d).Ready(b.Hosts[:2]...))
+	require.ErrorContains(t, health(t, d).Ready(b.Hosts[0]), b.Hosts[1]+" is in maintenance")
 	require.ErrorContains(t, d.EnterMaintenance(ctx, b.Hosts[2]), "none of the run's other nodes can take the VMs")
 
 	for _, node := range b.Hosts {
@@ -174,6 +174,7 @@ func TestDriverCallsOffAnUnfinishedMaintenance(t *testing.T) {
 	// What an hcilab that was killed leaves behind.
 	_, err := b.hosts[2].EnterMaintenanceMode(ctx, 0, false, nil)
 	require.NoError(t, err)
+	require.ErrorContains(t, health(t, d).Ready(), b.Hosts[2]+" is entering maintenance")
 	require.NoError(t, b.driver().ExitMaintenance(ctx, b.Hosts[2]))
 	require.Zero(t, running())
 	require.False(t, b.inMaintenance(2))
@@ -182,121 +183,64 @@ func TestDriverCallsOffAnUnfinishedMaintenance(t *testing.T) {
 	require.Equal(t, b.hosts[2].Reference(), host.Reference())
 }
 
-func TestDriverReady(t *testing.T) {
+func TestMigrateKeepsDisksPoliciesAndRules(t *testing.T) {
 	b, ctx := newBench(t), t.Context()
-	b.MakeVSAN()
-	d := b.driver()
-	rebuilding := vcsim.State{VSANHealth: map[string]int32{"healthy": 9, "reducedavailabilitywithactiverebuild": 4}}
-	for reason, state := range map[string]vcsim.State{
-		"ServerFaultCode":                              {Down: true},
-		b.Hosts[1] + " does not answer":                {Dead: b.Hosts[1]},
-		"2 vSAN objects are in the state inaccessible": {VSANHealth: map[string]int32{"inaccessible": 2}},
-		"4 vSAN objects are in the state reduced":      rebuilding,
-	} {
-		b.Set(state)
-		require.ErrorContains(t, d.Ready(ctx), reason)
-		b.Set(vcsim.State{VSANHealth: map[string]int32{"healthy": 9, "inaccessible": 0}})
-		require.NoError(t, d.Ready(ctx))
-		b.Restart(t)
-		require.NoError(t, d.Ready(ctx), "after vCenter has forgotten the session")
+	b.moveDisk("vm-0", vcsim.OtherDatastore)
+	storage := facts(t, b.driver()).Storage
+	require.Len(t, storage, 2)
+	cluster, err := b.Finder.ClusterComputeResource(ctx, vcsim.Cluster)
+	require.NoError(t, err)
+	add := types.ArrayUpdateSpec{Operation: types.ArrayUpdateOperationAdd}
+	// The rule came too late: DRS had started vm-0 on the first host.
+	b.wait(cluster.Reconfigure(ctx, &types.ClusterConfigSpecEx{
+		GroupSpec: []types.ClusterGroupSpec{
+			{ArrayUpdateSpec: add, Info: &types.ClusterVmGroup{ClusterGroupInfo: types.ClusterGroupInfo{Name: "vms"}, Vm: []types.ManagedObjectReference{b.vms["vm-0"].Reference()}}},
+			{ArrayUpdateSpec: add, Info: &types.ClusterHostGroup{ClusterGroupInfo: types.ClusterGroupInfo{Name: "host"}, Host: []types.ManagedObjectReference{b.hosts[2].Reference()}}},
+		},
+		RulesSpec: []types.ClusterRuleSpec{{ArrayUpdateSpec: add, Info: &types.ClusterVmHostRuleInfo{
+			ClusterRuleInfo: types.ClusterRuleInfo{Name: "pin", Mandatory: new(true)}, VmGroupName: "vms", AffineHostGroupName: "host",
+		}}},
+		DrsVmConfigSpec: []types.ClusterDrsVmConfigSpec{{ArrayUpdateSpec: add, Info: &types.ClusterDrsVmConfigInfo{Key: b.vms["vm-1"].Reference(), Enabled: new(false)}}},
+	}, true))
+	b.AutomateDRS()
+
+	// Each call comes from a new process.
+	require.NoError(t, b.driver().PowerOff(ctx, "vm-1"))
+	for range 2 {
+		require.NoError(t, b.driver().Migrate(ctx, "vm-0", b.Hosts[2]))
+		require.NoError(t, b.driver().Migrate(ctx, "vm-1", b.Hosts[1]))
 	}
-
-	b.Set(rebuilding)
-	require.NoError(t, d.EnterMaintenance(ctx, b.Hosts[2]))
-	require.NoError(t, d.Ready(ctx), "reduced redundancy is what maintenance means")
-	b.wait(b.hosts[0].Disconnect(ctx))
-	require.ErrorContains(t, d.Ready(ctx), b.Hosts[0]+" is disconnected")
+	require.NoError(t, b.driver().PowerOn(ctx, "vm-1"))
+	require.ErrorContains(t, b.driver().Migrate(ctx, "vm-0", b.Hosts[1]), "VmHostAffinityRuleViolation")
+	placement, err := b.driver().Locate(ctx)
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"vm-0": b.Hosts[2], "vm-1": b.Hosts[1], "vm-2": b.Hosts[1]}, placement)
+	require.Equal(t, storage, facts(t, b.driver()).Storage)
 }
 
-func TestDriverCredentials(t *testing.T) {
-	b, ctx := newBench(t), t.Context()
-	t.Setenv("VSPHERE_PASSWORD", "")
-	require.ErrorContains(t, b.driver().Ready(ctx), "needs VSPHERE_SERVER, VSPHERE_USER and VSPHERE_PASSWORD")
-
-	t.Setenv("VSPHERE_PASSWORD", "mistyped")
-	d := b.driver()
-	err := d.Ready(ctx)
-	require.ErrorContains(t, err, "check VSPHERE_USER and VSPHERE_PASSWORD")
-	require.NotContains(t, err.Error(), "mistyped")
-	t.Setenv("VSPHERE_PASSWORD", b.Env["VSPHERE_PASSWORD"])
-	require.Equal(t, err, d.Ready(ctx), "a refused login was tried again")
-
-	t.Setenv("VSPHERE_ALLOW_UNVERIFIED_SSL", "")
-	require.ErrorContains(t, b.driver().Ready(ctx), "certificate")
-}
-
-func TestObserverFacts(t *testing.T) {
+// A VM that a killed hcilab sent off still shows on its old host, which must not pass for being home.
+func TestMigrateOutlastsAMoveThatIsUnderWay(t *testing.T) {
 	b := newBench(t)
-	d := b.driver()
-	facts, err := d.Facts(t.Context())
-	require.NoError(t, err)
-	require.Contains(t, facts.Version, "vCenter "+b.Client.ServiceContent.About.Version)
-	require.Len(t, facts.Nodes, 3)
-	var host mo.HostSystem
-	require.NoError(t, b.Client.RetrieveOne(t.Context(), b.hosts[1].Reference(), []string{"summary"}, &host))
-	node := facts.Nodes[1]
-	require.Equal(t, b.Hosts[1], node.Name)
-	require.Contains(t, node.Hypervisor, "ESXi")
-	require.Contains(t, node.Model, host.Summary.Hardware.Model)
-	require.Contains(t, node.CPUModel, "Intel")
-	require.EqualValues(t, host.Summary.Hardware.NumCpuCores, node.Cores)
-	require.Equal(t, host.Summary.Hardware.MemorySize, node.MemoryBytes)
-	require.Equal(t, []record.StorageFacts{{Name: vcsim.Datastore, Type: "OTHER", Policy: vcsim.Policy}}, facts.Storage)
-	require.Contains(t, facts.Unavailable, "compression of "+vcsim.Datastore)
-
-	b.MakeVSAN()
-	facts, err = d.Facts(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, []record.StorageFacts{{
-		Name: vcsim.Datastore, Type: "vsan", Policy: vcsim.Policy, Replication: "FTT 1", Compression: "on", Deduplication: "off",
-	}}, facts.Storage)
-	require.Len(t, facts.Unavailable, 1)
-	require.Contains(t, facts.Unavailable, record.ControllerCPU)
+	d, end := b.driver(), b.Begin(t, b.vms["vm-0"], "VirtualMachine.relocate")
+	require.NoError(t, d.Migrate(t.Context(), "vm-1", b.Hosts[0]))
+	migrated := make(chan error, 1)
+	go func() { migrated <- d.Migrate(t.Context(), "vm-0", b.Hosts[0]) }()
+	require.Never(t, func() bool { return len(migrated) > 0 }, 300*time.Millisecond, 20*time.Millisecond)
+	b.ChangeVM("fleet-vm-0", func(vm *mo.VirtualMachine) { vm.Runtime.Host = new(b.hosts[1].Reference()) })
+	end()
+	require.NoError(t, <-migrated)
+	require.Equal(t, b.hosts[0].Reference(), *b.vm("vm-0").Runtime.Host)
 }
 
-func TestObserverSamples(t *testing.T) {
-	b, ctx := newBench(t), t.Context()
-	b.Set(vcsim.State{Ahead: -time.Hour - 7*time.Second})
-	d := b.driver()
-
-	// Two windows that meet hold every interval once, whatever vCenter's clock says.
-	end := time.Now().Add(-time.Minute)
-	var samples []record.PlatformSample
-	for _, to := range []time.Time{end.Add(-30 * time.Second), end} {
-		from := to.Add(-30 * time.Second)
-		got, err := d.Samples(ctx, from, to)
-		require.NoError(t, err)
-		for _, s := range got {
-			require.True(t, s.At.After(from) && !s.At.After(to), "%v is not in (%v, %v]", s.At, from, to)
-		}
-		samples = append(samples, got...)
-	}
-	values := map[string][]float64{}
-	for _, s := range samples {
-		require.Equal(t, 20.0, s.Seconds)
-		values[s.Metric+" "+s.Of] = append(values[s.Metric+" "+s.Of], s.Value)
-	}
-	thrice := func(v float64) []float64 { return []float64{v, v, v} }
-	want := map[string][]float64{
-		// Three VMs, with two data disks each. Boot disks do not count.
-		record.StorageIOPS + " " + vcsim.Datastore:    thrice(6 * vcsim.DiskIOPS),
-		record.StorageLatency + " " + vcsim.Datastore: thrice(vcsim.DiskLatencyMs),
-	}
-	for _, node := range b.Hosts {
-		want[record.NodeCPU+" "+node] = thrice(vcsim.HostCPUPercent)
-	}
-	require.Equal(t, want, values)
-
-	// A VM's statistics go with its power. Its share of the past is then unknown, and of the future none.
-	require.NoError(t, d.PowerOff(ctx, "vm-2"))
-	cut := time.Now()
-	b.Set(vcsim.State{Ahead: -time.Hour + 5*time.Minute})
-	samples, err := d.Samples(ctx, cut.Add(-time.Minute), cut.Add(time.Minute))
+func TestLocateTakesNoCallForEachVM(t *testing.T) {
+	b := newBench(t)
+	placement, err := b.driver().Locate(t.Context())
 	require.NoError(t, err)
-	samples = slices.DeleteFunc(samples, func(s record.PlatformSample) bool { return s.Metric != record.StorageIOPS })
-	require.NotEmpty(t, samples)
-	for _, s := range samples {
-		require.True(t, s.At.After(cut))
-		require.EqualValues(t, 4*vcsim.DiskIOPS, s.Value)
-	}
+	require.Len(t, placement, 3)
+	require.NotContains(t, b.Calls(), "FindAllByUuid")
+
+	b.AddVM(t, "copy", b.Hosts[2], 1)
+	b.ChangeVM("copy", func(vm *mo.VirtualMachine) { vm.Config.Uuid = b.config.VMs["vm-0"] })
+	_, err = b.driver().Locate(t.Context())
+	require.ErrorContains(t, err, "2 VMs with the UUID of vm-0")
 }
