@@ -145,16 +145,6 @@ func (d *driver) Locate(context.Context) (map[string]string, error) {
 	return placement, nil
 }
 
-// Ready is nil unless a node is off.
-func (d *driver) Ready(ctx context.Context) error {
-	health, err := d.Health(ctx)
-	if err != nil {
-		return err
-	}
-	health.Hosts = slices.DeleteFunc(health.Hosts, func(host platform.HostHealth) bool { return host.Trouble == "" })
-	return health.Ready()
-}
-
 // Health tolerates the loss of all nodes but one, since a node holds no data.
 func (d *driver) Health(ctx context.Context) (platform.Health, error) {
 	all, states, err := d.nodes()

@@ -19,21 +19,6 @@ import (
 // answerLimit is how long a host may take to tell the time before it counts as dead.
 const answerLimit = 15 * time.Second
 
-// Ready is nil if the cluster is whole, but for the run's nodes that are in maintenance.
-func (d *Driver) Ready(ctx context.Context) error {
-	health, err := d.Health(ctx)
-	if err != nil {
-		return err
-	}
-	var away []string
-	for _, host := range health.Hosts {
-		if _, ours := d.hosts[host.Name]; ours && host.InMaintenance && host.Trouble == "" {
-			away = append(away, host.Name)
-		}
-	}
-	return health.Ready(away...)
-}
-
 // Health looks at every host of the cluster, at the run's VMs and datastores, and at vSAN.
 func (d *Driver) Health(ctx context.Context) (health platform.Health, err error) {
 	err = d.do(ctx, func(s *session) error {

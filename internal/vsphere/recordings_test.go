@@ -126,12 +126,14 @@ func TestARecordedInventory(t *testing.T) {
 		switch update.Obj.Type {
 		case "HostSystem":
 			var host mo.HostSystem
+			host.Self = update.Obj
 			mo.ApplyPropertyChange(&host, update.ChangeSet)
-			if connected(mo.HostSystem{Runtime: *host.Summary.Runtime}) && host.Hardware != nil && len(host.Hardware.SystemInfo.OtherIdentifyingInfo) > 0 {
+			if host.Hardware != nil && len(host.Hardware.SystemInfo.OtherIdentifyingInfo) > 0 {
 				hosts[host.Name] = host
 			}
 		case "VirtualMachine":
 			var vm mo.VirtualMachine
+			vm.Self = update.Obj
 			mo.ApplyPropertyChange(&vm, update.ChangeSet)
 			if disks := dataDisks(vm); len(disks) > 0 {
 				t.Errorf("the one disk of %s passes for a data disk: %v", vm.Name, disks)
@@ -143,7 +145,7 @@ func TestARecordedInventory(t *testing.T) {
 			}
 		}
 	}
-	if len(hosts) == 0 || vms == 0 {
+	if len(hosts) != 4 || vms != 64 {
 		t.Fatalf("there are %d hosts, and %d VMs with a thick disk", len(hosts), vms)
 	}
 	for name, id := range identify(hosts) {
@@ -155,5 +157,4 @@ func TestARecordedInventory(t *testing.T) {
 			t.Errorf("the asset tag of %s passes for a serial: %q", name, id.Serials)
 		}
 	}
-	t.Log(len(hosts), vms)
 }
