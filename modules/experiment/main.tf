@@ -66,7 +66,7 @@ resource "terraform_data" "blueprint" {
     }
     precondition {
       condition     = local.proxy_is_valid
-      error_message = "store.proxy must be the URL of an HTTP proxy, with no path: http://proxy.example.com:3128, or http://USER:PASSWORD@proxy.example.com:3128 with both percent-encoded."
+      error_message = "store.proxy must be an http, https or socks5 URL with no path: http://proxy.example.com:3128, or http://USER:PASSWORD@proxy.example.com:3128 with both percent-encoded."
     }
   }
 }

@@ -18,7 +18,7 @@ locals {
 
   proxy_login = "(?:(?:[\\w.~!$&'()*+,;=:-]|%[0-9A-Fa-f]{2})+@)?"
   proxy_host  = "(?:\\w[\\w.-]*|\\[[0-9A-Fa-f:.]+\\])"
-  proxy_port  = try(coalesce(regex("^https?://${local.proxy_login}${local.proxy_host}(?::(\\d+))?/?$", var.store.proxy)[0], "80"), "0")
+  proxy_port  = try(coalesce(regex("^(?:https?|socks5h?)://${local.proxy_login}${local.proxy_host}(?::(\\d+))?/?$", var.store.proxy)[0], "80"), "0")
   proxy_is_valid = nonsensitive(sensitive(
     var.store.proxy == null || var.store.proxy == "" || (tonumber(local.proxy_port) >= 1 && tonumber(local.proxy_port) <= 65535)
   ))

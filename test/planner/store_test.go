@@ -7,7 +7,7 @@ import (
 )
 
 func TestAStoreThatGuestsCannotUseIsRefused(t *testing.T) {
-	const temporary, badProxy = "so this is a temporary key", "store.proxy must be the URL"
+	const temporary, badProxy = "so this is a temporary key", "store.proxy must be"
 	cases := []struct{ key, value, want string }{
 		{"session_token", secret + "-token", temporary},
 		{"access_key", "ASIAIOSFODNN7EXAMPLE", temporary},
@@ -37,6 +37,7 @@ func TestGuestsGetTheProxy(t *testing.T) {
 	inputs := map[string]object{
 		"plain":   {"proxy": "http://proxy.example.com:3128"},
 		"login":   {"proxy": "https://me:p%40ss@[fd00::1]/"},
+		"socks":   {"proxy": "socks5://10.0.0.1:1080"},
 		"empty":   {"proxy": "", "session_token": ""},
 		"lasting": {"access_key": "ASIA-PACIFIC-BENCH"},
 	}

@@ -145,7 +145,7 @@ func GuestFile(t testing.TB, userData, path string) []byte {
 	return nil
 }
 
-// cloudConfig takes the first part out of the MIME document that the cloudinit provider renders.
+// cloudConfig takes the first part out of the MIME document that modules/experiment writes.
 func cloudConfig(t testing.TB, userData string) []byte {
 	t.Helper()
 	message, err := mail.ReadMessage(strings.NewReader(userData))

@@ -108,6 +108,18 @@ func TestABareMachineGetsEveryToolOnce(t *testing.T) {
 	for _, version := range []string{"compiled", "v1.15.5", "v1.11.5", "0.62.1", "4.18", "golangci-lint has version", "0.11.0", "1.7.12"} {
 		assert.Contains(t, again.stdout, version)
 	}
+
+	// A provider that is newly pinned is added to what is there.
+	tools := strings.TrimPrefix(env[1], "HCILAB_TOOLS=")
+	mirrored, err := filepath.Glob(filepath.Join(tools, "mirror", "*", "hashicorp", "local"))
+	require.NoError(t, err)
+	require.Len(t, mirrored, 2)
+	require.NoError(t, os.RemoveAll(mirrored[0]))
+	added := run(script(t, env, "with-tools", "true"))
+	require.Zero(t, added.code, added.stderr)
+	assert.Contains(t, added.stderr, "installing the providers local==")
+	assert.NotContains(t, added.stderr, "installing Terraform")
+	assert.DirExists(t, mirrored[0])
 }
 
 func TestTheCommandKeepsItsFolderStreamsAndStatus(t *testing.T) {
