@@ -65,6 +65,20 @@ variable "reserve_memory" {
   nullable    = false
 }
 
+variable "cvm_memory_gib" {
+  description = "The memory of each host's controller VM, which the provider cannot read. The fleet must fit beside it."
+  type        = number
+  default     = 32
+  nullable    = false
+}
+
+variable "check_prism_version" {
+  description = "Whether to ask the v3 API for Prism Central's version. Turn it off where that API is closed."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
 # The experiment
 
 variable "blueprint" {

@@ -3,12 +3,19 @@
 locals {
   classes = toset(flatten([for vm in module.experiment.vms : [for disk in vm.disks : coalesce(disk.storage, "default")]]))
 
-  aos_numbers = flatten(regexall("^(\\d+)\\.(\\d+)", local.aos_version))
+  # The least AOS for each thing that this experiment asks of the cluster.
+  aos_floors = [
+    { version = [6, 8], of = "VMs through the v4 API", needed = true },
+    { version = [7, 0], of = "the policies that keep groups apart", needed = length(local.rules) > 0 },
+    { version = [7, 0], of = "host maintenance", needed = contains(module.experiment.actions.kinds, "node_enter_maintenance") },
+  ]
 
   site_errors = flatten([
     [
-      for _ in [1] : "The cluster runs AOS ${local.aos_version}, and the affinity policies that pin VMs need 7.5 or later."
-      if try(local.aos_numbers[0] * 1000 + local.aos_numbers[1] < 7005, false)
+      for aos in regexall("^(\\d+)\\.(\\d+)", local.aos_version) : [
+        for least in local.aos_floors : "The cluster runs AOS ${local.aos_version}. It needs ${join(".", least.version)} or later for ${least.of}."
+        if least.needed && aos[0] * 1000 + aos[1] < least.version[0] * 1000 + least.version[1]
+      ]
     ],
     [
       for node in local.nodes : "The cluster has no host named \"${node}\". Its hosts are: ${join(", ", keys(local.hosts))}."
@@ -22,11 +29,7 @@ locals {
       for node in local.nodes : "The host ${node} is ${join(" and ", local.obstacles[node])}, so it cannot run VMs."
       if length(lookup(local.obstacles, node, [])) > 0
     ],
-    [
-      for node, needs in module.experiment.footprint.nodes :
-      "The VMs on ${node} need ${needs.memory_mib} MiB of memory, and it has ${floor(local.hosts[node].memory_size_bytes / local.mib)} MiB. Use fewer or smaller VMs."
-      if var.reserve_memory && try(local.hosts[node].memory_size_bytes > 0 && needs.memory_mib * local.mib > local.hosts[node].memory_size_bytes, false)
-    ],
+    module.room_for_plan.shortages,
     [for node in keys(var.bmcs) : "bmcs names \"${node}\", which is no host of the cluster." if !can(local.hosts[node])],
     [for _ in [1] : "The cluster has no subnet named \"${var.network}\". Correct network." if length(local.subnets) == 0],
     [

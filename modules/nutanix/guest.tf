@@ -8,7 +8,7 @@ module "addresses" {
 }
 
 locals {
-  prism_user_data = 32000 # base64 characters
+  prism_user_data = 128000 # base64 characters
 
   static = var.addresses != null
 

@@ -55,16 +55,23 @@ data "nutanix_categories_v2" "host" {
   for_each = { for node in local.pinned_nodes : node => local.host_ids[node] if local.host_ids[node] != "" }
 
   filter = "key eq '${local.host_key}' and value eq '${each.value}'"
+}
+
+# Prism expands a category's associations only when it is read by its id.
+data "nutanix_category_v2" "host" {
+  for_each = { for node, ids in local.host_categories : node => ids[0] if length(ids) > 0 }
+
+  ext_id = each.value
   expand = "detailedAssociations"
 }
 
 locals {
   host_categories = { for node, found in data.nutanix_categories_v2.host : node => found.categories[*].ext_id }
   tagged_hosts = {
-    for node, found in data.nutanix_categories_v2.host :
-    node => [for a in flatten(found.categories[*].detailed_associations) : a.resource_id if a.resource_type == "HOST"]
+    for node, found in data.nutanix_category_v2.host :
+    node => [for a in found.detailed_associations : a.resource_id if a.resource_type == "HOST"]
   }
-  untagged = [for node, ids in local.tagged_hosts : node if ids != [local.host_ids[node]]]
+  untagged = [for node in keys(local.host_categories) : node if lookup(local.tagged_hosts, node, []) != [local.host_ids[node]]]
 
   # As a shell needs it.
   cluster_word = can(regex("^[\\w.-]+$", var.cluster)) ? var.cluster : "'${replace(var.cluster, "'", "'\\''")}'"

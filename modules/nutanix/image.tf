@@ -16,10 +16,12 @@ data "nutanix_images_v2" "named" {
   filter = local.named[var.image.name]
   limit  = local.page_size
 
+  depends_on = [data.nutanix_clusters.central]
+
   lifecycle {
     postcondition {
       condition     = length(self.images) > 0
-      error_message = "Prism Central has no image named \"${var.image.name}\". Correct image.name, or run `hcilab image publish` and give its URL as image.source."
+      error_message = "Prism Central has no image named \"${var.image.name}\". Correct image.name, or run `hcilab image upload` and give the name that it prints."
     }
     postcondition {
       condition     = length(self.images) < 2

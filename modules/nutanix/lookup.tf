@@ -16,6 +16,8 @@ data "nutanix_clusters_v2" "named" {
   filter = local.named[var.cluster]
   limit  = local.page_size
 
+  depends_on = [data.nutanix_clusters.central]
+
   lifecycle {
     postcondition {
       condition     = length(self.cluster_entities) > 0
@@ -35,6 +37,8 @@ data "nutanix_clusters_v2" "named" {
 data "nutanix_subnets_v2" "named" {
   filter = local.named[var.network]
   limit  = local.page_size
+
+  depends_on = [data.nutanix_clusters.central]
 }
 
 data "nutanix_storage_containers_v2" "named" {

@@ -54,7 +54,7 @@ variable "image" {
   }
   validation {
     condition     = var.image.source == null || can(regex("^(https?|nfs)://\\S+$", var.image.source))
-    error_message = "Prism pulls an image from a URL, and cannot take a file. Run `hcilab image publish`, and give the URL that it prints as image.source."
+    error_message = "Prism pulls an image from a URL, and cannot take a file. Run `hcilab image upload`, and give the name that it prints as image.name."
   }
 }
 
@@ -79,6 +79,25 @@ variable "name_prefix" {
 
 variable "reserve_memory" {
   description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "cvm_memory_gib" {
+  description = "The memory of each host's controller VM, which the provider cannot read. The fleet must fit beside it."
+  type        = number
+  default     = 32
+  nullable    = false
+
+  validation {
+    condition     = var.cvm_memory_gib >= 0
+    error_message = "Give the memory of a controller VM in GiB, as Prism's console shows it."
+  }
+}
+
+variable "check_prism_version" {
+  description = "Whether to ask the v3 API for Prism Central's version. Turn it off where that API is closed."
   type        = bool
   default     = true
   nullable    = false

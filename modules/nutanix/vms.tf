@@ -124,13 +124,13 @@ resource "nutanix_virtual_machine_v2" "vm" {
   }
 
   # A VM that starts before its policies exist starts anywhere.
-  depends_on = [terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart]
+  depends_on = [terraform_data.room, terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart]
 
   lifecycle {
-    # Prism never shows the customization or the boot disk's source again, and it adds the config
-    # drive. Each would replace the VM at every apply; a real change comes as a new fleet. A
-    # migration changes the categories.
-    ignore_changes       = [guest_customization, cd_roms, categories, disks[0].backing_info[0].vm_disk[0].data_source]
+    # Prism never shows the customization again, adds the config drive, and lists disks in any order,
+    # which the provider takes for a change to each. A real change comes as a new fleet. A migration
+    # changes the categories.
+    ignore_changes       = [guest_customization, cd_roms, categories, disks]
     replace_triggered_by = [terraform_data.fleet]
   }
 }
@@ -141,11 +141,26 @@ locals {
     for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} is not on ${module.experiment.vms[key].node}"
     if anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
   ]
+
+  planned_disks = {
+    for key, vm in module.experiment.vms :
+    key => sort([for disk in vm.disks : "${disk.target} ${lookup(local.container_ids, coalesce(disk.storage, "default"), "")}"])
+  }
+  actual_disks = {
+    for key, vm in nutanix_virtual_machine_v2.vm : key => sort([
+      for disk in vm.disks : "${disk.disk_address[0].index} ${join("", flatten(disk.backing_info[*].vm_disk[*].storage_container[*].ext_id))}"
+      if disk.disk_address[0].index != 0
+    ])
+  }
+  misstored = [
+    for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} has other data disks or containers than the blueprint's"
+    if join(",", local.actual_disks[key]) != join(",", local.planned_disks[key])
+  ]
 }
 
-# Notes where the VMs are as each run begins. The run itself may move them.
+# Notes where the VMs and their disks are as each run begins. The run itself may move them.
 resource "terraform_data" "placed" {
-  input            = join(", ", local.misplaced)
+  input            = join(", ", concat(local.misplaced, local.misstored))
   triggers_replace = { run = module.experiment.run_id, vms = [for vm in nutanix_virtual_machine_v2.vm : vm.id] }
 
   lifecycle {
@@ -153,7 +168,7 @@ resource "terraform_data" "placed" {
 
     postcondition {
       condition     = self.input == ""
-      error_message = "${self.input}, so this run would measure another layout. An earlier run may have migrated them; if not, see in Prism's console why they do not comply with their affinity policies. Then destroy, and apply again."
+      error_message = "${self.input}, so this run would measure another layout. An earlier run may have migrated VMs; if not, see in Prism's console who changed them, or why they do not comply with their affinity policies. Then destroy, and apply again."
     }
   }
 }

@@ -9,6 +9,8 @@ import (
 	prismconfig "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
 )
 
+const notInCategories = `/,!"#%'()*+:;=?\|[]^&`
+
 // TagHost puts a category on a host, as Prism's console would.
 func (s *Server) TagHost(name, key, value string) {
 	s.mu.Lock()
@@ -94,14 +96,32 @@ func (s *Server) checkCategories(categories []string) error {
 	return nil
 }
 
+// ExpandLists lets a list of categories show their associations, as no real Prism Central does.
+func (s *Server) ExpandLists(allowed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expandsLists = allowed
+}
+
+func expands(r *http.Request) bool {
+	return strings.Contains(r.URL.Query().Get("$expand"), "detailedAssociations")
+}
+
+func (s *Server) viewCategory(r *http.Request, c *prismconfig.Category) *prismconfig.Category {
+	view := *c
+	if expands(r) {
+		view.DetailedAssociations = s.associations(*c.ExtId)
+	}
+	return &view
+}
+
 func (s *Server) listCategories(r *http.Request) (reply, error) {
+	if expands(r) && !s.expandsLists {
+		return reply{}, refusal{http.StatusBadRequest, "$expand with detailedAssociations is not supported for a list of categories", "CTGRS-50033"}
+	}
 	var views []*prismconfig.Category
 	for _, c := range s.categories {
-		view := *c
-		if r.URL.Query().Get("$expand") == "detailedAssociations" {
-			view.DetailedAssociations = s.associations(*c.ExtId)
-		}
-		views = append(views, &view)
+		views = append(views, s.viewCategory(r, c))
 	}
 	return list(r, views, "extId", "key", "value")
 }
@@ -115,8 +135,8 @@ func (s *Server) createCategory(r *http.Request) (reply, error) {
 		if err := checkName("key or value", part, 64); err != nil {
 			return reply{}, err
 		}
-		if strings.HasPrefix(*part, "$") || strings.Contains(*part, "/") {
-			return reply{}, invalid("%q starts with $ or holds a /", *part)
+		if strings.HasPrefix(*part, "$") || strings.ContainsAny(*part, notInCategories) {
+			return reply{}, invalid("%q starts with $ or holds one of %s", *part, notInCategories)
 		}
 	}
 	if s.category(*asked.Key, *asked.Value) != nil {
@@ -129,7 +149,10 @@ func (s *Server) createCategory(r *http.Request) (reply, error) {
 
 func (s *Server) getCategory(r *http.Request) (reply, error) {
 	c, err := byID(s.categories, "category", r.PathValue("id"))
-	return found(c, etag(r.PathValue("id"), 0)), err
+	if err != nil {
+		return reply{}, err
+	}
+	return found(s.viewCategory(r, c), etag(*c.ExtId, 0)), nil
 }
 
 func (s *Server) deleteCategory(r *http.Request) (reply, error) {

@@ -13,8 +13,11 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 )
 
-// MaxUserData is the most base64 characters of user-data, and of metadata.
-const MaxUserData = 32000
+// The most characters, in base64.
+const (
+	maxUserData = 128000
+	maxMetadata = 32000
+)
 
 // configDrive checks and decodes a VM's cloud-init customization, if it has one.
 func configDrive(spec *config.Vm) (userData, metadata []byte, err error) {
@@ -26,10 +29,10 @@ func configDrive(spec *config.Vm) (userData, metadata []byte, err error) {
 	if !ok {
 		return nil, nil, invalid("the guest customization has no cloud-init user-data")
 	}
-	if userData, err = decodeText("user-data", value(script.Value)); err != nil {
+	if userData, err = decodeText("user-data", value(script.Value), maxUserData); err != nil {
 		return nil, nil, err
 	}
-	if metadata, err = decodeText("metadata", value(cloudInit.Metadata)); err != nil {
+	if metadata, err = decodeText("metadata", value(cloudInit.Metadata), maxMetadata); err != nil {
 		return nil, nil, err
 	}
 	var identity struct{ UUID string }
@@ -39,10 +42,10 @@ func configDrive(spec *config.Vm) (userData, metadata []byte, err error) {
 	return userData, metadata, nil
 }
 
-func decodeText(what, encoded string) ([]byte, error) {
+func decodeText(what, encoded string, most int) ([]byte, error) {
 	text, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || !utf8.Valid(text) || len(encoded) > MaxUserData {
-		return nil, invalid("the %s must be text in at most %d characters of base64", what, MaxUserData)
+	if err != nil || !utf8.Valid(text) || len(encoded) > most {
+		return nil, invalid("the %s must be text in at most %d characters of base64", what, most)
 	}
 	return text, nil
 }
@@ -80,6 +83,16 @@ func (s *Server) createDevices(v *vm) error {
 	return nil
 }
 
+// stirDisks lists a VM's disks in another order, and never in the one that they were asked in.
+func (v *vm) stirDisks() {
+	for range v.Disks {
+		v.Disks = append(v.Disks[1:], v.Disks[0])
+		if value(v.Disks[0].DiskAddress.Index) != 0 {
+			return
+		}
+	}
+}
+
 func (s *Server) createDisk(cluster string, disk *config.Disk) error {
 	backing, _ := disk.GetBackingInfo().(config.VmDisk)
 	cloned := backing.DataSource != nil
@@ -92,8 +105,8 @@ func (s *Server) createDisk(cluster string, disk *config.Disk) error {
 		if err != nil {
 			return err
 		}
-		// A clone keeps its image's size, whatever was asked, and forgets its source.
-		backing.DiskSizeBytes, backing.DataSource = image.SizeBytes, nil
+		// A clone keeps its image's size, whatever was asked.
+		backing.DiskSizeBytes = image.SizeBytes
 	case backing.StorageContainer == nil || value(backing.DiskSizeBytes) < 1:
 		return errors.New("an empty disk needs a size and a container")
 	}

@@ -120,7 +120,7 @@ func (s *Server) admit(r *http.Request, header http.Header) error {
 	if s.faults.throttles(r, header) {
 		return refuse(http.StatusTooManyRequests, "rate limit exceeded")
 	}
-	if r.Method != http.MethodGet && r.Method != http.MethodOptions {
+	if r.Method != http.MethodGet && r.Method != http.MethodOptions && !strings.HasSuffix(r.URL.Path, "/list") {
 		s.writes++
 		if !isV3(r) && r.Header.Get("NTNX-Request-Id") == "" {
 			return invalid("the header NTNX-Request-Id is missing")

@@ -128,7 +128,7 @@ func (s *Server) AddContainer(c *clusterconfig.Cluster, name string) {
 	container := clusterconfig.NewStorageContainer()
 	container.ContainerExtId, container.Name = new(uuid.NewString()), &name // Prism leaves extId out here
 	container.ClusterExtId, container.ClusterName = c.ExtId, c.Name
-	container.ReplicationFactor, container.IsCompressionEnabled = new(2), new(true)
+	container.ReplicationFactor, container.IsCompressionEnabled, container.MaxCapacityBytes = new(2), new(true), new(PoolSize)
 	container.OnDiskDedup, container.ErasureCode = clusterconfig.ONDISKDEDUP_OFF.Ref(), clusterconfig.ERASURECODESTATUS_OFF.Ref()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,6 +154,7 @@ func (s *Server) AddSubnet(c *clusterconfig.Cluster, name, cidr string) {
 }
 
 func (s *Server) listClusters(r *http.Request) (reply, error) {
+	s.countVMs()
 	return list(r, s.clusters, "extId", "name")
 }
 

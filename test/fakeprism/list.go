@@ -1,6 +1,7 @@
 package fakeprism
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -42,12 +43,23 @@ func list[T any](r *http.Request, entities []*T, fields ...string) (reply, error
 		}
 		slices.SortStableFunc(matches, func(a, b object) int { return strings.Compare(at(a, order), at(b, order)) })
 	}
+	for _, e := range matches {
+		project(e, query.Get("$select"))
+	}
 	body := envelope(matches[min(page*limit, len(matches)):min((page+1)*limit, len(matches))])
 	if page*limit >= len(matches) {
 		delete(body, "data")
 	}
 	body["metadata"] = object{"$objectType": "common.v1.response.ApiResponseMetadata", "totalAvailableResults": len(matches)}
 	return reply{status: http.StatusOK, body: body}, nil
+}
+
+// project leaves an entity with the fields that $select names, or names a part of.
+func project(e object, selection string) {
+	maps.DeleteFunc(e, func(name string, _ any) bool {
+		named := func(path string) bool { return strings.HasPrefix(path+"/", name+"/") }
+		return selection != "" && name[0] != '$' && !slices.ContainsFunc(strings.Split(selection, ","), named)
+	})
 }
 
 func number(query url.Values, name string, otherwise int) (int, error) {

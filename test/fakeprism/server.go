@@ -51,6 +51,10 @@ type Server struct {
 	leases     int
 	writes     int
 	faults     faults
+
+	release      release
+	filled       int64 // of each pool, by other than VMs
+	expandsLists bool
 }
 
 // Start serves an empty Prism Central on loopback until the test ends.
@@ -108,7 +112,10 @@ func (s *Server) routes() http.Handler {
 		spreads    = "/api/vmm/v4.2/ahv/policies/vm-anti-affinity-policies"
 	)
 	routes := map[string]handler{
-		"OPTIONS /api/{namespace}/unversioned/info": func(*http.Request) (reply, error) { return found("v4.2", ""), nil },
+		"OPTIONS /api/{namespace}/unversioned/info": s.apiVersion,
+		"POST /api/nutanix/v3/clusters/list":        s.listClustersV3,
+
+		"GET " + clustersPath + "/storage-containers/{id}": s.getContainer,
 
 		"GET " + categories:              s.listCategories,
 		"POST " + categories:             s.createCategory,
@@ -149,6 +156,10 @@ func (s *Server) routes() http.Handler {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.release.lacks(r) {
+		unknownPath(w)
+		return
+	}
 	answer, err := reply{}, s.admit(r, w.Header())
 	if err == nil {
 		answer, err = h(r)

@@ -77,13 +77,14 @@ func TestBadVMsAreRefused(t *testing.T) {
 	for says, more := range map[string]string{
 		`no field \"colour\"`: `, "serialPorts": [{"colour": "red"}]`,
 		"JSON with a uuid":    customization("uuid: 1", "#cloud-config"),
-		"at most 32000":       customization(`{"uuid": "1"}`, strings.Repeat("#", 24001)),
+		"at most 128000":      customization(`{"uuid": "1"}`, strings.Repeat("#", 96001)),
 		"must be text":        customization(`{"uuid": "1"}`, "\x1f\x8b\x08"),
 	} {
 		status, _, answer := s.ask(t, http.MethodPost, vms, vmRequest(cluster, more))
 		require.Equal(t, http.StatusBadRequest, status, says)
 		require.Contains(t, answer, says)
 	}
+	s.Violations(t)
 }
 
 func TestVMIsNotWhatWasAskedFor(t *testing.T) {
@@ -109,4 +110,31 @@ func TestVMIsNotWhatWasAskedFor(t *testing.T) {
 	require.NotEqual(t, asked, *s.vms[0].Host.ExtId, "only a policy places a VM")
 	status, _, _ = s.ask(t, http.MethodDelete, path, "", "If-Match", etag)
 	require.Equal(t, http.StatusPreconditionFailed, status)
+}
+
+func TestOnlyOneCategoryShowsItsAssociations(t *testing.T) {
+	const categories, expand = "/api/prism/v4.2/config/categories", "?$expand=detailedAssociations"
+	s := Start(t)
+	s.AddCluster("lab", 1)
+	s.TagHost(HostName("lab", 0), "rack", "a")
+	status, _, answer := s.ask(t, http.MethodGet, categories+expand+"&$filter=key%20eq%20'rack'", "")
+	require.Equal(t, http.StatusBadRequest, status)
+	require.Contains(t, answer, `"code":"CTGRS-50033"`)
+	s.Violations(t)
+
+	_, _, answer = s.ask(t, http.MethodGet, categories+"/"+*s.categories[0].ExtId+expand, "")
+	require.Contains(t, answer, `"resourceId":"`+*s.hosts[0].ExtId)
+}
+
+func TestAnOldPrismCentralHasNoSuchPaths(t *testing.T) {
+	s := Start(t)
+	s.Downgrade("7.3", "v4.1")
+	status, _, _ := s.ask(t, http.MethodGet, vms, "")
+	require.Equal(t, http.StatusNotFound, status)
+	s.Violations(t)
+
+	_, _, answer := s.ask(t, http.MethodOptions, "/api/vmm/unversioned/info", "")
+	require.Contains(t, answer, `"data":"v4.1"`)
+	_, _, answer = s.ask(t, http.MethodPost, "/api/nutanix/v3/clusters/list", `{"kind": "cluster"}`)
+	require.Contains(t, answer, `"version":"7.3"`)
 }

@@ -2,10 +2,8 @@ package fakeprism
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
-	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/stats"
 	commonstats "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/common/v1/stats"
 )
@@ -61,9 +59,11 @@ func (s *Server) hostStats(r *http.Request) (reply, error) {
 }
 
 func (s *Server) containerStats(r *http.Request) (reply, error) {
-	if !slices.ContainsFunc(s.containers, func(c *clusterconfig.StorageContainer) bool { return *c.ContainerExtId == r.PathValue("id") }) {
-		return reply{}, refuse(http.StatusNotFound, "there is no such container")
+	c, err := s.container(r.PathValue("id"))
+	if err != nil {
+		return reply{}, err
 	}
+	used, free := s.space(c)
 	moments, err := s.moments(r, "")
 	series := func(v int64) (pairs []commonstats.TimeIntValuePair) {
 		for _, at := range moments {
@@ -74,6 +74,8 @@ func (s *Server) containerStats(r *http.Request) (reply, error) {
 		return pairs
 	}
 	answer := stats.NewStorageContainerStats()
+	answer.ContainerExtId = c.ContainerExtId
+	answer.StorageActualPhysicalUsageBytes, answer.StorageFreeBytes, answer.StorageCapacityBytes = series(used), series(free), series(PoolSize)
 	answer.ControllerNumIops, answer.ControllerAvgIoLatencyuSecs = series(ContainerIOPS), series(ContainerLatency)
 	return found(answer, ""), err
 }

@@ -55,6 +55,7 @@ func (s *Server) getVM(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	v.stirDisks()
 	return found(v, etag(*v.ExtId, v.version)), nil
 }
 

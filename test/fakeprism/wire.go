@@ -14,12 +14,13 @@ import (
 type refusal struct {
 	status  int
 	message string
+	code    string
 }
 
 func (r refusal) Error() string { return r.message }
 
 func refuse(status int, format string, args ...any) error {
-	return refusal{status, fmt.Sprintf(format, args...)}
+	return refusal{status: status, message: fmt.Sprintf(format, args...)}
 }
 
 func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
@@ -29,16 +30,17 @@ func isV3(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/nut
 type object = map[string]any
 
 func errorReply(r *http.Request, err error) reply {
-	why := refusal{http.StatusInternalServerError, err.Error()}
+	why := refusal{status: http.StatusInternalServerError, message: err.Error()}
 	errors.As(err, &why)
 	if isV3(r) {
 		return reply{status: why.status, body: object{"state": "ERROR", "code": why.status, "message_list": []object{{"message": why.message}}}}
 	}
 	namespace, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/"), "/")
-	return reply{status: why.status, body: envelope(object{
-		"$objectType": namespace + ".v4.error.ErrorResponse",
-		"error":       []object{{"$objectType": namespace + ".v4.error.AppMessage", "severity": "ERROR", "message": why.message}},
-	})}
+	message := object{"$objectType": namespace + ".v4.error.AppMessage", "severity": "ERROR", "message": why.message}
+	if why.code != "" {
+		message["code"] = why.code
+	}
+	return reply{status: why.status, body: envelope(object{"$objectType": namespace + ".v4.error.ErrorResponse", "error": []object{message}})}
 }
 
 // envelope wraps data. The SDK keeps an ETag only if it finds $reserved here and in data.

@@ -6,8 +6,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/gruntwork-io/terratest/modules/terraform"
 	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 	"github.com/stretchr/testify/require"
@@ -24,7 +26,7 @@ func TestMistakesFailThePlan(t *testing.T) {
 	s := fakeSite(t, 7)
 	s.fake.EditHost(host(3), fakeprism.InMaintenance)
 	s.fake.EditHost(host(4), fakeprism.StorageOnly)
-	s.fake.EditHost(host(5), func(h *cluster.Host) { h.MemorySizeBytes = new(int64(3 << 30)) })
+	s.fake.EditHost(host(5), func(h *cluster.Host) { h.MemorySizeBytes = new(35 * gib) })
 	s.fake.EditHost(host(6), func(h *cluster.Host) { h.Hypervisor.Type = cluster.HYPERVISORTYPE_ESX.Ref() })
 	for range 2 {
 		s.fake.AddCluster("twin", 0)
@@ -36,6 +38,7 @@ func TestMistakesFailThePlan(t *testing.T) {
 	s.fake.AddSubnet(s.cluster, "managed", "10.7.0.0/24")
 	old := s.fake.AddCluster("old", 3)
 	old.Config.BuildInfo.Version = new("6.10.1")
+	s.fake.AddCluster("older", 3).Config.BuildInfo.Version = new("6.5.4")
 	s.fake.AddSubnet(old, "elsewhere", "")
 	s.fake.AddContainer(old, "elsewhere")
 	e := s.experiment(t, "apart", nil)
@@ -52,7 +55,9 @@ func TestMistakesFailThePlan(t *testing.T) {
 			[]string{`2 clusters are named "twin"`, `2 images are named "twin"`}},
 		{"the wrong kind of cluster and image", vars{"cluster": "prism-central", "image": vars{"name": "installer"}},
 			[]string{"is Prism Central itself", `"installer" is an ISO image`}},
-		{"an old cluster", vars{"cluster": "old"}, []string{"runs AOS 6.10.1", "need 7.5 or later"}},
+		{"an old cluster", vars{"cluster": "old"}, []string{"runs AOS 6.10.1. It needs 7.0 or later for the policies that keep groups apart"}},
+		{"an older cluster", vars{"cluster": "older", "blueprint": faultsBlueprint, "wait": true, "allow_node_actions": true},
+			[]string{"runs AOS 6.5.4. It needs 6.8 or later", "7.0 or later for host maintenance"}},
 		{"parts of another cluster", vars{"network": "elsewhere", "storage": vars{"default": "elsewhere"}, "nodes": []string{host(0), host(1), "old-000"}},
 			[]string{`no subnet named "elsewhere"`, `no storage container named "elsewhere"`, `storage class "hdd_only"`, `no host named "old-000". Its hosts are: lab-000, lab-001`}},
 		{"two subnets and containers", vars{"network": "twin", "storage": vars{"default": "fast", "hdd_only": "twin"}},
@@ -62,14 +67,14 @@ func TestMistakesFailThePlan(t *testing.T) {
 		{"addresses that do not fit", vars{"network": "managed", "addresses": vars{"cidr": "10.8.0.0/24", "first": "10.8.0.253"}},
 			[]string{`manages the subnet "managed" as 10.7.0.0/24`, "4 VMs need more addresses"}},
 		{"values that can never work", vars{"image": vars{"source": "images/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
-			[]string{"Run `hcilab image publish`", "The prefix is part of a host name", "Map the class default"}},
+			[]string{"Run `hcilab image upload`", "The prefix is part of a host name", "Map the class default"}},
 		{"one BMC for two nodes", vars{"bmcs": vars{host(0): vars{"protocol": "ipmi", "address": "127.0.0.1"}, host(1): vars{"protocol": "ipmi", "address": "127.0.0.1"}}},
 			[]string{"bmcs gives two nodes the same address"}},
 		{"a blueprint that needs LSI", vars{"blueprint": editedBlueprint(t, "blueprint.yaml", "requires: [lsi-controller]\n")},
 			[]string{"lsi-controller"}},
 		{"node actions that nobody allowed", vars{"blueprint": faultsBlueprint, "wait": true}, []string{"allow_node_actions"}},
-		{"too much user-data", vars{"blueprint": editedBlueprint(t, "stamp.fio", noise(24000))},
-			[]string{"this platform takes 32000"}},
+		{"too much user-data", vars{"blueprint": editedBlueprint(t, "stamp.fio", noise(75000))},
+			[]string{"this platform takes 128000"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e.vars = maps.Clone(valid)
@@ -78,6 +83,28 @@ func TestMistakesFailThePlan(t *testing.T) {
 		})
 	}
 	require.Zero(t, s.fake.Writes())
+}
+
+func TestPrismCentralMustBeNewAndTheClusterNeedNot(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t, 1)
+	s.cluster.Config.BuildInfo.Version = new("6.10.1")
+	e := s.experiment(t, "stamp", nil)
+	terraform.Plan(t, e.Options)
+
+	s.fake.Forbid("/nutanix/v3/")
+	e.set(t, vars{"check_prism_version": false})
+	terraform.Plan(t, e.Options)
+	s.fake.Heal()
+
+	e.set(t, vars{"check_prism_version": true})
+	for version, api := range map[string]string{"2024.3": "v4.0", "pc.7.3.1": "v4.1"} {
+		s.fake.Downgrade(version, api)
+		out, err := terraform.PlanE(t, e.Options)
+		require.Error(t, err)
+		require.Contains(t, platform.OneLine(out), "Prism Central runs "+version+", and the provider needs 7.5 or later")
+		require.Equal(t, 1, strings.Count(out, "Error: "), out)
+	}
 }
 
 // editedBlueprint is the blueprint stamp with text added to one of its files.
@@ -105,10 +132,10 @@ func noise(bytes int) (comments string) {
 func TestUserDataLimitAllowsForTheBootHook(t *testing.T) {
 	t.Parallel()
 	e := fakeSite(t, 1).experiment(t, "stamp", vars{
-		"blueprint": editedBlueprint(t, "stamp.fio", noise(24000)),
+		"blueprint": editedBlueprint(t, "stamp.fio", noise(75000)),
 		"addresses": vars{"cidr": "10.7.0.0/24", "first": "10.7.0.9"},
 	})
-	platform.RequirePlanError(t, e.Options, "this platform takes 31")
+	platform.RequirePlanError(t, e.Options, "this platform takes 127")
 }
 
 func TestUntaggedHostsStopTheApplyUntilTagged(t *testing.T) {

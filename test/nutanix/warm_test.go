@@ -27,11 +27,12 @@ func TestKeptFleet(t *testing.T) {
 	require.Equal(t, fleet, s.inventory(t), "the same VMs and policies, and no snapshot")
 	require.Equal(t, writes+1, s.fake.Writes(), "the snapshot's deletion alone")
 
-	// The next run's plan would name the wrong node for a VM that was left elsewhere.
+	// The next run's plan would name the wrong node for a VM that was left elsewhere, or the wrong container.
 	require.NoError(t, d.Migrate(t.Context(), "vm-0", host(2)))
+	s.fake.MoveDisks(second.VMs["vm-1"].ID, "Bob's disks")
 	platform.RequireEmptyPlan(t, e.Options)
 	e.set(t, vars{"run_label": "third"})
-	platform.RequirePlanError(t, e.Options, "-vm-0 is not on lab-000")
+	platform.RequirePlanError(t, e.Options, "-vm-0 is not on lab-000", "-vm-1 has other data disks or containers")
 
 	e.set(t, vars{"reserve_memory": false})
 	third := e.apply(t)
