@@ -24,7 +24,7 @@ func imageCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(imageUploadCommand(), imagePublishCommand())
+	cmd.AddCommand(imageUploadCommand(), imagePublishCommand(), imageCheckCommand())
 	return cmd
 }
 

@@ -82,3 +82,16 @@ resource "vsphere_content_library_item" "image" {
     ignore_changes = [file_url]
   }
 }
+
+# The provider reports an item that the library refused as created, and cannot list its files.
+resource "terraform_data" "image_check" {
+  count = local.upload && var.wait ? 1 : 0
+
+  triggers_replace = vsphere_content_library_item.image[0].id
+
+  provisioner "local-exec" {
+    quiet       = true
+    interpreter = [var.hcilab, "image", "check"]
+    command     = vsphere_content_library_item.image[0].id
+  }
+}

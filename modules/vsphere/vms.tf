@@ -99,7 +99,7 @@ resource "vsphere_virtual_machine" "this" {
     }
   }
 
-  depends_on = [terraform_data.space]
+  depends_on = [terraform_data.image_check, terraform_data.space]
 
   lifecycle {
     # A VM is made once and never edited. The provider would reboot it for new guestinfo, migrate it

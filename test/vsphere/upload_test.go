@@ -2,19 +2,24 @@ package vsphere
 
 import (
 	"archive/tar"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi/vapi/library"
 
 	"hcilab/test/lab"
 	"hcilab/test/platform"
+	"hcilab/test/vcsim"
 )
 
 // goldenOVA builds the OVA, or finds it in the cache.
@@ -59,6 +64,76 @@ func uploaded(t *testing.T, s *site, ova string) string {
 	// The simulator parses the disk's stream-optimized header, and stores what follows it.
 	require.InDelta(t, want[".vmdk"], sizes[".vmdk"], 4096)
 	return items[0]
+}
+
+// smallOVA packs an empty disk. With padding its stream goes on after the end, as some of qemu-img's do.
+func smallOVA(t *testing.T, padding int) string {
+	dir := t.TempDir()
+	pack := exec.Command("bash", "-ec", `qemu-img create -q -f qcow2 hcilab.qcow2 1M
+		FOLDER=$PWD DISK_MIB=1 "$0"
+		tar -xf hcilab.ova
+		truncate --size "+$1" hcilab-disk1.vmdk
+		sed -Ei "s/ovf:size=\"[0-9]+/ovf:size=\"$(stat --format %s hcilab-disk1.vmdk)/" hcilab.ovf
+		tar -cf hcilab.ova hcilab.ovf hcilab-disk1.vmdk`, lab.Root("packer", "ova", "pack.sh"), strconv.Itoa(padding))
+	pack.Dir = dir
+	out, err := pack.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return filepath.Join(dir, "hcilab.ova")
+}
+
+// TestImageCheck needs no provider: it uploads as the provider does.
+func TestImageCheck(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	manager, _ := s.libraries(t)
+	datastore, err := s.finder.Datastore(t.Context(), vcsim.Datastore)
+	require.NoError(t, err)
+	shelf, err := manager.CreateLibrary(t.Context(), library.Library{
+		Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{Type: "DATASTORE", DatastoreID: datastore.Reference().Value}},
+	})
+	require.NoError(t, err)
+	check := func(item string, env map[string]string) (string, int) {
+		cmd := exec.Command(lab.Hcilab(t), "image", "check", item)
+		cmd.Env = []string{}
+		for name, value := range env {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+		out, _ := cmd.CombinedOutput()
+		return string(out), cmd.ProcessState.ExitCode()
+	}
+	for padding, want := range map[int]int{0: 0, 64512: 1} {
+		item, err := manager.CreateLibraryItem(t.Context(), library.Item{Name: fmt.Sprint("padded-", padding), Type: "ovf", LibraryID: shelf})
+		require.NoError(t, err)
+		session, err := manager.CreateLibraryItemUpdateSession(t.Context(), library.Session{LibraryItemID: item})
+		require.NoError(t, err)
+		dir := filepath.Dir(smallOVA(t, padding))
+		for _, name := range []string{"hcilab.ovf", "hcilab-disk1.vmdk"} {
+			file, err := manager.AddLibraryItemFile(t.Context(), session, library.UpdateFile{Name: name, SourceType: "PUSH"})
+			require.NoError(t, err)
+			target, err := url.Parse(file.UploadEndpoint.URI)
+			require.NoError(t, err)
+			require.NoError(t, manager.UploadFile(t.Context(), filepath.Join(dir, name), target, nil))
+		}
+		require.NoError(t, manager.CompleteLibraryItemUpdateSession(t.Context(), session))
+		out, code := check(item, s.env)
+		require.Equal(t, want, code, out)
+	}
+	out, code := check("no-such-item", s.env)
+	require.Equal(t, 2, code, out)
+	out, code = check("no-such-item", nil)
+	require.Zero(t, code)
+	require.Contains(t, out, "not checked")
+}
+
+func TestAnOVAThatTheLibraryDrops(t *testing.T) {
+	t.Parallel()
+	s := simulatedSite(t, 1)
+	e := s.experiment(t, "wide", vars{"image": vars{"source": smallOVA(t, 64512)}, "wait": true, "hcilab": lab.Hcilab(t)})
+	before := s.snapshot(t, e)
+	e.requireApplyError("the content library did not take the OVA", "scripts/build-image --ova")
+	require.Empty(t, s.objects(t, "VirtualMachine "+e.prefix))
+	e.destroy()
+	require.Equal(t, before, s.snapshot(t, e))
 }
 
 func TestUpload(t *testing.T) {
