@@ -55,7 +55,9 @@ func (o *Operator) place(ctx context.Context) error {
 	if err := persistFor(ctx, checkPatience, func(ctx context.Context) (err error) {
 		where, err = o.observer.locate(ctx)
 		return err
-	}); err != nil {
+	}); err != nil && o.site.config.MustPlace {
+		return fmt.Errorf("the VMs have yet to be put on their nodes, and the platform cannot be asked where they are: %w", err)
+	} else if err != nil {
 		o.Say(fmt.Sprintf("The run starts without a check that each VM is on its node: %v", err))
 		return nil
 	}

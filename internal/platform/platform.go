@@ -20,6 +20,8 @@ type Config struct {
 	Settings map[string]string `json:"settings,omitempty"`
 	// Storage names the containers or datastores in use.
 	Storage []string `json:"storage,omitempty"`
+	// MustPlace says that some VMs were made on any host, so the run cannot start unless hcilab can put them on their nodes.
+	MustPlace bool `json:"must_place,omitempty"`
 
 	AllowNodeActions bool `json:"allow_node_actions,omitempty"`
 	// BMCs gives each node's controller, for node power.

@@ -102,6 +102,8 @@ module "wait" {
     settings = merge({ cluster = data.vsphere_compute_cluster.this.id }, { for node, id in local.host_ids : "host.${node}" => id })
     storage  = distinct([for datastore in data.vsphere_datastore.this : datastore.name])
 
+    must_place = length(local.placed_by_hcilab) > 0
+
     allow_node_actions = var.allow_node_actions
     allow_outage_of    = var.allow_outage_of
     bmcs               = var.bmcs
