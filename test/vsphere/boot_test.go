@@ -3,9 +3,13 @@ package vsphere
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi/vim25/mo"
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/local"
@@ -14,27 +18,53 @@ import (
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
+	"hcilab/test/vcsim"
 )
 
-// bootStamp applies the blueprint `stamp`, boots what the simulator received, and checks what the VM wrote and reported.
-func bootStamp(t *testing.T, more vars) record.Facts {
-	s := simulatedSite(t, 1)
-	e := s.experiment(t, "stamp", more)
+// runStamp applies an experiment of the blueprint `stamp` and waits for it. It boots the golden
+// image from what the simulator received, and checks what the VM wrote and what apply fetched.
+func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.Facts) {
+	// The store is on this machine's loopback, which the guest reaches only by way of the relay.
 	config := testenv.Store(t)
-	forGuests := config
-	forGuests.Endpoint = local.GuestEndpoint
-	e.set(vars{"store": forGuests})
-	outputs := e.apply()
-	vms, p := s.fleet(t, outputs)
+	config.Proxy = local.GuestEndpoint
+	e.set(waiting(t, config))
+	e.set(vars{"timeouts": vars{"arrival": "20m"}})
+	lab.Image(t)
+	check := platform.LeakCheck{T: t, Options: e.Options, Secret: config.SecretKey}
+	check.Plan()
+
+	var out string
+	applied := make(chan error, 1)
+	go func() {
+		var err error
+		out, err = terraform.ApplyE(t, e.Options)
+		applied <- err
+	}()
+	for s.userData(t) == "" {
+		select {
+		case err := <-applied:
+			t.Fatalf("apply ended before the run began: %v", err)
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+	made := retrieve[mo.VirtualMachine](t, s, "VirtualMachine", "name", "parent", "config", "runtime")
+	made = slices.DeleteFunc(made, func(vm mo.VirtualMachine) bool { return vm.Config.Template })
+	require.Len(t, made, 1)
 
 	// The guest has no CD, so guestinfo is its only way to learn of the run.
-	hardware := hardwareOf(t, vms["vm-0"])
+	hardware := hardwareOf(t, describe(t, made[0], s.names(t)))
 	hardware.Relay = &local.Relay{Endpoint: config.Endpoint}
 	guest := lab.Boot(t, hardware)
-	bucket, err := store.NewS3(config)
-	require.NoError(t, err)
-	run, status := guest.AwaitReport(t, bucket, outputs.RunID)
+	require.NoError(t, <-applied)
+	platform.RequireNoSecret(t, "terraform apply", out, config.SecretKey)
+	require.Contains(t, out, "IOPS")
+	require.NotContains(t, out, "Warning")
 
+	outputs := platform.ReadOutputs(t, e.Options)
+	_, p := s.fleet(t, outputs)
+	run := fetched(t, outputs)
+	status, err := run.Status(t.Context())
+	require.NoError(t, err)
 	summary, err := analysis.Analyze(t.Context(), run, status)
 	require.NoError(t, err)
 	require.True(t, summary.Passed(), "%+v", status)
@@ -45,17 +75,26 @@ func bootStamp(t *testing.T, more vars) record.Facts {
 	facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.VMKey(record.FactsFolder, "vm-0"))
 	require.NoError(t, err)
 	require.Len(t, facts.Disks, len(hardware.Disks))
-	return facts
+	return check, facts
 }
 
-func TestBootParavirtualWithStaticAddress(t *testing.T) {
+// TestWholeRun has DRS start the VM on a host that is not among the nodes, with one disk off the default datastore.
+func TestWholeRun(t *testing.T) {
 	t.Parallel()
-	// After 19 blank disks on three controllers, the stamped ones lie on both sides of the missing target 7.
-	facts := bootStamp(t, vars{
+	s := simulatedSite(t, 2)
+	s.sim.AutomateDRS()
+	e := s.experiment(t, "stamp", vars{
+		"blueprint":        editedBlueprint(t, "stamp", "log: {", "log: {storage: hdd_only, "),
+		"nodes":            s.Nodes[:1],
+		"storage_policies": vars{"hdd_only": vcsim.OtherPolicy},
+		// After 19 blank disks on three controllers, the stamped ones lie on both sides of the missing target 7.
 		"scsi_controllers": 3,
 		"params":           vars{"blank_disks": "19"},
 		"addresses":        vars{"cidr": local.GuestNetwork, "first": "10.0.2.77", "gateway": local.GuestGateway},
 	})
+	before := s.snapshot(t, e)
+	check, facts := runStamp(t, s, e)
+	require.Equal(t, 1, s.taskCounts(t)["VirtualMachine.relocateVm"])
 	require.Equal(t, []string{"10.0.2.77"}, facts.Addresses)
 	buses, targets := map[int]bool{}, map[int]bool{}
 	for _, disk := range facts.Disks {
@@ -66,15 +105,23 @@ func TestBootParavirtualWithStaticAddress(t *testing.T) {
 	}
 	require.Len(t, buses, 3)
 	require.Equal(t, map[int]bool{6: true, 8: true, 9: true}, targets)
+
+	check.Inspect()
+	require.Contains(t, check.Plan(), "No changes.")
+	e.set(vars{"run_label": "again"})
+	require.Contains(t, check.Plan(), `vsphere_virtual_machine.this["vm-0"] will be replaced`)
+	check.Destroy()
+	require.Equal(t, before, s.snapshot(t, e))
 }
 
 func TestBootLSIWithDHCP(t *testing.T) {
 	testenv.OnlyInFull(t)
 	t.Parallel()
-	facts := bootStamp(t, vars{
+	s := simulatedSite(t, 1)
+	_, facts := runStamp(t, s, s.experiment(t, "stamp", vars{
 		"scsi_controllers": 2,
 		"blueprint":        editedBlueprint(t, "stamp", "size: 1GiB}", "size: 1GiB, controller: lsi}"),
-	})
+	}))
 	require.Equal(t, []string{local.GuestAddress}, facts.Addresses)
 	for _, disk := range facts.Disks {
 		require.Equal(t, "mptsas", disk.Driver)

@@ -73,6 +73,7 @@ func simulatedSite(t *testing.T, hosts int) *site {
 	require.NoError(t, err)
 	s := connect(t, data, sim.Env)
 	s.sim = sim
+	t.Cleanup(func() { checkPrivileges(t, sim.Calls()) })
 	return s
 }
 
@@ -121,7 +122,11 @@ type experiment struct {
 
 // experiment prepares a root for a shared blueprint. On a real vCenter the end of the test destroys what it made.
 func (s *site) experiment(t *testing.T, blueprint string, more vars) *experiment {
-	e := &experiment{Options: platform.Environment(t, "vsphere"), t: t, vars: maps.Clone(s.vars)}
+	return s.experimentIn(t, platform.Environment(t, "vsphere"), blueprint, more)
+}
+
+func (s *site) experimentIn(t *testing.T, root *terraform.Options, blueprint string, more vars) *experiment {
+	e := &experiment{Options: root, t: t, vars: maps.Clone(s.vars)}
 	maps.Copy(e.EnvVars, s.env)
 	e.set(vars{"blueprint": platform.Blueprint(blueprint), "wait": false, "name_prefix": "test" + strings.ToLower(rand.Text()[:6])})
 	e.set(more)
@@ -152,6 +157,6 @@ func (e *experiment) destroy() {
 
 func requireNoSecret(t *testing.T, output string) {
 	t.Helper()
-	require.NotContains(t, output, platform.Store.SecretKey)
+	platform.RequireNoSecret(t, "Terraform", output, platform.Store.SecretKey)
 	require.NotRegexp(t, `[A-Za-z0-9+/]{1000}`, output, "Terraform printed the user-data, which holds the store's key")
 }

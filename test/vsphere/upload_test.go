@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"archive/tar"
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 	"github.com/vmware/govmomi/vapi/library"
+	"github.com/vmware/govmomi/vim25/soap"
 
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -112,7 +114,9 @@ func TestImageCheck(t *testing.T) {
 			require.NoError(t, err)
 			target, err := url.Parse(file.UploadEndpoint.URI)
 			require.NoError(t, err)
-			require.NoError(t, manager.UploadFile(t.Context(), filepath.Join(dir, name), target, nil))
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			require.NoError(t, err)
+			require.NoError(t, manager.Upload(t.Context(), bytes.NewReader(data), target, &soap.Upload{Method: http.MethodPut, ContentLength: int64(len(data))}))
 		}
 		require.NoError(t, manager.CompleteLibraryItemUpdateSession(t.Context(), session))
 		out, code := check(item, s.env)
