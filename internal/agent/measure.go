@@ -51,6 +51,7 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 	a.live.state(record.Uploading)
 	rec.seekLastPause(running, hasActions)
 	errs := []error{rec.flush()}
+	result.Chunks = rec.chunks
 	whole := true
 	for _, l := range loads {
 		whole = whole && l.whole()

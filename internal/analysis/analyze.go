@@ -19,6 +19,7 @@ type analyzer struct {
 	findings *findings.Set
 	places   places
 	storage  storageSide
+	written  written
 	// passes is what the last step left of each.
 	passes map[readSet]float64
 	// mostVMs and mostBins bound what each row keeps, so that no run's summary is large.
@@ -47,7 +48,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 	}
 	a := &analyzer{
 		run: run, summary: s, findings: findings.New(p), places: places{free: map[string]time.Time{}}, storage: storageSide{},
-		mostVMs: max(10_000/rows, 10), mostBins: min(max(40_000/rows, 60), 400),
+		written: written{}, mostVMs: max(10_000/rows, 10), mostBins: min(max(40_000/rows, 60), 400),
 	}
 	if err := a.readFacts(ctx); err != nil {
 		return nil, err
@@ -60,7 +61,9 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 		if err != nil {
 			return nil, err
 		}
-		if start == nil {
+		if start == nil && (s.Status == record.Complete || i < status.Started-1) {
+			return nil, missing(record.StartKey(i))
+		} else if start == nil {
 			a.skip(step)
 		} else if err := a.step(ctx, i, start.At, s.Status == record.Complete || i < status.Started-1); err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name(), err)

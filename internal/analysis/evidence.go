@@ -30,6 +30,7 @@ func (v *vmLoad) evidence(own streams, samples []record.Sample, events []record.
 	for _, asked := range v.outcome.Loads {
 		e.Loads = append(e.Loads, v.got(asked, own))
 	}
+	v.load.written.note(v, e.Loads)
 	return e
 }
 
@@ -186,8 +187,11 @@ func (l *load) evidence(row *Row, running bool) findings.Result {
 			r.Missing = append(r.Missing, m.vm.Name)
 		case m.cut:
 			r.Cut = append(r.Cut, m.vm.Name)
+		case m.lateMs > 0:
+			r.Late, r.LostS = append(r.Late, m.vm.Name), max(r.LostS, m.lateMs/second)
 		}
 	}
+	r.Empty = !running && row.empty()
 	if row.Window == nil {
 		return r
 	}

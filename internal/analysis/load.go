@@ -30,6 +30,7 @@ type load struct {
 	checks   []check
 	impacts  []*impact
 	verified *Verified
+	written  written
 	skipped  int
 	// disturbedMs is when the step's first action began.
 	disturbedMs float64
@@ -172,7 +173,7 @@ func (l *load) row(mostVMs int) Row {
 	}
 	switch {
 	case row.Partial:
-		l.note("The step was cut short or VMs are missing, so these figures are partial.")
+		l.note("The step was cut short, or VMs were late or are missing, so these figures are partial.")
 	case l.frame.whole && l.step.DurationS > 0:
 		l.note("The work ended before the step did, so these figures cover the time until the last VM finished.")
 	}

@@ -63,7 +63,7 @@ func (a *Action) View() View { return View{Action: a} }
 // Views gives a row as a whole, and then each side of it after each action.
 func (s *Summary) Views(row *Row) []View {
 	whole := View{directions: row.ByDirection, vms: row.VMs, row: row, step: &Step{}}
-	if row.Window != nil {
+	if rate, _ := row.Rate(); row.Window != nil || rate != nil {
 		whole.work = &row.Figures
 	}
 	for i := range s.Steps {

@@ -131,6 +131,13 @@ type Row struct {
 	Job record.Outcome `json:"-"`
 }
 
+// empty reports whether the row has no figure of any work. The time that a silent script took is one.
+func (r *Row) empty() bool {
+	rate, _ := r.Rate()
+	worked := r.Ops > 0 || orZero(rate) > 0 || (r.Verified != nil && r.Verified.Blocks > 0)
+	return r.Window == nil || (!worked && (r.Tool != "script" || (len(r.Metrics) == 0 && r.FinishS == nil)))
+}
+
 // MarshalJSON gives a row with no rate an explicit null for it.
 func (r Row) MarshalJSON() ([]byte, error) {
 	type plain Row

@@ -55,6 +55,7 @@ func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, ove
 	g := newGrid(step.Seconds*second, a.mostBins)
 	step.Platform = a.storage.during(&step, g)
 	for _, l := range loads {
+		l.written = a.written
 		l.begin(g, acts)
 	}
 	for _, l := range loads {
@@ -111,7 +112,9 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 		for _, part := range parts {
 			part.boot(attempt)
 		}
+		var reached reach
 		err := lines(ctx, a.run, attempt, func(line record.Line) {
+			reached.add(line)
 			switch {
 			case line.Interval != nil && parts[line.Interval.Entry] != nil:
 				parts[line.Interval.Entry].take(line.Interval)
@@ -125,6 +128,9 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 		})
 		if err != nil {
 			return err
+		}
+		if reached.cutShort(attempt) {
+			return missing(record.AttemptFolder(step.Index, vm.Name, attempt.Number) + record.SeriesName(len(attempt.Series)))
 		}
 		for _, part := range parts {
 			part.bridge(attempt.Number)

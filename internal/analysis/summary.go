@@ -71,8 +71,15 @@ func (s *Summary) Unmet() []Expectation {
 	return slices.DeleteFunc(slices.Clone(s.Expectations), func(e Expectation) bool { return !s.Fails(e) })
 }
 
-// Passed reports whether the run has not failed and no expectation is unmet.
-func (s *Summary) Passed() bool { return s.Status != record.Failed && len(s.Unmet()) == 0 }
+// Critical lists the critical findings that the blueprint does not accept.
+func (s *Summary) Critical() []findings.Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f findings.Finding) bool { return !f.Stands() })
+}
+
+// Passed reports whether the run has not failed, no expectation is unmet and no critical finding stands.
+func (s *Summary) Passed() bool {
+	return s.Status != record.Failed && len(s.Unmet()) == 0 && len(s.Critical()) == 0
+}
 
 // Verdicts of an Expectation.
 const (

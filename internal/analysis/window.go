@@ -20,6 +20,8 @@ type member struct {
 	cut bool
 	// counted says that the load's figures cover it.
 	counted bool
+	// lateMs is the measured time that it lost by beginning late, if that is too much for a whole row.
+	lateMs float64
 	// skipped marks a prefill that an earlier run had made.
 	skipped bool
 	// boots is in how many attempts it ran, and last is the number of the last.
@@ -214,6 +216,9 @@ func choose(step plan.Step, members []*member) frame {
 	late := func(m *member) bool { return m.from > (max(m.plannedMs, warmup)+end)/2 }
 	someOnTime := slices.ContainsFunc(members, func(m *member) bool { return m.counted && !late(m) })
 	for _, m := range members {
+		if m.counted && step.DurationS > 0 {
+			m.lateMs = tooLate(span{max(m.plannedMs, warmup), end}, m.from)
+		}
 		if m.counted && !f.whole {
 			if late(m) && someOnTime {
 				m.from = m.plannedMs
@@ -226,9 +231,20 @@ func choose(step plan.Step, members []*member) frame {
 		if m.counted && (m.cut || !f.whole) {
 			f.to = min(f.to, m.to)
 		}
-		f.partial = f.partial || !m.counted || m.cut
+		f.partial = f.partial || !m.counted || m.cut || m.lateMs > 0
 	}
 	// If all were cut at about the same time, nothing of theirs lies past the window.
 	f.open = !slices.ContainsFunc(members, func(m *member) bool { return m.counted && f.partial && m.to > f.to+longMs })
 	return f
+}
+
+// tooLate is how much of its due time a load lost by beginning late, or 0 if
+// that is no more than a slow guest takes to get a tool going.
+func tooLate(due span, beganMs float64) float64 {
+	const leastMs, mostMs, mostShare = 1.5 * second, 5 * second, 0.02
+	lost := min(beganMs, due.to) - due.from
+	if lost > max(min(mostMs, due.ms()/2), leastMs, mostShare*due.ms()) {
+		return lost
+	}
+	return 0
 }

@@ -69,12 +69,15 @@ func holds(ctx context.Context, s store.Store, keys ...string) (bool, error) {
 	return false, nil
 }
 
-// outcome is the error, with exit code 1, for a run that failed or missed an expectation.
+// outcome is the error, with exit code 1, for a run that failed, missed an expectation or has a critical finding.
 func outcome(s *analysis.Summary) error {
 	unmet := s.Unmet()
 	switch {
 	case s.Passed():
 		return nil
+	case s.Status != record.Failed && len(unmet) == 0:
+		first := s.Critical()[0]
+		return failed("run %s has a critical finding, %s: %s %s", s.RunID, first.ID, first.Seen, first.Fix)
 	case s.Status != record.Failed:
 		return failed("run %s did not meet %d of its %d expectations; the first is in %s: %s (%s)",
 			s.RunID, len(unmet), len(s.Expectations), unmet[0].Result, unmet[0].Text, unmet[0].Detail)

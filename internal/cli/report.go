@@ -38,7 +38,8 @@ func reportCommand() *cobra.Command {
 		Long: `Rebuild a run's figures from its stored record, also for a failed or unfinished
 run, and write them in one format. The run itself is not changed.
 
-It writes the report, and then exits 1 if the run failed or missed an expectation.`,
+It writes the report, and then exits 1 if the run failed, missed an expectation
+or has a critical finding that its blueprint does not accept.`,
 		Example: `  hcilab report
   hcilab report latest -o report.html
   hcilab report s3://bench/runs/latest --format junit -o hcilab.xml

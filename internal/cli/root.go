@@ -18,7 +18,7 @@ import (
 // Exit codes.
 const (
 	ExitOK     = 0
-	ExitFailed = 1 // the run or an expectation failed, or a regression was found
+	ExitFailed = 1 // the run or an expectation failed, a critical finding stands, or a regression was found
 	ExitUsage  = 2 // bad usage or input
 
 	exitInterrupted = 130 // as a shell reports a program that Ctrl-C ended
@@ -68,8 +68,8 @@ folder, or s3://bucket/prefix/runs/ID. Ids are looked up in --store, which is
 $HCILAB_STORE or else ./results. For s3://, the endpoint and key come from the
 usual AWS variables and profiles.
 
-Exit codes: 0 good; 1 the run or an expectation failed, or a regression was
-found; 2 bad usage or input.`,
+Exit codes: 0 good; 1 the run or an expectation failed, a critical finding
+stands, or a regression was found; 2 bad usage or input, or a gate that cannot judge.`,
 		Example: `  export AWS_ENDPOINT_URL=https://s3.example.com AWS_PROFILE=lab HCILAB_STORE=s3://bench
   hcilab watch latest
   hcilab fetch latest

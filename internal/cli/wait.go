@@ -33,7 +33,7 @@ this; by hand, use watch and fetch.
 
 HCILAB_PLAN holds the experiment module's plan_gz. HCILAB_STORE and HCILAB_PLATFORM
 give the store and the fleet, each as a JSON file's path or its text.
-It exits 1 if the run failed or missed an expectation.`,
+It exits 1 if the run failed, missed an expectation or has a critical finding.`,
 		Example: `  HCILAB_PLAN=$(terraform output -raw plan_gz) HCILAB_STORE=store.json hcilab wait --results results`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -25,7 +25,7 @@ func watchCommand() *cobra.Command {
 		Long: `Show a run's step, the time left, its live rates and who is late, and then its
 results. Attach at any time; Ctrl-C leaves the run going.
 
-It exits 1 if the run failed or missed an expectation.`,
+It exits 1 if the run failed, missed an expectation or has a critical finding.`,
 		Example: `  hcilab watch --store s3://bench
   hcilab watch s3://bench/runs/oltp-20260301-101500-1a2b3c4d
   hcilab watch --once --json | jq .left_s`,

@@ -3,25 +3,28 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
 	"hcilab/internal/record"
-	"hcilab/internal/stats"
 )
 
-// MinRepeats is the fewest samples on each side that get a verdict.
-const MinRepeats = 3
+// DefaultDriftPercent is the standard deviation between runs that is assumed until there are enough to measure it.
+const DefaultDriftPercent = 5.0
 
 // Side is one system: a run, or several that are pooled.
 type Side struct {
 	Name   string   `json:"name"` // A, B...
 	RunIDs []string `json:"runs"`
 
-	runs []*analysis.Summary
+	runs    []*analysis.Summary
+	sampler *sampler
 }
 
 // Options narrows a comparison, and sets its gate.
@@ -31,6 +34,8 @@ type Options struct {
 	Only, Metrics []string
 	// RegressionPercent, if set, is the worsening beyond which the gate fails.
 	RegressionPercent *float64
+	// DriftPercent, if set, takes the place of DefaultDriftPercent.
+	DriftPercent *float64
 }
 
 // Comparison holds every other side against the first.
@@ -39,7 +44,7 @@ type Comparison struct {
 	Sides  []Side       `json:"sides"`
 	Setup  []Difference `json:"setup"`
 	// Judged is how many changes have a verdict. Their intervals all hold
-	// together with 95% confidence.
+	// together with at least 95% confidence.
 	Judged   int      `json:"judged"`
 	Changes  []Change `json:"changes"`
 	Warnings []string `json:"warnings"`
@@ -48,62 +53,99 @@ type Comparison struct {
 
 // Compare compares each list of runs after the first with the first.
 func Compare(runs [][]*analysis.Summary, o Options) (*Comparison, error) {
-	if len(runs) < 2 || len(runs) > 26 {
-		return nil, errors.New("a comparison has 2 to 26 sides")
-	}
-	for _, name := range o.Metrics {
-		if !slices.Contains(Metrics(), name) {
-			return nil, fmt.Errorf("there is no metric %q; there are %s", name, strings.Join(Metrics(), ", "))
-		}
-	}
-	c := &Comparison{Format: record.Format, Changes: []Change{}, Warnings: []string{}}
-	for i, pooled := range runs {
-		side := Side{Name: string(rune('A' + i)), runs: pooled}
-		for _, run := range pooled {
-			if slices.Contains(side.RunIDs, run.RunID) {
-				return nil, fmt.Errorf("side %s names %s twice, which would count its repeats twice", side.Name, run.RunID)
-			}
-			side.RunIDs = append(side.RunIDs, run.RunID)
-		}
-		c.Sides = append(c.Sides, side)
-	}
-	points, err := c.points(o.Only)
+	c, err := judge(runs, o)
 	if err != nil {
 		return nil, err
 	}
-	for _, point := range points {
+	for i := range c.Changes {
+		c.Changes[i].advise(o.resolve())
+	}
+	c.Setup = differences(c.Sides)
+	c.warn(o.drift())
+	return c, nil
+}
+
+// judge gives the changes and the gate.
+func judge(runs [][]*analysis.Summary, o Options) (*Comparison, error) {
+	if len(runs) < 2 || len(runs) > 26 {
+		return nil, errors.New("a comparison has 2 to 26 sides")
+	}
+	asked, err := o.figures()
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Format: record.Format, Changes: []Change{}, Warnings: []string{}}
+	for i, pooled := range runs {
+		side, err := newSide(string(rune('A'+i)), pooled)
+		if err != nil {
+			return nil, err
+		}
+		c.Sides = append(c.Sides, side)
+	}
+	results, err := c.results(o.Only)
+	if err != nil {
+		return nil, err
+	}
+	for i := range c.Sides {
+		c.Sides[i].sampler = sample(runs[i], asked, func(result string) bool { _, ok := results[result]; return ok }, i == 0)
+	}
+	// Only what the baseline has decides how many tests there are, so that no side can ease its own.
+	tests := 0
+	for _, subject := range c.subjects(results) {
 		for _, side := range c.Sides[1:] {
-			for _, m := range metrics {
-				if len(o.Metrics) > 0 && !slices.Contains(o.Metrics, m.name) {
-					continue
-				}
-				if change, ok := newChange(point, m, c.Sides[0], side); ok {
-					c.Changes = append(c.Changes, change)
+			if change, ok := newChange(subject, side.Name, c.Sides[0].sampler, side.sampler); ok {
+				if c.Changes = append(c.Changes, change); change.Baseline != nil && *change.Baseline > 0 {
+					tests++
 				}
 			}
-		}
-	}
-	if len(c.Changes) == 0 && len(o.Metrics) > 0 {
-		return nil, fmt.Errorf("no result has %s", strings.Join(o.Metrics, " or "))
-	}
-	for _, change := range c.Changes {
-		if change.Reason == "" {
-			c.Judged++
 		}
 	}
 	for i := range c.Changes {
 		// Bonferroni's correction holds however the figures depend on each other.
-		c.Changes[i].judge(stats.Alpha/float64(max(c.Judged, 1)), o.resolve())
+		if c.Changes[i].judge(tests, o); c.Changes[i].Reason == "" {
+			c.Judged++
+		}
 	}
-	c.Setup = differences(c.Sides)
-	c.warn()
+	absent := slices.DeleteFunc(slices.Clone(asked), func(f figure.Figure) bool {
+		return slices.ContainsFunc(c.Changes, func(change Change) bool { return change.figure.Name == f.Name })
+	})
+	if len(absent) > 0 && len(c.Changes) == 0 {
+		return nil, fmt.Errorf("no result has %s", strings.Join(o.Metrics, " or "))
+	}
+	for _, f := range absent {
+		c.warnf("No result has %s.", f.Name)
+	}
 	if o.RegressionPercent != nil {
 		c.Gate = c.gate(*o.RegressionPercent, o.resolve())
 	}
 	return c, nil
 }
 
-// resolve is the size of change, in percent, for which repeats are recommended.
+// Metrics names the figures that can be compared, but for those that scripts name.
+func Metrics() (names []string) {
+	for _, f := range figure.All() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// figures is nil if none were asked for.
+func (o Options) figures() (asked []figure.Figure, err error) {
+	for _, name := range o.Metrics {
+		f, ok := figure.Find(name)
+		if !ok {
+			return nil, fmt.Errorf("there is no metric %q; there are %s, and metric:NAME for a script's own", name, strings.Join(Metrics(), ", "))
+		}
+		if !slices.ContainsFunc(asked, func(o figure.Figure) bool { return o.Name == f.Name }) {
+			asked = append(asked, f)
+		}
+	}
+	return asked, nil
+}
+
+func (o Options) drift() float64 { return *cmp.Or(o.DriftPercent, new(DefaultDriftPercent)) }
+
+// resolve is the size of change, in percent, for which runs are recommended.
 func (o Options) resolve() float64 {
 	if o.RegressionPercent != nil && *o.RegressionPercent > 0 {
 		return *o.RegressionPercent
@@ -111,27 +153,56 @@ func (o Options) resolve() float64 {
 	return 5
 }
 
-// points names the results to compare, in the order in which they ran.
-func (c *Comparison) points(only []string) ([]string, error) {
-	var points []string
-	seen := map[string]bool{}
+// results gives the results to compare, and the steps with actions, each with its place in the order in which they ran.
+func (c *Comparison) results(only []string) (map[string]int, error) {
+	var names []string
+	places := map[string]int{}
+	add := func(name string) {
+		if _, seen := places[name]; !seen {
+			places[name], names = len(names), append(names, name)
+		}
+	}
 	for _, side := range c.Sides {
 		for _, run := range side.runs {
 			for _, row := range run.Results {
-				if !seen[row.Point] {
-					seen[row.Point], points = true, append(points, row.Point)
+				add(row.Point)
+			}
+			for _, step := range run.Steps {
+				if len(step.Actions) > 0 {
+					add(stepPoint(step.Name))
 				}
 			}
 		}
 	}
 	for _, text := range only {
-		if !slices.ContainsFunc(points, func(point string) bool { return strings.Contains(point, text) }) {
-			return nil, fmt.Errorf("no result's name contains %q; there are %s", text, record.Names(points))
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, text) }) {
+			return nil, fmt.Errorf("no result's name contains %q; there are %s", text, record.Names(names))
 		}
 	}
-	return slices.DeleteFunc(points, func(point string) bool {
-		return len(only) > 0 && !slices.ContainsFunc(only, func(text string) bool { return strings.Contains(point, text) })
-	}), nil
+	maps.DeleteFunc(places, func(name string, _ int) bool {
+		return len(only) > 0 && !slices.ContainsFunc(only, func(text string) bool { return strings.Contains(name, text) })
+	})
+	return places, nil
+}
+
+// subjects lists what any side has, by result, with what actions did after the load's own figures.
+func (c *Comparison) subjects(results map[string]int) (all []Subject) {
+	seen, periods := map[Subject]bool{}, map[Subject]int{}
+	period := func(s Subject) Subject { s.Metric = ""; return s }
+	for _, side := range c.Sides {
+		for _, s := range side.sampler.order {
+			if _, ok := periods[period(s)]; !ok {
+				periods[period(s)] = len(periods)
+			}
+			if !seen[s] {
+				seen[s], all = true, append(all, s)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Subject) int {
+		return cmp.Or(results[a.Result]-results[b.Result], periods[period(a)]-periods[period(b)])
+	})
+	return all
 }
 
 // rows gives the whole repeats of a point, by run.

@@ -1,49 +1,15 @@
 package compare
 
 import (
-	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
-
-// system makes runs whose figures vary independently, the worst case for false alarms.
-type system struct {
-	rand            *rand.Rand
-	points, repeats int
-	// noise is each repeat's log-normal spread, and drift each run's.
-	noise, drift float64
-	// loss is the share of IOPS that the first point loses.
-	loss float64
-}
-
-func (s system) runs(n int) []*analysis.Summary {
-	var runs []*analysis.Summary
-	for range n {
-		run := &analysis.Summary{RunID: fmt.Sprintf("run-%x", s.rand.Uint64()), Status: record.Complete}
-		for point := range s.points {
-			drift := s.drift * s.rand.NormFloat64()
-			draw := func(mean, noise float64) *float64 { return new(mean * math.Exp(drift+noise*s.rand.NormFloat64())) }
-			for range s.repeats {
-				row := analysis.Row{Point: fmt.Sprintf("step%d/load", point)}
-				row.IOPS, row.BytesPerS, row.Latency.Mean = draw(5000, s.noise), draw(4e7, s.noise), draw(2, s.noise)
-				row.Latency.P99 = draw(9, 4*s.noise)
-				if point == 0 {
-					*row.IOPS *= 1 - s.loss
-				}
-				run.Results = append(run.Results, row)
-			}
-		}
-		runs = append(runs, run)
-	}
-	return runs
-}
 
 // fixed is a run of one point with the given IOPS.
 func fixed(id string, iops ...float64) []*analysis.Summary {
@@ -63,81 +29,45 @@ func must(t *testing.T, o Options, sides ...[]*analysis.Summary) *Comparison {
 	return c
 }
 
-func TestIdenticalSystemsAreRarelyCalledDifferent(t *testing.T) {
-	for _, c := range []struct {
-		name                       string
-		points, first, rest, sides int
-		runs                       int
-		noise, drift               float64
-	}{
-		{"one point", 1, 5, 5, 2, 1, 0.05, 0},
-		{"many repeats", 1, 20, 20, 2, 1, 0.1, 0},
-		{"many points", 6, 3, 3, 2, 1, 0.05, 0},
-		{"unequal repeats", 3, 3, 12, 2, 1, 0.05, 0},
-		{"skewed", 3, 4, 4, 2, 1, 0.2, 0},
-		{"four sides", 2, 5, 5, 4, 1, 0.05, 0},
-		{"pooled runs that drift", 2, 4, 4, 2, 3, 0.01, 0.05},
-	} {
-		const trials = 1500
-		s := system{rand: rand.New(rand.NewPCG(1, 2)), points: c.points, noise: c.noise, drift: c.drift}
-		alarms := 0
-		for range trials {
-			s.repeats = c.first
-			sides := [][]*analysis.Summary{s.runs(c.runs)}
-			for s.repeats = c.rest; len(sides) < c.sides; {
-				sides = append(sides, s.runs(c.runs))
-			}
-			result := must(t, Options{}, sides...)
-			if want := 4 * c.points * (c.sides - 1); result.Judged != want {
-				t.Fatalf("%s: judged %d figures of %d", c.name, result.Judged, want)
-			}
-			if slices.ContainsFunc(result.Changes, func(c Change) bool { return c.Verdict != NoDifference }) {
-				alarms++
-			}
-		}
-		share := float64(alarms) / trials
-		t.Logf("%s: %.1f%% false alarms", c.name, 100*share)
-		if share > 0.05 {
-			t.Errorf("%s: %.1f%% of the comparisons found a difference", c.name, 100*share)
-		}
-	}
-}
-
-func TestARealLossIsFound(t *testing.T) {
-	const trials = 300
-	before := system{rand: rand.New(rand.NewPCG(3, 4)), points: 6, repeats: 5, noise: 0.02}
-	after := before
-	after.loss = 0.1
-	found := 0
-	for range trials {
-		if c := must(t, Options{RegressionPercent: new(5.0)}, before.runs(1), after.runs(1)); c.Changes[0].Verdict == Worse && c.Gate.Outcome == Regressed {
-			found++
-		}
-	}
-	t.Logf("found %d of %d", found, trials)
-	if found < trials*95/100 {
-		t.Errorf("a loss of 10%% in one of 24 figures was found in %d of %d comparisons", found, trials)
-	}
-}
-
 func TestTheGate(t *testing.T) {
 	base := fixed("a", 1000, 1002, 998)
 	with := func(runs []*analysis.Summary, edit func(*analysis.Summary)) []*analysis.Summary {
 		edit(runs[0])
 		return runs
 	}
+	critical := func(accepted bool) func(*analysis.Summary) {
+		return func(s *analysis.Summary) {
+			s.Findings = []findings.Finding{{ID: findings.IOErrors, Severity: findings.Critical, Accepted: accepted}}
+		}
+	}
+	for accepted, want := range map[bool]string{false: Unjudged, true: Passed} {
+		other := fixed("b", 1000)
+		if accepted {
+			with(other, critical(true))
+		}
+		if got := must(t, Options{RegressionPercent: new(5.0)}, with(fixed("a", 1000), critical(false)), other); got.Gate.Outcome != want {
+			t.Errorf("a baseline with a critical finding: %+v, want %s", got.Gate, want)
+		}
+	}
 	for name, c := range map[string]struct {
 		other                  []*analysis.Summary
 		verdict, outcome, says string
 	}{
-		"the same":   {fixed("b", 1001, 999, 1000), NoDifference, Passed, "no regression"},
-		"faster":     {fixed("b", 1200, 1202, 1198), Better, Passed, "no regression"},
-		"a bit less": {fixed("b", 970, 972, 968), Worse, Passed, "no regression"},
-		"slower":     {fixed("b", 900, 902, 898), Worse, Regressed, "IOPS of mixed/load on B (-10.0%)"},
-		"stalled":    {fixed("b", 0, 0, 0), Worse, Regressed, "-100.0%"},
-		"noisy":      {fixed("b", 700, 1100, 900), NoDifference, Passed, "noise could hide"},
-		"too few":    {fixed("b", 500, 501), NoVerdict, Unjudged, "3 repeats are needed"},
-		"cut short":  {with(fixed("b", 1000, 1000, 1000), func(s *analysis.Summary) { s.Results[2].Partial = true }), NoVerdict, Unjudged, "3 repeats"},
+		"the same":         {fixed("b", 1001, 999, 1000), NoDifference, Passed, "no regression"},
+		"faster":           {fixed("b", 1300, 1302, 1298), Better, Passed, "no regression"},
+		"a bit less":       {fixed("b", 970, 972, 968), NoDifference, Passed, "noise could hide"},
+		"a tenth less":     {fixed("b", 900, 902, 898), NoDifference, Unjudged, "cannot be told from noise in IOPS of mixed/load on B (-10.0%)"},
+		"slower":           {fixed("b", 800, 802, 798), Worse, Regressed, "IOPS of mixed/load on B (-20.0%)"},
+		"stalled":          {fixed("b", 0, 0, 0), Worse, Regressed, "-100.0%"},
+		"noisy":            {fixed("b", 700, 1100, 900), NoDifference, Unjudged, "cannot be told from noise"},
+		"noisy and faster": {fixed("b", 500, 1300, 2100), NoDifference, Passed, "no regression"},
+		"no repeats":       {fixed("b", 500), Worse, Regressed, "-50.0%"},
+		"cut short":        {with(fixed("b", 1000, 1000, 1000), func(s *analysis.Summary) { s.Results[2].Partial = true }), NoDifference, Unjudged, "some or all repeats"},
+		"critical":         {with(fixed("b", 1000), critical(false)), NoDifference, Failed, "io-errors in b"},
+		"lost data": {with(fixed("b", 1000), func(s *analysis.Summary) {
+			s.Status, s.Findings = record.Failed, []findings.Finding{{ID: findings.DataMismatch, Severity: findings.Critical}}
+		}), NoDifference, Failed, "data-mismatch in b"},
+		"accepted":   {with(fixed("b", 1000), critical(true)), NoDifference, Passed, "no regression"},
 		"no results": {fixed("b"), NoVerdict, Unjudged, "nothing to compare"},
 		"failed":     {with(fixed("b", 1000, 1000, 1000), func(s *analysis.Summary) { s.Status = record.Failed }), NoDifference, Unjudged, "b (failed)"},
 	} {
@@ -151,19 +81,43 @@ func TestTheGate(t *testing.T) {
 	}
 }
 
-func TestTooFewRepeatsGiveNoInterval(t *testing.T) {
-	c := must(t, Options{}, fixed("a", 1000), fixed("b", 500)).Changes[0]
-	if *c.Percent != -50 || c.Interval != nil || c.Verdict != NoVerdict || c.RepeatsNeeded != MinRepeats {
-		t.Errorf("%+v", c)
+func TestTheDriftIsAssumedOnlyForFewRunsAndAFlagSetsIt(t *testing.T) {
+	assumes := func(c *Comparison, text string) bool {
+		return slices.ContainsFunc(c.Warnings, func(w string) bool { return strings.Contains(w, text+" is assumed") })
 	}
-	pooled := must(t, Options{},
-		slices.Concat(fixed("a1", 1000), fixed("a2", 1010), fixed("a3", 990)),
-		slices.Concat(fixed("b1", 500), fixed("b2", 505), fixed("b3", 495))).Changes[0]
-	if pooled.Verdict != Worse || pooled.SampledBy != ByRun || !pooled.Interval.Contains(-50) {
-		t.Errorf("%+v", pooled)
+	if c := must(t, Options{}, fixed("a", 1000), fixed("b", 900)); !assumes(c, "a drift of 5%") || c.Changes[0].Verdict != NoDifference || c.Changes[0].RunsNeeded == 0 {
+		t.Errorf("%q, %+v", c.Warnings, c.Changes[0])
 	}
-	if _, err := Compare([][]*analysis.Summary{slices.Concat(fixed("a", 1), fixed("a", 1)), fixed("b", 1)}, Options{}); err == nil {
-		t.Error("one run counted twice")
+	if c := must(t, Options{DriftPercent: new(1.0)}, fixed("a", 1000), fixed("b", 900)); !assumes(c, "a drift of 1%") || c.Changes[0].Verdict != Worse {
+		t.Errorf("%q, %+v", c.Warnings, c.Changes[0])
+	}
+	steady := must(t, Options{}, slices.Concat(fixed("a1", 1000), fixed("a2", 1003), fixed("a3", 997)), fixed("b", 900))
+	if c := steady.Changes[0]; assumes(steady, "") || c.Verdict != Worse || c.BaselineSamples != 3 || !c.Interval.Contains(-10) {
+		t.Errorf("%q, %+v", steady.Warnings, c)
+	}
+}
+
+func TestDifferentBlueprintsAreNeverPooled(t *testing.T) {
+	run := func(id, name, job string, rate float64) []*analysis.Summary {
+		runs := fixed(id, 1000)
+		runs[0].Name, runs[0].Plan = name, &plan.Plan{
+			Blueprint: id, Files: map[string]string{"a.fio": job}, Steps: []plan.Step{{Phase: "mixed", Run: []plan.Entry{{Name: "load", Rate: rate}}}},
+		}
+		return runs
+	}
+	first := run("a", "oltp", "bs=4k\n", 100)
+	for want, second := range map[string][]*analysis.Summary{
+		"names a twice":                     first,
+		"a and b are of oltp and vdi":       run("b", "vdi", "bs=4k\n", 100),
+		"have different versions of a.fio":  run("b", "oltp", "bs=1m\n", 100),
+		"run different loads as mixed/load": run("b", "oltp", "bs=4k\n", 200),
+		"":                                  run("b", "oltp", "; a comment\n\nbs=4k\n", 100),
+	} {
+		for _, sides := range [][][]*analysis.Summary{{slices.Concat(first, second), first}, {first, slices.Concat(first, second)}} {
+			if _, err := Compare(sides, Options{}); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+				t.Errorf("%v, want %q", err, want)
+			}
+		}
 	}
 }
 

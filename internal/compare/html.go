@@ -12,7 +12,6 @@ import (
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/report/chart"
 	"hcilab/internal/report/page"
-	"hcilab/internal/stats"
 )
 
 // mostCharted keeps the page of a long sweep small enough to open.
@@ -47,7 +46,7 @@ func (c *Comparison) HTML(w io.Writer) error {
 	for _, warning := range c.Warnings {
 		changes = append(changes, page.Hint(warning))
 	}
-	points := c.charted()
+	points := slices.DeleteFunc(c.charted(), func(point string) bool { return len(c.Sides[0].rows(point))+len(c.Sides[1].rows(point)) == 0 })
 	if len(points) > mostCharted {
 		changes = append(changes, page.Text(fmt.Sprintf("Only %d of the %d results have charts, those that changed first; choose others with --only.", mostCharted, len(points))))
 	}
@@ -105,8 +104,10 @@ func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
 			continue
 		}
 		var charts []chart.Chart
-		for _, m := range metrics {
-			charts = append(charts, c.sweepChart(sweep.Variable, values, m))
+		for _, change := range c.Changes {
+			if change.Result == values[0].PointName && change.Action == "" && change.Side == c.Sides[1].Name {
+				charts = append(charts, c.sweepChart(sweep.Variable, values, change))
+			}
 		}
 		title := sweep.Name + " by " + sweep.Variable
 		for _, name := range slices.Sorted(maps.Keys(sweep.Fixed)) {
@@ -117,8 +118,8 @@ func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
 	return sections
 }
 
-func (c *Comparison) sweepChart(variable string, values []analysis.SweepValue, m metric) chart.Chart {
-	ch := chart.Chart{Title: m.label + ", mean of the repeats", X: chart.Axis{Label: variable}, Y: chart.Axis{Format: m.format}}
+func (c *Comparison) sweepChart(variable string, values []analysis.SweepValue, of Change) chart.Chart {
+	ch := chart.Chart{Title: of.label() + ", mean of the repeats", X: chart.Axis{Label: variable}, Y: chart.Axis{Format: of.figure.Format}}
 	for _, v := range values {
 		ch.X.Categories = append(ch.X.Categories, v.Value)
 	}
@@ -126,8 +127,8 @@ func (c *Comparison) sweepChart(variable string, values []analysis.SweepValue, m
 		s := chart.Series{Name: side.Name, Color: i, Style: chart.LineDots}
 		for x, v := range values {
 			y := math.NaN()
-			if samples := slices.Concat(side.values(v.PointName, m)...); len(samples) > 0 {
-				y = stats.Mean(samples).Value
+			if samples := side.sampler.samples[Subject{Result: v.PointName, Metric: of.Metric}]; samples != nil {
+				y = samples.high.Mean()
 			}
 			s.X, s.Y = append(s.X, float64(x)), append(s.Y, y)
 		}

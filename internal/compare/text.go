@@ -64,19 +64,24 @@ func (c *Comparison) tally() string {
 	if c.Judged == 0 {
 		return "No figure has a verdict."
 	}
-	return fmt.Sprintf("Of %s: %d better, %d worse, %d with no difference shown, %d with no verdict. The intervals hold together with 95%% confidence.",
-		unit.Plural(len(c.Changes), "figure"), count[Better], count[Worse], count[NoDifference], count[NoVerdict])
+	changed := ""
+	if count[Changed] > 0 {
+		changed = fmt.Sprintf(" %d changed,", count[Changed])
+	}
+	return fmt.Sprintf("Of %s: %d better, %d worse,%s %d with no difference shown, %d with no verdict. The intervals hold together with 95%% confidence.",
+		unit.Plural(len(c.Changes), "figure"), count[Better], count[Worse], changed, count[NoDifference], count[NoVerdict])
 }
 
 func (c *Comparison) changeTable() (head []string, rows [][]string) {
 	many := len(c.Sides) > 2
-	head = []string{"Result", "Figure", "A", "B", "Samples", "Change", "Interval", "Verdict"}
+	head = []string{"Result", "Figure", "A", "B", "Runs", "Change", "Interval", "Verdict"}
 	if many {
 		head[3] = "Other side"
 	}
 	last := ""
 	for _, change := range c.Changes {
-		result, value, interval := "", unit.Of(change.metric.format, change.Value), unit.Unknown
+		result, interval := "", unit.Unknown
+		baseline, value := change.values()
 		if change.Result != last {
 			result, last = change.Result, change.Result
 		}
@@ -87,8 +92,7 @@ func (c *Comparison) changeTable() (head []string, rows [][]string) {
 			interval = unit.Change(change.Interval.Low) + " to " + unit.Change(change.Interval.High)
 		}
 		rows = append(rows, []string{
-			result, change.metric.label, unit.Of(change.metric.format, change.Baseline), value,
-			fmt.Sprintf("%d, %s", change.BaselineSamples, unit.Plural(change.Samples, change.SampledBy)),
+			result, change.label(), baseline, value, fmt.Sprintf("%d, %d", change.BaselineSamples, change.Samples),
 			unit.Of(unit.Change, change.Percent), interval, change.verdictText(),
 		})
 	}
@@ -97,10 +101,6 @@ func (c *Comparison) changeTable() (head []string, rows [][]string) {
 
 func (c *Change) verdictText() string {
 	switch {
-	case c.Reason == TooFewRepeats:
-		return fmt.Sprintf("needs %d repeats", c.RepeatsNeeded)
-	case c.Reason == ZeroBaseline:
-		return "baseline is zero"
 	case c.Reason != "":
 		return c.Reason
 	case c.Verdict == NoDifference:

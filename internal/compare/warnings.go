@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/findings"
 	"hcilab/internal/record"
+	"hcilab/internal/stats"
 )
 
 func (c *Comparison) warnf(format string, args ...any) {
@@ -15,7 +17,7 @@ func (c *Comparison) warnf(format string, args ...any) {
 }
 
 // warn says what a reader must know before believing the verdicts.
-func (c *Comparison) warn() {
+func (c *Comparison) warn(driftPercent float64) {
 	for i, side := range c.Sides {
 		var doubts []string
 		for _, run := range side.runs {
@@ -37,6 +39,9 @@ func (c *Comparison) warn() {
 		if len(doubts) > 0 {
 			c.warnf("%s has findings, which its report explains: %s.", side.Name, record.Names(doubts))
 		}
+		if how := differ(c.Sides[0].runs[0], side.runs[0]); c.Sides[0].runs[0].Name != side.runs[0].Name {
+			c.warnf("A and %s %s: their results are matched by name alone.", side.Name, how)
+		}
 		var mixed []string
 		for _, d := range c.Setup {
 			if d.mixed[i] && !d.onlyALabel() {
@@ -47,15 +52,11 @@ func (c *Comparison) warn() {
 			c.warnf("%s pools runs that differ in %s.", side.Name, record.Names(mixed))
 		}
 	}
-	for _, change := range c.Changes {
-		switch {
-		case change.Reason == TooFewRepeats:
-			c.warnf("A verdict needs at least %d repeats on each side. Set `repeat: %[1]d` or more in the phase, or pool runs: hcilab compare a1,a2,a3 b1,b2,b3", MinRepeats)
-		case change.Reason == "" && change.SampledBy == ByRepeat:
-			c.warnf("The intervals rest on repeats within runs, and leave out what varies from one fleet to the next; %d runs on each side take that in.", MinRepeats)
-		}
+	if i := slices.IndexFunc(c.Changes, func(change Change) bool { return change.DriftAssumed }); i >= 0 {
+		c.warnf("A has %s, too few to measure the drift between runs, so a drift of %g%% is assumed. --drift sets another, and %d runs measure it.",
+			unit.Plural(c.Changes[i].BaselineSamples, "run"), driftPercent, stats.RunsToMeasureDrift)
 	}
-	if !slices.ContainsFunc(c.Changes, func(change Change) bool { return change.Percent != nil }) {
+	if c.Judged == 0 {
 		c.warnf("The sides have no finished result in common.")
 	}
 }

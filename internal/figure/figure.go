@@ -72,6 +72,20 @@ const (
 	Lower   Better = -1
 )
 
+// BetterIn is the way in which a figure with a unit of a reporter's choosing improves: a time is better lower, and a rate higher.
+func BetterIn(unit string) Better {
+	times := []string{"ns", "us", "µs", "ms", "s", "sec", "second", "seconds", "min", "minute", "minutes", "h", "hour", "hours"}
+	unit = strings.ToLower(strings.ReplaceAll(unit, " ", ""))
+	above, below, _ := strings.Cut(unit, "/")
+	switch {
+	case slices.Contains(times, above):
+		return Lower
+	case slices.Contains(times, below) || slices.Contains([]string{"iops", "tps", "tpm", "qps"}, unit):
+		return Higher
+	}
+	return Neither
+}
+
 // Scope is the set of things that have a figure.
 type Scope int
 

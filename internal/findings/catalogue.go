@@ -5,6 +5,8 @@ const (
 	DataMismatch       = "data-mismatch"
 	UnplannedReboot    = "unplanned-reboot"
 	MissingVM          = "missing-vm"
+	MissingTime        = "missing-time"
+	NoFigures          = "no-figures"
 	IOErrors           = "io-errors"
 	UnwrittenBlocks    = "unwritten-blocks"
 	EmulatedCPU        = "emulated-cpu"
@@ -37,6 +39,16 @@ func IDs() []string {
 	return ids
 }
 
+// Acceptable lists the findings that a blueprint's `accept` may name. That VMs, time or figures are missing is never on purpose.
+func Acceptable() (ids []string) {
+	for _, f := range catalogue {
+		if f.Severity == Critical && f.ID != MissingVM && f.ID != MissingTime && f.ID != NoFigures {
+			ids = append(ids, f.ID)
+		}
+	}
+	return ids
+}
+
 var catalogue = []Finding{
 	{ID: DataMismatch, Severity: Critical, Title: "Data was lost or changed",
 		Why: "The storage acknowledged these writes, and then gave back something else.",
@@ -47,12 +59,18 @@ var catalogue = []Finding{
 	{ID: MissingVM, Severity: Critical, Title: "Part of the fleet is missing",
 		Why: "The figures cover fewer VMs, or less time, than the blueprint asked for.",
 		Fix: "Read the run's failure and the VM's console, then run again."},
+	{ID: MissingTime, Severity: Critical, Title: "Part of the measured time is missing",
+		Why: "A load that begins late still ends with its step, so the figures cover less time than the blueprint asked for.",
+		Fix: "Look for a slow store or a starved guest, or lengthen `warmup` to cover the delay, then run again."},
+	{ID: NoFigures, Severity: Critical, Title: "A load has no figures",
+		Why: "Nothing in it was measured, so the run says nothing about it.",
+		Fix: "Read the tool's raw output and the VM's console. Give a script that is not meant to report anything `prepare: true`."},
 	{ID: IOErrors, Severity: Critical, Title: "Operations failed",
 		Why: "A failed operation often returns at once, which flatters both rate and latency.",
 		Fix: "Read the tool's raw output and the guest's kernel log, and mend the cause before you compare figures."},
 	{ID: UnwrittenBlocks, Severity: Critical, Title: "Reading blocks that were never written",
 		Why: "Thin storage answers such reads from metadata, far faster than it can read data.",
-		Fix: "Add a phase with `prefill` for this group before the reads."},
+		Fix: "Add a phase with `prefill` for this group before the reads, or `accept` this finding if such reads are the subject."},
 	{ID: EmulatedCPU, Severity: Warning, Title: "Emulated CPUs",
 		Why: "The figures measure the emulator. They show that the experiment works, and say nothing about the storage.",
 		Fix: "Run on a machine where KVM works, or on a cluster."},

@@ -13,7 +13,12 @@ type Result struct {
 	Rates []float64
 	// Missing names the VMs that the figures do not cover, and Cut those whose record ends early.
 	Missing, Cut []string
-	VMs          []VM
+	// Late names the VMs that began too late for the figures to be whole, and LostS is the most measured time that one lost.
+	Late  []string
+	LostS float64
+	// Empty says that it is over, and has no figure of any work.
+	Empty bool
+	VMs   []VM
 	// Disturbed says that an action began during it, so that a shortfall is the experiment's subject.
 	Disturbed bool
 	// Mismatched counts the blocks that verify found changed, and Mismatches describes the first.
@@ -61,6 +66,8 @@ type Load struct {
 	Outstanding float64
 	// Passes is how often it had read its working set by the end, warm-up included.
 	Passes float64
+	// Written says that an earlier job had written all that it reads.
+	Written bool
 }
 
 // Kernel is the mean of what a guest's kernel counted.

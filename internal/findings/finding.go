@@ -15,6 +15,8 @@ type Finding struct {
 	ID       string `json:"id"`
 	Severity string `json:"severity"`
 	Title    string `json:"title"`
+	// Accepted says that the blueprint provokes it on purpose, so that it fails nothing.
+	Accepted bool `json:"accepted,omitempty"`
 	// Seen describes the worst case.
 	Seen string `json:"seen"`
 	Why  string `json:"why"`
@@ -22,3 +24,6 @@ type Finding struct {
 	// Results names the rows that it applies to. It is empty for the whole run.
 	Results []string `json:"results,omitempty"`
 }
+
+// Stands reports whether the finding fails a command.
+func (f Finding) Stands() bool { return f.Severity == Critical && !f.Accepted }

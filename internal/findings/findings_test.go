@@ -19,7 +19,9 @@ type scenario struct {
 	name string
 	// id is the one finding that it must give, and seen is part of its text.
 	id, seen string
-	plan     func(*plan.Plan)
+	// beside is a milder finding that must come with it.
+	beside string
+	plan   func(*plan.Plan)
 	// all changes every VM, and one changes vm-1.
 	all, one func(*sim.Guest)
 	// placed is where the platform saw VMs.
@@ -72,6 +74,9 @@ var provoking = []scenario{
 	{name: "a vague clock", id: findings.StartSkew, seen: "within 4s", one: func(g *sim.Guest) { g.Result.Clock.UncertaintyMs = 4000 }},
 	{name: "absent", id: findings.MissingVM, seen: "vm-1 never joined", one: func(g *sim.Guest) { g.Absent, g.Facts = true, nil }},
 	{name: "killed", id: findings.MissingVM, seen: "stop at 40s", one: func(g *sim.Guest) { g.Killed, g.Work().EndMs = true, 40000 }},
+	{name: "a late start", id: findings.MissingTime, seen: "lost up to 20s", all: func(g *sim.Guest) { g.Work().StartMs = 30000 }, beside: findings.StartSkew},
+	{name: "a silent script", id: findings.NoFigures, seen: "no VM completed", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Workload.Tool = "script" },
+		all: func(g *sim.Guest) { g.Work().Streams, g.Work().Loads = nil, nil }},
 	{name: "a reboot in warm-up", id: findings.UnplannedReboot, seen: "vm-1 rebooted", one: func(g *sim.Guest) { g.Reboot(2000, 8000) }},
 	{name: "a lost write", id: findings.DataMismatch, seen: "vm-1, disk data_0, offset 8192 (lost)", one: func(g *sim.Guest) {
 		g.Work().Verified = &record.Verified{Blocks: 9, Mismatched: 1, Mismatches: []record.Mismatch{{Disk: "data_0", Offset: 8192, Kind: "lost"}}}
@@ -155,7 +160,7 @@ func (c scenario) findings(t *testing.T) []findings.Finding {
 func TestEachFindingIsProvokedAlone(t *testing.T) {
 	for _, c := range provoking {
 		t.Run(c.name, func(t *testing.T) {
-			found := c.findings(t)
+			found := slices.DeleteFunc(c.findings(t), func(f findings.Finding) bool { return f.ID == c.beside })
 			if len(found) != 1 || found[0].ID != c.id || !strings.Contains(found[0].Seen, c.seen) || found[0].Why == "" || found[0].Fix == "" {
 				t.Errorf("want only %s with %q, got %+v", c.id, c.seen, found)
 			}
@@ -173,6 +178,40 @@ func TestCleanRunsHaveNone(t *testing.T) {
 		if found := c.findings(t); len(found) > 0 {
 			t.Errorf("%s: %+v", c.name, found)
 		}
+	}
+}
+
+func TestReadingWhatAnEarlierJobWroteNeedsNoPrefill(t *testing.T) {
+	const wrote = 10 * 1000 * 4096
+	for name, c := range map[string]struct {
+		writeSet, readSet int64
+		disk, job         string
+		want              bool
+	}{
+		"all of it":     {wrote, wrote, "data_0", "", false},
+		"more":          {wrote, 2 * wrote, "data_0", "", true},
+		"half written":  {2 * wrote, wrote, "data_0", "", true},
+		"another disk":  {wrote, wrote, "data_1", "", true},
+		"at its offset": {wrote, wrote, "data_0", "offset=1g\n", true},
+	} {
+		run, status := sim.Run(t, sim.Plan(1, 1, sim.Step("write", 1, 0, 10), sim.Step("read", 1, 0, 10)), func(g *sim.Guest) {
+			g.Result.Contents["data"], load(g).WorkingSetBytes, g.Work().Totals = record.Unwritten, c.readSet, []record.Total{{Name: "job." + c.disk}}
+			if g.Step.Phase == "write" {
+				load(g).Reads, load(g).Writes, load(g).WorkingSetBytes, g.Stream().Direction = false, true, c.writeSet, record.Write
+				g.Work().Totals[0].Name, g.Work().AsRun = "job.data_0", map[string]string{"job.fio": c.job}
+			}
+		})
+		s, err := analysis.Analyze(t.Context(), run, status)
+		if err != nil || s.Passed() == c.want {
+			t.Errorf("%s: %v, %+v", name, err, s.Findings)
+		}
+	}
+}
+
+func TestTheSchemaHasTheFindingsThatCanBeAccepted(t *testing.T) {
+	schema, err := os.ReadFile("../../blueprints/schema.json")
+	if want := `"enum": ["` + strings.Join(findings.Acceptable(), `", "`) + `"]`; err != nil || !strings.Contains(string(schema), want) {
+		t.Errorf("%v; blueprints/schema.json should have %s", err, want)
 	}
 }
 

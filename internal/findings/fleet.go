@@ -61,6 +61,12 @@ func (s *Set) missing(r *Result) {
 	} else if len(r.Cut) > 0 {
 		s.add(MissingVM, r.Name, 0, "the record of %s ends early, so the figures stop at %s.", record.Names(r.Cut), unit.Seconds(r.ToS))
 	}
+	if len(r.Late) > 0 {
+		s.add(MissingTime, r.Name, r.LostS, "%s began late, and lost up to %s of the measured time.", record.Names(r.Late), unit.Seconds(r.LostS))
+	}
+	if r.Empty && len(r.VMs) > 0 { // with no VM at all, the first finding has said it
+		s.add(NoFigures, r.Name, 0, "no VM completed an operation or reported a figure in the measured time.")
+	}
 }
 
 // peer is a VM, or the mean VM of a node.

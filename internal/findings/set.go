@@ -113,6 +113,7 @@ func (s *Set) List() []Finding {
 	for _, severity := range []string{Critical, Warning, Note} {
 		for _, kind := range catalogue {
 			if f := s.found[kind.ID]; f != nil && f.Severity == severity {
+				f.Accepted = slices.Contains(s.plan.Accept, f.ID) && slices.Contains(Acceptable(), f.ID)
 				list = append(list, f.Finding)
 			}
 		}

@@ -25,7 +25,7 @@ var vmChecks = []struct {
 	test func(*Result, *VM) *sighting
 }{
 	{IOErrors, ioErrors},
-	{UnwrittenBlocks, reading(record.Unwritten, "that no prefill had covered")},
+	{UnwrittenBlocks, reading(record.Unwritten, "that no prefill or earlier job had covered")},
 	{ZeroedBlocks, reading(record.Zeros, "that held zeros")},
 	{NullData, eachLoad(nullData)},
 	{Stalled, stalled},
@@ -66,7 +66,7 @@ func ioErrors(_ *Result, vm *VM) *sighting {
 func reading(contents, words string) func(*Result, *VM) *sighting {
 	return eachLoad(func(r *Result, vm *VM, l Load) *sighting {
 		// verify reads only what it has written itself.
-		if !l.Reads || r.Tool == "verify" || vm.Contents[l.Role] != contents {
+		if !l.Reads || l.Written || r.Tool == "verify" || vm.Contents[l.Role] != contents {
 			return nil
 		}
 		return saw(0, "read %s disks %s", l.Role, words)

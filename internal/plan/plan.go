@@ -34,6 +34,9 @@ type Plan struct {
 	Steps    []Step           `json:"steps"`
 	Timeouts Timeouts         `json:"timeouts"`
 
+	// Accept names the critical findings that the blueprint provokes on purpose.
+	Accept []string `json:"accept,omitempty"`
+
 	// Exporters turns on the Prometheus endpoints in every guest.
 	Exporters bool `json:"exporters,omitempty"`
 	// NodeLimits are the bus or link limits of one node that the operator

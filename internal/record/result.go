@@ -14,6 +14,8 @@ type Result struct {
 	Clock   Clock  `json:"clock"`
 	// ReadyMs is when an attempt after a reboot had reached the store again.
 	ReadyMs int64 `json:"ready_ms,omitempty"`
+	// Chunks is how many the series has, so that a missing last one shows. Agents that did not count them leave it 0.
+	Chunks int `json:"chunks,omitempty"`
 	// Contents says, by role, what the disks held when the step began.
 	Contents map[string]string `json:"contents,omitempty"`
 	// Entries has one element named PrefillEntry in a prefill step.

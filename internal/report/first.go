@@ -25,6 +25,9 @@ func badges(s *analysis.Summary) []page.Badge {
 	if n := len(s.Unmet()); n > 0 {
 		all = append(all, page.Badge{Text: unit.Plural(n, "expectation") + " not met", Tone: page.Bad})
 	}
+	if n := len(s.Critical()); n > 0 {
+		all = append(all, page.Badge{Text: unit.Plural(n, "critical finding"), Tone: page.Bad})
+	}
 	if s.EmulatedCPU {
 		all = append(all, page.Badge{Text: "emulated CPUs", Tone: page.Warn})
 	}
@@ -89,8 +92,8 @@ func trust(s *analysis.Summary) page.Section {
 	count := map[string]int{}
 	var list page.List
 	for _, f := range s.Findings {
-		count[f.Severity]++
-		item := page.Item{Badge: page.Badge{Text: f.Severity, Tone: severityTones[f.Severity]}, Text: f.Title, Link: f.ID}
+		count[weight(f)]++
+		item := page.Item{Badge: page.Badge{Text: weight(f), Tone: severityTones[weight(f)]}, Text: f.Title, Link: f.ID}
 		if len(f.Results) == 1 {
 			item.More = f.Results[0]
 		} else if len(f.Results) > 1 {
@@ -108,6 +111,8 @@ func trust(s *analysis.Summary) page.Section {
 		answer = "In part: the run is not complete"
 	case count[findings.Warning] > 0:
 		answer = "With care: " + unit.Plural(count[findings.Warning], "warning")
+	case count[accepted] > 0:
+		answer = "Yes, for what it provokes on purpose"
 	}
 	section := page.Section{Title: "Can it be trusted? " + answer, Blocks: shortList(list, "Findings")}
 	if len(list) == 0 && len(s.Results) > 0 {

@@ -123,16 +123,19 @@ func resultBlocks(s *analysis.Summary) []page.Block {
 	return blocks
 }
 
-var severityTones = map[string]page.Tone{findings.Critical: page.Bad, findings.Warning: page.Warn, findings.Note: page.Info}
+var severityTones = map[string]page.Tone{findings.Critical: page.Bad, findings.Warning: page.Warn, findings.Note: page.Info, accepted: page.Info}
 
 func findingBlocks(s *analysis.Summary) []page.Block {
 	var blocks []page.Block
 	for _, f := range s.Findings {
 		facts := page.Facts{{"Seen", f.Seen}, {"Why it matters", f.Why}, {"What to change", strings.ReplaceAll(f.Fix, "`", "")}}
+		if f.Accepted {
+			facts[2] = [2]string{"Accepted", "The blueprint provokes this on purpose, so it fails nothing."}
+		}
 		if len(f.Results) > 1 {
 			facts = append(facts, [2]string{"Applies to", record.Names(f.Results)})
 		}
-		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[f.Severity], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
+		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
 	}
 	return blocks
 }

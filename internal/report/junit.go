@@ -46,7 +46,7 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit writes a test case for the run and one for each expectation. It has a
+// JUnit writes a test case for the run, each expectation and each critical finding. It has a
 // failure exactly when the summary has not Passed.
 func JUnit(w io.Writer, s *analysis.Summary) error {
 	run := junitCase{Class: s.Name, Name: "the run completes"}
@@ -69,6 +69,18 @@ func JUnit(w io.Writer, s *analysis.Summary) error {
 			c.Failure = &junitMessage{Message: e.Detail}
 		} else if e.Verdict == analysis.Unmeasured {
 			c.Skipped = &junitMessage{Message: e.Detail}
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
+	for _, f := range s.Findings {
+		c := junitCase{Class: s.Name, Name: "no critical finding: " + f.ID}
+		switch {
+		case f.Stands():
+			c.Failure = &junitMessage{Message: f.Title + ". " + f.Seen, Text: f.Why + "\n" + f.Fix + "\n"}
+		case f.Accepted:
+			c.Skipped = &junitMessage{Message: "The blueprint accepts it. " + f.Seen}
+		default:
+			continue
 		}
 		suite.Cases = append(suite.Cases, c)
 	}

@@ -56,7 +56,7 @@ func Markdown(w io.Writer, s *analysis.Summary) error {
 
 	b.WriteString("## Findings\n\n")
 	for _, f := range s.Findings {
-		fmt.Fprintf(&b, "- **%s** (%s). %s %s %s\n", f.Title, f.Severity, md(f.Seen), f.Why, f.Fix)
+		fmt.Fprintf(&b, "- **%s** (%s). %s %s %s\n", f.Title, weight(f), md(f.Seen), f.Why, f.Fix)
 	}
 	if len(s.Findings) == 0 {
 		b.WriteString("None.\n")

@@ -66,7 +66,7 @@ func Table(w io.Writer, s *analysis.Summary) error {
 			if len(f.Results) > 1 {
 				f.Title += fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results))
 			}
-			lines = append(lines, fmt.Sprintf("  %-8s %s. %s", f.Severity, f.Title, f.Seen))
+			lines = append(lines, fmt.Sprintf("  %-8s %s. %s", weight(f), f.Title, f.Seen))
 		}
 	}
 	paragraph(&b, "Findings\n", lines)

@@ -10,6 +10,7 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/findings"
 	"hcilab/internal/record"
 )
 
@@ -42,6 +43,16 @@ func trouble(s *analysis.Summary) string {
 	}
 	return "The run failed: " + progress + ", and what was measured is kept."
 }
+
+// weight is a finding's severity, unless the blueprint accepts it.
+func weight(f findings.Finding) string {
+	if f.Accepted {
+		return accepted
+	}
+	return f.Severity
+}
+
+const accepted = "accepted"
 
 // causes gives the run's first few failures with different messages, earliest first, and counts the rest.
 func causes(s *analysis.Summary) (first []record.Failure, more int) {

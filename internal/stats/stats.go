@@ -51,17 +51,12 @@ func Mean(samples []float64) Estimate {
 // Gain is mean(other)/mean(baseline) - 1, so 0.1 is a tenth more, with a 95%
 // interval if each side has two samples or more. Samples are not negative. It
 // is not ok if a side is empty or the baseline is zero.
-func Gain(baseline, other []float64) (gain Estimate, ok bool) {
-	return GainAt(baseline, other, Alpha)
-}
-
-// GainAt is Gain with an interval that misses with probability alpha.
 //
 // The interval is a t interval for the ratio's logarithm, and the wider of two:
 // Welch's, which allows for unequal spreads, and Student's, which holds its
 // level for identical systems where Welch's does not, with few and unequal
 // numbers of samples.
-func GainAt(baseline, other []float64, alpha float64) (gain Estimate, ok bool) {
+func Gain(baseline, other []float64) (gain Estimate, ok bool) {
 	if len(baseline) == 0 || len(other) == 0 || stat.Mean(baseline, nil) <= 0 {
 		return Estimate{}, false
 	}
@@ -75,10 +70,10 @@ func GainAt(baseline, other []float64, alpha float64) (gain Estimate, ok bool) {
 	var half float64
 	if va+vb > 0 {
 		pooled := ((na-1)*va + (nb-1)*vb) / (na + nb - 2)
-		student := critical(alpha, na+nb-2) * math.Sqrt(pooled*(1/na+1/nb))
+		student := critical(Alpha, na+nb-2) * math.Sqrt(pooled*(1/na+1/nb))
 		ea, eb := va/na, vb/nb
 		df := (ea + eb) * (ea + eb) / (ea*ea/(na-1) + eb*eb/(nb-1))
-		half = max(student, critical(alpha, df)*math.Sqrt(ea+eb))
+		half = max(student, critical(Alpha, df)*math.Sqrt(ea+eb))
 	}
 	// Two wild samples can ask for more than a float holds, and JSON has no infinity.
 	factor := math.Exp(min(half, 100))
@@ -93,22 +88,4 @@ func relativeVariance(samples []float64) float64 {
 		return 0
 	}
 	return variance / (mean * mean)
-}
-
-// mostSamples is where SamplesFor gives up.
-const mostSamples = 1000
-
-// SamplesFor is about how many samples on each side, with the spread of these,
-// would narrow GainAt's interval to a factor of 1+change either way. Each side
-// must have two samples or more. It is 0 if a thousand would not do.
-func SamplesFor(baseline, other []float64, alpha, change float64) int {
-	variance := relativeVariance(baseline) + relativeVariance(other)
-	// The normal distribution gives a floor, which spares most of the search.
-	z := distuv.UnitNormal.Quantile(1-alpha/2) / math.Log1p(change)
-	for n := max(2, math.Ceil(z*z*variance)); n <= mostSamples; n++ {
-		if critical(alpha, 2*n-2)*math.Sqrt(variance/n) <= math.Log1p(change) {
-			return int(n)
-		}
-	}
-	return 0
 }

@@ -61,14 +61,38 @@ func TestGainAtTheEdges(t *testing.T) {
 	if gain, _ := Gain([]float64{9, 11}, []float64{0, 0}); *gain.Interval != (Interval{-1, -1}) {
 		t.Errorf("a dead system gave %+v", gain.Interval)
 	}
-	if gain, _ := GainAt([]float64{1, 1e6}, []float64{5, 5}, 1e-6); math.IsInf(gain.Interval.High, 0) {
+	if gain, _ := Gain([]float64{1, 1e6}, []float64{5, 5}); math.IsInf(gain.Interval.High, 0) {
 		t.Error("the interval cannot be written as JSON")
 	}
 }
 
-func TestSamplesForMatchesTheTables(t *testing.T) {
-	// With a spread of 5%, t(0.975, 18) x 0.05 x sqrt(2/10) = 0.0470 is the first to be under ln(1.05).
-	if n := SamplesFor([]float64{95, 100, 105}, []float64{190, 200, 210}, Alpha, 0.05); n != 10 {
-		t.Errorf("%d samples", n)
+func TestRunsForMatchesTheTables(t *testing.T) {
+	// With a drift of 5%, t(0.975, 10) x 0.05 x sqrt(2/11) = 0.0475 is the first to be under ln(1.05).
+	if n := RunsFor(0.05, 0.025, 0.05); n != 11 {
+		t.Errorf("%d runs", n)
+	}
+}
+
+func TestChanceMatchesTheTables(t *testing.T) {
+	one := Runs{{100}}
+	if c := ChanceOf(one, one, 0.05, 0.025); !c.Assumed {
+		t.Errorf("%+v", c)
+	} else {
+		near(t, "the reach of one run each", c.Reach, 1.959964*math.Hypot(0.05, 0.01)*math.Sqrt2, 1e-6)
+	}
+	// With no drift, three repeats each that scatter by 1% have t(0.975, 2) = 4.302653.
+	three := Runs{{99, 100, 101}}
+	near(t, "the reach of repeats", ChanceOf(three, three, 0, 0.025).Reach, 4.302653*0.01*math.Sqrt(2.0/3), 1e-6)
+	// Ten runs at 3% either side of their mean, and t(0.975, 9) = 2.262157.
+	ten := Runs{{97}, {103}, {97}, {103}, {97}, {103}, {97}, {103}, {97}, {103}}
+	if c := ChanceOf(ten, one, 0.5, 0.025); c.Assumed {
+		t.Errorf("%+v", c)
+	} else {
+		near(t, "the reach of ten runs", c.Reach, 2.262157*0.03*math.Sqrt(10.0/9)*math.Sqrt(1.1), 1e-6)
+	}
+	for name, runs := range map[string]Runs{"steady": {{99.9}, {100}, {100.1}}, "wild": {{70}, {100}, {130}}} {
+		if c := ChanceOf(runs, one, 0.05, 0.025); c.Assumed {
+			t.Errorf("three %s runs were held to the assumption: %+v", name, c)
+		}
 	}
 }

@@ -2,7 +2,9 @@
 
 locals {
   # What the blueprint, its params and the nodes decide.
-  experiment = {
+  experiment = merge(local.essentials, { for key in ["accept"] : key => distinct(local.document.accept) if length(local.document.accept) > 0 })
+  # An optional key is left out while it is empty, or adding one to the format would give every fleet a new id.
+  essentials = {
     format      = 1
     name        = local.document.name
     description = trimspace(local.document.description)

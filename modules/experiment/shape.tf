@@ -177,7 +177,7 @@ locals {
   # From here on the document has the right shape, or is empty. (Indexing a pair chooses between
   # values of different types, which a conditional cannot.)
   document = merge(
-    { name = "", description = "", requires = [], params = {}, groups = {}, workloads = {}, phases = [] },
+    { name = "", description = "", requires = [], accept = [], params = {}, groups = {}, workloads = {}, phases = [] },
     [for root in local.written : root if local.shape_ok]...
   )
 }

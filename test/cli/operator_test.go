@@ -13,6 +13,7 @@ import (
 	"hcilab/internal/analysis"
 	"hcilab/internal/bmc"
 	"hcilab/internal/bmc/ipmisim"
+	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -109,6 +110,7 @@ func killedBeforeALateCut(t *testing.T) {
 func handedOver(t *testing.T) {
 	first := testenv.Plan(1, pacedRead, testenv.FioStep("long", "read.fio", 1, 3600))
 	second := testenv.Plan(1, pacedRead, testenv.FioStep("short", "read.fio", 1, 2))
+	second.Accept = []string{findings.UnwrittenBlocks}
 	first.KeepFleet, second.KeepFleet, second.RunID = true, true, "test-20260101-010000-99999999"
 	l, sh := testenv.NewLab(t, first), newShell(t)
 	sh.applying(first, l.Config).run(0, "handover")

@@ -2,9 +2,13 @@ package planner
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"hcilab/internal/plan"
+	"hcilab/test/platform"
 )
 
 func TestBoundsOnAnyFigureResolve(t *testing.T) {
@@ -30,4 +34,32 @@ func TestBoundsOnAnyFigureResolve(t *testing.T) {
 			equal(t, name, got.Plan.Steps[0].Run[0].Expect, want[name])
 		}
 	})
+}
+
+func TestAcceptReachesThePlan(t *testing.T) {
+	got := newRoot(t, "terraform").apply(map[string]call{"some": {files: blueprint("accept: [io-errors, unwritten-blocks, io-errors]")}})
+	equal(t, "accept", got["some"].Plan.Accept, []string{"io-errors", "unwritten-blocks"})
+}
+
+// A blueprint that uses no new key keeps its plan, byte for byte, and so its fleet and its run.
+func TestABlueprintOfTheReleaseKeepsItsPlanAndItsFleet(t *testing.T) {
+	released := platform.Released(t)
+	calls := map[string]call{"everything": {folder(released + "/test/planner/testdata/everything"), everythingInputs}}
+	for _, name := range []string{"db-colocation", "node-failure"} {
+		c := fromCatalogue(name, true, 4)
+		c.inputs["blueprint"], c.inputs["params_file"] = released+"/blueprints/"+name, released+"/blueprints/"+name+"/small.yaml"
+		calls[name] = c
+	}
+	r := newRoot(t, "terraform")
+	today := string(must(os.ReadFile(r.dir + "/main.tf")))
+	module := must(filepath.Rel(r.dir, must(filepath.EvalSymlinks(released+"/modules/experiment"))))
+	r.write("main.tf", strings.ReplaceAll(string(must(os.ReadFile(released+"/test/planner/testdata/root.tf.in"))), "MODULE", module))
+	r.ok("init")
+	before := r.apply(calls)
+	r.write("main.tf", today)
+	r.ok("init")
+	for name, after := range r.apply(calls) {
+		equal(t, "the fleet of "+name, after.FleetID, before[name].FleetID)
+		equal(t, "the plan of "+name, after.PlanGz, before[name].PlanGz)
+	}
 }

@@ -57,6 +57,8 @@ var yamlRefusals = []refusal{
 
 var shapeRefusals = []refusal{
 	bad("phases[p].run[0].headline[1]: \"p99\" is not a figure of the report, or metric:NAME for a script's or tool's own. Did you mean \"p99_ms\"?", entry("headline: [rate, p99]")),
+	bad("accept[0]: \"io-error\" is not a critical finding that a blueprint can accept", "accept: [io-error]"),
+	bad("accept[1]: \"missing-vm\" is not a critical finding that a blueprint can accept", "accept: [io-errors, missing-vm]"),
 	bad("phases[p].run[0].headline: names a figure twice.", entry("headline: [rate, rate]")),
 	bad("phases[p].run[0].headline: names a figure twice.", entry("headline: [throughput, bytes_per_s]")),
 	bad("phases[p].run[0].headline: fio does not report blocks_lost.", entry("headline: [blocks_lost]")),

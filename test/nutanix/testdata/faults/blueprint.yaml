@@ -3,6 +3,7 @@ name: faults
 description: A snapshot, a migration there and back, and a host's maintenance, under a light load.
 params:
   block: 4k
+accept: [unwritten-blocks]
 groups:
   vm:
     nodes: [0, 1]

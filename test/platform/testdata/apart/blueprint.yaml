@@ -3,6 +3,7 @@ name: apart
 description: Two groups on three nodes, with both kinds of anti-affinity, two storage classes and many disks.
 params:
   runtime: 30s
+accept: [unwritten-blocks]
 groups:
   db:
     nodes: [0]

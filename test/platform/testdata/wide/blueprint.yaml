@@ -4,6 +4,7 @@ description: The same small VMs on every node.
 params:
   per_node: 1
   disk_size: 1GiB
+accept: [unwritten-blocks]
 groups:
   vm:
     per_node: "${per_node}"

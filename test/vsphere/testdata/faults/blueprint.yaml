@@ -1,6 +1,7 @@
 version: 1
 name: faults
 description: Every action that goes through vCenter, on a group that must move and one that must stay.
+accept: [unwritten-blocks]
 groups:
   mobile:
     nodes: [0]

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/compare"
+	"hcilab/internal/record"
+)
+
+// sides analyses the runs that the arguments of compare name, and says which of a label's it left out.
+// A label stands for the runs of one blueprint: the one that is given, or else the only one that every side has.
+func (l *location) sides(ctx context.Context, args []string, blueprint string) (sides [][]*analysis.Summary, notes []string, err error) {
+	sides = make([][]*analysis.Summary, len(args))
+	labelled, names := make([][]listedRun, len(args)), make([][]string, len(args))
+	for i, arg := range args {
+		label, isLabel := strings.CutPrefix(arg, "label:")
+		if _, statErr := os.Stat(arg); statErr == nil { // a folder's name may hold a comma
+			sides[i], err = l.analyzeAll(ctx, []string{arg})
+		} else if isLabel {
+			labelled[i], err = l.labelled(ctx, label, blueprint)
+		} else {
+			sides[i], err = l.analyzeAll(ctx, strings.Split(arg, ","))
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, run := range sides[i] {
+			names[i] = append(names[i], run.Name)
+		}
+		for _, run := range labelled[i] {
+			names[i] = append(names[i], run.Name)
+		}
+		names[i] = slices.Compact(slices.Sorted(slices.Values(names[i])))
+	}
+	shared := slices.DeleteFunc(slices.Clone(names[0]), func(name string) bool {
+		return slices.ContainsFunc(names, func(side []string) bool { return !slices.Contains(side, name) })
+	})
+	for i, runs := range labelled {
+		if runs == nil {
+			continue
+		}
+		if len(names[i]) > 1 {
+			if len(shared) != 1 {
+				return nil, nil, fmt.Errorf("%s has runs of different blueprints (%s), which are never pooled; choose one with --blueprint", args[i], record.Names(names[i]))
+			}
+			runs = slices.DeleteFunc(runs, func(run listedRun) bool { return run.Name != shared[0] })
+			notes = append(notes, fmt.Sprintf("%s has runs of other blueprints too; only those of %s count.", args[i], shared[0]))
+		}
+		var addresses []string
+		for _, run := range runs {
+			addresses = append(addresses, run.Address)
+		}
+		if sides[i], err = l.analyzeAll(ctx, addresses); err != nil {
+			return nil, nil, err
+		}
+	}
+	if labelled[0] != nil {
+		usable, leftOut := compare.Usable(sides[0], sides[1:])
+		sides[0], notes = usable, append(notes, leftOut...)
+	}
+	return sides, notes, nil
+}
+
+func (l *location) analyzeAll(ctx context.Context, names []string) (all []*analysis.Summary, err error) {
+	for _, name := range names {
+		run, err := l.open(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		summary, err := analyze(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, summary)
+	}
+	return all, nil
+}
+
+// labelled lists the complete runs with a label, of any blueprint if that is empty.
+func (l *location) labelled(ctx context.Context, label, blueprint string) ([]listedRun, error) {
+	shelf, err := l.Open()
+	if err != nil {
+		return nil, err
+	}
+	runs, err := listRuns(ctx, shelf, runFilter{labels: []string{label}, name: blueprint, status: record.Complete})
+	if err == nil && len(runs) == 0 {
+		if blueprint != "" {
+			blueprint = " of " + blueprint
+		}
+		err = fmt.Errorf("%s has no complete run%s with the label %s; `hcilab runs` shows the labels", shelf.Address, blueprint, label)
+	}
+	return runs, err
+}
