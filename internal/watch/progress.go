@@ -80,7 +80,8 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 		}
 		waiting = waiting || beat.State == record.Waiting || beat.State == record.Done
 	}
-	step, begun := p.Steps[index], index < s.Started
+	// After an outage a start is set well ahead.
+	step, begun := p.Steps[index], index < s.Started && !now.Before(start)
 	g.Step, g.StepName = index+1, step.Name()
 	if s.Settled {
 		g.Stage = Ended

@@ -49,6 +49,9 @@ func TestProgressInWords(t *testing.T) {
 		"step 2/3 mixed: preparing; waiting for vms-2; at least 1m30s to go": {
 			1, 99, []record.Heartbeat{{Step: 1, State: record.Waiting}, {Step: 1, State: record.Waiting}, {Step: 1, State: record.Preparing}}, "",
 		},
+		"step 2/3 mixed: preparing; 3 of 3 VMs working; at least 1m30s to go": {
+			2, -40, []record.Heartbeat{{Step: 1, State: record.Working}, {Step: 1, State: record.Working}, {Step: 1, State: record.Working}}, "",
+		},
 		"step 2/3 mixed: warming up, 55s left; 4,500 IOPS, 18 MB/s, 3 of 3 VMs working; at least 1m25s to go": {
 			2, 5, []record.Heartbeat{working, working, working}, "",
 		},
