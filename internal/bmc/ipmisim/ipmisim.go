@@ -3,6 +3,7 @@ package ipmisim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -98,10 +99,16 @@ func StartWith(t testing.TB, o Options) *Sim {
 		check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o700))
 	}
 	check(free.Close())
-	cmd := exec.CommandContext(t.Context(), "ipmi_sim", "-n", "-c", "lan.conf", "-f", "commands", "-s", s.dir)
+	// It outlives the test's context, so that later cleanups can still log out.
+	running, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	cmd := exec.CommandContext(running, "ipmi_sim", "-n", "-c", "lan.conf", "-f", "commands", "-s", s.dir)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, t.Output(), t.Output()
 	check(cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
+	t.Cleanup(func() {
+		stop()
+		_ = cmd.Wait() // it was killed
+	})
 
 	conn, err := net.Dial("udp", s.Address)
 	check(err)
