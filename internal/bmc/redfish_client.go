@@ -49,17 +49,17 @@ func newTransport(insecure bool, book *platform.AddressBook) *http.Transport {
 func (c redfishClient) get(ctx context.Context, link string) (resource, error) {
 	var peer atomic.Value
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { peer.Store(info.Conn.RemoteAddr().String()) }})
-	reply, body, err := c.do(ctx, http.MethodGet, link, "", "")
+	reply, err := c.do(ctx, http.MethodGet, link, "", "")
 	if err != nil {
 		return resource{}, err
 	}
 	var object map[string]any
-	if json.Unmarshal(body, &object) != nil {
+	if json.Unmarshal(reply.body, &object) != nil {
 		return resource{}, fmt.Errorf("its answer to GET %q is not Redfish's JSON; check that the address is a BMC's, and that Redfish is enabled", link)
 	}
-	r := resource{value: object, path: link, etag: reply.Header.Get("ETag")}
+	r := resource{value: object, path: link, etag: reply.etag}
 	r.from, _ = netip.ParseAddr(c.host) // a name gives no address
-	if proxy, _ := c.transport.Proxy(reply.Request); proxy == nil {
+	if proxy, _ := c.transport.Proxy(reply.request); proxy == nil {
 		at, _ := netip.ParseAddrPort(fmt.Sprint(peer.Load()))
 		r.from = at.Addr()
 	}
@@ -79,19 +79,26 @@ func (c redfishClient) getIfThere(ctx context.Context, link string) (resource, e
 }
 
 func (c redfishClient) post(ctx context.Context, link, body, etag string) error {
-	_, _, err := c.do(ctx, http.MethodPost, link, body, etag)
+	_, err := c.do(ctx, http.MethodPost, link, body, etag)
 	return err
 }
 
-func (c redfishClient) do(ctx context.Context, method, link, body, etag string) (*http.Response, []byte, error) {
+// answer is a reply that says success, read to its end.
+type answer struct {
+	request *http.Request
+	etag    string
+	body    []byte
+}
+
+func (c redfishClient) do(ctx context.Context, method, link, body, etag string) (*answer, error) {
 	linked, err := url.Parse(link)
 	if err != nil {
-		return nil, nil, fmt.Errorf("it gives the link %q, which is not valid; update its firmware, or use ipmi", link)
+		return nil, fmt.Errorf("it gives the link %q, which is not valid; update its firmware, or use ipmi", link)
 	}
 	target := url.URL{Scheme: "https", Host: strings.TrimSuffix(c.String(), ":443"), Path: linked.Path, RawPath: linked.RawPath, RawQuery: linked.RawQuery}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), strings.NewReader(body))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if c.username != "" {
 		request.SetBasicAuth(c.username, c.password)
@@ -108,22 +115,22 @@ func (c redfishClient) do(ctx context.Context, method, link, body, etag string) 
 	}
 	reply, err := (&http.Client{Transport: c.transport, CheckRedirect: sameRequest}).Do(request)
 	if err != nil {
-		return nil, nil, c.explain(err)
+		return nil, c.explain(err)
 	}
 	defer reply.Body.Close() //nolint:errcheck // it is only read
 	text, err := io.ReadAll(io.LimitReader(reply.Body, largestReply))
 	switch {
 	case reply.StatusCode/100 == 2:
-		return reply, text, err
+		return &answer{reply.Request, reply.Header.Get("ETag"), text}, err
 	case reply.StatusCode == http.StatusUnauthorized:
-		return nil, nil, fmt.Errorf("%w (HTTP 401%s)", errRefused, reason(text))
+		return nil, fmt.Errorf("%w (HTTP 401%s)", errRefused, reason(text))
 	}
 	err = &statusError{reply.StatusCode, method + " " + target.EscapedPath(), reason(text)}
 	if reply.StatusCode == http.StatusForbidden && method == http.MethodGet {
 		// Every role may read, so this is about the account.
 		err = fmt.Errorf("%w (%w)", errRefused, err)
 	}
-	return nil, nil, err
+	return nil, err
 }
 
 // sameRequest follows no redirect to another host, nor one that would turn a reset into a GET, which succeeds.
