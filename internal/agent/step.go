@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -111,6 +112,10 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 func (a *agent) perform(ctx context.Context, start time.Time, started time.Duration, loads []*load) error {
 	s := a.Plan.Steps[a.state.Step]
 	a.Log.Printf("step %d of %d: %s", a.state.Step+1, len(a.Plan.Steps), s.Name())
+	// After a reboot the time down is the result. Without one, there would be nothing to show for the step.
+	if late := a.Store.Now().Sub(start); started == 0 && len(loads) > 0 && s.DurationS > 0 && late >= s.Length() {
+		return fmt.Errorf("it learnt of the step's start %s late, when the step was over; look for a store that is slow or out of reach, and run again", late.Round(time.Second))
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	acted := make(chan error, 1)

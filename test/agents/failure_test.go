@@ -68,6 +68,17 @@ func TestIOErrorInOneJobEndsTheWholeFleetsStep(t *testing.T) {
 	}
 }
 
+func TestAStartThatComesAfterTheStepFailsTheRun(t *testing.T) {
+	t.Parallel()
+	lab := testenv.NewLab(t, testenv.Plan(1, map[string]string{"mixed.fio": mixed}, testenv.FioStep("short", "mixed.fio", 1, 20)))
+	late := record.Start{At: lab.Run.Store.Now().Add(-25 * time.Second)}
+	if err := store.PutJSON(t.Context(), lab.Run.Store, record.StartKey(0), late); err != nil {
+		t.Fatal(err)
+	}
+	lab.Start()
+	requireFailure(t, lab, "vm-0", "when the step was over")
+}
+
 func TestVMThatNeverArrivesIsNamed(t *testing.T) {
 	t.Parallel()
 	for absent, present := range map[string]string{"vm-0": "vm-1", "vm-1": "vm-0"} {

@@ -26,7 +26,7 @@ var needOnlyResults = []string{"docs/cli.md", "docs/comparing.md", "docs/finding
 // recorded is a real run of the smoke blueprint.
 var recorded = store.Dir(lab.Root("internal", "report", "testdata", "format-1"))
 
-// storeRun makes up a run with three repeats, which a verdict needs.
+// storeRun makes up a run with three repeats.
 func storeRun(t *testing.T, id, role string, to ...store.Store) {
 	smoke, err := record.Open(t.Context(), recorded)
 	require.NoError(t, err)
