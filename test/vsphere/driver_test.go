@@ -27,11 +27,17 @@ type bench struct {
 	hosts  []*object.HostSystem
 }
 
+// newBench also gives this process the login, for drivers.
 func newBench(t *testing.T) *bench {
-	b := &bench{Server: vcsim.Start(t, 3), t: t, vms: map[string]*object.VirtualMachine{}}
+	b := startBench(t)
 	for name, value := range b.Env {
 		t.Setenv(name, value)
 	}
+	return b
+}
+
+func startBench(t *testing.T) *bench {
+	b := &bench{Server: vcsim.Start(t, 3), t: t, vms: map[string]*object.VirtualMachine{}}
 	cluster, err := b.Finder.ClusterComputeResource(t.Context(), vcsim.Cluster)
 	require.NoError(t, err)
 	b.config = hypervisor.Config{Kind: "vsphere", VMs: map[string]string{}, Settings: map[string]string{"cluster": cluster.Reference().Value}}
