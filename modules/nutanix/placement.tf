@@ -26,6 +26,24 @@ resource "nutanix_vm_host_affinity_policy_v2" "pin" {
   vm_categories   = [nutanix_category_v2.pin[each.key].id]
   host_categories = lookup(local.host_categories, each.key, [])
 
+  # Prism Central makes or deletes as few as two policies a second, and the provider gives up on
+  # one after 12 s. That is time for Terraform's ten at once, if no others take their turns. So where
+  # there are many, each keeps the next waiting. A destroy cannot count them, and goes by the name.
+  provisioner "local-exec" {
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sleep"]
+    command     = length(local.pinned_nodes) > 10 ? "10" : "0"
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sleep"]
+    command     = length(regexall("-node-[0-3]$", self.name)) > 0 ? "0" : "10"
+  }
+
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
   }

@@ -80,6 +80,7 @@ func TestFortyVMsUnderARateLimit(t *testing.T) {
 	e.Parallelism = 10 // Terraform's default, which must stay within the smallest Prism Central's limit
 	if s.fake != nil {
 		s.fake.Limit(30)
+		s.fake.LimitOperations()
 	}
 	out := e.apply(t)
 	p := e.check(t, out)
@@ -90,6 +91,21 @@ func TestFortyVMsUnderARateLimit(t *testing.T) {
 		require.Len(t, out.VMs, 40)
 		require.Positive(t, s.fake.Throttled())
 	}
+}
+
+// Prism Central takes as few as two policies a second, and the provider tries each request six times.
+func TestManyPoliciesUnderTheirLimit(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t, 24)
+	before := s.inventory(t)
+	s.fake.LimitOperations()
+	e := s.experiment(t, "stamp", vars{"blueprint": faultsBlueprint, "wait": true, "hcilab": "true", "allow_node_actions": true})
+	e.Parallelism = 10
+	e.apply(t)
+	require.Len(t, names(t, s, pinsPath), 24)
+	terraform.Destroy(t, e.Options)
+	require.Equal(t, before, s.inventory(t))
+	require.Positive(t, s.fake.Throttled())
 }
 
 // A list's default page has 50.
