@@ -19,11 +19,7 @@ func (v *vmLoad) evidence(own streams, samples []record.Sample, events []record.
 		Rate: orZero(rate), BytesPerS: orZero(f.BytesPerS), MeanMs: orZero(f.Latency.Mean),
 		MemoryBytes: facts.MemoryBytes, Kernel: kernel(samples, measured), Stall: v.stall(events), LateMs: v.lateMs,
 	}
-	var final uint64
-	for _, total := range v.outcome.Totals {
-		final += total.Errors
-	}
-	e.Errors = max(v.errors, final)
+	e.Errors = v.errors + v.untimedErrors()
 	if v.result != nil {
 		e.Contents, e.ClockUncertaintyMs = v.result.Contents, v.result.Clock.UncertaintyMs
 	}

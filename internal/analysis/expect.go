@@ -122,6 +122,7 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 		}
 	}
 	f := t.figures(seconds)
+	f.Errors += v.untimedErrors()
 	// Coarse buckets cover the whole measured time, and can judge no part of it.
 	if all := some.sum(); all.coarse() && e.FromS == 0 && e.ToS == 0 {
 		whole := all.figures(0)

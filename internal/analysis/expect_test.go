@@ -62,6 +62,15 @@ func TestBoundsOnMetricsAndDirectionsAreHeldAgainstEachVM(t *testing.T) {
 	}
 }
 
+func TestErrorsThatOnlyTheTotalsCountAreErrors(t *testing.T) {
+	step := sim.Step("s", 2, 0, 10)
+	step.Run[0].Expect = []plan.Expect{{Metric: "errors", Max: new(0.0)}}
+	s := analyze(t, sim.Plan(2, 1, step), func(g *sim.Guest) { g.Work().Totals = []record.Total{{Errors: 9}} })
+	if e := s.Expectations[0]; e.Verdict != analysis.Missed || *e.Worst != 9 || s.Results[0].Errors != 18 {
+		t.Errorf("%s (%s), with %d errors in the row", e.Verdict, e.Detail, s.Results[0].Errors)
+	}
+}
+
 func TestRandomArrivalsAreNoShortfall(t *testing.T) {
 	const poisson = "[job]\nrate_iops=50\nrate_process=poisson\n"
 	for _, c := range []struct {

@@ -183,6 +183,9 @@ func (v *vmLoad) finish(samples []record.Sample, events []record.Event, facts re
 	for key, t := range own {
 		t.seen[kindOf(key.direction)] = true
 	}
+	if keys := sortedStreams(own); len(keys) > 0 {
+		own[keys[0]].errors += v.untimedErrors()
+	}
 	if v.member.boots <= 1 { // a killed tool leaves no final figures
 		v.addBuckets(own)
 	}
@@ -191,6 +194,15 @@ func (v *vmLoad) finish(samples []record.Sample, events []record.Event, facts re
 		v.metrics[name] = &metricSum{n: 1, sum: x, min: x, max: x}
 	}
 	l.addVM(v, own, v.evidence(own, samples, events, facts))
+}
+
+// untimedErrors are those that only the tool's final figures count. No window can rule them out.
+func (v *vmLoad) untimedErrors() uint64 {
+	var final uint64
+	for _, total := range v.outcome.Totals {
+		final += total.Errors
+	}
+	return final - min(v.errors, final)
 }
 
 // idleDirection gives the kind of a tool's rate, so that no work at all reads as zero.

@@ -15,6 +15,7 @@ import (
 	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/report"
 	"hcilab/internal/store"
 )
 
@@ -50,8 +51,9 @@ func shelve(t *testing.T, shelf string, p *plan.Plan, change func(*sim.Guest)) s
 	others, err := os.ReadDir(shelf)
 	succeeds(t, err)
 	p.RunID = fmt.Sprintf("%s-20260101-12%04d-%08d", p.Name, len(others), len(others))
-	run, _ := sim.Run(t, p, change)
+	run, status := sim.Run(t, p, change)
 	sim.Finish(t, run)
+	succeeds(t, report.Publish(t.Context(), run, status))
 	sim.Put(t, run, record.PublishedKey, struct{}{})
 	objects, err := run.Store.List(t.Context(), "")
 	succeeds(t, err)
