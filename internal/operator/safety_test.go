@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/bmc"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -244,6 +246,29 @@ func TestAJournalOfFormatOneIsRestored(t *testing.T) {
 		must(0, e.newProcess().restore(t.Context(), false))
 		e.wantWhole(true)
 	})
+}
+
+func TestARefusedLoginIsTriedOnceForACutAndThriceForTheWayBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newExperiment(t, oneCut()...)
+		e.noLogin = span{time.Second, forever}
+		e.run()
+		wantEvents(t, e.told("refused"), "0040 refused")
+	})
+	for until, want := range map[time.Duration][]string{
+		time.Minute: {"0000 refused", "0090 a is on"},
+		forever:     {"0000 refused", "0090 refused", "0180 refused"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			e := newExperiment(t)
+			must(0, os.CopyFS(filepath.Join(e.results, JournalFolder), os.DirFS("testdata/journal-1")))
+			e.nodes["a"].off, e.noLogin = true, span{0, until}
+			if err := e.newProcess().restore(t.Context(), true); errors.Is(err, bmc.ErrLogin) != (until == forever) {
+				t.Errorf("restore gave %v", err)
+			}
+			wantEvents(t, e.events, want...)
+		})
+	}
 }
 
 func TestNameserversAreReadFromEachFile(t *testing.T) {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"hcilab/internal/bmc"
 	"hcilab/internal/platform"
 	"hcilab/internal/store"
 )
@@ -37,6 +39,9 @@ type site struct {
 	// driver is nil if it could not be made, and broken then says why. BMCs work without it.
 	driver platform.Driver
 	broken error
+
+	mu   sync.Mutex
+	bmcs map[string]platform.Switch
 }
 
 // newSite makes one that reaches each name in known at those addresses, and not through DNS.
@@ -46,11 +51,11 @@ func newSite(config platform.Config, known map[string][]netip.Addr, newDriver Ne
 	}
 	config.Book = &platform.AddressBook{Resolve: net.resolve}
 	config.Book.Add(known)
-	driver, err := newDriver(config)
-	if err != nil {
-		return &site{config: config, net: net, broken: err}
+	s := &site{config: config, net: net, bmcs: map[string]platform.Switch{}}
+	if s.driver, s.broken = newDriver(config); s.broken != nil {
+		s.driver = nil
 	}
-	return &site{config: config, net: net, driver: driver}
+	return s
 }
 
 func (s *site) close() {
@@ -110,7 +115,7 @@ func persistFor(ctx context.Context, patience time.Duration, try func(context.Co
 	var last error
 	for began := time.Now(); ; {
 		err := try(ctx)
-		if err == nil || errors.Is(err, platform.ErrUnsupported) || errors.As(err, &hopeless{}) {
+		if err == nil || errors.Is(err, platform.ErrUnsupported) || errors.Is(err, bmc.ErrLogin) || errors.As(err, &hopeless{}) {
 			return err
 		}
 		if last == nil || ctx.Err() == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"hcilab/internal/bmc"
 	"hcilab/internal/platform"
 	"hcilab/internal/store"
 )
@@ -16,6 +17,9 @@ const (
 	watchEvery = 500 * time.Millisecond
 	// askAgainAfter is when a node that is still off is asked again. Some BMCs drop a request that closely follows a cut.
 	askAgainAfter = 20 * time.Second
+	// A node may be waiting for its power, and a restarting BMC refuses good logins. More tries might lock the account.
+	loginTries = 3
+	loginPause = 90 * time.Second
 )
 
 // armer is as much of a Switch as a platform's own power has too.
@@ -34,8 +38,24 @@ func (s *site) nodeSwitch(node string) (armer, error) {
 	return nil, errors.Join(s.broken, fmt.Errorf("nothing can switch the power of %s; add it to bmcs", node))
 }
 
+// bmc keeps one Switch for each node, since that remembers a refused login.
 func (s *site) bmc(node string) (platform.Switch, error) {
-	return s.net.openBMC(s.config.BMCs[node], s.config.Book)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bmcs[node] == nil {
+		opened, err := s.net.openBMC(s.config.BMCs[node], s.config.Book)
+		if err != nil {
+			return nil, err
+		}
+		s.bmcs[node] = opened
+	}
+	return s.bmcs[node], nil
+}
+
+func (s *site) forgetBMC(node string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.bmcs, node)
 }
 
 func (s *site) hasBMC(node string) bool {
@@ -93,10 +113,19 @@ func (s *site) powerOn(ctx context.Context, node string, unsure, requested bool)
 		}
 		return time.Now(), err
 	}
-	power, err := s.bmc(node)
-	if err != nil {
-		return seen, err
+	for try := 1; ; try++ {
+		power, err := s.bmc(node)
+		if err == nil {
+			seen, err = switchOn(ctx, power, unsure, requested)
+		}
+		if !errors.Is(err, bmc.ErrLogin) || try == loginTries || store.Sleep(ctx, loginPause) != nil {
+			return seen, err
+		}
+		s.forgetBMC(node)
 	}
+}
+
+func switchOn(ctx context.Context, power platform.Switch, unsure, requested bool) (seen time.Time, err error) {
 	safe, again := time.Now(), time.Now()
 	if unsure {
 		safe = safe.Add(lateLimit)
@@ -109,6 +138,8 @@ func (s *site) powerOn(ctx context.Context, node string, unsure, requested bool)
 		asked, pause := time.Now(), watchEvery
 		state, err := power.State(ctx)
 		switch {
+		case errors.Is(err, bmc.ErrLogin):
+			return seen, err
 		case err != nil:
 			pause = lookEvery
 		case state == platform.PowerOn && !asked.Before(safe):

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"hcilab/internal/bmc"
 	"hcilab/internal/platform"
 )
 
@@ -61,6 +62,8 @@ type world struct {
 	wiring map[string]string
 	// The manager or DNS is gone, data is degraded by a dead disk, and node d is down, each for a reason of its own.
 	noManager, noDNS, deadDisk, deadNode span
+	// noLogin is when the BMCs refuse the password.
+	noLogin span
 
 	nodes   map[string]*host
 	rebuilt time.Time
@@ -317,6 +320,10 @@ type controller struct {
 func (c controller) ask(ctx context.Context, kind string, do func(node string)) error {
 	return c.exchange(ctx, c.book, c.name, kind, func() error {
 		node := c.name[:1]
+		if c.within(c.noLogin) {
+			c.log("refused")
+			return bmc.ErrLogin
+		}
 		if other, miswired := c.wiring[node]; miswired {
 			node = other
 		}
