@@ -153,7 +153,9 @@ func TestWaitUndoesDRSsPlacementBeforeTheFirstStep(t *testing.T) {
 	out, code := b.hcilabWait(l)
 	require.Zero(t, code, out)
 	b.requirePlanned()
-	b.changeDisk("vm-2", func(file *types.VirtualDiskFlatVer2BackingInfo) { require.Contains(t, file.FileName, vcsim.OtherDatastore) })
+	b.changeDisk("vm-2", func(file *types.VirtualDiskFlatVer2BackingInfo) {
+		require.Contains(t, file.FileName, vcsim.OtherDatastore)
+	})
 	start, err := store.GetJSON[record.Start](t.Context(), l.Run.Store, record.StartKey(0))
 	require.NoError(t, err)
 	var vm mo.VirtualMachine
