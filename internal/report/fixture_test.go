@@ -17,7 +17,7 @@ import (
 // version must open it, so it is never changed or made again.
 const format1 = "testdata/format-1"
 
-func TestARunOfFormat1StillGivesItsFigures(t *testing.T) {
+func format1Summary(t *testing.T) *analysis.Summary {
 	run, err := record.Open(t.Context(), store.Dir(format1))
 	if err != nil {
 		t.Fatal(err)
@@ -26,7 +26,11 @@ func TestARunOfFormat1StillGivesItsFigures(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := analyzer(t)(run, status)
+	return analyzer(t)(run, status)
+}
+
+func TestARunOfFormat1StillGivesItsFigures(t *testing.T) {
+	s := format1Summary(t)
 	if s.Status != record.Complete || !s.Passed() || !s.EmulatedCPU || s.Findings[0].ID != findings.EmulatedCPU || len(s.Manifests) != 1 || len(s.Results) != 4 {
 		t.Fatalf("%s", written(t, formats["table"], s))
 	}

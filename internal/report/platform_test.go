@@ -6,19 +6,10 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/report"
-	"hcilab/internal/store"
 )
 
 func TestTheReportGivesHATheManagerAndTheRealDiskFormat(t *testing.T) {
-	run, err := record.Open(t.Context(), store.Dir(format1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	status, err := run.Status(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := analyzer(t)(run, status)
+	s := format1Summary(t)
 	s.Platform.Settings = map[string]string{"disk_provisioning": "eager"}
 	want := func(texts ...string) {
 		t.Helper()
