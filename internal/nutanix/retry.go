@@ -42,7 +42,7 @@ func (c *Client) send(via *http.Client, request *retryablehttp.Request) (*http.R
 				status, err = response.StatusCode, buffer(response)
 			}
 			if broken = err; ctx.Err() != nil {
-				return false, nil
+				return false, ctx.Err()
 			}
 			if status == http.StatusTooManyRequests {
 				return true, nil

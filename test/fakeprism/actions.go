@@ -57,7 +57,6 @@ func (s *Server) clusterRoutes() map[string]handler {
 
 		"GET " + clustersPath + "/clusters/{id}":                 s.getCluster,
 		"GET " + clustersPath + "/clusters/{cluster}/hosts/{id}": s.getHost,
-		"GET " + clustersPath + "/clusters/{id}/cvms":            s.listControllers,
 		"GET " + stats + "/clusters/{cluster}/hosts/{id}":        s.hostStats,
 		"GET " + stats + "/storage-containers/{id}":              s.containerStats,
 

@@ -80,7 +80,7 @@ func (*Server) getHA(*http.Request, *clusterconfig.Cluster, []*host) (any, error
 	return object{"failover_enabled": true, "num_host_failures_to_tolerate": 0, "reservation_type": "NoReservations", "ha_state": "BestEffort"}, nil
 }
 
-// controllerID is not the id that the v4 API has for a controller VM.
+// controllerID is how the v1 API names a VM.
 func (h *host) controllerID() string { return *h.Cluster.Uuid + "::" + h.controller }
 
 func (*Server) listControllersV1(r *http.Request, _ *clusterconfig.Cluster, hosts []*host) (any, error) {

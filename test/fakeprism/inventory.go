@@ -195,15 +195,3 @@ func (s *Server) getHost(r *http.Request) (reply, error) {
 	}
 	return found(h.view(), etag(r.PathValue("id"), 0)), nil
 }
-
-func (s *Server) listControllers(r *http.Request) (reply, error) {
-	var controllers []*clusterconfig.Cvm
-	for _, h := range s.hosts {
-		if *h.Cluster.Uuid == r.PathValue("id") {
-			cvm := clusterconfig.NewCvm()
-			cvm.ExtId, cvm.NodeExtId, cvm.ClusterExtId = &h.controller, h.ExtId, h.Cluster.Uuid
-			controllers = append(controllers, cvm)
-		}
-	}
-	return list(r, controllers)
-}
