@@ -203,10 +203,9 @@ func (steady) Close() error                         { return nil }
 func (s steady) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
 	for range s.spec.Duration / time.Second {
 		from := rec.Ms(time.Now())
-		if store.Sleep(ctx, time.Second) != nil {
-			break
+		if store.Sleep(ctx, time.Second) == nil {
+			rec.Record(record.Line{Interval: &record.Interval{Direction: record.Read, StartMs: from, EndMs: rec.Ms(time.Now()), Ops: 1}})
 		}
-		rec.Record(record.Line{Interval: &record.Interval{Direction: record.Read, StartMs: from, EndMs: rec.Ms(time.Now()), Ops: 1}})
 	}
 	return record.Outcome{}, nil
 }
