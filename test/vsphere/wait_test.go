@@ -138,10 +138,10 @@ func TestFaultsThroughApply(t *testing.T) {
 	require.Equal(t, []string{s.Nodes[1]}, terraform.OutputList(t, e.Options, "affected_nodes"))
 	run := fetched(t, outputs)
 
-	// The mobile VM went to node 1, and maintenance sent it to the empty node 0 and back.
+	// The mobile VM went to node 1, maintenance sent it to the empty node 0 and back, and then it went home.
 	vms, _ := s.fleet(t, outputs)
 	require.Subset(t, s.taskCounts(t), map[string]int{
-		"VirtualMachine.createSnapshotEx": 1, "VirtualMachine.relocateVm": 3, "VirtualMachine.powerOff": 1,
+		"VirtualMachine.createSnapshotEx": 1, "VirtualMachine.relocateVm": 4, "VirtualMachine.powerOff": 1,
 		"HostSystem.enterMaintenanceMode": 1, "HostSystem.exitMaintenanceMode": 1,
 	})
 	require.FileExists(t, mark)
@@ -159,7 +159,7 @@ func TestFaultsThroughApply(t *testing.T) {
 		require.Equal(t, s.Nodes[2], placement.Nodes["pinned-0"])
 		visited = append(visited, placement.Nodes["mobile-0"])
 	}
-	require.Equal(t, []string{s.Nodes[0], s.Nodes[1], s.Nodes[0], s.Nodes[1]}, slices.Compact(visited))
+	require.Equal(t, []string{s.Nodes[0], s.Nodes[1], s.Nodes[0], s.Nodes[1], s.Nodes[0]}, slices.Compact(visited))
 	facts, err := store.GetJSON[record.PlatformFacts](t.Context(), run.Store, record.PlatformFactsKey)
 	require.NoError(t, err)
 	require.Len(t, facts.Nodes, 3)

@@ -27,4 +27,5 @@ phases:
       - {name: mark, do: hook, hook: mark, after: enter}
       - {name: exit, do: node_exit_maintenance, nodes: [1], after: mark, wait_for: cluster_ready}
       - {name: cut, do: vm_power_off, group: pinned, after: exit}
-      - {name: restore, do: vm_power_on, group: pinned, after: cut}
+      - {name: home, do: vm_migrate, group: mobile, to: 0, after: cut}
+      - {name: restore, do: vm_power_on, group: pinned, after: home}
