@@ -113,8 +113,12 @@ func TestACriticalFindingFailsEveryCommandUnlessItIsAccepted(t *testing.T) {
 	p.Accept = []string{findings.UnwrittenBlocks}
 	verdicts(t, ExitFailed, good, shelve(t, shelf, p, nineInTenFail))
 	p.Accept = []string{findings.IOErrors}
-	_, junit = verdicts(t, ExitOK, good, shelve(t, shelf, p, nineInTenFail))
+	accepting := shelve(t, shelf, p, nineInTenFail)
+	_, junit = verdicts(t, ExitOK, bad, accepting)
 	says(t, junit, "accepted Operations failed")
+	// The errors are still a figure, which may not get worse.
+	_, message = exits(t, ExitFailed, "compare", good, accepting, "--fail-on-regression", "5")
+	says(t, message, "errors of s/load on B (from 0 to 18,000)")
 }
 
 func TestALoadThatLostItsTimeNeverPasses(t *testing.T) {

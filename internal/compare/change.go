@@ -91,8 +91,10 @@ func newChange(subject Subject, side string, baseline, other *sampler) (Change, 
 		c.gaps, c.figure.Better = x.count < other.repeats[subject.Result], cmp.Or(x.figure.Better, c.figure.Better)
 	}
 	zero := func(x *float64) bool { return x == nil || *x == 0 }
+	// No errors and no stall on either side are not worth a line. No work is.
+	idle := c.figure.IsRate() && c.Value != nil
 	switch {
-	case baseline.asked == nil && (!some.usual || (zero(c.Baseline) && zero(c.Value) && !(c.figure.IsRate() && c.Value != nil))):
+	case baseline.asked == nil && (!some.usual || (zero(c.Baseline) && zero(c.Value) && !idle)):
 		return c, false
 	case c.base == nil:
 		c.Reason = New

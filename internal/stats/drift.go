@@ -107,7 +107,7 @@ func ChanceOf(baseline, other Runs, assumedDrift, alpha float64) Chance {
 		variance := drift*(1/n+1/m) + noise
 		quantile := distuv.UnitNormal.Quantile(1 - alpha)
 		// Only the repeats' part is estimated. These are Satterthwaite's degrees of freedom.
-		if df := withinDF * math.Pow(variance/noise, 2); df > 0 && df < 1e4 {
+		if df := withinDF * variance * variance / (noise * noise); df > 0 && df < 1e4 {
 			quantile = critical(2*alpha, df)
 		}
 		return Chance{Reach: quantile * math.Sqrt(variance), Drift: math.Sqrt(drift), Assumed: true}
