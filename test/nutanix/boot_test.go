@@ -1,8 +1,10 @@
 package nutanix
 
 import (
+	"bytes"
 	"net/netip"
 	"os"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"hcilab/test/platform"
 )
 
+// A whole run: apply waits while the golden image boots from what the provider sent, and leaves a report.
 func TestWhatPrismReceivedBoots(t *testing.T) {
 	t.Parallel()
 	const static = "10.0.2.77"
@@ -35,19 +38,33 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			}
 			t.Parallel()
 			s := fakeSite(t, 1)
-			e := s.experiment(t, "stamp", vars{"addresses": c.addresses})
+			before := s.inventory(t)
+			e := s.experiment(t, "stamp", vars{"addresses": c.addresses, "blueprint": editedBlueprint(t, "stamp.fio", noise(60000))})
+			// The guest's only way out leads to the store, which also answers what is meant for a proxy.
 			bucket := testenv.Store(t)
-			inGuest := bucket
-			inGuest.Endpoint = local.GuestEndpoint
-			e.set(t, vars{"store": inGuest})
-			out := e.apply(t)
-			p := e.check(t, out)
+			bucket.Proxy = local.GuestEndpoint
+			e.set(t, vars{"store": bucket, "wait": true, "hcilab": lab.Hcilab(t)})
+			bucket.Proxy = ""
+			quiet := platform.LeakCheck{T: t, Options: e.Options, Secret: bucket.SecretKey}
+			quiet.Plan()
 
-			received, _ := s.fake.Received(out.VMs["vm-0"].Name)
+			apply := e.startApply(t)
+			received := s.awaitVM(t, apply)
+			require.Greater(t, len(received.UserData), 100_000*3/4, "near Prism's limit, in base64")
 			machine := likeAHV(t, received)
 			machine.Relay = &local.Relay{Endpoint: bucket.Endpoint}
 			machine.ExtraArgs = []string{"-rtc", "base=" + time.Now().Add(time.Hour).UTC().Format("2006-01-02T15:04:05")}
 			guest := lab.Boot(t, machine)
+			guest.Await(t, "the apply", apply.ended)
+			platform.RequireNoSecret(t, "terraform apply", apply.output.String(), bucket.SecretKey)
+			require.NoError(t, apply.err, apply.output.String())
+
+			out := platform.ReadOutputs(t, e.Options)
+			p := e.check(t, out)
+			report, err := os.ReadFile(*out.Report)
+			require.NoError(t, err)
+			require.Contains(t, string(report), out.RunID)
+			require.Contains(t, string(report), "AOS 7.5", "hcilab asked Prism while it waited")
 			s3, err := store.NewS3(bucket)
 			require.NoError(t, err)
 			run, status := guest.AwaitReport(t, s3, out.RunID)
@@ -62,8 +79,64 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, attempts, 1)
 			require.InEpsilon(t, -time.Hour.Milliseconds(), attempts[0].Result.Clock.OffsetMs, 0.2, "the guest's clock is an hour ahead")
+
+			quiet.Inspect()
+			require.Contains(t, quiet.Plan(), "No changes.")
+			e.set(t, vars{"run_label": "again"})
+			require.Contains(t, quiet.Plan(), "will be replaced")
+			quiet.Destroy()
+			require.Equal(t, before, s.inventory(t))
 		})
 	}
+}
+
+// applying is an apply that runs beside the test. Its output and error are whole once it has ended.
+type applying struct {
+	output bytes.Buffer
+	err    error
+	done   chan struct{}
+}
+
+func (a *applying) ended() bool {
+	select {
+	case <-a.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// startApply interrupts the apply if the test ends first.
+func (e *experiment) startApply(t *testing.T) *applying {
+	t.Helper()
+	a := &applying{done: make(chan struct{})}
+	cmd := exec.CommandContext(t.Context(), e.TerraformBinary, "apply", "-no-color", "-input=false", "-auto-approve")
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = e.TerraformDir, &a.output, &a.output, os.Environ()
+	for name, value := range e.EnvVars {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, time.Minute
+	require.NoError(t, cmd.Start())
+	go func() {
+		a.err = cmd.Wait()
+		close(a.done)
+	}()
+	t.Cleanup(func() { <-a.done })
+	return a
+}
+
+// awaitVM gives the first VM that an apply powers on.
+func (s *site) awaitVM(t *testing.T, apply *applying) fakeprism.Received {
+	t.Helper()
+	for ; !apply.ended(); time.Sleep(time.Second) {
+		for _, vm := range all[config.Vm](t, s, vmsPath) {
+			if received, _ := s.fake.Received(*vm.Name); *vm.PowerState == config.POWERSTATE_ON {
+				return received
+			}
+		}
+	}
+	t.Fatalf("the apply ended with no VM running: %v\n%s", apply.err, &apply.output)
+	return fakeprism.Received{}
 }
 
 // likeAHV is the VM that was asked for: one virtio-scsi controller with each
