@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -116,12 +117,12 @@ func (o *Operator) exitMaintenance(ctx context.Context, nodes []string) error {
 		return err
 	}
 	maps.DeleteFunc(known.Home, func(_, node string) bool { return !slices.Contains(nodes, node) })
-	return bringHome(ctx, o.journal, o.site, known.Home)
+	return bringHome(ctx, o.journal, o.site, known.Home, movePatience)
 }
 
 // bringHome moves VMs to their nodes, which settles what a maintenance owed them.
-func bringHome(ctx context.Context, j *journal, s *site, home map[string]string) error {
-	done, err := each(ctx, slices.Sorted(maps.Keys(home)), func(ctx context.Context, vm string) error { return s.moveTo(ctx, vm, home[vm]) })
+func bringHome(ctx context.Context, j *journal, s *site, home map[string]string, patience time.Duration) error {
+	done, err := each(ctx, slices.Sorted(maps.Keys(home)), func(ctx context.Context, vm string) error { return s.moveTo(ctx, vm, home[vm], patience) })
 	return errors.Join(err, j.update(forgetHomes(done)))
 }
 

@@ -72,7 +72,7 @@ func (o *Operator) place(ctx context.Context) error {
 	}
 	names := slices.Sorted(maps.Keys(strays))
 	o.Say(fmt.Sprintf("Moving %s back to the planned node before the run.", record.Names(names)))
-	if _, err := each(ctx, names, func(ctx context.Context, vm string) error { return o.site.moveTo(ctx, vm, strays[vm]) }); err != nil {
+	if _, err := each(ctx, names, func(ctx context.Context, vm string) error { return o.site.moveTo(ctx, vm, strays[vm], movePatience) }); err != nil {
 		return fmt.Errorf("a VM is not on its planned node, and cannot be moved there: %w", err)
 	}
 	o.observer.placeSoon()

@@ -16,6 +16,9 @@ import (
 	"hcilab/internal/record"
 )
 
+// moveLimit bounds the migrations that bring VMs back, which may be many, and slow under load.
+const moveLimit = time.Hour
+
 // Restorer puts back what runs have left switched off or in maintenance.
 type Restorer struct {
 	Results   string
@@ -117,7 +120,9 @@ func (r Restorer) vms(ctx context.Context, j *journal, s *site) error {
 			r.Say(fmt.Sprintf("Gave up %s %v", what, err))
 		}
 	}
-	try("moving back", slices.Sorted(maps.Keys(owed.Home)), r.Limit, func(ctx context.Context) error { return bringHome(ctx, j, s, owed.Home) })
+	try("moving back", slices.Sorted(maps.Keys(owed.Home)), moveLimit, func(ctx context.Context) error {
+		return bringHome(ctx, j, s, owed.Home, min(r.Limit, movePatience))
+	})
 	try("powering on", owed.VMsOff, min(r.Limit, lookLimit), all(owed.VMsOff, s.vmOn))
 	return j.update(func(s *state) {
 		s.VMsOff = nil

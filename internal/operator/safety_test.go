@@ -177,6 +177,17 @@ func TestVMsGoHomeAfterMaintenance(t *testing.T) {
 	}
 }
 
+func TestAnInterruptWaitsForSlowVMsToGetHome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newExperiment(t, chain(act(enter, 0, 0), act(exit, 3000, 0))...)
+		e.migration = 5 * restoreLimit
+		life, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		must(0, e.newProcess().wait(life))
+		e.wantWhole(true)
+	})
+}
+
 func TestTheFleetIsAnsweredOnceItsVMsAreInPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newExperiment(t)

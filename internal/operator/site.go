@@ -86,11 +86,12 @@ func (s *site) exitMaintenance(ctx context.Context, node string, unsure bool) er
 	})
 }
 
-func (s *site) moveTo(ctx context.Context, vm, node string) error {
+// moveTo keeps trying for as long as patience, and cuts no migration short.
+func (s *site) moveTo(ctx context.Context, vm, node string, patience time.Duration) error {
 	if s.driver == nil {
 		return s.broken
 	}
-	return persistFor(ctx, movePatience, func(ctx context.Context) error { return s.driver.Migrate(ctx, vm, node) })
+	return persistFor(ctx, patience, func(ctx context.Context) error { return s.driver.Migrate(ctx, vm, node) })
 }
 
 func (s *site) vmOn(ctx context.Context, vm string) error {

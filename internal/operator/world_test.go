@@ -13,6 +13,7 @@ import (
 
 	"hcilab/internal/bmc"
 	"hcilab/internal/platform"
+	"hcilab/internal/store"
 )
 
 const (
@@ -52,6 +53,8 @@ type world struct {
 	unknown bool
 	// late is how long after it was sent a request takes effect, and slow how long each exchange takes.
 	late, slow time.Duration
+	// migration is how long a VM takes to move.
+	migration time.Duration
 	// lag is how long the manager takes to notice a dead host.
 	lag time.Duration
 	// lostReplies makes each request to a BMC give an error, though it acts.
@@ -116,7 +119,15 @@ func (w *world) serves(name string, gone span) bool {
 	return !w.within(gone) && (!inside || !w.down(node))
 }
 
-func (w *world) degraded() bool { return w.within(w.deadDisk) || time.Now().Before(w.rebuilt) }
+// rebuilding is true for a while after a node has booted, or left maintenance.
+func (w *world) rebuilding() bool {
+	return time.Now().Before(w.rebuilt) || slices.ContainsFunc(worldNodes, func(node string) bool {
+		up := time.Since(w.nodes[node].upAt)
+		return 0 <= up && up < rebuildTime
+	})
+}
+
+func (w *world) degraded() bool { return w.within(w.deadDisk) || w.rebuilding() }
 
 // begin notes the harm, if any, of a node action that begins now.
 func (w *world) begin(what, node string, maintenance bool) {
@@ -130,7 +141,7 @@ func (w *world) begin(what, node string, maintenance bool) {
 			harm(name + " was away")
 		}
 	}
-	if time.Now().Before(w.rebuilt) || (taken == 0 && w.degraded()) {
+	if w.rebuilding() || (taken == 0 && w.degraded()) {
 		harm("data was degraded")
 	}
 	if maintenance && taken >= w.tolerates {
@@ -145,7 +156,6 @@ func (w *world) setPower(node string, on bool) {
 	}
 	if h.off = !on; on {
 		h.upAt = time.Now().Add(bootTime)
-		w.after(bootTime, func() { w.rebuilt = time.Now().Add(rebuildTime) })
 		w.log("%s is on", node)
 	} else {
 		h.offAt = time.Now()
@@ -220,6 +230,9 @@ func (manager) Snapshot(context.Context, string, string) error { return platform
 func (manager) Close() error                                   { return nil }
 
 func (m manager) Migrate(ctx context.Context, vm, node string) error {
+	if err := store.Sleep(ctx, m.migration); err != nil {
+		return err
+	}
 	return m.ask(ctx, "migrate", func() error {
 		if m.down(node) || m.nodes[node].inMaintenance {
 			return errors.New("the host takes no VMs")
