@@ -34,7 +34,7 @@ func (o *Operator) answer(ctx context.Context, step int) error {
 	patience := plan.Seconds(o.Run.Plan.Timeouts.ArrivalS) * 3 / 4
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if step == 0 && o.site.driver != nil {
+	if step == 0 {
 		if err := o.place(limited); err != nil {
 			return err
 		}
@@ -52,10 +52,14 @@ func (o *Operator) answer(ctx context.Context, step int) error {
 // place brings back the VMs that the platform has moved since they were made.
 func (o *Operator) place(ctx context.Context) error {
 	var where map[string]string
-	if err := persistFor(ctx, checkPatience, func(ctx context.Context) (err error) {
-		where, err = o.observer.locate(ctx)
-		return err
-	}); err != nil && o.site.config.MustPlace {
+	err := o.site.broken
+	if err == nil {
+		err = persistFor(ctx, checkPatience, func(ctx context.Context) (err error) {
+			where, err = o.observer.locate(ctx)
+			return err
+		})
+	}
+	if err != nil && o.site.config.MustPlace {
 		return fmt.Errorf("the VMs have yet to be put on their nodes, and the platform cannot be asked where they are: %w", err)
 	} else if err != nil {
 		o.Say(fmt.Sprintf("The run starts without a check that each VM is on its node: %v", err))

@@ -1,12 +1,15 @@
 package operator
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/platform"
 	"hcilab/internal/record"
 )
 
@@ -24,4 +27,18 @@ func TestAFleetThatWasMadeAnywhereNeedsThePlatform(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFleetThatWasMadeAnywhereNeedsALogin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newExperiment(t)
+		e.config.MustPlace = true
+		noLogin := func(platform.Config) (platform.Driver, error) { return nil, errors.New("VSPHERE_USER is not set") }
+		o := must(Open(t.Context(), Options{Run: &record.Run{Store: e.newProcess(), Plan: e.plan}, Platform: &e.config, NewDriver: noLogin, Results: e.results, Say: func(string) {}}))
+		must(0, o.Start(t.Context()))
+		o.acting.Wait()
+		if must(0, o.Close(t.Context())); len(e.events) > 0 || !strings.Contains(e.failure(), "VSPHERE_USER is not set") {
+			t.Errorf("events: %q; failure: %s", e.events, e.failure())
+		}
+	})
 }
