@@ -13,10 +13,8 @@ import (
 	"hcilab/test/vcsim"
 )
 
-// twoClasses is the blueprint `wide`, with a disk off the default datastore too.
-func twoClasses(t *testing.T) string {
-	return editedBlueprint(t, "wide", "disks:", "disks:\n      log: {count: 1, size: 2GiB, storage: hdd_only}")
-}
+// withLogDisk takes the place of "disks:" in the blueprint `wide`, to give it a disk off the default datastore.
+const withLogDisk = "disks:\n      log: {count: 1, size: 2GiB, storage: hdd_only}"
 
 func (e *experiment) requireApplyError(phrases ...string) {
 	e.t.Helper()
@@ -38,7 +36,7 @@ func TestDRSWithoutHcilab(t *testing.T) {
 	s.fleet(t, e.apply())
 	require.Equal(t, 1, s.taskCounts(t)["VirtualMachine.relocateVm"])
 
-	e.set(vars{"blueprint": twoClasses(t)})
+	e.set(vars{"blueprint": editedBlueprint(t, "wide", "disks:", withLogDisk)})
 	e.requireApplyError("vm-0 has data disks that are not as planned", "apply with wait = true")
 	platform.RequirePlanError(t, e.Options, "vm-0 has data disks that are not as planned")
 	e.destroy()

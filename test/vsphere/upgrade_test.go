@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/gruntwork-io/terratest/modules/terraform"
@@ -10,12 +11,21 @@ import (
 	"hcilab/test/vcsim"
 )
 
+// releasedExperiment is in the release's tree, with that tree's blueprint `wide` and a disk off the default datastore.
+func (s *site) releasedExperiment(t *testing.T, more vars) *experiment {
+	e := s.experimentIn(t, platform.ReleasedEnvironment(t, "vsphere"), "wide", more)
+	blueprint := filepath.Join(e.TerraformDir, "..", "..", "test", "platform", "testdata", "wide")
+	edit(t, filepath.Join(blueprint, "blueprint.yaml"), "disks:", withLogDisk)
+	e.set(vars{"blueprint": blueprint})
+	return e
+}
+
 func TestStateOfTheRelease(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 2)
-	// With wait, today's user-data has a file more, and the VMs would be made with no host. `true` stands in for the run.
-	e := s.experimentIn(t, platform.ReleasedEnvironment(t, "vsphere"), "wide", vars{
-		"blueprint": twoClasses(t), "storage_policies": vars{"default": vcsim.Policy}, "image": vars{"source": smallOVA(t, 0)},
+	// With wait, a new fleet's user-data has a file more, and these VMs would be made with no host. `true` stands in for the run.
+	e := s.releasedExperiment(t, vars{
+		"storage_policies": vars{"default": vcsim.Policy}, "image": vars{"source": smallOVA(t, 0)},
 		"wait": true, "hcilab": "true",
 	})
 	before := s.snapshot(t, e)
@@ -38,7 +48,7 @@ func TestStateOfTheRelease(t *testing.T) {
 func TestDestroyStateOfTheRelease(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 1)
-	e := s.experimentIn(t, platform.ReleasedEnvironment(t, "vsphere"), "wide", nil)
+	e := s.releasedExperiment(t, nil)
 	before := s.snapshot(t, e)
 	terraform.Apply(t, e.Options)
 	platform.Upgrade(t, e.Options)
