@@ -25,7 +25,7 @@ func TestTheReleasesStateKeepsItsFleet(t *testing.T) {
 			before := s.inventory(t)
 			e := &experiment{platform.ReleasedEnvironment(t, "nutanix"), s, maps.Clone(s.vars)}
 			maps.Copy(e.EnvVars, s.env)
-			e.vars["blueprint"] = platform.Blueprint("apart")
+			e.vars["blueprint"] = filepath.Join(e.TerraformDir, "..", "..", "test", "platform", "testdata", "apart") // the release's own
 			e.set(t, more)
 			if more == nil {
 				platform.RequirePlanError(t, e.Options, "CTGRS-50033")
