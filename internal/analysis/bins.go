@@ -74,11 +74,7 @@ func newRecorder(g grid) *recorder {
 }
 
 func (r *recorder) add(w *work) {
-	lanes := append(make([][]cell, 0, 3), r.all, r.lane(r.byDirection, w.Direction))
-	if w.Role != "" {
-		lanes = append(lanes, r.lane(r.byRole, w.Role))
-	}
-	ops := float64(w.Ops)
+	lanes, ops := r.lanes(streamOf(w.Interval)), float64(w.Ops)
 	for _, p := range w.pieces {
 		r.seconds.spread(p.span, func(i int, share float64) { r.perSecond[i] += ops * p.share * share })
 		r.grid.spread(p.span, func(i int, share float64) {
@@ -93,18 +89,39 @@ func (r *recorder) add(w *work) {
 		return
 	}
 	r.noHistogram = r.noHistogram || (w.Latency == nil && w.Ops > 0)
-	when := w.completed()
+	when, timed := w.completed(), w.timed()
 	r.grid.spread(when, func(i int, share float64) {
-		if w.LatencySumNs > 0 {
+		if timed.LatencySumNs > 0 {
 			for _, lane := range lanes {
-				lane[i].sumNs += w.LatencySumNs * share
-				lane[i].sumOps += ops * share
+				lane[i].sumNs += timed.LatencySumNs * share
+				lane[i].sumOps += float64(timed.Ops) * share
 			}
 		}
 		if share >= 1.0/3 || when.ms() >= longMs {
-			r.latency[i].Merge(w.Latency)
+			r.latency[i].Merge(timed.Latency)
 		}
 	})
+}
+
+func (r *recorder) addDelay(d delay, of stream) {
+	lanes := r.lanes(of)
+	r.grid.spread(d.span(), func(i int, _ float64) {
+		part := d.within(r.grid.bin(i))
+		for _, lane := range lanes {
+			lane[i].sumNs += part.sumNs()
+			lane[i].sumOps += part.Ops
+		}
+		part.into(&r.latency[i], math.Round(part.Ops))
+	})
+}
+
+// lanes gives those that a stream is drawn in.
+func (r *recorder) lanes(of stream) [][]cell {
+	lanes := append(make([][]cell, 0, 3), r.all, r.lane(r.byDirection, of.direction))
+	if of.role != "" {
+		lanes = append(lanes, r.lane(r.byRole, of.role))
+	}
+	return lanes
 }
 
 // completed is when the operations that carry the work's latency ended: after a stall, if it holds one.

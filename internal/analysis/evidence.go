@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"maps"
-	"math"
 	"slices"
 
 	"hcilab/internal/findings"
@@ -16,7 +14,7 @@ func (v *vmLoad) evidence(own streams, samples []record.Sample, events []record.
 	rate, _ := f.Rate()
 	e := findings.VM{
 		Name: m.vm.Name, Node: m.vm.Node, Seconds: measured.seconds(), RateCap: v.load.entry.Rate,
-		Rate: orZero(rate), BytesPerS: orZero(f.BytesPerS), MeanMs: orZero(f.Latency.Mean),
+		Rate: orZero(rate), BytesPerS: orZero(f.BytesPerS), MeanMs: orZero(f.Service.Mean),
 		MemoryBytes: facts.MemoryBytes, Kernel: kernel(samples, measured), Stall: v.stall(events), LateMs: v.lateMs,
 	}
 	e.Errors = v.errors + v.untimedErrors()
@@ -81,85 +79,6 @@ func (v *vmLoad) got(asked record.Load, own streams) findings.Load {
 
 func (v *vmLoad) staged() bool {
 	return slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Stage > 0 })
-}
-
-// rests reports whether the load is idle at times by design: think time with no target rate is, a script
-// reports when it likes, verify stops to check, and vdbench rests between its run definitions.
-func (v *vmLoad) rests() bool {
-	tool := v.load.entry.Workload.Tool
-	thinks := func(l record.Load) bool { return l.Paced && l.RateOps == 0 && l.RateBytes == 0 }
-	return tool == "script" || tool == "verify" || (tool == "vdbench" && v.staged()) || slices.ContainsFunc(v.outcome.Loads, thinks)
-}
-
-// stall finds the longest time in which the VM, or one role of its disks, completed nothing.
-func (v *vmLoad) stall(events []record.Event) (worst findings.Stall) {
-	l := v.load
-	s := v.active().clip(span{l.frame.warmupMs, min(l.frame.to, l.disturbedMs-second)}) // later ones are an action's impact
-	for _, p := range pauses(events) {
-		if jump, charged := v.placePause(p); !charged && jump.clip(s).ms() > 0 && jump.seconds() > worst.Seconds {
-			worst = findings.Stall{AtS: jump.from / second, Seconds: jump.seconds(), Paused: true}
-		}
-	}
-	from := int(max(math.Ceil((s.from-tickSlackMs)/second), 0))
-	to := int(min(math.Floor((s.to+tickSlackMs)/second), float64(l.recorder.seconds.n)))
-	if from >= to || v.rests() {
-		return worst
-	}
-	all := make([]float64, to-from)
-	roles := slices.Sorted(maps.Keys(v.perSecond))
-	for _, role := range roles {
-		for i, ops := range v.perSecond[role][from:to] {
-			all[i] += ops
-		}
-	}
-	look := func(role string, ops []float64) {
-		if at, length := longestGap(ops); float64(length) > worst.Seconds {
-			worst = findings.Stall{AtS: float64(from + at), Seconds: float64(length), Role: role}
-		}
-	}
-	look("", all)
-	if len(roles) < 2 || v.staged() {
-		return worst
-	}
-	for _, role := range roles {
-		// One role's job may be meant to begin late, or to finish early.
-		ops := v.perSecond[role][from:to]
-		first := slices.IndexFunc(ops, func(x float64) bool { return x > 0 })
-		if first < 0 {
-			continue
-		}
-		for l.frame.whole && ops[len(ops)-1] == 0 {
-			ops = ops[:len(ops)-1]
-		}
-		look(role, slices.Concat(slices.Repeat(ops[first:first+1], first), ops[first:]))
-	}
-	return worst
-}
-
-// leastOpsMissed is the work that a stall must have cost, at the usual rate.
-const leastOpsMissed = 15
-
-// longestGap is the longest run of seconds without work. It must be long enough
-// that the usual rate would have filled it, so that a light load has none.
-func longestGap(ops []float64) (at, length int) {
-	var sum float64
-	idle, run := 0, 0
-	for i, x := range ops {
-		if sum += x; x > 0 {
-			run = 0
-			continue
-		}
-		if idle, run = idle+1, run+1; run > length {
-			at, length = i-run+1, run
-		}
-	}
-	if idle == len(ops) && idle > 1 {
-		return at, length
-	}
-	if length == 0 || idle == len(ops) || sum/float64(len(ops)-length)*float64(length) < leastOpsMissed {
-		return 0, 0
-	}
-	return at, length
 }
 
 // evidence is what the findings need to know of a row.

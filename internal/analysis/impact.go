@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -26,9 +27,9 @@ type Impact struct {
 	// Before is the minute before the step's first action. After runs from this action until the next.
 	Before *Period `json:"before"`
 	After  Period  `json:"after"`
-	// StallS is the longest time without work that began in After, on any one VM.
+	// StallS is the longest time without work that the action answers for, on any one VM.
 	StallS float64 `json:"stall_s"`
-	// DipPercent is how far After's worst second lay below the rate Before, and
+	// DipPercent is how far the worst second that it answers for lay below the rate Before, and
 	// UsualDipPercent how far Before's own worst second did.
 	DipPercent      *float64 `json:"dip_percent"`
 	UsualDipPercent *float64 `json:"usual_dip_percent"`
@@ -104,16 +105,64 @@ func (x *impact) covers(vm string) bool { return x.act.affected[vm] == (x.side =
 
 func (x *impact) add(w *work) {
 	for _, p := range []*period{x.before, x.after} {
-		if w.to > p.scope.from && (w.from < p.scope.to || p.scope.open) {
+		if w.touches(p.scope) {
 			p.add(p.scope, w)
 		}
 	}
-	if w.LatencySumNs > 0 && !w.assumed {
+	if timed := w.timed(); timed.LatencySumNs > 0 && !w.assumed {
 		x.seconds.spread(w.completed(), func(i int, share float64) {
-			x.latencies[i].sumNs += share * w.LatencySumNs
-			x.latencies[i].sumOps += share * float64(w.Ops)
+			x.latencies[i].sumNs += share * timed.LatencySumNs
+			x.latencies[i].sumOps += share * float64(timed.Ops)
 		})
 	}
+}
+
+func (x *impact) addDelay(d delay) {
+	x.before.wait(d.within(x.before.scope.span))
+	x.after.wait(d.within(x.after.scope.span))
+	x.seconds.spread(d.span(), func(i int, _ float64) {
+		part := d.within(x.seconds.bin(i))
+		x.latencies[i].sumNs += part.sumNs()
+		x.latencies[i].sumOps += part.Ops
+	})
+}
+
+// reachMs is until when trouble that begins is the action's doing, if there has been none before.
+func (x *impact) reachMs() float64 {
+	a := x.act
+	if a.EndedS == nil {
+		return always.to
+	}
+	return max(*a.EndedS*second, a.beganMs+max(orZero(a.ReadyS), orZero(a.BootS))*second) + x.quietMs()
+}
+
+// quietMs is how long all must have been well for later trouble to be another matter.
+// A cluster may take minutes to act on the loss or the return of a node.
+func (x *impact) quietMs() float64 {
+	if x.act.is(plan.NodePowerOff, plan.NodePowerOn) {
+		return 300 * second
+	}
+	return 30 * second
+}
+
+// charged cuts a series of the time after the action where the action stops answering for it:
+// once it is over, and no second has been below least for a while.
+func (x *impact) charged(perSecond []float64, least float64) (first int, values []float64) {
+	first, values = wholeSeconds(perSecond, x.after.scope.span)
+	reach := x.reachMs()
+	for i, value := range values {
+		if ms := float64(first+i) * second; ms > reach && i > 0 {
+			return first, values[:i]
+		} else if value < least {
+			reach = max(reach, ms+x.quietMs())
+		}
+	}
+	return first, values
+}
+
+// troubleBelow is the level below which a second is worse than is usual for a series.
+func troubleBelow(usual []float64) float64 {
+	return min(fullRateShare*stat.Mean(usual, nil), slices.Min(usual))
 }
 
 // idle gives the times in which the VM completed nothing, or was paused. As for
@@ -142,6 +191,14 @@ func (v *vmLoad) idle(events []record.Event) (gaps []span) {
 		ms := min(s.to, end) - s.from
 		return ms < second/2 || (ops > 0 && ms*ops/busyMs < leastOpsMissed)
 	})
+	for i, gap := range gaps {
+		gaps[i] = v.exact(gap, "")
+	}
+	for _, h := range v.halts {
+		if h.whole && !slices.ContainsFunc(gaps, func(gap span) bool { return gap.clip(h.span).ms() > 0 && gap.ms() >= h.ms() }) {
+			gaps = append(gaps, h.span)
+		}
+	}
 	paused := pauses(events)
 	for _, p := range paused {
 		gaps = slices.DeleteFunc(gaps, p.explains)
@@ -150,6 +207,7 @@ func (v *vmLoad) idle(events []record.Event) (gaps []span) {
 		at, _ := v.placePause(p)
 		gaps = append(gaps, at)
 	}
+	slices.SortStableFunc(gaps, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	return gaps
 }
 
@@ -169,12 +227,16 @@ func (v *vmLoad) addImpacts(events []record.Event) {
 		}
 		// A tick is the resolution, so a stall can seem to begin just before its cause.
 		began := span{x.after.scope.from - second, x.after.scope.to - second}
-		longest := span{}
+		longest, reach := span{}, x.reachMs()
 		for _, gap := range gaps {
 			if gap.to <= x.after.scope.from || (gap.from >= began.to && x.after.scope.to < end) {
 				continue
 			}
-			if gap.from >= began.from {
+			if gap.from > reach {
+				v.strays = append(v.strays, gap.clip(span{always.from, end}))
+				continue
+			}
+			if reach = max(reach, gap.to+x.quietMs()); gap.from >= began.from {
 				x.stallMs = max(x.stallMs, min(gap.to, end)-gap.from)
 			}
 			if gap.ms() > longest.ms() {
@@ -202,7 +264,7 @@ func (l *load) fillImpacts(row *Row) {
 			out.Before = new(l.period(x.before))
 			level := stat.Mean(usual, nil)
 			out.UsualDipPercent = known(100 * (1 - slices.Min(usual)/level))
-			if _, during := wholeSeconds(x.perSecond, x.after.scope.span); len(during) > 0 && level > 0 {
+			if _, during := x.charged(x.perSecond, troubleBelow(usual)); len(during) > 0 && level > 0 {
 				out.DipPercent = known(100 * max(1-slices.Min(during)/level, 0))
 				out.FullRateS = x.regained(x.perSecond, out.FirstIOS)
 				if out.Before.Latency.Mean != nil {
@@ -229,8 +291,11 @@ func (x *impact) speeds() []float64 {
 // regained is how long after the action began a series was back at its level, and not before the first I/O.
 func (x *impact) regained(perSecond []float64, firstIOS *float64) *float64 {
 	_, usual := wholeSeconds(perSecond, x.before.scope.span)
-	from, during := wholeSeconds(perSecond, x.after.scope.span)
+	from, during := x.charged(perSecond, troubleBelow(usual))
 	_, until := wholeSeconds(perSecond, span{x.after.scope.from, x.limitMs})
+	if _, all := wholeSeconds(perSecond, x.after.scope.span); len(during) < len(all) {
+		until = during
+	}
 	i, ok := recovers(until, len(during), stat.Mean(usual, nil), slices.Min(usual))
 	switch {
 	case !ok:

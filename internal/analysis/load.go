@@ -71,7 +71,7 @@ func newLoads(p *plan.Plan, index int) []*load {
 			jobs: map[string]span{}, stages: map[string]int{},
 		}
 		for _, vm := range vms {
-			m := &member{vm: vm, span: never, lost: map[int]span{}, plannedMs: entry.Offset(vm).Seconds() * second}
+			m := &member{vm: vm, entry: &l.entry, span: never, lost: map[int]span{}, plannedMs: entry.Offset(vm).Seconds() * second}
 			l.members, l.byName[vm.Name] = append(l.members, m), m
 		}
 		loads = append(loads, l)
@@ -92,6 +92,14 @@ func (l *load) begin(g grid, acts actions) {
 	planned := len(l.members)
 	l.members = slices.DeleteFunc(l.members, func(m *member) bool { return m.skipped })
 	l.skipped, l.disturbedMs = planned-len(l.members), acts.firstMs()
+	// A VM that left no result ran the same job as the others.
+	if i := slices.IndexFunc(l.members, func(m *member) bool { return m.loads > 0 }); i >= 0 {
+		for _, m := range l.members {
+			if like := l.members[i]; m.loads == 0 {
+				m.paces, m.loads, m.staged = like.paces, like.loads, like.staged
+			}
+		}
+	}
 	l.frame, l.recorder = choose(l.step, l.members), newRecorder(g)
 }
 
@@ -210,7 +218,7 @@ func (l *load) deviceDepth() *float64 {
 	return &sum
 }
 
-// longestStall is that of any VM before the step's first action.
+// longestStall is that of any VM, among those that no action answers for.
 func (l *load) longestStall() *float64 {
 	var longest float64
 	for _, vm := range l.vms {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"sort"
 
@@ -49,6 +50,28 @@ type work struct {
 	assumed bool
 	// redone marks work that a reboot made the VM do again. It is only drawn.
 	redone bool
+
+	// prompt is the operations that were sent when they were due, if not all were.
+	prompt *record.Interval
+	// spare is the share of its operations that made up for warm-up. No rate counts them.
+	spare float64
+	// workers keep its schedule, and had all stood still for frozenMs when it ended.
+	workers, frozenMs float64
+	// halt is the longest wait of its tick, and slowest its own part in that.
+	halt    *halt
+	slowest *record.Interval
+}
+
+// timed is the operations whose response time is their service time.
+func (w *work) timed() *record.Interval { return cmp.Or(w.prompt, w.Interval) }
+
+// touches reports whether the work, or a stall that it ended, reaches into a scope.
+func (w *work) touches(s scope) bool {
+	reach := w.span
+	if w.halt != nil {
+		reach = reach.union(w.halt.span)
+	}
+	return reach.to > s.from && (reach.from < s.to || s.open)
 }
 
 func (w *work) long() bool { return w.ms() >= longMs }
@@ -66,6 +89,21 @@ func (w *work) share(s span) float64 {
 func atEdges(s span, share float64) []piece {
 	const edge = second / 2
 	return []piece{{span{s.from, s.from + edge}, share / 2}, {span{s.to - edge, s.to}, share / 2}}
+}
+
+// aroundHalt places a long interval's work before its stall, as far as the usual rate fills that time, and the rest at its end.
+func aroundHalt(w *work, usualRate float64) []piece {
+	before, ops := span{w.from, w.halt.from}, float64(w.Ops)
+	share := max(ops-float64(w.slowest.Ops), 0) / max(ops, 1)
+	if usualRate > 0 && share*ops > 2*usualRate*before.ms() {
+		share = usualRate * before.ms() / ops
+	}
+	after := piece{span{w.to - 1, w.to}, 1}
+	if before.ms() == 0 {
+		return []piece{after}
+	}
+	after.share -= share
+	return []piece{{before, share}, after}
 }
 
 // bySamples places a long interval's work when the guest's kernel counted I/O
@@ -131,6 +169,13 @@ func (s scope) times(w *work) bool {
 	return when >= s.from && (when < s.to || s.open)
 }
 
+// stalledBy reports whether the slowest operations of w were under way in the scope: a stall belongs to every window
+// that it overlaps. One slow operation among others may have ended anywhere in its tick, so the tick's start is no guide.
+func (s scope) stalledBy(w *work) bool {
+	h := w.halt
+	return h != nil && h.clip(s.span).ms() > leastStallMs && w.slowest.Ops+w.slowest.Flushes.Count() > 0 && (h.whole || w.long() || w.from >= s.from)
+}
+
 // meter tallies the work within a scope.
 type meter struct {
 	tally
@@ -140,7 +185,7 @@ type meter struct {
 }
 
 func (m *meter) add(s scope, w *work) {
-	share := w.share(s.span)
+	share := w.share(s.span) * (1 - w.spare)
 	if share > 0 {
 		m.count(w.Interval, share)
 	}
@@ -148,9 +193,11 @@ func (m *meter) add(s scope, w *work) {
 		m.assumedOps += share * float64(w.Ops)
 	} else if s.times(w) {
 		m.errors += w.Errors
-		m.time(w.Interval)
+		m.time(w.Interval, w.timed())
+	} else if s.stalledBy(w) {
+		m.time(w.slowest, w.slowest)
 	} else if share > 0 {
-		m.edge.time(w.Interval)
+		m.edge.time(w.Interval, w.timed())
 	}
 }
 

@@ -108,7 +108,7 @@ type Row struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 	// DeviceDepth is the mean number of requests outstanding on the load's disks, by the kernels' count, over all VMs.
 	DeviceDepth *float64 `json:"device_depth,omitempty"`
-	// StallS is the longest time without work on any VM, before the step's first action.
+	// StallS is the longest time without work on any VM, among those that no action answers for.
 	StallS *float64 `json:"longest_stall_s,omitempty"`
 	// Passes is how often uniform random reads had covered their working set by the end.
 	Passes *float64 `json:"passes,omitempty"`

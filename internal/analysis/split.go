@@ -68,7 +68,8 @@ func (s streams) fill(row *Row, seconds float64) {
 	parts := s.by(directionOf)
 	parts[""] = s
 	for direction, some := range parts {
-		if d, ok := some.sum().distribution(); ok {
+		all := some.sum()
+		if d, ok := cmp.Or(all.response, &all.times).distribution(); ok {
 			row.Distributions[direction] = d
 		}
 	}

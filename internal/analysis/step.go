@@ -124,6 +124,11 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 				samples = append(samples, *line.Sample)
 			case line.Event != nil:
 				events = append(events, *line.Event)
+				for _, p := range pauses(events[len(events)-1:]) {
+					for _, part := range parts {
+						part.pausedMs = append(part.pausedMs, p.hole.ms())
+					}
+				}
 			}
 		})
 		if err != nil {
@@ -133,6 +138,8 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 			return missing(record.AttemptFolder(step.Index, vm.Name, attempt.Number) + record.SeriesName(len(attempt.Series)))
 		}
 		for _, part := range parts {
+			part.endTick()
+			part.endLanes(entryResult(attempt.Result, part.load.entry.Name))
 			part.bridge(attempt.Number)
 		}
 	}

@@ -1,8 +1,8 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
-	"slices"
 
 	"hcilab/internal/hist"
 	"hcilab/internal/record"
@@ -35,16 +35,9 @@ type tally struct {
 	// assumedOps of ops were not recorded.
 	assumedOps float64
 
-	// sumNs covers sumOps operations.
-	sumNs, sumOps float64
-	maxNs         float64
-	latency       hist.Histogram
-	// buckets is a coarse histogram, for a tool that has no other.
-	buckets []record.Bucket
-	// unseenNs is the most that work which came without a maximum may have taken.
-	unseenNs float64
-	// Each of these says that some work came without that figure, so that the rest would mislead.
-	noMean, noHistogram bool
+	// times are the service times. response is nil while no operation has waited, and flush while there has been none.
+	times
+	response, flush *times
 }
 
 // count adds a share of an interval's work.
@@ -55,21 +48,67 @@ func (t *tally) count(iv *record.Interval, share float64) {
 	t.bytes += share * float64(iv.Bytes)
 }
 
-// time adds an interval's latencies, which cannot be divided.
-func (t *tally) time(iv *record.Interval) {
-	if iv.Ops == 0 && iv.Latency.Count() == 0 {
+// time adds an interval's latencies, which cannot be divided. prompt is those of its operations that did not wait.
+func (t *tally) time(iv, prompt *record.Interval) {
+	if prompt != iv || t.response != nil {
+		t.responses().add(prompt)
+	}
+	t.add(iv)
+	if f := iv.Flushes; f.Count() > 0 {
+		t.flushes().add(&record.Interval{Ops: f.Count(), LatencySumNs: f.SumNs, LatencyMaxNs: f.MaxNs, Latency: f.Latency})
+	}
+}
+
+// wait adds the response times of operations that were sent late.
+func (t *tally) wait(d delay) {
+	if d.Ops <= 0 {
 		return
 	}
-	t.sumNs += iv.LatencySumNs
-	t.sumOps += float64(iv.Ops)
-	t.noMean = t.noMean || (iv.LatencySumNs == 0 && iv.Ops > 0)
-	t.noHistogram = t.noHistogram || iv.Latency == nil
-	t.latency.Merge(iv.Latency)
-	if iv.LatencyMaxNs > 0 {
-		t.maxNs = max(t.maxNs, float64(iv.LatencyMaxNs))
-	} else if iv.Latency == nil {
-		t.unseenNs = math.Inf(1)
+	r := t.responses()
+	n := max(math.Round(r.unbinned+d.Ops), 0)
+	r.sumNs, r.sumOps, r.unbinned = r.sumNs+d.sumNs(), r.sumOps+d.Ops, r.unbinned+d.Ops-n
+	if d.into(&r.latency, n); n > 0 {
+		r.maxNs = max(r.maxNs, (max(d.FirstMs, d.LastMs)-math.Abs(d.FirstMs-d.LastMs)/n/2)*nsPerMs)
 	}
+}
+
+// responses gives the response times, and keeps them apart from then on.
+func (t *tally) responses() *times {
+	if t.response == nil {
+		t.response = &times{}
+		t.response.merge(&t.times)
+	}
+	return t.response
+}
+
+func (t *tally) flushes() *times {
+	if t.flush == nil {
+		t.flush = &times{}
+	}
+	return t.flush
+}
+
+// coarsenResponse joins the waits to the buckets that the service times have just been given.
+func (t *tally) coarsenResponse() {
+	r := t.response
+	if r == nil {
+		return
+	}
+	const perOctave = 16
+	var all float64
+	for _, b := range t.buckets {
+		all += float64(b.Count)
+	}
+	prompt := max(r.sumOps-float64(r.latency.Count()), 0)
+	for _, b := range t.buckets {
+		b.Count = uint64(math.Round(float64(b.Count) * prompt / all))
+		r.addBuckets([]record.Bucket{b})
+	}
+	for ns, n := range r.latency.All() {
+		k := math.Floor(math.Log2(float64(max(ns, 1))) * perOctave)
+		r.addBuckets([]record.Bucket{{LowNs: math.Exp2(k / perOctave), HighNs: math.Exp2((k + 1) / perOctave), Count: n}})
+	}
+	r.latency, r.noHistogram, r.maxNs, r.unseenNs = hist.Histogram{}, false, max(r.maxNs, t.maxNs), t.unseenNs
 }
 
 func (t *tally) merge(o *tally) {
@@ -80,33 +119,27 @@ func (t *tally) merge(o *tally) {
 	t.bytes += o.bytes
 	t.errors += o.errors
 	t.assumedOps += o.assumedOps
-	t.sumNs += o.sumNs
-	t.sumOps += o.sumOps
-	t.maxNs = max(t.maxNs, o.maxNs)
-	t.latency.Merge(&o.latency)
-	t.addBuckets(o.buckets)
-	t.noMean = t.noMean || o.noMean
-	t.unseenNs = max(t.unseenNs, o.unseenNs)
-	t.noHistogram = t.noHistogram || o.noHistogram
-}
-
-func (t *tally) addBuckets(buckets []record.Bucket) {
-	for _, b := range buckets {
-		i := slices.IndexFunc(t.buckets, func(o record.Bucket) bool { return o.LowNs == b.LowNs && o.HighNs == b.HighNs })
-		if i >= 0 {
-			t.buckets[i].Count += b.Count
-		} else if b.Count > 0 {
-			t.buckets = append(t.buckets, b)
-		}
+	if t.response != nil || o.response != nil {
+		t.responses().merge(cmp.Or(o.response, &o.times))
 	}
+	if o.flush != nil {
+		t.flushes().merge(o.flush)
+	}
+	t.times.merge(&o.times)
 }
 
 func (t *tally) allOps() float64 { return t.ops[kindIO] + t.ops[kindTxn] + t.ops[kindOp] }
 
 // figures gives the tally's rates over a time, and its latencies.
 func (t *tally) figures(seconds float64) Figures {
-	f := Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Latency: t.latencies()}
-	f.Service = f.Latency
+	f := Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Service: t.latencies()}
+	if f.Latency = f.Service; t.response != nil {
+		f.Latency = t.response.latencies()
+		f.Latency.atLeast(f.Service)
+	}
+	if t.flush != nil {
+		f.Flush = new(t.flush.latencies())
+	}
 	if seconds <= 0 {
 		return f
 	}
@@ -119,117 +152,6 @@ func (t *tally) figures(seconds float64) Figures {
 		f.BytesPerS = known(t.bytes / seconds)
 	}
 	return f
-}
-
-// percentiles are those that a row gives.
-var percentiles = []struct {
-	name     string
-	quantile float64
-	field    func(*Latency) **float64
-}{
-	{"p50", 0.5, func(l *Latency) **float64 { return &l.P50 }},
-	{"p95", 0.95, func(l *Latency) **float64 { return &l.P95 }},
-	{"p99", 0.99, func(l *Latency) **float64 { return &l.P99 }},
-	{"p99_9", 0.999, func(l *Latency) **float64 { return &l.P999 }},
-}
-
-const nsPerMs = 1e6
-
-// bucketError is how far a histogram's value may be from the true one.
-const bucketError = 0.008
-
-func (t *tally) latencies() Latency {
-	var l Latency
-	if !t.noMean && t.sumOps > 0 {
-		l.Mean = known(t.sumNs / t.sumOps / nsPerMs)
-	}
-	worst := t.maxNs
-	if top := float64(t.latency.Quantile(1)); top > worst*(1+bucketError) {
-		worst = top
-	}
-	if worst >= t.unseenNs && worst > 0 {
-		l.Max = known(worst / nsPerMs)
-	}
-	for _, p := range percentiles {
-		switch {
-		case t.coarse():
-			r := t.bucketAt(p.quantile, l.Max)
-			if l.Ranges == nil {
-				l.Ranges = map[string]Range{}
-			}
-			l.Ranges[p.name], *p.field(&l) = r, r.High
-		case t.fine():
-			*p.field(&l) = known(min(float64(t.latency.Quantile(p.quantile)), worst) / nsPerMs)
-		}
-	}
-	return l
-}
-
-func (t *tally) fine() bool   { return !t.noHistogram && len(t.buckets) == 0 && t.latency.Count() > 0 }
-func (t *tally) coarse() bool { return !t.noHistogram && len(t.buckets) > 0 && t.latency.Count() == 0 }
-
-// bucketAt is the range that holds a quantile. Its two ends are found apart, so
-// that it is right also for VMs whose tools drew the buckets differently.
-func (t *tally) bucketAt(q float64, maxMs *float64) Range {
-	low := t.edgeAt(q, func(b record.Bucket) float64 { return b.LowNs })
-	high := t.edgeAt(q, highEdge)
-	r := Range{Low: low / nsPerMs, High: known(high / nsPerMs)}
-	if r.High == nil && maxMs != nil && *maxMs >= r.Low {
-		r.High = maxMs
-	}
-	return r
-}
-
-func highEdge(b record.Bucket) float64 {
-	if b.HighNs == 0 {
-		return math.Inf(1)
-	}
-	return b.HighNs
-}
-
-func (t *tally) edgeAt(q float64, edge func(record.Bucket) float64) float64 {
-	var total, seen float64
-	for _, b := range t.buckets {
-		total += float64(b.Count)
-	}
-	at := math.Inf(1)
-	for _, b := range t.buckets {
-		seen = 0
-		for _, o := range t.buckets {
-			if edge(o) <= edge(b) {
-				seen += float64(o.Count)
-			}
-		}
-		if seen >= q*total-1e-6 {
-			at = min(at, edge(b))
-		}
-	}
-	return at
-}
-
-// distribution goes as far into the tail as there are operations to support it.
-func (t *tally) distribution() (d Distribution, ok bool) {
-	count := float64(t.latency.Count())
-	for _, b := range t.buckets {
-		count += float64(b.Count)
-	}
-	if !t.fine() && !t.coarse() {
-		return d, false
-	}
-	d.Coarse = t.coarse()
-	const perDecade, decades = 12, 5
-	for i := 1; i <= perDecade*decades; i++ {
-		tail := math.Pow(10, -float64(i)/perDecade)
-		if tail*count < 1 {
-			break
-		}
-		ms := float64(t.latency.Quantile(1-tail)) / nsPerMs
-		if d.Coarse {
-			ms = value(t.bucketAt(1-tail, nil).High)
-		}
-		d.Quantiles, d.Ms = append(d.Quantiles, 1-tail), append(d.Ms, ms)
-	}
-	return d, len(d.Ms) > 0
 }
 
 // known points to x, or is nil if x is no number.

@@ -72,7 +72,7 @@ func totalTally(total record.Total) *tally {
 	t := &tally{errors: total.Errors}
 	iv := totalInterval(total)
 	t.count(&iv, 1)
-	t.time(&iv)
+	t.time(&iv, &iv)
 	if total.Latency.Count() == 0 {
 		t.addBuckets(total.Buckets)
 		t.noHistogram = total.Ops > 0 && len(t.buckets) == 0

@@ -34,6 +34,19 @@ type vmLoad struct {
 	// redone says that the attempt being read was done again later.
 	redone bool
 	lateMs float64
+
+	// tick holds the intervals of one tick until all of them are read.
+	tick []*work
+	// lanes has those of the boot being read from firstLane on.
+	lanes     []*lane
+	firstLane int
+	// pausedMs is the length of each pause so far, of which tickPauses came before the tick.
+	pausedMs   []float64
+	tickPauses int
+	roles      map[string]*roleTrack
+	halts      []halt
+	// strays are the stalls that came too long after an action to be its doing.
+	strays []span
 }
 
 // track is a stream over the whole step, warm-up included.
@@ -49,7 +62,7 @@ type track struct {
 func newVMLoad(l *load, m *member) *vmLoad {
 	return &vmLoad{
 		load: l, member: m, meters: map[stream]*meter{}, tracks: map[stream]*track{}, expects: make([]meter, len(l.entry.Expect)),
-		perSecond: map[string][]float64{}, worked: never, metrics: map[string]*metricSum{},
+		perSecond: map[string][]float64{}, roles: map[string]*roleTrack{}, worked: never, metrics: map[string]*metricSum{},
 		impacts: slices.DeleteFunc(slices.Clone(l.impacts), func(x *impact) bool { return !x.covers(m.vm.Name) }),
 	}
 }
@@ -73,14 +86,36 @@ func (v *vmLoad) take(iv *record.Interval) {
 	if len(v.member.lost) > 0 {
 		t.recent = append(t.recent[max(len(t.recent)-recentTicks+1, 0):], *iv)
 	}
-	if w.long() {
-		v.long = append(v.long, w)
+	if len(v.tick) > 0 && v.tick[0].StartMs != iv.StartMs {
+		v.endTick()
+	}
+	if len(v.tick) == 0 {
+		v.tickPauses = len(v.pausedMs)
+	}
+	v.tick = append(v.tick, w)
+}
+
+// endTick adds the intervals of a tick, which tell of waits and stalls only together.
+func (v *vmLoad) endTick() {
+	if len(v.tick) == 0 {
 		return
 	}
-	t.tickOps += float64(iv.Ops)
-	t.tickMs += w.ms()
-	w.pieces = []piece{{w.span, 1}}
-	v.add(w)
+	v.follow(v.tick)
+	if v.load.entry.Workload.Tool != "script" { // whose operations may be meant to take long
+		v.findHalts(v.tick)
+	}
+	for _, w := range v.tick {
+		if w.long() {
+			v.long = append(v.long, w)
+			continue
+		}
+		t := v.tracks[streamOf(w.Interval)]
+		t.tickOps += float64(w.Ops)
+		t.tickMs += w.ms()
+		w.pieces = []piece{{w.span, 1}}
+		v.add(w)
+	}
+	v.tick = v.tick[:0]
 }
 
 // place finds when a long interval's work was done.
@@ -90,6 +125,9 @@ func (v *vmLoad) place(w *work, samples []record.Sample) []piece {
 	ticks := v.load.entry.Workload.Tool != "script"
 	t := v.tracks[streamOf(w.Interval)]
 	slow := t.tickMs > 0 && float64(w.Ops)/w.ms() < t.tickOps/t.tickMs/2
+	if h := w.halt; h != nil && h.whole && h.to == w.to {
+		return aroundHalt(w, t.tickOps/max(t.tickMs, 1))
+	}
 	if ticks && kindOf(w.Direction) == kindIO && !buffered {
 		if pieces := bySamples(w, samples, slow || t.tickMs == 0); pieces != nil {
 			return pieces
@@ -125,7 +163,7 @@ func (v *vmLoad) add(w *work) {
 		}
 	}
 	for _, p := range l.periods {
-		if w.to > p.scope.from && w.from < p.scope.to {
+		if w.touches(p.scope) {
 			p.add(p.scope, w)
 		}
 	}
@@ -164,6 +202,7 @@ func (v *vmLoad) finish(samples []record.Sample, events []record.Event, facts re
 		w.pieces = v.place(w, samples)
 		v.add(w)
 	}
+	v.addPauses(events)
 	if len(v.tracks) == 0 {
 		v.takeTotals()
 	}
@@ -230,6 +269,7 @@ func (v *vmLoad) addBuckets(own streams) {
 				final := totalTally(total)
 				t.addBuckets(final.buckets)
 				t.noHistogram, t.maxNs, t.unseenNs = false, max(t.maxNs, final.maxNs), final.unseenNs
+				t.coarsenResponse()
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/workload/tools"
 )
 
 // member is one VM's part in one load: when it ran, and how it ended.
@@ -28,6 +29,19 @@ type member struct {
 	boots, last int
 	// lost is, by attempt, the time before a power cut of which the record was lost with it.
 	lost map[int]span
+	// paces are the schedules of so many loads, which take turns if it is staged.
+	paces  []record.Pace
+	loads  int
+	staged bool
+	entry  *plan.Entry
+}
+
+// asked notes what an outcome says that the VM was to do.
+func (m *member) asked(o record.Outcome) {
+	if len(o.Loads) >= m.loads {
+		m.paces, m.loads = tools.Paces(*m.entry, o), len(o.Loads)
+		m.staged = slices.ContainsFunc(o.Loads, func(l record.Load) bool { return l.Stage > 0 })
+	}
 }
 
 // surveyor finds when a VM ran each of its loads in a step.
@@ -52,6 +66,7 @@ func (s surveyor) survey(ctx context.Context, all []record.Attempt) (err error) 
 			if e != nil {
 				m.plannedMs = max(m.plannedMs, float64(e.PlannedMs)) // which allows for the tool's own ramp
 				when, m.skipped = spanOf(e.StartMs, e.EndMs), e.Skipped
+				m.asked(e.Outcome)
 			}
 			if cut && seen == nil {
 				if seen, err = scan(ctx, s.run, a); err != nil {

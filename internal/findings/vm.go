@@ -9,13 +9,14 @@ import (
 
 // The thresholds of the checks on one VM.
 const (
-	leastLittleShare = 0.7 // of the depth asked for
-	leastDeviceShare = 0.5 // of the depth asked for, or of the tool's throughput
-	leastRateShare   = 0.95
-	leastPasses      = 3
-	mostBusyPercent  = 90
-	mostStealPercent = 10
-	mostLateMs       = 1000
+	leastLittleShare  = 0.7 // of the depth asked for
+	leastDeviceShare  = 0.5 // of the depth asked for, or of the tool's throughput
+	leastRateShare    = 0.95
+	leastPasses       = 3
+	mostBusyPercent   = 90
+	mostStealPercent  = 10
+	mostLateMs        = 1000
+	leastStallSeconds = 0.5
 	// leastSeconds is how long a load must run for its means to be judged.
 	leastSeconds = 1.5
 )
@@ -84,7 +85,7 @@ func stalled(_ *Result, vm *VM) *sighting {
 	s := vm.Stall
 	what := "completed nothing"
 	switch {
-	case s.Seconds == 0:
+	case s.Seconds == 0 || (s.Seconds < leastStallSeconds && !s.Paused):
 		return nil
 	case s.Paused:
 		what = "was paused, or had its clock stepped,"

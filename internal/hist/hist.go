@@ -73,6 +73,28 @@ func (h *Histogram) Merge(o *Histogram) {
 	}
 }
 
+// AddEvenly counts n operations whose latencies are spread evenly from low to high.
+func (h *Histogram) AddEvenly(low, high float64, n uint64) {
+	step := (high - low) / float64(n)
+	for done := uint64(0); done < n; {
+		i, upTo := index(uint64(low+(float64(done)+0.5)*step)), n
+		if step > 0 {
+			end := float64(middle(i)) + float64(uint64(1)<<max(i/sub-1, 0))/2
+			upTo = max(uint64(min(math.Round((end-low)/step), float64(n))), done+1)
+		}
+		h.add(i, upTo-done)
+		done = upTo
+	}
+}
+
+// Top is the middle of the highest occupied bucket, or 0.
+func (h *Histogram) Top() uint64 {
+	if h.Count() == 0 {
+		return 0
+	}
+	return middle(h.first + len(h.counts) - 1)
+}
+
 // Count is the number of operations.
 func (h *Histogram) Count() uint64 {
 	if h == nil {

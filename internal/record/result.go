@@ -72,6 +72,8 @@ type Outcome struct {
 	Notes []string `json:"notes,omitempty"`
 	// Loads is what the job asked for.
 	Loads []Load `json:"loads,omitempty"`
+	// Paces holds the schedules that Loads says too little of.
+	Paces []Pace `json:"paces,omitempty"`
 	// Totals are the tool's own final figures. They include any warm-up, except
 	// that vdbench's Buckets leave it out.
 	Totals []Total `json:"totals,omitempty"`

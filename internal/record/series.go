@@ -55,6 +55,27 @@ type Interval struct {
 	LatencyMaxNs uint64 `json:"lat_max_ns,omitempty"`
 	// Latency is nil for a tool that has no histogram for each interval.
 	Latency *hist.Histogram `json:"lat,omitempty"`
+	// TickMaxNs is the worst latency of any direction, from a tool that gives only that.
+	TickMaxNs uint64 `json:"tick_max_ns,omitempty"`
+	// Copies divides Ops among the copies of a Pace that has several.
+	Copies []uint64 `json:"copies,omitempty"`
+	// Flushes are no part of Ops, nor of their latency.
+	Flushes *Flushes `json:"flushes,omitempty"`
+}
+
+// Flushes is the calls of fsync and its kin that ended in an Interval.
+type Flushes struct {
+	SumNs   float64         `json:"sum_ns"`
+	MaxNs   uint64          `json:"max_ns,omitempty"`
+	Latency *hist.Histogram `json:"lat"`
+}
+
+// Count is how many there were. f may be nil.
+func (f *Flushes) Count() uint64 {
+	if f == nil {
+		return 0
+	}
+	return f.Latency.Count()
 }
 
 // Sample is what the guest's kernel counted in one whole second of the step.

@@ -195,7 +195,7 @@ func (r *run) split(stdout io.Reader) error {
 
 // Run releases the workers and records until fio ends.
 func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
-	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Ramp: r.ramp}
+	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Paces: r.paces(), Ramp: r.ramp}
 	released := time.Now()
 	var err error
 	if r.cmd == nil {

@@ -35,6 +35,7 @@ type jobStats struct {
 	Write *directionStats `json:"write"`
 	Trim  *directionStats `json:"trim"`
 	Mixed *directionStats `json:"mixed"`
+	Sync  *directionStats `json:"sync"`
 }
 
 func (j jobStats) byDirection() [3]*directionStats {

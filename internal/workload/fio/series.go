@@ -1,6 +1,7 @@
 package fio
 
 import (
+	"slices"
 	"time"
 
 	"hcilab/internal/hist"
@@ -17,7 +18,14 @@ type reducer struct {
 	streams      map[streamKey]*stream
 	errors       map[string]uint64
 	ops          uint64
+	// copies has each paced job's place among the copies of its section and role, where there are several.
+	copies map[string]place
 }
+
+type place struct{ index, of int }
+
+// flushing stands for the flushes among a job's directions.
+const flushing = -1
 
 type streamKey struct {
 	job       string
@@ -41,8 +49,13 @@ const late = 1200 * time.Millisecond
 
 func newReducer(rec workload.Recorder, jobs []*job, began time.Time) *reducer {
 	r := &reducer{rec: rec, jobs: map[string]*job{}, began: began, since: began, streams: map[streamKey]*stream{}, errors: map[string]uint64{}}
+	r.copies = map[string]place{}
 	for _, j := range jobs {
 		r.jobs[j.name] = j
+		kin := slices.DeleteFunc(slices.Clone(jobs), func(o *job) bool { return o.section != j.section || o.role() != j.role() || !o.paced() })
+		if i := slices.Index(kin, j); i >= 0 && len(kin) > 1 {
+			r.copies[j.name] = place{i, len(kin)}
+		}
 	}
 	return r
 }
@@ -98,19 +111,44 @@ func (r *reducer) add(d *dump, until time.Time) {
 				r.streams[key] = &stream{fixedBytes: j.fixedBlock(direction)}
 			}
 			iv := find(j, direction)
+			before := iv.Ops
 			r.streams[key].advance(now, iv, until.Sub(r.since) > late)
+			if at, ok := r.copies[j.name]; ok {
+				if iv.Copies == nil {
+					iv.Copies = make([]uint64, at.of)
+				}
+				iv.Copies[at.index] = iv.Ops - before
+			}
 			// fio counts errors for the job, not the direction.
 			iv.Errors += stats.Errors - min(r.errors[j.name], stats.Errors)
 			r.errors[j.name] = stats.Errors
 		}
+		if stats.Sync != nil && len(stats.Sync.Latency.Bins) > 0 {
+			r.addFlushes(j, stats.Sync, find(j, slices.Index(directions[:], record.Write)))
+		}
 	}
 	for _, iv := range intervals {
-		if iv.Ops > 0 || iv.Bytes > 0 || iv.Errors > 0 {
+		if iv.Ops > 0 || iv.Bytes > 0 || iv.Errors > 0 || iv.Flushes != nil {
 			r.ops += iv.Ops
 			r.rec.Record(record.Line{Interval: iv})
 		}
 	}
 	r.since = until
+}
+
+// addFlushes adds a job's new flushes to the interval of its writes.
+func (r *reducer) addFlushes(j *job, now *directionStats, iv *record.Interval) {
+	key := streamKey{j.name, flushing}
+	if r.streams[key] == nil {
+		r.streams[key] = &stream{}
+	}
+	all := record.Interval{Latency: &hist.Histogram{}}
+	if f := iv.Flushes; f != nil {
+		all = record.Interval{LatencySumNs: f.SumNs, LatencyMaxNs: f.MaxNs, Latency: f.Latency}
+	}
+	if r.streams[key].advance(now, &all, false); all.Latency.Count() > 0 {
+		iv.Flushes = &record.Flushes{SumNs: all.LatencySumNs, MaxNs: all.LatencyMaxNs, Latency: all.Latency}
+	}
 }
 
 // advance adds to iv what is new in a dump.

@@ -162,6 +162,8 @@ func (s *series) record(r *row) {
 			Ops: uint64(ops), Bytes: uint64(math.Round(f.bytes)), LatencySumNs: f.meanMs * 1e6 * ops}
 		if len(r.flows) == 1 {
 			interval.LatencyMaxNs = uint64(r.maxMs * 1e6)
+		} else {
+			interval.TickMaxNs = uint64(r.maxMs * 1e6)
 		}
 		s.rec.Record(record.Line{Interval: interval})
 	}

@@ -97,7 +97,9 @@ func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, erro
 	}
 	load := record.Load{Role: w.Disks, Reads: j.mode == readPattern, Writes: j.mode != readPattern, Incompressible: j.mode != readPattern}
 	if j.mode == writes {
-		load.Paced, load.RateOps = spec.Entry.Rate > 0, spec.Entry.Rate
+		if spec.Entry.Rate > 0 {
+			load.Paced, load.RateOps, load.Depth = true, spec.Entry.Rate, len(j.disks)
+		}
 	} else if spec.Entry.Rate > 0 {
 		j.note("rate is not applied: a pattern goes as fast as the disks allow.")
 	}

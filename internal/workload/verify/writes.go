@@ -63,10 +63,8 @@ func (j *job) write(ctx context.Context, d *disk, next *atomic.Uint64, m *meter)
 			return err
 		}
 		next.Add(1)
-		// A stall is not made up for by a burst.
-		if due = due.Add(gap); time.Since(due) > 100*time.Millisecond {
-			due = time.Now()
-		}
+		// What came due in a stall is sent after it, as an application's would be.
+		due = due.Add(gap)
 		if wait := time.Until(due); wait > 0 {
 			_ = store.Sleep(ctx, wait)
 		}
