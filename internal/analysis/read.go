@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"hcilab/internal/record"
 )
@@ -76,30 +75,4 @@ func (r *reach) cutShort(a record.Attempt) bool {
 		seen := r.entries[e.Name]
 		return e.Tool == "fio" && seen != nil && seen.ops < ops && e.EndMs > seen.endMs+tickSlackMs
 	})
-}
-
-// lines calls each for every line of a series, in order. It fetches and decodes a few
-// chunks at once: a large run has far too many to wait for, and decoding is most of a report's work.
-func lines(ctx context.Context, run *record.Run, a record.Attempt, each func(record.Line)) error {
-	const together = 16
-	for keys := range slices.Chunk(a.Series, together) {
-		var chunks [together][]record.Line
-		var errs [together]error
-		var wg sync.WaitGroup
-		for i, key := range keys {
-			wg.Go(func() {
-				errs[i] = run.Lines(ctx, record.Attempt{Series: []string{key}}, func(line record.Line) { chunks[i] = append(chunks[i], line) })
-			})
-		}
-		wg.Wait()
-		for i := range keys {
-			if errs[i] != nil {
-				return errs[i]
-			}
-			for _, line := range chunks[i] {
-				each(line)
-			}
-		}
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -52,6 +53,9 @@ func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, ove
 	}
 
 	step.Seconds = max(ran.to, acts.lastMs()) / second
+	if step.Seconds > record.MaxSpan.Seconds() {
+		return fmt.Errorf("by its start, its loads and its actions it lasted %.0f s, and the limit is %s; the record is damaged", step.Seconds, record.SpanText)
+	}
 	g := newGrid(step.Seconds*second, a.mostBins)
 	step.Platform = a.storage.during(&step, g)
 	for _, l := range loads {
@@ -113,7 +117,7 @@ func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*
 			part.boot(attempt)
 		}
 		var reached reach
-		err := lines(ctx, a.run, attempt, func(line record.Line) {
+		err := a.run.Lines(ctx, attempt, func(line record.Line) {
 			reached.add(line)
 			switch {
 			case line.Interval != nil && parts[line.Interval.Entry] != nil:

@@ -146,7 +146,7 @@ func (x *extent) lastBusy(entry string) (ms float64) {
 
 func scan(ctx context.Context, run *record.Run, a record.Attempt) (*extent, error) {
 	x := &extent{work: map[string]span{}, txn: map[string]bool{}, quiet: never, roles: map[[2]string]bool{}, busy: map[string]float64{}}
-	return x, lines(ctx, run, a, func(line record.Line) {
+	return x, run.Lines(ctx, a, func(line record.Line) {
 		if iv := line.Interval; iv != nil {
 			s := spanOf(iv.StartMs, iv.EndMs)
 			if before, ok := x.work[iv.Entry]; ok {

@@ -17,9 +17,12 @@ import (
 // know, since ignoring one would run a different experiment.
 func Parse(data []byte) (*Plan, error) {
 	if zr, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(zr); err != nil {
+		if data, err = io.ReadAll(io.LimitReader(zr, maxBytes+1)); err != nil {
 			return nil, fmt.Errorf("the plan is cut short: %w", err)
 		}
+	}
+	if len(data) > maxBytes || bytes.Count(data, []byte(",")) > maxValues {
+		return nil, fmt.Errorf("the plan is past the limit of %d MiB and %d values", maxBytes>>20, maxValues)
 	}
 	var head struct{ Format int }
 	if err := json.Unmarshal(data, &head); err != nil {
@@ -43,8 +46,12 @@ func Parse(data []byte) (*Plan, error) {
 // safeName matches the names that become parts of keys and paths.
 var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-// maxVMs stops a damaged plan from exhausting memory; the planner's own limit is lower.
-const maxVMs = 100_000
+// These stop a damaged plan from exhausting memory; the planner's own limits are lower.
+const (
+	maxVMs    = 100_000
+	maxBytes  = 64 << 20
+	maxValues = 2_000_000
+)
 
 func (p *Plan) check() error {
 	switch {
@@ -55,10 +62,14 @@ func (p *Plan) check() error {
 	case p.Timeouts.ArrivalS <= 0 || p.Timeouts.SilenceS <= 0:
 		return errors.New("its timeouts must be positive")
 	}
+	vms := 0
 	for name, g := range p.Groups {
 		outside := func(n int) bool { return n < 0 || n >= len(p.Nodes) }
 		if !safeName.MatchString(name) || g.Count < 1 || g.Count > maxVMs || len(g.Nodes) == 0 || slices.ContainsFunc(g.Nodes, outside) {
 			return fmt.Errorf("group %q needs a plain name, VMs, and nodes that the plan lists", name)
+		}
+		if vms += g.Count; vms > maxVMs {
+			return fmt.Errorf("it is past the limit of %d VMs", maxVMs)
 		}
 	}
 	for _, s := range p.Steps {

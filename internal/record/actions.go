@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"hcilab/internal/plan"
-	"hcilab/internal/store"
 )
 
 // ActionsFolder holds the records of a step's actions.
@@ -100,7 +99,7 @@ func (r *Run) Acts(ctx context.Context, step int, a plan.Action) ([]Act, error) 
 	for _, by := range r.Parties(a) {
 		for _, key := range []string{OutcomeKey(step, a.Name, by), IntentKey(step, a.Name, by)} {
 			if stored[key] {
-				act, err := store.GetJSON[Act](ctx, r.Store, key)
+				act, err := Get[Act](ctx, r.Store, key)
 				if err != nil {
 					return nil, err
 				}

@@ -131,6 +131,8 @@ type Total struct {
 	// Latency or Buckets is set where the output holds a histogram.
 	Latency *hist.Histogram `json:"latency,omitempty"`
 	Buckets []Bucket        `json:"buckets,omitempty"`
+
+	Origin Origin `json:"-"`
 }
 
 // Bucket is one range of a coarse histogram. HighNs is 0 in an open last one.

@@ -3,7 +3,6 @@ package record
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -62,7 +61,7 @@ func (r *Run) Attempts(ctx context.Context, step int, vm string) ([]Attempt, err
 		}
 		switch {
 		case name == ResultName:
-			result, err := store.GetJSON[Result](ctx, r.Store, o.Key)
+			result, err := Get[Result](ctx, r.Store, o.Key)
 			if err != nil {
 				return nil, err
 			}
@@ -74,23 +73,9 @@ func (r *Run) Attempts(ctx context.Context, step int, vm string) ([]Attempt, err
 	return attempts, nil
 }
 
-// Lines calls each for every line of an attempt's series, one chunk at a time.
-func (r *Run) Lines(ctx context.Context, a Attempt, each func(Line)) error {
-	for _, key := range a.Series {
-		chunk, err := r.Store.Get(ctx, key)
-		if err != nil {
-			return err
-		}
-		if err := DecodeLines(chunk, each); err != nil {
-			return fmt.Errorf("%s is damaged: %w", key, err)
-		}
-	}
-	return nil
-}
-
 // Optional reads a JSON object of the run, and gives nil if it is not there.
 func Optional[T any](ctx context.Context, r *Run, key string) (*T, error) {
-	v, err := store.GetJSON[T](ctx, r.Store, key)
+	v, err := Get[T](ctx, r.Store, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
@@ -108,7 +93,7 @@ func All[T any](ctx context.Context, r *Run, folder string) ([]T, error) {
 	}
 	var all []T
 	for _, o := range objects {
-		v, err := store.GetJSON[T](ctx, r.Store, o.Key)
+		v, err := Get[T](ctx, r.Store, o.Key)
 		if err != nil {
 			return nil, err
 		}

@@ -1,12 +1,9 @@
 package record
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
-	"io"
 
 	"hcilab/internal/hist"
 )
@@ -148,22 +145,4 @@ func EncodeLines(lines []Line) ([]byte, error) {
 	}
 	err := zw.Close()
 	return buf.Bytes(), err
-}
-
-// DecodeLines calls each for every line of a chunk.
-func DecodeLines(chunk []byte, each func(Line)) error {
-	zr, err := gzip.NewReader(bytes.NewReader(chunk))
-	if err != nil {
-		return err
-	}
-	dec := json.NewDecoder(bufio.NewReader(zr))
-	for {
-		var line Line
-		if err := dec.Decode(&line); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		each(line)
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
 	"net/url"
@@ -117,7 +116,7 @@ func (s *S3) Put(ctx context.Context, key string, data []byte) error {
 // Get reads an object.
 func (s *S3) Get(ctx context.Context, key string) (data []byte, err error) {
 	err = s.transport.call(ctx, func(ctx context.Context) error {
-		body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.prefix+key, minio.GetObjectOptions{})
+		body, info, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.prefix+key, minio.GetObjectOptions{})
 		if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 			return ErrNotFound
 		}
@@ -125,7 +124,7 @@ func (s *S3) Get(ctx context.Context, key string) (data []byte, err error) {
 			return err
 		}
 		defer body.Close()
-		data, err = io.ReadAll(body)
+		data, err = readObject(body, info.Size)
 		return err
 	})
 	return data, s.explain(key, err)

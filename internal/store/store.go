@@ -4,16 +4,39 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 )
 
 // ErrNotFound is what Get wraps for a key that does not exist.
 var ErrNotFound = errors.New("not found")
+
+// MaxObject is the size of the largest object that Get reads.
+const MaxObject = 128 << 20
+
+// ErrTooLarge is what Get wraps for a larger one.
+var ErrTooLarge = fmt.Errorf("it is past the limit of %d MiB for an object of a run", MaxObject>>20)
+
+// readObject reads an object whose size, if that is known, is not negative.
+func readObject(r io.Reader, size int64) ([]byte, error) {
+	if size > MaxObject {
+		return nil, ErrTooLarge
+	}
+	data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(r, MaxObject+1)); err != nil {
+		return nil, err
+	}
+	if data.Len() > MaxObject {
+		return nil, ErrTooLarge
+	}
+	return data.Bytes(), nil
+}
 
 // Object is one entry of a listing.
 type Object struct {

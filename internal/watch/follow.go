@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -32,6 +31,8 @@ type Watcher struct {
 	beats  map[string]record.Heartbeat
 	read   map[string]time.Time // when each of beats was stored
 	starts map[int]time.Time
+	// cuts holds the accounts of actions that cut power, by their keys.
+	cuts map[string]record.Act
 	// readOnly says that the store has refused our writes for too long for that to be an outage.
 	readOnly bool
 }
@@ -47,6 +48,7 @@ func New(run *record.Run) *Watcher {
 		beats:    map[string]record.Heartbeat{},
 		read:     map[string]time.Time{},
 		starts:   map[int]time.Time{},
+		cuts:     map[string]record.Act{},
 	}
 }
 
@@ -160,13 +162,16 @@ func (w *Watcher) progress(ctx context.Context, status *record.Status) (Progress
 	}
 	last := status.Started - 1
 	if _, known := w.starts[last]; !known && last >= 0 {
-		start, err := store.GetJSON[record.Start](ctx, w.run.Store, record.StartKey(last))
+		start, err := record.Get[record.Start](ctx, w.run.Store, record.StartKey(last))
 		if err != nil {
 			return Progress{}, err
 		}
 		w.starts[last] = start.At
 	}
-	return derive(w.run.Plan, status, w.beats, w.starts[last], now), nil
+	if err := w.readCuts(ctx, last); err != nil {
+		return Progress{}, err
+	}
+	return derive(w.run.Plan, status, w.beats, w.off(now), w.starts[last], now), nil
 }
 
 // readHeartbeats reads those that have changed.
@@ -184,12 +189,11 @@ func (w *Watcher) readHeartbeats(ctx context.Context, status *record.Status) err
 	for _, vm := range changed {
 		group.Go(func() error {
 			data, err := w.run.Store.Get(ctx, record.VMKey(record.HeartbeatsFolder, vm))
-			if err != nil && !errors.Is(err, store.ErrNotFound) {
+			if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrTooLarge) {
 				return err
 			}
 			// Heartbeats only feed the display, so a damaged one must not end the wait.
-			var beat record.Heartbeat
-			if json.Unmarshal(data, &beat) == nil {
+			if beat, err := record.Decode[record.Heartbeat](data); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				w.beats[vm] = beat

@@ -70,7 +70,7 @@ func retry[T any](ctx context.Context, p *patient, write bool, call func(context
 	var cause error
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		v, err := call(limited)
-		if err == nil || errors.Is(err, store.ErrNotFound) {
+		if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrTooLarge) {
 			p.observe(nil, outage)
 			return v, err
 		}

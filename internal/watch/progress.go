@@ -41,6 +41,8 @@ type Progress struct {
 	VMs     int     `json:"vms"`
 	Joined  int     `json:"vms_joined"`
 	Working int     `json:"vms_working"`
+	// Off counts the VMs that an action has powered off, until they are heard from again.
+	Off int `json:"vms_off"`
 	// The rates are sums over the working VMs' last heartbeats.
 	IOPS      float64          `json:"iops"`
 	TPS       float64          `json:"tps"`
@@ -64,8 +66,8 @@ type Late struct {
 }
 
 // derive works out the progress from a status and the last heartbeats.
-// start is that of the last step to have one.
-func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, start, now time.Time) Progress {
+// start is that of the last step to have one, and off holds the VMs whose power is cut.
+func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, off map[string]bool, start, now time.Time) Progress {
 	vms := p.VMs()
 	g := Progress{
 		RunID: p.RunID, At: now, Status: s.State, Steps: len(p.Steps), VMs: len(vms), Joined: len(s.Heard),
@@ -97,6 +99,8 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, s
 		case s.Finished[vm.Name]:
 		case !joined:
 			g.Late = append(g.Late, Late{vm.Name, Absent})
+		case off[vm.Name]:
+			g.Off++
 		case now.Sub(heard) > quiet:
 			g.Late = append(g.Late, Late{vm.Name, Silent})
 		case beat.State == record.Working:

@@ -73,6 +73,9 @@ func (g Progress) ratesText() string {
 
 func (g Progress) lateText() string {
 	var parts []string
+	if g.Off > 0 {
+		parts = append(parts, fmt.Sprintf("%d down after a power cut", g.Off))
+	}
 	for _, kind := range []struct{ reason, words string }{{Silent, "no heartbeat from"}, {Absent, "not yet heard from"}, {Behind, "waiting for"}} {
 		var names []string
 		for _, late := range g.Late {

@@ -71,7 +71,7 @@ func TestProgressInWords(t *testing.T) {
 				status.Heard[name] = now.Add(-2 * time.Minute)
 			}
 		}
-		if got := derive(testPlan(), status, beats, now.Add(-time.Duration(c.elapsed)*time.Second), now).String(); got != want {
+		if got := derive(testPlan(), status, beats, nil, now.Add(-time.Duration(c.elapsed)*time.Second), now).String(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

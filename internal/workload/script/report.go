@@ -65,7 +65,21 @@ func parseWork(line []byte) (w work, err error) {
 	if w.Ops == nil || w.Seconds < 0 || w.LatencyMs < 0 {
 		return w, errors.New("it needs ops, and no number may be negative")
 	}
-	return w, nil
+	if w.Seconds > 0 && w.Seconds < time.Nanosecond.Seconds() {
+		return w, errors.New("seconds is under a nanosecond")
+	}
+	return w, w.check()
+}
+
+// check holds a report, or a sum of them, to the limits of a run's record.
+func (w work) check() error {
+	return record.Check(struct {
+		Ops     uint64  `json:"ops"`
+		Bytes   uint64  `json:"bytes"`
+		Errors  uint64  `json:"errors"`
+		Seconds float64 `json:"seconds"`
+		MeanNs  float64 `json:"the latency in ns"`
+	}{*w.Ops, w.Bytes, w.Errors, w.Seconds, w.LatencyMs * 1e6})
 }
 
 // sums adds up work by job and direction, in order of first appearance.
@@ -86,13 +100,18 @@ func (s *sums) find(w work) *sum {
 	return (*s)[at]
 }
 
-func (s *sum) add(w work) {
+// add leaves the sum as it was if the report would take it past a limit.
+func (s *sum) add(w work) error {
+	if err := (work{Ops: new(*s.Ops + *w.Ops), Bytes: s.Bytes + w.Bytes, Errors: s.Errors + w.Errors, Seconds: s.Seconds + w.Seconds}).check(); err != nil {
+		return fmt.Errorf("with the reports before it, %w", err)
+	}
 	if ops := float64(*w.Ops); w.LatencyMs > 0 && ops > 0 {
 		s.LatencyMs = (s.LatencyMs*s.timedOps + w.LatencyMs*ops) / (s.timedOps + ops)
 		s.timedOps += ops
 	}
 	*s.Ops += *w.Ops
 	s.Seconds, s.Bytes, s.Errors = s.Seconds+w.Seconds, s.Bytes+w.Bytes, s.Errors+w.Errors
+	return nil
 }
 
 func (s sums) list() []record.Total {
@@ -138,6 +157,9 @@ func (r *reader) takeMetric(line []byte, now time.Time) error {
 	if m.Metric == "" || m.Value == nil {
 		return errors.New("it needs a name in metric and a number in value")
 	}
+	if err := record.Check(m); err != nil {
+		return fmt.Errorf("%w; report it in a larger unit", err)
+	}
 	r.rec.Record(record.Line{Metric: &record.Metric{AtMs: r.rec.Ms(now), Name: m.Metric, Value: *m.Value, Unit: m.Unit}})
 	return nil
 }
@@ -151,7 +173,9 @@ func (r *reader) takeWork(line []byte, now time.Time) error {
 	if w.Seconds == 0 {
 		w.Seconds = max(now.Sub(cmp.Or(total.end, r.start)).Seconds(), 1e-9)
 	}
-	total.add(w)
+	if err := total.add(w); err != nil {
+		return err
+	}
 	total.end = now
 	to := r.rec.Ms(now)
 	r.rec.Record(record.Line{Interval: &record.Interval{Job: w.Job, Direction: w.Direction,
@@ -191,7 +215,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 			err = fmt.Errorf("a report without seconds gives no rate; name the raw folder, whose %s has them", workName)
 		}
 		if err == nil {
-			totals.find(w).add(w)
+			err = totals.find(w).add(w)
 		}
 		return err
 	})
