@@ -12,6 +12,8 @@ params:
   held_iops: 3960   # arrivals are random, so a healthy VM lands a little either side of iops
   log_iops: 200     # of every VM
   dss_iops: 1400    # 1M reads of each reporting VM
+  p99_ms: 50        # response time, from when each operation was due
+  worst_ms: 2000    # a stall too rare to move p99 still fails
   runtime: 1h
   join_at: 30m
 
@@ -43,8 +45,8 @@ phases:
         rate: "${iops}"
         headline: [mean_ms, p99_ms, rate]
         expect:
-          - {min_iops: "${held_iops}", to: "${join_at}"}
-          - {min_iops: "${held_iops}", from: "${join_at}"}
-      - {group: oltp, workload: log, rate: "${log_iops}"}
+          - {min_iops: "${held_iops}", max_p99_ms: "${p99_ms}", max_max_ms: "${worst_ms}", to: "${join_at}"}
+          - {min_iops: "${held_iops}", max_p99_ms: "${p99_ms}", max_max_ms: "${worst_ms}", from: "${join_at}"}
+      - {group: oltp, workload: log, rate: "${log_iops}", expect: [{max_p99_ms: "${p99_ms}", max_max_ms: "${worst_ms}"}]}
       - {group: dss, workload: dss, rate: "${dss_iops}", at: "${join_at}"}
       - {group: dss, workload: log, rate: "${log_iops}", at: "${join_at}"}

@@ -12,6 +12,8 @@ params:
   iops: 4000        # of each VM, on its data disks
   held_iops: 3960   # arrivals are random, so a healthy VM lands a little either side of iops
   log_iops: 200
+  p99_ms: 50        # response time, from when each operation was due
+  worst_ms: 2000    # a stall too rare to move p99 still fails
   stagger: 30s
   runtime: 1h
 
@@ -37,6 +39,8 @@ phases:
         workload: oltp
         rate: "${iops}"
         stagger: "${stagger}"
-        expect: [{min_iops: "${held_iops}"}]
+        expect:
+          - {min_iops: "${held_iops}"}
+          - &prompt {max_p99_ms: "${p99_ms}", max_max_ms: "${worst_ms}"}
         headline: &figures [mean_ms, p99_ms, rate, vms]
-      - {group: db, workload: log, rate: "${log_iops}", stagger: "${stagger}", headline: *figures}
+      - {group: db, workload: log, rate: "${log_iops}", stagger: "${stagger}", expect: [*prompt], headline: *figures}

@@ -9,6 +9,8 @@ params:
   memory: 4GiB
   disk_size: 8GiB
   rates: 8000, 9000, 10000
+  p99_ms: 100      # response time, from when each operation was due
+  worst_ms: 2000   # a stall too rare to move p99 still fails
   warmup: 30s
   runtime: 3m
   repeats: 3
@@ -40,4 +42,5 @@ phases:
       - group: "${controller}"
         workload: mixed
         rate: "${iops}"
+        expect: [{max_p99_ms: "${p99_ms}", max_max_ms: "${worst_ms}"}]
         headline: [mean_ms, p99_ms, rate]

@@ -5,3 +5,5 @@ rates: 200, 400
 warmup: 1s
 runtime: 6s
 repeats: 1
+p99_ms: 2000     # emulated guests that share a few cores
+worst_ms: 5000

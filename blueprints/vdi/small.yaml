@@ -5,3 +5,5 @@ densities: 1, 2
 iops: 26
 warmup: 1s
 runtime: 15s
+p99_ms: 2000     # emulated guests that share a few cores
+worst_ms: 5000

@@ -207,6 +207,12 @@ func rowCard(row analysis.Row) page.Card {
 	if l := row.Latency; l.P99 != nil {
 		card.Facts = append(card.Facts, [2]string{"p99", latencyText(l, "p99", l.P99) + " ms"})
 	}
+	if l := row.Service; l.P99 != nil && latencyText(l, "p99", l.P99) != latencyText(row.Latency, "p99", row.Latency.P99) {
+		card.Facts = append(card.Facts, [2]string{"Service p99", latencyText(l, "p99", l.P99) + " ms"})
+	}
+	if l := row.Flush; l != nil && l.P99 != nil {
+		card.Facts = append(card.Facts, [2]string{"Flush p99", unit.Ms(*l.P99)})
+	}
 	return card
 }
 

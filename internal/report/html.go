@@ -107,8 +107,8 @@ func resultBlocks(s *analysis.Summary) []page.Block {
 	hint := "Rates cover the time in which all VMs ran, without warm-up. Percentiles come from the merged histograms of all VMs."
 	if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.CompletionOnly }) {
 		hint += " fio's percentiles leave out submission time (clat); its means include it."
-	} else if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.Tool == "fio" }) {
-		hint += " Latency runs from submission to completion."
+	} else if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.Service.Mean != nil }) {
+		hint += " A paced load's latency runs from when each operation was due. Service time, from submission to completion, has a line of its own where it differs."
 	}
 	var blocks []page.Block
 	if len(s.Results) > 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // resultsTable has a line for each row, with its parts under it. Roles and
-// directions come only with split; jobs that took turns always do.
+// directions come only with split; jobs that took turns always do, as do flushes and a service time that differs.
 func resultsTable(rows []analysis.Row, split bool) page.Table {
 	t := page.Table{Head: slices.Concat([]string{"Result", "VMs"}, figureHead)}
 	for _, row := range rows {
@@ -26,6 +26,16 @@ func resultsTable(rows []analysis.Row, split bool) page.Table {
 		t.Add(tone, slices.Concat([]string{name, vms}, figureCells(row.Figures))...)
 		minor := func(name string, f analysis.Figures) {
 			t.Add(page.Minor, slices.Concat([]string{name, ""}, figureCells(f))...)
+		}
+		// These have no rate of their own.
+		times := func(name string, l analysis.Latency) {
+			t.Add(page.Minor, slices.Concat([]string{name, "", "", ""}, latencyCells(l))...)
+		}
+		if waited(row.Figures) {
+			times("service time", row.Service)
+		}
+		if row.Flush != nil {
+			times("flushes", *row.Flush)
 		}
 		for _, job := range jobsInTurn(row) {
 			if part := row.ByJob[job]; part.Window != nil {

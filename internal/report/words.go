@@ -124,9 +124,17 @@ func latencyText(l analysis.Latency, name string, ms *float64) string {
 var figureHead = []string{"Rate", "Throughput", "Mean ms", "p50 ms", "p95 ms", "p99 ms", "p99.9 ms", "Max ms"}
 
 func figureCells(f analysis.Figures) []string {
-	l := f.Latency
+	return append([]string{rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS)}, latencyCells(f.Latency)...)
+}
+
+// waited reports whether the response time reads differently from the service time.
+func waited(f analysis.Figures) bool {
+	return (f.Service.Mean != nil || f.Service.P99 != nil) && !slices.Equal(latencyCells(f.Latency), latencyCells(f.Service))
+}
+
+func latencyCells(l analysis.Latency) []string {
 	return []string{
-		rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS), unit.Of(unit.Count, l.Mean),
+		unit.Of(unit.Count, l.Mean),
 		latencyText(l, "p50", l.P50), latencyText(l, "p95", l.P95), latencyText(l, "p99", l.P99), latencyText(l, "p99_9", l.P999),
 		unit.Of(unit.Count, l.Max),
 	}
