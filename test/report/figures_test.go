@@ -71,7 +71,7 @@ func mergedPercentilesMatchEverySingleIO(t *testing.T) {
 	if row.Ops != uint64(len(all)) {
 		t.Errorf("the row has %d operations, and the logs %d", row.Ops, len(all))
 	}
-	l := row.Latency
+	l := row.Service
 	within(t, 2, "p50", l.P50, at(all, 0.5))
 	within(t, 2, "p95", l.P95, at(all, 0.95))
 	within(t, 2, "p99", l.P99, at(all, 0.99))

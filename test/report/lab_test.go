@@ -32,6 +32,8 @@ func TestRealRuns(t *testing.T) {
 	}{
 		{"findings", eachFindingIsProvoked},
 		{"percentiles", mergedPercentilesMatchEverySingleIO},
+		{"stalls", responseTimesMatchFiosLogThroughShortStalls},
+		{"long-stalls", responseTimesMatchFiosLogThroughLongStalls},
 		{"shapes", shortAndStonewalledWorkAgreesWithFio},
 		{"failure", aFailedRunIsReportedWithTheToolsMessage},
 		{"verify", aChangedBlockIsNamed},
