@@ -72,6 +72,8 @@ func TestResponseTimeRunsFromWhenEachOperationWasDue(t *testing.T) {
 		"random arrivals":             {pacer{reads: 250, writes: 250, disks: 2, depth: 16, random: true, serviceMs: 1, stalls: every(1, 9000, 0, 15_000)}, 15},
 		"random arrivals, briefly":    {pacer{reads: 1000, depth: 16, random: true, serviceMs: 0.2, stalls: every(13, 1500, 2300, 800)}, 0.8},
 		"random arrivals in overload": {pacer{reads: 1000, random: true, serviceMs: 2}, 0},
+		"few random arrivals":         {pacer{reads: 25, writes: 25, disks: 4, depth: 8, random: true, serviceMs: 2, stalls: every(1, 9000, 0, 15_000)}, 15},
+		"a frozen tool, briefly":      {pacer{reads: 300, serviceMs: 0.1, stalls: every(13, 1500, 2300, 800), frozen: true}, 0.8},
 		"a frozen tool":               {pacer{reads: 300, jobs: 2, serviceMs: 0.2, stalls: long, frozen: true}, 8},
 		"think time":                  {pacer{reads: 100, thinkMs: 2, serviceMs: 1, stalls: long}, 8},
 		"a tool that ticks on":        {pacer{writes: 100, jobs: 2, serviceMs: 1, stalls: long, ticks: true}, 8},

@@ -2,6 +2,7 @@ package pace
 
 import (
 	"math"
+	"slices"
 
 	"hcilab/internal/record"
 )
@@ -73,7 +74,11 @@ func (q *queue) settle(s *survey) (backlog float64, level bool) {
 	if s.saturated() {
 		return backlog, false
 	}
-	explained := max(q.backlog, 0) + s.blockedMs*q.weight*q.rate/q.workers
+	explained := max(q.backlog, 0)
+	if len(s.blocks) > 0 { // a worker is held up for all of a stall, or not at all
+		longest := s.blocks[0].ms
+		explained += math.Ceil(s.blockedMs*q.weight/longest-0.1) * longest * q.rate / q.workers
+	}
 	switch ordinary := math.Abs(lost) <= q.noise(s, 5.5); {
 	case s.first:
 		q.due, q.missing = 0, 0
@@ -123,8 +128,10 @@ func (q *queue) advance(s *survey) (out step) {
 		if last.ms > 0 && !s.saturated() {
 			most = before.lagMs + last.ms
 		}
-		q.share = min(max(q.share, q.backlog/q.rate/most), 1)
+		q.share = min(max(math.Round(q.workers*max(q.share, q.backlog/q.rate/most)), 1)/q.workers, 1)
 		lagMs = q.backlog / q.rate / q.share
+		// The backlog has the stall that fills the tick, however many operations showed it.
+		rest = slices.DeleteFunc(rest, func(b block) bool { return b.ms > s.ms/2 && b.ms < 2*lagMs })
 	}
 	caughtUp := before.state == onTime || (before.state == stalled && s.busy < 0.25 && lagMs < s.ms)
 	startMs := s.from - q.unexplainedMs()/q.share
@@ -134,7 +141,7 @@ func (q *queue) advance(s *survey) (out step) {
 		rest, q.state = append(rest, last), onTime
 	case explained:
 		out.drain(&before, s)
-		lagMs, q.state = min(lagMs, last.ms), stalled
+		lagMs, last.count, q.state = min(lagMs, last.ms), q.share*q.workers, stalled
 		out.stall(q, s, s.to-last.ms, last, lagMs)
 	case !s.saturated() && !s.HoldsTicks && lagMs > before.lagMs && (before.state == onTime || (before.state == unexplained && !s.Pooled)):
 		q.state = unexplained
