@@ -79,7 +79,7 @@ func (h *Histogram) AddEvenly(low, high float64, n uint64) {
 	for done := uint64(0); done < n; {
 		i, upTo := index(uint64(low+(float64(done)+0.5)*step)), n
 		if step > 0 {
-			end := float64(middle(i)) + float64(uint64(1)<<max(i/sub-1, 0))/2
+			end := float64(middle(i) + (1<<max(i/sub-1, 0)+1)/2)
 			upTo = max(uint64(min(math.Round((end-low)/step), float64(n))), done+1)
 		}
 		h.add(i, upTo-done)

@@ -61,3 +61,18 @@ func TestDamagedTextIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAddEvenlyIsAddingEach(t *testing.T) {
+	for _, c := range [][3]float64{{0, 8e9, 800}, {10, 200, 5000}, {1e6, 5e7, 100_000}, {7e6, 7e6, 9}, {1, 2, 0}} {
+		var got, want Histogram
+		got.AddEvenly(c[0], c[1], uint64(c[2]))
+		for i := range int(c[2]) {
+			want.Add(uint64(c[0]+(float64(i)+0.5)*(c[1]-c[0])/c[2]), 1)
+		}
+		for _, q := range []float64{0, 0.1, 0.5, 0.99, 1} {
+			if got.Count() != want.Count() || got.Quantile(q) != want.Quantile(q) || got.Top() != want.Quantile(1) {
+				t.Errorf("%v: %d at %g of %d, want %d of %d", c, got.Quantile(q), q, got.Count(), want.Quantile(q), want.Count())
+			}
+		}
+	}
+}

@@ -223,6 +223,9 @@ func (l *Lane) weigh(s *survey) {
 
 // divide adds a delay to a list, in each of its directions.
 func (l *Lane) divide(list []Delay, d Delay, sent bool) []Delay {
+	if !(math.Abs(d.Ops)+math.Abs(d.FromMs)+math.Abs(d.ToMs)+math.Abs(d.FirstMs)+math.Abs(d.LastMs) < 1e12) {
+		return list // only a damaged record gives that
+	}
 	for _, direction := range l.directions {
 		f, part := l.flows[direction], d
 		if d.Direction == "" {

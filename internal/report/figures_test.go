@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/csv"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/figure"
+	"hcilab/internal/hist"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/report"
@@ -97,6 +99,28 @@ func TestEachClockHasItsOwnColumns(t *testing.T) {
 	for name, want := range map[string]string{"p99_ms": "7600", "service_p99_ms": "6.3", "flush_p99_ms": "20", "flush_max_ms": ""} {
 		if got := lines[1][slices.Index(lines[0], name)]; got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestServiceTimeAndFlushesAreShownBesideLatency(t *testing.T) {
+	step := sim.Step("s", 1, 0, 10)
+	step.Run[0].Expect = []plan.Expect{{Metric: "flush_p99_ms", Max: new(10.0)}}
+	s := analyzer(t)(sim.Run(t, sim.Plan(1, 1, step), func(g *sim.Guest) {
+		// It does half of what is due.
+		g.Work().Paces = []record.Pace{{Job: "job", Role: "data", HoldsTicks: true, Copies: []record.Copy{{Workers: 1, Depth: 8, Rates: []record.Rate{{Ops: 2000}}}}}}
+		flushes := &record.Flushes{SumNs: 20e6, MaxNs: 20e6, Latency: &hist.Histogram{}}
+		flushes.Latency.Add(20e6, 1)
+		g.Lines = []record.Line{{Interval: &record.Interval{Entry: "load", Job: "log", Role: "log", Direction: record.Write, StartMs: 9000, EndMs: 10_000, Flushes: flushes}}}
+	}))
+	row := s.Results[0]
+	if *row.Latency.P99 < 4500 || *row.Service.P99 > 40 || *row.Flush.P99 != 20 || s.Expectations[0].Verdict != analysis.Missed {
+		t.Errorf("a p99 of %g ms, %g in service and %g for flushes; %+v", *row.Latency.P99, *row.Service.P99, *row.Flush.P99, s.Expectations)
+	}
+	for _, write := range []func(io.Writer, *analysis.Summary) error{report.Table, report.HTML} {
+		var out strings.Builder
+		if err := write(&out, s); err != nil || !strings.Contains(out.String(), "service time") || !strings.Contains(out.String(), "flushes") {
+			t.Errorf("%v, with:\n%s", err, &out)
 		}
 	}
 }

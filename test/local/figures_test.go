@@ -121,7 +121,7 @@ func checkRow(t *testing.T, run *record.Run, step int, row analysis.Row) {
 	ops := *row.IOPS * row.Window.Seconds()
 	assert.True(t, 0.99*float64(inside) <= ops && ops <= 1.01*float64(touching), "%s counts %.0f operations; want %d to %d", row.Name, ops, inside, touching)
 	assert.InEpsilon(t, float64(fleet.bytes)/float64(fleet.ops), *row.BytesPerS / *row.IOPS, 0.01, "the block size of %s", row.Name)
-	l := row.Latency
+	l := row.Service
 	const bucketError = 1.05
 	assert.IsNonDecreasing(t, []float64{fleet.minNs / 1e6 / bucketError, *l.P50, *l.P95, *l.P99, *l.P999, *l.Max, fleet.maxNs / 1e6 * bucketError}, "latencies of %s", row.Name)
 	assert.LessOrEqual(t, *l.Mean*1e6*ops, 1.02*fleet.sumNs, "summed latency of %s", row.Name)
