@@ -16,6 +16,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/check"
 )
 
 // join finds the disks, stores the guest's facts, and checks that the VM can do its part.
@@ -54,7 +55,10 @@ func (a *agent) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.checkImage()
+	if err := a.checkImage(); err != nil || stored != nil {
+		return err
+	}
+	return check.Guest(ctx, a.Plan, a.VM, a.Tools)
 }
 
 func (a *agent) storeFacts(ctx context.Context, key string) error {

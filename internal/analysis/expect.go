@@ -108,7 +108,7 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 		}
 		return
 	}
-	seconds := l.expectScope(e, v.member).clip(v.active()).seconds()
+	seconds := v.secondsFor(e, l.expectScope(e, v.member).clip(v.active()))
 	if seconds == 0 || !ofEachVM(fig) {
 		return
 	}

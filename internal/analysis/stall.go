@@ -208,6 +208,7 @@ func (v *vmLoad) gaps(s span, each func(gap span, role string)) {
 			each(span{float64(from+at) * second, float64(from+at+length) * second}, role)
 		}
 	}
+	v.excuseBreaks(all, from)
 	look("", all)
 	if len(roles) < 2 || v.staged() {
 		return

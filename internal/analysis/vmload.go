@@ -71,10 +71,7 @@ func streamOf(iv *record.Interval) stream { return stream{iv.Job, iv.Role, iv.Di
 
 // take reads an interval.
 func (v *vmLoad) take(iv *record.Interval) {
-	w := &work{Interval: iv, span: spanOf(iv.StartMs, iv.EndMs), redone: v.redone}
-	if turn, ok := v.turns[iv.Job]; ok && w.clip(turn).ms() > 0 {
-		w.span = w.clip(turn)
-	}
+	w := &work{Interval: iv, span: v.inTurn(iv.Job, spanOf(iv.StartMs, iv.EndMs)), redone: v.redone}
 	t := v.tracks[streamOf(iv)]
 	if t == nil {
 		t = &track{span: never}

@@ -87,8 +87,11 @@ type Outcome struct {
 type Load struct {
 	Job  string `json:"job,omitempty"`
 	Role string `json:"role,omitempty"`
-	// Stage counts the stonewalls before the job. Jobs of one stage run together.
+	// Stage counts the stonewalls before the job, and the jobs that it waits for. Jobs of one stage run together.
 	Stage int `json:"stage,omitempty"`
+	// FromMs and ToMs are when it ran, where the jobs do not all begin together. Otherwise, or if that is not known, ToMs is 0.
+	FromMs int64 `json:"from_ms,omitempty"`
+	ToMs   int64 `json:"to_ms,omitempty"`
 	// Depth is the operations to keep outstanding over all workers and disks,
 	// or the number of clients; 0 if unknown.
 	Depth  int  `json:"depth,omitempty"`

@@ -2,8 +2,10 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"hcilab/internal/plan"
@@ -26,6 +28,17 @@ type Tool interface {
 // Checker is a Tool that an image may lack. The agent asks before the first step.
 type Checker interface {
 	Check() error
+}
+
+// Validator is a Tool that can tell from a spec alone, on any machine, that
+// Prepare would refuse it. The volumes of that spec do not exist.
+type Validator interface {
+	Validate(spec Spec) error
+}
+
+// Prober is a Tool that has further checks of such a spec in the guest, where its program is.
+type Prober interface {
+	Probe(ctx context.Context, spec Spec) error
 }
 
 // Auditor is a Tool that has work to do after a reboot even if its step is by
@@ -60,6 +73,8 @@ type Spec struct {
 	RunID string
 	VM    plan.VM
 	Entry plan.Entry
+	// CPUs is how many the VM will have, in a spec that is only checked.
+	CPUs int
 	// Vars are the params and sweep values, and Files the blueprint's files.
 	Vars  map[string]string
 	Files map[string]string
@@ -96,6 +111,9 @@ type Volume struct {
 	Mounted   bool
 	SizeBytes int64
 }
+
+// CPUCount is how many CPUs the VM has.
+func (s Spec) CPUCount() int { return cmp.Or(s.CPUs, runtime.NumCPU()) }
 
 // Role gives the volumes of one role.
 func (s Spec) Role(role string) []Volume {

@@ -81,7 +81,7 @@ locals {
           file = "${local.folder}/${job.paths[0]}"
           say  = "names no disk. Add `filename=$${ROLE}`, with a role of the group ${job.group}."
           } if job.tool == "fio" && length(paths) > 0 && length(local.file_errors) == 0 && !anytrue([
-            for path in paths : can(regex("filename|directory|opendir|cpuio", replace(lookup(local.files, path, ""), local.comment.fio, "")))
+            for path in paths : can(regex("filename|directory|opendir|cpuio|\\[/dev/", replace(lookup(local.files, path, ""), local.comment.fio, "")))
         ])
       ],
       [

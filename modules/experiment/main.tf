@@ -48,6 +48,16 @@ locals {
   fleet_id = substr(terraform_data.fleet.id, 0, 8)
   run_id   = "${local.document.name}-${formatdate("YYYYMMDD-hhmmss", local.run_time)}-${substr(local.run_uuid, 0, 8)}"
   plan_gz  = base64gzip(jsonencode(merge(local.experiment, local.site, { fleet_id = local.fleet_id, run_id = local.run_id })))
+
+  # The plan before it has ids or a site, which is all that its jobs depend on.
+  draft_gz = base64gzip(jsonencode(merge(local.experiment, { timeouts = local.timeouts, fleet_id = "draft", run_id = "draft" })))
+
+  # The tools' own checks run as a fleet or a run gets its id, which everything made for it waits for.
+  # Without hcilab they are left to the guests. A sensitive value would make Terraform hide their errors.
+  check_jobs = {
+    command     = "! command -v \"$PROGRAM\" >/dev/null || exec \"$PROGRAM\" check-jobs"
+    environment = { PROGRAM = var.hcilab, HCILAB_PLAN = nonsensitive(sensitive(local.draft_gz)) }
+  }
 }
 
 # Every output waits for this, so a bad blueprint gives one error and no half-made fleet. A
@@ -80,6 +90,12 @@ resource "terraform_data" "fleet" {
 
   depends_on = [terraform_data.blueprint]
 
+  provisioner "local-exec" {
+    quiet       = true
+    command     = local.check_jobs.command
+    environment = local.check_jobs.environment
+  }
+
   lifecycle {
     ignore_changes = [input]
 
@@ -95,6 +111,12 @@ resource "terraform_data" "run" {
 
   input            = timestamp()
   triggers_replace = { fleet = terraform_data.fleet.id, run = local.run_hash }
+
+  provisioner "local-exec" {
+    quiet       = true
+    command     = local.check_jobs.command
+    environment = local.check_jobs.environment
+  }
 
   lifecycle {
     ignore_changes = [input]

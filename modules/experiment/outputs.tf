@@ -19,6 +19,12 @@ output "plan_gz" {
   value       = local.plan_gz
 }
 
+output "draft_gz" {
+  description = "plan_gz without ids, platform or labels, and so known at plan time, for `hcilab check-jobs`."
+  value       = local.draft_gz
+  depends_on  = [terraform_data.blueprint]
+}
+
 output "vms" {
   description = "Each VM's group, index, node, cpus, memory_mib, controller and disks, by name."
   value       = local.vms

@@ -59,6 +59,13 @@ variable "operator" {
   nullable = false
 }
 
+variable "hcilab" {
+  description = "The hcilab program, which checks the jobs before a fleet or run is made: a path, or a name on PATH. If there is none, the guests check them."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
 variable "fingerprint" {
   description = "Stands for the platform's image and settings. A change gives a new fleet."
   type        = string

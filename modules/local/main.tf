@@ -48,6 +48,7 @@ module "experiment" {
   exporters   = var.exporters
   node_limits = var.node_limits
   timeouts    = var.timeouts
+  hcilab      = var.hcilab
   store       = merge(local.store, { endpoint = local.guest_endpoint, ca_pem = null })
   scsi        = { controllers = var.scsi_controllers }
 

@@ -52,6 +52,7 @@ module "experiment" {
   exporters   = var.exporters
   node_limits = var.node_limits
   timeouts    = var.timeouts
+  hcilab      = var.hcilab
 
   platform      = { name = "nutanix", settings = local.settings, features = local.features }
   operator      = { present = var.wait, allow_node_actions = var.allow_node_actions, hooks = keys(var.hooks), powered_nodes = keys(var.bmcs) }

@@ -51,6 +51,7 @@ module "experiment" {
   exporters   = var.exporters
   node_limits = var.node_limits
   timeouts    = var.timeouts
+  hcilab      = var.hcilab
 
   fingerprint   = local.fingerprint
   platform      = { name = "vsphere", settings = local.settings, features = local.features }

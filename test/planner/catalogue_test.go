@@ -12,7 +12,9 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/check"
 	"hcilab/internal/workload/fio"
+	"hcilab/internal/workload/tools"
 )
 
 func catalogue() []string {
@@ -63,6 +65,11 @@ func TestCatalogue(t *testing.T) {
 				t.Errorf("%s does not fit a laptop at its small size: %+v", name, small.Footprint)
 			}
 			prepareFioJobs(t, small.Plan)
+		}
+		for name, result := range got {
+			if err := check.Plan(result.Plan, tools.New()); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
 		}
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"hcilab/test/lab"
 )
 
 func TestCheckSaysWhatABlueprintTakesOrWhatIsWrong(t *testing.T) {
@@ -16,12 +18,19 @@ func TestCheckSaysWhatABlueprintTakesOrWhatIsWrong(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	refused := t.TempDir()
+	for name, text := range misspelt() {
+		if err := os.WriteFile(filepath.Join(refused, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for name, want := range map[string]struct {
 		code int
 		says string
 	}{
 		"data-integrity": {0, "node-3: 1 VM, 2 vCPUs, 2.00 GiB of memory, 32.00 GiB of data disks\nin all: 4 VMs"},
 		mistaken:         {2, `blueprint.yaml: groups.vms.pernode: unknown key. Did you mean "per_node"?`},
+		refused: {2, "did you mean iodepth?"},
 		"no-such":        {2, "one of: backup-streams"},
 	} {
 		cmd := exec.CommandContext(t.Context(), repo+"/scripts/check", name)
@@ -30,4 +39,27 @@ func TestCheckSaysWhatABlueprintTakesOrWhatIsWrong(t *testing.T) {
 			t.Errorf("%s: exit code %d, and it said:\n%s", name, cmd.ProcessState.ExitCode(), out)
 		}
 	}
+}
+
+// misspelt is a blueprint whose mistake only the tool's own check can see.
+func misspelt() files {
+	return with(blueprint(tool("tool: fio, file: own.fio")), "own.fio", "[j]\nfilename=${data}\niodepht=4\n")
+}
+
+func TestNoFleetOrRunGetsAnIDForAJobThatTheAgentWouldRefuse(t *testing.T) {
+	program := lab.Hcilab(t)
+	eachEngine(t, func(t *testing.T, r *root) {
+		kept := object{"hcilab": program, "keep_fleet": true}
+		calls := map[string]call{"kept": {blueprint(), kept}, "without": {misspelt(), object{"hcilab": "no-such-hcilab"}}}
+		before := r.apply(calls)
+
+		r.set(map[string]call{"kept": {misspelt(), kept}, "without": calls["without"], "new": {misspelt(), object{"hcilab": program}}})
+		out, err := r.run("apply", "-auto-approve")
+		for _, resource := range []string{`["kept"].terraform_data.run[0]`, `["new"].terraform_data.fleet`} {
+			if err == nil || !strings.Contains(out, resource+" (local-exec): hcilab: w, in step") || strings.Contains(out, resource+": Creation complete") {
+				t.Errorf("%s was not refused:\n%s", resource, out)
+			}
+		}
+		equal(t, "the kept fleet", r.apply(calls)["kept"].FleetID, before["kept"].FleetID)
+	})
 }

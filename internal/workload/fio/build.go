@@ -3,11 +3,8 @@ package fio
 import (
 	"errors"
 	"fmt"
-	"math"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"hcilab/internal/workload"
@@ -32,23 +29,14 @@ func build(spec workload.Spec) (*builder, error) {
 	if err := b.expand(sections); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	if !slices.ContainsFunc(b.jobs, func(j *job) bool { return !j.diskless() }) {
-		return nil, fmt.Errorf("%s: no job does any I/O; use a script workload for a load that only burns CPU", file)
+	for _, step := range []func() error{b.checkWhole, b.order, b.endTogether, b.time, b.pace} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
 	}
 	for _, j := range b.jobs {
-		if j.get("numjobs") == "$ncpus" {
-			j.options = j.with("numjobs", strconv.Itoa(runtime.NumCPU()))
-		}
-		if j.has("numjobs") && j.number("numjobs", 0) < 1 {
-			return nil, fmt.Errorf("%s: [%s]: write numjobs=%s as a plain number, or as $ncpus", file, j.section, j.get("numjobs"))
-		}
 		b.record(j)
 	}
-	b.keepOrDropRamp()
-	if err := b.time(); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	b.pace()
 	return b, nil
 }
 
@@ -69,14 +57,6 @@ func (b *builder) record(j *job) {
 	j.options = j.without("stats", "slat_percentiles").
 		with("lat_percentiles", "1").with("clat_percentiles", "0").
 		with("new_group", "").with("group_reporting", "").with("exitall_on_error", "")
-	if !j.has("exit_what") {
-		// Each job is now a group of its own, which is all that fio would end.
-		scope := "all"
-		if j.on("exitall") {
-			scope = "stonewall"
-		}
-		j.options = j.with("exit_what", scope)
-	}
 	if !j.has("thread") {
 		// Forked workers leave the process group, and would outlive a killed agent.
 		j.options = j.with("thread", "")
@@ -84,9 +64,9 @@ func (b *builder) record(j *job) {
 	switch {
 	case j.has("randseed"):
 		b.note("the file's own randseed was kept, so every VM uses the same offsets and may write the same data")
-	case !j.on("verify"):
+	case !j.verifies():
 		// fio multiplies the seed by the job's number, so an odd one keeps jobs apart.
-		j.options = j.without("randrepeat", "allrandrepeat").with("randseed", strconv.FormatUint(b.spec.Seed>>2|1, 10))
+		j.options = j.without("randrepeat").with("randseed", strconv.FormatUint(b.spec.Seed>>2|1, 10))
 	}
 }
 
@@ -97,7 +77,7 @@ func (b *builder) keepOrDropRamp() {
 	written := b.jobs[0].get("ramp_time")
 	ramp, ok := durationOf(written)
 	differs := slices.ContainsFunc(b.jobs, func(j *job) bool { return j.get("ramp_time") != written })
-	if ok && !differs && b.stages() == 1 && b.spec.Duration == 0 && b.spec.Warmup == 0 {
+	if ok && !differs && b.together() && b.spec.Duration == 0 && b.spec.Warmup == 0 {
 		b.ramp = ramp
 		return
 	}
@@ -111,6 +91,7 @@ func (b *builder) keepOrDropRamp() {
 
 // time makes the jobs last for the phase's duration, if it has one.
 func (b *builder) time() error {
+	b.keepOrDropRamp()
 	if b.spec.Duration == 0 {
 		for _, j := range b.jobs {
 			if (j.on("time_based") || j.diskless()) && !j.on("runtime") {
@@ -118,6 +99,9 @@ func (b *builder) time() error {
 			}
 		}
 		return nil
+	}
+	if err := b.checkTimedVerify(); err != nil {
+		return err
 	}
 	share := ((b.spec.Duration - b.spec.Warmup) / time.Duration(b.stages())).Truncate(time.Millisecond)
 	if b.stages() > 1 {
@@ -143,7 +127,12 @@ func (b *builder) time() error {
 		case j.has("runtime") && own != length:
 			b.note("runtime=%s gave way to the phase's duration", j.get("runtime"))
 		}
-		for _, key := range []string{"loops", "number_ios", "io_size", "steadystate", "ss"} {
+		if j.searches() {
+			b.note("latency_run=1 was added, so that the job holds latency_target for the phase's duration and does not end at the first depth that it finds")
+			j.options = j.with("latency_run", "1")
+		}
+		// steadystate_duration turns the test on by itself.
+		for _, key := range []string{"loops", "number_ios", "io_size", "steadystate", "steadystate_duration"} {
 			if j.has(key) {
 				b.note("%s was dropped, since the job runs for the phase's duration", key)
 				j.options = j.without(key)
@@ -152,50 +141,4 @@ func (b *builder) time() error {
 		j.options = j.with("time_based", "").with("runtime", formatDuration(length))
 	}
 	return nil
-}
-
-// pace divides the entry's rate over each stage's workers and directions.
-func (b *builder) pace() {
-	for stage := range b.stages() {
-		jobs := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return j.stage != stage || j.diskless() })
-		if b.spec.Entry.Rate > 0 {
-			b.paceStage(jobs)
-		}
-		for _, j := range jobs {
-			if j.on("rate_iops") && j.variedBlocks() && j.get("rate_process") != "poisson" {
-				b.note("[%s] will fall short of its rate_iops, which fio counts in the smallest block size; add rate_process=poisson", j.section)
-			}
-		}
-	}
-}
-
-func (b *builder) paceStage(jobs []*job) {
-	workers := 0
-	for _, j := range jobs {
-		workers += j.workers()
-	}
-	// fio takes whole numbers, so what rounding loses is carried to the next.
-	var wanted, given float64
-	for _, j := range jobs {
-		if j.has("rate", "rate_iops") {
-			b.note("the file's own rate limits gave way to the entry's rate")
-		}
-		var rates []string
-		for _, share := range j.mix() {
-			rate := 0.0
-			if share > 0 {
-				wanted += b.spec.Entry.Rate * share * float64(j.workers()) / float64(workers)
-				rate = max(math.Round((wanted-given)/float64(j.workers())), 1)
-				given += rate * float64(j.workers())
-			}
-			rates = append(rates, strconv.FormatFloat(rate, 'f', 0, 64))
-		}
-		j.options = j.without("rate").with("rate_iops", strings.Join(rates, ","))
-		if j.variedBlocks() {
-			j.options = j.with("rate_process", "poisson")
-		}
-	}
-	if math.Abs(given-wanted) > 0.005*wanted {
-		b.note("the rate is %g and not %g, since each worker needs a whole number for each direction", given, b.spec.Entry.Rate)
-	}
 }

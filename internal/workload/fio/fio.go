@@ -50,13 +50,16 @@ func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := b.makeFolders(); err != nil {
+		return nil, err
+	}
 	r := &run{builder: b, ctx: ctx, dumps: make(chan []byte, 16)}
 	// startdelay counts from fio's launch, and wait_for starts workers later, so
 	// such a file cannot be launched early.
 	if slices.ContainsFunc(b.jobs, func(j *job) bool { return j.on("startdelay") || j.has("wait_for") }) {
 		b.note("fio was launched at the start and not before it, because of startdelay or wait_for")
-		if err = r.write(); err == nil {
-			_, err = process.Output(ctx, "fio", "--create_only=1", "--aux-path="+spec.RawDir, filepath.Join(spec.RawDir, jobName))
+		if err = b.layOut(ctx); err == nil {
+			err = r.write()
 		}
 	} else {
 		err = r.launchHeld()
@@ -195,7 +198,7 @@ func (r *run) split(stdout io.Reader) error {
 
 // Run releases the workers and records until fio ends.
 func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
-	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Paces: r.paces(), Ramp: r.ramp}
+	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Paces: r.paces(), Ramp: r.ramp + r.firstDelay()}
 	released := time.Now()
 	var err error
 	if r.cmd == nil {
@@ -208,7 +211,8 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	}
 	defer context.AfterFunc(ctx, r.interrupt)()
 
-	series := newReducer(rec, r.jobs, released.Add(r.ramp))
+	series := newReducer(rec, r.steadyJobs(), released.Add(out.Ramp))
+	turns := turns{}
 	var final *dump
 	var raw []byte
 	// Each dump waits for the next, since only then is it known not to be the last.
@@ -221,19 +225,24 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 			final = nil
 		} else {
 			series.begin(final)
+			turns.observe(final)
 		}
 	}
 	if final != nil {
-		series.add(final, r.ended(final, series.began))
+		r.settle(turns, final, series.began)
+		series.add(final, turns.of(r.jobs).to)
 	}
 	out.Began, out.Ended = series.began, series.since
 	if final != nil {
 		out.Version = final.Version
 		for _, stats := range final.Jobs {
-			if j := series.jobs[stats.Name]; j != nil && !j.diskless() {
+			if j := r.job(stats.Name); j != nil && !j.diskless() {
 				out.Totals = append(out.Totals, stats.totals(j.role())...)
 			}
 		}
+		series.ops += r.addSearches(&out, rec, final, turns, released)
+		r.addDepth(&out, raw)
+		r.addTurns(&out, rec, turns)
 	}
 	if err := r.keep(raw); err != nil {
 		return out, err
@@ -248,25 +257,7 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	case series.ops == 0:
 		return out, r.said.Explain("fio", errors.New("it completed no I/O"))
 	}
-	return out, nil
-}
-
-// ended is when the I/O ended. fio writes its last dump some time after that,
-// which must not count as a stall.
-func (r *run) ended(final *dump, began time.Time) time.Time {
-	var end time.Time
-	for _, j := range final.Jobs {
-		start := began
-		if j.StartMs > 0 && r.ramp == 0 {
-			start = time.UnixMilli(j.StartMs)
-		} else if r.stages() > 1 || r.release == nil {
-			return time.UnixMilli(final.TimestampMs)
-		}
-		if own := start.Add(time.Duration(j.longestMs()) * time.Millisecond); own.After(end) {
-			end = own
-		}
-	}
-	return end
+	return out, r.checkVerified(final)
 }
 
 // keep stores the final dump and fio's notices as the raw output.

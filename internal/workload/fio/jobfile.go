@@ -44,8 +44,8 @@ func (l options) on(key string) bool {
 }
 
 func (l options) number(key string, otherwise int) int {
-	if n, err := strconv.Atoi(l.get(key)); err == nil {
-		return n
+	if n, ok := bytesOf(l.get(key), 100); ok {
+		return int(n)
 	}
 	return otherwise
 }
@@ -57,12 +57,6 @@ func (l options) without(keys ...string) options {
 
 func (l options) with(key, value string) options { return append(l.without(key), option{key, value}) }
 
-// aliases gives one spelling to each option that this package looks at.
-var aliases = map[string]string{
-	"readwrite": "rw", "blocksize": "bs", "blocksize_range": "bsrange", "timeout": "runtime",
-	"wait_for_previous": "stonewall", "fileoffset": "offset", "nr_files": "nrfiles", "io_limit": "io_size",
-}
-
 // canonical respells an option, so that the last of two that mean the same wins, as in fio.
 func canonical(o option) option {
 	if alias, ok := aliases[o.key]; ok {
@@ -71,9 +65,9 @@ func canonical(o option) option {
 	switch n, err := strconv.Atoi(o.value); {
 	case o.key == "buffered" && o.value == "0":
 		return option{"direct", "1"}
-	case o.key == "buffered" && (o.value == "1" || o.value == ""):
+	case o.key == "buffered" && o.value == "1":
 		return option{"direct", "0"}
-	case o.key == "rwmixwrite" && err == nil:
+	case o.key == "rwmixwrite" && err == nil && n >= 0 && n <= 100:
 		return option{"rwmixread", strconv.Itoa(100 - n)}
 	}
 	return o
@@ -91,27 +85,37 @@ func readSections(files map[string]string, name string) ([]section, error) {
 	if err != nil {
 		return nil, err
 	}
-	var global options
-	var sections []section
-	var current *options
+	var written []section
 	for _, line := range lines {
 		if title, ok := strings.CutPrefix(line, "["); ok {
 			if title, ok = strings.CutSuffix(title, "]"); !ok {
 				return nil, fmt.Errorf("%s: the section title %q lacks its ]", name, line)
 			}
-			// fio takes any title that begins with "global" for the global section.
-			if current = &global; !strings.HasPrefix(title, "global") {
-				sections = append(sections, section{title, global})
-				current = &sections[len(sections)-1].options
-			}
+			written = append(written, section{name: title})
 			continue
 		}
-		if current == nil {
+		if len(written) == 0 {
 			return nil, fmt.Errorf("%s: %q comes before the first section; put [global] above it", name, line)
 		}
 		key, value, _ := strings.Cut(line, "=")
-		o := canonical(option{strings.TrimSpace(key), strings.TrimSpace(value)})
-		*current = current.with(o.key, o.value)
+		last := &written[len(written)-1]
+		last.options = append(last.options, canonical(option{strings.TrimSpace(key), strings.TrimSpace(value)}))
+	}
+	var global options
+	var sections []section
+	for _, s := range written {
+		if s.options, err = inherit(global, s.options); err != nil {
+			return nil, fmt.Errorf("%s: [%s]: %w", name, s.name, err)
+		}
+		// fio takes any title that begins with "global" for the global section, and hands these three to no job.
+		if strings.HasPrefix(s.name, "global") {
+			global = s.without("name", "uid", "gid")
+			continue
+		}
+		if s.get("kb_base") == "1000" {
+			s.options = s.without("kb_base") // its sizes are in bytes by now
+		}
+		sections = append(sections, s)
 	}
 	if len(sections) == 0 {
 		return nil, fmt.Errorf("%s has no job; add a section such as [job] below [global]", name)
@@ -147,32 +151,4 @@ func readLines(files map[string]string, name string, including []string) ([]stri
 		}
 	}
 	return lines, nil
-}
-
-// render writes jobs as a file, with the options that they all share under [global].
-func render(jobs []*job) string {
-	shared := func(o option) bool {
-		return !slices.ContainsFunc(jobs, func(j *job) bool {
-			// An engine's own options are only understood beside that engine.
-			return !slices.Contains(j.options, o) || j.get("ioengine") != jobs[0].get("ioengine")
-		})
-	}
-	var global options
-	var b strings.Builder
-	b.WriteString("[global]\n")
-	for _, o := range jobs[0].options {
-		if len(jobs) > 1 && shared(o) {
-			global = append(global, o)
-			fmt.Fprintln(&b, o)
-		}
-	}
-	for _, j := range jobs {
-		fmt.Fprintf(&b, "\n[%s]\n", j.name)
-		for _, o := range j.options {
-			if !global.has(o.key) {
-				fmt.Fprintln(&b, o)
-			}
-		}
-	}
-	return strings.TrimPrefix(b.String(), "[global]\n\n")
 }

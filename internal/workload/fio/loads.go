@@ -35,7 +35,7 @@ func (j *job) variedBlocks() bool { return j.has("bssplit", "bsrange") }
 
 // fixedBlock is the one size of a direction's operations, or 0 if that is not certain.
 func (j *job) fixedBlock(direction int) uint64 {
-	if j.variedBlocks() || j.has("bs_is_seq_rand", "kb_base", "zonemode", "num_range", "verify") {
+	if j.variedBlocks() || j.has("bs_is_seq_rand", "kb_base", "zonemode", "num_range") || j.verifies() {
 		return 0
 	}
 	if !j.has("bs") {
@@ -108,6 +108,10 @@ func (j *job) writesRandom() bool {
 	return !shaped && (j.get("scramble_buffers") != "0" || j.on("refill_buffers"))
 }
 
+func (j *job) isPartOf(l record.Load) bool {
+	return l.Job == j.section && l.Role == j.role() && l.Stage == j.turn
+}
+
 // loads says what was asked, with a section's copies for one role added up.
 func (b *builder) loads() []record.Load {
 	var loads []record.Load
@@ -116,10 +120,10 @@ func (b *builder) loads() []record.Load {
 			continue
 		}
 		mix := j.mix()
-		at := slices.IndexFunc(loads, func(l record.Load) bool { return l.Job == j.section && l.Role == j.role() && l.Stage == j.stage })
+		at := slices.IndexFunc(loads, j.isPartOf)
 		if at < 0 {
 			at = len(loads)
-			loads = append(loads, record.Load{Job: j.section, Role: j.role(), Stage: j.stage, Incompressible: true})
+			loads = append(loads, record.Load{Job: j.section, Role: j.role(), Stage: j.turn, Incompressible: true})
 		}
 		l := &loads[at]
 		l.Depth += j.depth()
@@ -128,8 +132,12 @@ func (b *builder) loads() []record.Load {
 		l.Uniform = strings.HasPrefix(j.pattern(), "rand") && cmp.Or(j.get("random_distribution"), "random") == "random" && cmp.Or(j.get("percentage_random"), "100") == "100"
 		l.Buffered = !j.on("direct")
 		l.Paced = l.Paced || slices.ContainsFunc([]string{"rate", "rate_iops", "thinktime", "flow", "latency_target"}, j.on)
-		l.RateOps += j.target("rate_iops")
-		l.RateBytes += j.target("rate")
+		if given := j.given[0] + j.given[1] + j.given[2]; given > 0 {
+			l.RateOps += given * float64(j.workers())
+		} else {
+			l.RateOps += j.target("rate_iops")
+			l.RateBytes += j.target("rate")
+		}
 		l.WorkingSetBytes += j.workingSet()
 		l.Trims = l.Trims || mix[2] > 0 || j.on("trim_percentage")
 		l.Incompressible = l.Incompressible && l.Writes && !l.Trims && j.writesRandom()

@@ -89,7 +89,7 @@ func addPace(paces []record.Pace, j *job, section, role string) []record.Pace {
 	p.Random = j.get("rate_process") == "poisson" || j.variedBlocks()
 	p.Pooled = j.offloads()
 	// What is read back is paced as reads are, whatever the writes' rate.
-	verifies := j.on("verify") && j.get("do_verify") != "0"
+	verifies := j.verifies() && j.get("do_verify") != "0"
 	p.Loose = verifies || !j.on("time_based") || slices.ContainsFunc([]string{"thinktime", "thinkcycles", "flow", "latency_target", "read_iolog"}, j.on)
 	return paces
 }

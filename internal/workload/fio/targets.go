@@ -1,6 +1,7 @@
 package fio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,9 +18,20 @@ import (
 type job struct {
 	name    string // unique, and safe in a shell and as a file name
 	section string // the user's name for it
+	origin  int    // the place of that section in the file
 	stage   int    // how many stonewalls come before it
+	turn    int    // the same, with each link of a chain of wait_for counted too
 	volumes []workload.Volume
+	// given is the entry's rate for one worker, by direction.
+	given [3]float64
 	options
+}
+
+func (j *job) engine() string {
+	if engine := cmp.Or(j.get("ioengine"), "psync"); engine != "aio" {
+		return engine
+	}
+	return "libaio"
 }
 
 func (j *job) workers() int { return max(j.number("numjobs", 1), 1) }
@@ -66,14 +78,15 @@ func (b *builder) expand(sections []section) error {
 			return fmt.Errorf("[%s]: %w", s.name, err)
 		}
 		for _, j := range copies {
-			if err := b.aim(j); err != nil {
+			if err := b.fit(j); err != nil {
 				return fmt.Errorf("[%s]: %w", s.name, err)
 			}
-			j.stage = stage
+			j.origin, j.stage = i, stage
 			base := j.name
 			for n := 2; slices.ContainsFunc(b.jobs, func(o *job) bool { return o.name == j.name }); n++ {
 				j.name = fmt.Sprintf("%s.%d", base, n)
 			}
+			j.keepFileNames(s.name, b.spec.Vars)
 			if j.options = j.without("stonewall"); len(b.jobs) > 0 && b.jobs[len(b.jobs)-1].stage != stage {
 				j.options = j.with("stonewall", "")
 			}
@@ -81,6 +94,36 @@ func (b *builder) expand(sections []section) error {
 		}
 	}
 	return nil
+}
+
+// fit checks a job, and gives it its disks.
+func (b *builder) fit(j *job) error {
+	if j.get("numjobs") == "$ncpus" {
+		j.options = j.with("numjobs", strconv.Itoa(b.spec.CPUCount()))
+	}
+	if j.has("numjobs") && j.number("numjobs", 0) < 1 {
+		return fmt.Errorf("write numjobs=%s as a plain number, or as $ncpus", j.get("numjobs"))
+	}
+	if !j.has("zonemode") && j.on("zonesize") {
+		b.note("zonemode=strided was added, which is what zonesize meant before fio had zonemode")
+		j.options = j.with("zonemode", "strided")
+	}
+	for _, step := range []func(*job) error{(*job).checkEngine, (*job).checkOptions, b.aim, (*job).checkSpan, b.checkRules} {
+		if err := step(j); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepFileNames names the files that fio makes for a job after its section's
+// title, as in the user's file, where sections of one title share their files.
+func (j *job) keepFileNames(title string, vars map[string]string) {
+	title, _ = workload.Substitute(title, vars)
+	if title = unsafeInName.ReplaceAllString(title, "_"); title != j.name && j.has("directory") && !j.has("filename") {
+		format := cmp.Or(j.get("filename_format"), "$jobname.$jobnum.$filenum")
+		j.options = j.with("filename_format", strings.ReplaceAll(format, "$jobname", title))
+	}
 }
 
 func (b *builder) copiesOf(s section, vars map[string]string) ([]*job, error) {
@@ -136,7 +179,7 @@ func (b *builder) copiesOf(s section, vars map[string]string) ([]*job, error) {
 	return copies, nil
 }
 
-// mapFixedNames turns each /dev/sdX into the ${role_N} that it stands for. It
+// mapFixedNames turns each fixed name, such as /dev/sdb, into the ${role_N} that it stands for. It
 // comes before roles are filled in, because those are /dev/sdX names too.
 func (b *builder) mapFixedNames(sections []section) error {
 	plain := func(name string) string {
@@ -146,7 +189,11 @@ func (b *builder) mapFixedNames(sections []section) error {
 		return name
 	}
 	var written []string
-	for _, s := range sections {
+	for i, s := range sections {
+		if !s.has(pathOptions...) && strings.HasPrefix(s.name, "/dev/") {
+			s.options = s.with("filename", s.name) // fio takes a title that names a device for the job's file
+			sections[i] = s
+		}
 		written = append(written, strings.Split(plain(s.get("filename")), ":")...)
 	}
 	fixed, notes, err := b.spec.MapDevices(written)
@@ -197,7 +244,10 @@ func (b *builder) aim(j *job) error {
 	if !j.has("filename") {
 		return nil
 	}
-	names := strings.Split(j.get("filename"), ":")
+	names := strings.FieldsFunc(j.get("filename"), func(r rune) bool { return r == ':' })
+	if len(names) == 0 {
+		return errors.New("filename is empty; write filename=${ROLE}")
+	}
 	for i, name := range names {
 		if j.has("directory") {
 			if !filepath.IsLocal(name) {
@@ -215,7 +265,7 @@ func (b *builder) aim(j *job) error {
 		j.volumes = append(j.volumes, v)
 	}
 	j.options = j.with("filename", strings.Join(names, ":"))
-	return j.fit()
+	return nil
 }
 
 func (b *builder) volumeOf(path string) (workload.Volume, bool) {
@@ -235,10 +285,13 @@ func (j *job) capacity() (total int64) {
 	return total
 }
 
-// fit gives a file on a filesystem a size, and refuses a span beyond the disk,
-// where continue_on_error would count failed I/O instead of stopping.
-func (j *job) fit() error {
-	if j.volumes[0].Mounted && !j.has("directory") {
+// checkSpan gives a file on a filesystem a size, and refuses a span beyond the
+// disk, where continue_on_error would count failed I/O instead of stopping.
+func (j *job) checkSpan() error {
+	if j.diskless() {
+		return nil
+	}
+	if j.volumes[0].Mounted && !j.has("directory", "opendir") {
 		if !j.has("size", "filesize") {
 			j.options = j.with("size", "100%")
 		}
@@ -254,8 +307,24 @@ func (j *job) fit() error {
 	}
 	size, _ := bytesOf(j.get("size"), 0)
 	offset, _ := bytesOf(j.get("offset"), 0)
+	if j.has("directory") && !j.has("opendir") && !j.on("fill_device") {
+		if size == 0 && !j.has("filesize") && !keyword.MatchString(j.get("size")) {
+			return errors.New("fio cannot tell how large to make its files; add size= or filesize=, in bytes")
+		}
+		if !j.has("filename", "filename_format") {
+			each, _ := bytesOf(j.get("filesize"), 0)
+			size = cmp.Or(each*int64(j.number("nrfiles", 1)), size) * int64(j.workers()) // each worker has its own
+		}
+	}
 	if size+offset > j.capacity() {
 		return fmt.Errorf("it spans %d MiB and disk %s has %d MiB; make the disk larger or the job's size smaller", (size+offset)>>20, j.volumes[0].Name(), j.capacity()>>20)
+	}
+	for _, v := range j.volumes {
+		first, _ := bytesOf(j.get("offset"), v.SizeBytes)
+		step, _ := bytesOf(j.get("offset_increment"), v.SizeBytes)
+		if last := first + step*int64(j.workers()-1); last >= v.SizeBytes {
+			return fmt.Errorf("a worker starts at %d MiB and disk %s has %d MiB; make the disk larger, or offset and offset_increment smaller", last>>20, v.Name(), v.SizeBytes>>20)
+		}
 	}
 	return nil
 }

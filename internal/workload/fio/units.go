@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	fioSize       = regexp.MustCompile(`^(\d+)(?:([kmgtp])(i?))?b?$`)
+	fioSize       = regexp.MustCompile(`^(\d+)(?:([kmgtp])(ib|i|b)?|b)?$`)
 	fioTime       = regexp.MustCompile(`^(\d+)(d|h|m|s|ms|msec|us|usec)?$`)
 	blueprintSize = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([kKMGT])(i?B)?$`)
 )
@@ -25,12 +25,13 @@ func bytesOf(value string, whole int64) (int64, bool) {
 	}
 	m := fioSize.FindStringSubmatch(strings.ToLower(value))
 	if m == nil {
-		return 0, false
+		n, err := strconv.ParseInt(value, 0, 64) // hexadecimal
+		return n, err == nil
 	}
 	n, err := strconv.ParseInt(m[1], 10, 64)
 	if m[2] != "" {
 		base := 1024.0
-		if m[3] != "" {
+		if m[3] == "ib" {
 			base = 1000
 		}
 		n *= int64(math.Pow(base, power(m[2])))

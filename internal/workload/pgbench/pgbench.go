@@ -33,6 +33,12 @@ func (*Tool) Check() error {
 	return err
 }
 
+// Validate refuses an entry that Prepare would before it starts the server.
+func (t *Tool) Validate(spec workload.Spec) error {
+	_, err := newJob(t, spec)
+	return err
+}
+
 // binaries finds the folder of PostgreSQL's programs: the newest at Debian's place, else by PATH.
 func binaries() (string, error) {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")

@@ -53,6 +53,15 @@ func (Tool) Prepare(_ context.Context, spec workload.Spec) (workload.Job, error)
 	return j, nil
 }
 
+// Probe says whether the image has the script's interpreter.
+func (Tool) Probe(_ context.Context, spec workload.Spec) error {
+	source := strings.ReplaceAll(strings.TrimPrefix(spec.Files[spec.Entry.Workload.File], "\ufeff"), "\r\n", "\n")
+	if _, err := interpreter(source); err != nil {
+		return fmt.Errorf("%s: %w", spec.Entry.Workload.File, err)
+	}
+	return nil
+}
+
 func writeFiles(folder string, files map[string]string) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {

@@ -19,7 +19,10 @@ func (s statement) kind() string { return s[0].key }
 func (s statement) name() string { return s[0].value }
 
 // is says whether key spells a keyword. vdbench takes any start of one, as "el" for "elapsed".
-func is(key, keyword string) bool { return len(key) >= 2 && strings.HasPrefix(keyword, key) }
+// The kinds of definition stand only for themselves: fwd is not short for fwdrate.
+func is(key, keyword string) bool {
+	return key == keyword || (len(key) >= 2 && strings.HasPrefix(keyword, key) && opens[key] == nil)
+}
 
 func (s statement) get(keyword string) (string, bool) {
 	for _, p := range slices.Backward(s[1:]) {

@@ -16,7 +16,9 @@ import (
 type rewrite struct {
 	spec       workload.Spec
 	statements []statement
-	notes      []string
+	// format only lays out the files, before the step. It is nil if the file asks for none.
+	format []statement
+	notes  []string
 	// jvms is what a host definition asked for.
 	jvms string
 	// ramp is how long the warm-up run takes.
@@ -48,7 +50,7 @@ func newRewrite(spec workload.Spec) (*rewrite, error) {
 	if err == nil {
 		r.statements, err = parse(strings.Split(text, "\n"))
 	}
-	for _, step := range []func() error{r.dropHosts, r.mapDisks, r.schedule} {
+	for _, step := range []func() error{r.dropHosts, r.mapDisks, r.checkReferences, r.takeFormats, r.schedule} {
 		if err == nil {
 			err = step()
 		}

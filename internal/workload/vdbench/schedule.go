@@ -19,9 +19,6 @@ const (
 // schedule fits the runs to the phase: one-second intervals, the entry's rate,
 // and an even share each of the duration.
 func (r *rewrite) schedule() error {
-	if !r.has("rd") {
-		return errors.New("it has no run definition (rd=)")
-	}
 	rate := "iorate"
 	if r.has("fsd") {
 		rate = "fwdrate"
@@ -129,29 +126,4 @@ func countRuns(s statement) (int, error) {
 		runs *= n
 	}
 	return runs, nil
-}
-
-// formatting splits a file workload in two: statements that only lay out its
-// files, to run before the step, or nil if it asks for none; and the load itself.
-func (r *rewrite) formatting() (format, load []statement) {
-	only := "only"
-	if r.spec.Attempt > 1 {
-		only = "(restart,only)" // keeps the files that are there
-	}
-	for _, s := range r.statements {
-		how, asked := s.get("format")
-		if s.kind() != "rd" || !r.has("fsd") {
-			format, load = append(format, s), append(load, s)
-			continue
-		}
-		if load = append(load, s.without("format")); s.name() == "default" {
-			format = append(format, s.without("format"))
-		} else if asked && how != "no" && !preparing(s.name()) {
-			format = append(format, s.with("format", only))
-		}
-	}
-	if !r.has("fsd") || !slices.ContainsFunc(format, func(s statement) bool { return s.kind() == "rd" && s.name() != "default" }) {
-		return nil, load
-	}
-	return format, load
 }

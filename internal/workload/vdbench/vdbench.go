@@ -31,6 +31,12 @@ func (t Tool) Check() error {
 	return nil
 }
 
+// Validate refuses a parameter file that Prepare would.
+func (Tool) Validate(spec workload.Spec) error {
+	_, err := newRewrite(spec)
+	return err
+}
+
 // Files in the work folder.
 const (
 	parmName    = "job.vdb"
@@ -66,7 +72,7 @@ func (t Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, er
 }
 
 func (j *job) prepare(ctx context.Context) (err error) {
-	format, load := j.formatting()
+	format, load := j.format, j.statements
 	if format != nil {
 		j.note("The files were formatted before the step.")
 		if err := j.start(format, filepath.Join(j.folder, "format")); err != nil {

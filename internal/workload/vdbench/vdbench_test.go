@@ -16,6 +16,10 @@ import (
 
 const simple = "sd=sd1,lun=${data}\nwd=wd1,sd=sd1\nrd=rd1,wd=wd1,iorate=max\n"
 
+const tree = "fsd=f,anchor=${files}/t\nfwd=w,fsd=f\n"
+
+const mappedTree = "fsd=f,anchor=/mnt/files-0/t\nfwd=w,fsd=f\n"
+
 func specFor(source string) workload.Spec {
 	return workload.Spec{
 		VM: plan.VM{Group: "vms"}, Duration: time.Minute, Vars: map[string]string{"block": "8KiB"},
@@ -53,6 +57,29 @@ func TestParameterFilesAreFittedToTheVM(t *testing.T) {
 			change: func(s *workload.Spec) { s.Duration, s.Entry.Workload.SdaIsData = 0, true },
 			want:   "sd=s,lun=/dev/sdd\nrd=a,sd=s,iorate=curve,elapsed=300,interval=1\n",
 		},
+		"a run that only formats is not measured": {
+			source: tree + "rd=make,fwd=w,fwdrate=max,format=only\nrd=measure,fwd=w,fwdrate=max,format=no,elapsed=60\nrd=tidy,fwd=w,format=clean",
+			change: func(s *workload.Spec) { s.Entry.Rate = 5 },
+			want: mappedTree + "rd=make,fwd=w,fwdrate=max,interval=1,format=only\n" +
+				mappedTree + "rd=measure,fwd=w,interval=1,fwdrate=5,elapsed=60,warmup=0,pause=0\n",
+		},
+		"a default format reaches its runs, and restart keeps the files": {
+			source: tree + "rd=wipe,fwd=w,format=(clean,only)\nrd=default,format=restart\nrd=r,fwd=w", change: func(s *workload.Spec) { s.Duration = 0 },
+			want: mappedTree + "rd=wipe,fwd=w,interval=1,format=(clean,only)\nrd=default\nrd=r,fwd=w,interval=1,format=(restart,only)\n" +
+				mappedTree + "rd=default,interval=1\nrd=r,fwd=w,interval=1\n",
+		},
+		"after a reboot no file is deleted": {
+			source: tree + "rd=wipe,fwd=w,format=clean\nrd=r,fwd=w,format=yes", change: func(s *workload.Spec) { s.Duration, s.Attempt = 0, 2 },
+			want: mappedTree + "rd=r,fwd=w,interval=1,format=(restart,only)\n" + mappedTree + "rd=r,fwd=w,interval=1\n",
+		},
+		"a list of file workloads is one run": {
+			source: tree + "fwd=x,fsd=f\nrd=r,fwd=(w,x)",
+			want:   mappedTree + "fwd=x,fsd=f\nrd=r,fwd=(w,x),interval=1,elapsed=60,warmup=0,pause=0\n",
+		},
+		"NVMe names from HCIBench": {
+			source: "sd=a,lun=/dev/nvme0n10\nsd=b,lun=/dev/nvme0n9\nrd=r,sd=*", change: func(s *workload.Spec) { s.Duration = 0 },
+			want: "sd=a,lun=/dev/sda\nsd=b,lun=/dev/sdd\nrd=r,sd=*,interval=1\n",
+		},
 		"files are formatted first": {
 			source: "fsd=f,anchor=${files}/t\nfwd=w,fsd=f\nrd=r,fwd=w,format=yes", change: func(s *workload.Spec) { s.Duration = 0 },
 			want: "fsd=f,anchor=/mnt/files-0/t\nfwd=w,fsd=f\nrd=r,fwd=w,interval=1,format=only\n" + "fsd=f,anchor=/mnt/files-0/t\nfwd=w,fsd=f\nrd=r,fwd=w,interval=1\n",
@@ -64,29 +91,33 @@ func TestParameterFilesAreFittedToTheVM(t *testing.T) {
 		}
 		r, err := newRewrite(spec)
 		Must(t, err)
-		if format, load := r.formatting(); render(format)+render(load) != c.want {
-			t.Errorf("%s: got\n%swant\n%s", name, render(format)+render(load), c.want)
+		if got := render(r.format) + render(r.statements); got != c.want {
+			t.Errorf("%s: got\n%swant\n%s", name, got, c.want)
 		}
 	}
 }
 
 func TestMistakesAreRefused(t *testing.T) {
 	for source, says := range map[string]string{
-		"sd=s,lun=/dev/sda\nrd=r":                                  "the boot disk",
-		"sd=s,lun=/dev/nvme0n1\nrd=r":                              "not one of the VM's data disks",
-		"fsd=f,anchor=/\nrd=r":                                     "not one of the VM's data disks",
-		"fsd=f,anchor=${files}/../..":                              "not one of the VM's data disks",
-		"fsd=f,anchor=${data}\nrd=r":                               "give that role a filesystem",
-		"sd=s,lun=${files}\nrd=r":                                  "not a raw disk",
-		"sd=s,lun=${dta}\nrd=r":                                    "${dta} is not a param",
-		"sd=s,lun=/dev/sd,count=(1,4)":                             "count=",
-		"sd=s,lun=${data}":                                         "no run definition",
-		"include=gone.vdb":                                         `no file "jobs/gone.vdb"`,
-		simple + "forthreads=(1-64,d)":                             "list the values",
-		simple + "threads=(1,2":                                    "unmatched parenthesis",
-		simple + "rdpct=5, threads=8":                              `take "threads=8" for a comment`,
-		simple + "rdpct=(1,2,3,4),threads=(1,2,3,4)":               "16 runs need a duration of at least 62s",
-		"sd=a,hd=one,lun=/dev/sdb\nsd=b,hd=two,lun=/dev/sdb\nrd=r": "hosts one and two",
+		"sd=s,lun=/dev/sda\nrd=r":                                   "the boot disk",
+		"sd=s,lun=/dev/nvme0n1p1\nrd=r":                             "not one of the VM's data disks",
+		"fsd=f,anchor=/\nrd=r":                                      "not one of the VM's data disks",
+		"fsd=f,anchor=${files}/../..":                               "not one of the VM's data disks",
+		"fsd=f,anchor=${data}\nrd=r":                                "give that role a filesystem",
+		"sd=s,lun=${files}\nrd=r":                                   "not a raw disk",
+		"sd=s,lun=${dta}\nrd=r":                                     "${dta} is not a param",
+		"sd=s,lun=/dev/sd,count=(1,4)":                              "count=",
+		"sd=s,lun=${data}\nwd=w,sd=t\nrd=r,wd=w":                    "wd=w names sd=t",
+		"sd=s,lun=${data}\nwd=w,sd=s\nrd=r,wd=x*":                   "rd=r names wd=x*",
+		tree + "rd=make,fwd=w,format=only":                          "only makes or deletes files",
+		tree + "rd=a,fwd=w\nrd=again,fwd=w,format=only\nrd=b,fwd=w": "between two measured runs",
+		"sd=s,lun=${data}":                                          "no run definition",
+		"include=gone.vdb":                                          `no file "jobs/gone.vdb"`,
+		simple + "forthreads=(1-64,d)":                              "list the values",
+		simple + "threads=(1,2":                                     "unmatched parenthesis",
+		simple + "rdpct=5, threads=8":                               `take "threads=8" for a comment`,
+		simple + "rdpct=(1,2,3,4),threads=(1,2,3,4)":                "16 runs need a duration of at least 62s",
+		"sd=a,hd=one,lun=/dev/sdb\nsd=b,hd=two,lun=/dev/sdb\nrd=r":  "hosts one and two",
 	} {
 		_, err := newRewrite(specFor(source))
 		Fails(t, err, "jobs/a.vdb", says)
