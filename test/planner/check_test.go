@@ -30,7 +30,7 @@ func TestCheckSaysWhatABlueprintTakesOrWhatIsWrong(t *testing.T) {
 	}{
 		"data-integrity": {0, "node-3: 1 VM, 2 vCPUs, 2.00 GiB of memory, 32.00 GiB of data disks\nin all: 4 VMs"},
 		mistaken:         {2, `blueprint.yaml: groups.vms.pernode: unknown key. Did you mean "per_node"?`},
-		refused: {2, "did you mean iodepth?"},
+		refused:          {2, "did you mean iodepth?"},
 		"no-such":        {2, "one of: backup-streams"},
 	} {
 		cmd := exec.CommandContext(t.Context(), repo+"/scripts/check", name)

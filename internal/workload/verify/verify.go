@@ -69,22 +69,32 @@ type job struct {
 	outcome  record.Outcome
 }
 
+// Validate refuses a mode that the disks or the phase rule out.
+func (Tool) Validate(spec workload.Spec) error {
+	w := spec.Entry.Workload
+	mode, volumes := cmp.Or(w.Mode, writes), spec.Role(w.Disks)
+	switch {
+	case !slices.Contains([]string{writes, writePattern, readPattern}, mode):
+		return fmt.Errorf("verify has no mode %q; use writes, write_pattern or read_pattern", w.Mode)
+	case len(volumes) == 0:
+		return fmt.Errorf("group %s has no disk role %q; name one of its roles in disks", spec.VM.Group, w.Disks)
+	case volumes[0].Mounted || volumes[0].SizeBytes < blockBytes:
+		return fmt.Errorf("verify needs raw disks; take the filesystem off the %s role", w.Disks)
+	case mode == writes && spec.Duration <= 0:
+		return errors.New("verify's writes have no end of their own; give the phase a duration")
+	}
+	return nil
+}
+
 // Prepare opens the disks, and finds or starts their ledger.
-func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, error) {
+func (t Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, error) {
+	if err := t.Validate(spec); err != nil {
+		return nil, err
+	}
 	w := spec.Entry.Workload
 	j := &job{spec: spec, mode: cmp.Or(w.Mode, writes), verified: record.Verified{BlockBytes: blockBytes}}
-	flags, known := map[string]int{writes: os.O_RDWR | unix.O_DSYNC, writePattern: os.O_RDWR, readPattern: os.O_RDONLY}[j.mode]
+	flags := map[string]int{writes: os.O_RDWR | unix.O_DSYNC, writePattern: os.O_RDWR, readPattern: os.O_RDONLY}[j.mode]
 	volumes := spec.Role(w.Disks)
-	switch {
-	case !known:
-		return nil, fmt.Errorf("verify has no mode %q; use writes, write_pattern or read_pattern", w.Mode)
-	case len(volumes) == 0:
-		return nil, fmt.Errorf("group %s has no disk role %q; name one of its roles in disks", spec.VM.Group, w.Disks)
-	case volumes[0].Mounted || volumes[0].SizeBytes < blockBytes:
-		return nil, fmt.Errorf("verify needs raw disks; take the filesystem off the %s role", w.Disks)
-	case j.mode == writes && spec.Duration <= 0:
-		return nil, errors.New("verify's writes have no end of their own; give the phase a duration")
-	}
 	if err := j.findLedger(ctx, len(volumes)); err != nil {
 		return nil, err
 	}
