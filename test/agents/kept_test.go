@@ -79,7 +79,7 @@ func TestInterruptedFillIsRedone(t *testing.T) {
 	t.Parallel()
 	// This fio is a slow one, so that the stop comes in the middle of the fill.
 	slow := t.TempDir()
-	if err := os.WriteFile(slow+"/fio", []byte("#!/bin/sh\n[ -e ../../slowed ] || { touch ../../slowed; sed -i 's/^rw=write$/&\\nrate=16k/' job.fio; }\nPATH=${PATH#*:} exec fio \"$@\"\n"), 0o755); err != nil {
+	if err := os.WriteFile(slow+"/fio", []byte("#!/bin/sh\n[ $1 = --parse-only ] || [ -e ../../slowed ] || { touch ../../slowed; sed -i 's/^rw=write$/&\\nrate=16k/' job.fio; }\nPATH=${PATH#*:} exec fio \"$@\"\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	p := testenv.Plan(1, nil, testenv.PrefillStep())

@@ -52,7 +52,7 @@ func startWith(t *testing.T, lab *testenv.Lab, vm, commands string) {
 	fio, err := exec.LookPath("fio")
 	must(t, err)
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "fio"), fmt.Appendf(nil, "#!/bin/sh\n%s\nexec %q \"$@\"\n", commands, fio), 0o755))
+	must(t, os.WriteFile(filepath.Join(dir, "fio"), fmt.Appendf(nil, "#!/bin/sh\nif [ $1 != --parse-only ]; then\n%s\nfi\nexec %q \"$@\"\n", commands, fio), 0o755))
 	lab.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH")}
 	lab.Start(vm)
 	lab.Env = nil
