@@ -41,7 +41,7 @@ FILE is CSV or text as a spreadsheet saves it, or - for standard input.`,
 			if options.Decimal, ok = map[string]table.Decimal{"": "", "point": table.Point, "comma": table.Comma}[decimal]; !ok {
 				return fmt.Errorf("--decimal is point or comma, not %q", decimal)
 			}
-			data, err := readInput(cmd, args[0])
+			data, err := readTable(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -68,11 +68,24 @@ FILE is CSV or text as a spreadsheet saves it, or - for standard input.`,
 	return cmd
 }
 
-func readInput(cmd *cobra.Command, path string) ([]byte, error) {
-	if path == "-" {
-		return io.ReadAll(cmd.InOrStdin())
+// maxTable is the size of the largest table, which is some hundred thousand rows.
+const maxTable = 4 << 20
+
+func readTable(cmd *cobra.Command, path string) ([]byte, error) {
+	in := cmd.InOrStdin()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		in = file
 	}
-	return os.ReadFile(path)
+	data, err := io.ReadAll(io.LimitReader(in, maxTable+1))
+	if len(data) > maxTable {
+		return nil, fmt.Errorf("%s is past the limit of %d MiB for a table; give a row for each measurement, not for each operation", path, maxTable>>20)
+	}
+	return data, err
 }
 
 // figure has six significant digits, and no exponent however large it is.

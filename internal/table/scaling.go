@@ -29,6 +29,9 @@ var (
 	latencyName     = regexp.MustCompile(`(?i)latenc|resp|(^|[^a-z])(c?lat|ms|us|p\d\d+)($|[^a-z])`)
 )
 
+// most keeps the fit's squares and products within what a float holds.
+const most = 1e30
+
 // ReadScaling reads a table of concurrency and throughput. Headers decide which
 // column is which; of two columns whose headers do not, concurrency is the first.
 func ReadScaling(data []byte, o ScalingOptions) (*Scaling, error) {
@@ -53,6 +56,8 @@ func ReadScaling(data []byte, o ScalingOptions) (*Scaling, error) {
 			continue
 		case v[0] <= 0 || v[1] < 0:
 			return nil, fmt.Errorf("line %d has a concurrency of %g and a throughput of %g; the first must be above zero and the second not negative", lines[i], v[0], v[1])
+		case v[0] > most || v[1] > most || v[0] < 1/most || (v[1] > 0 && v[1] < 1/most):
+			return nil, fmt.Errorf("line %d has a concurrency of %g and a throughput of %g; the limit for each is %g to %g", lines[i], v[0], v[1], 1/most, most)
 		case seen[v[0]]:
 			repeats++
 		}

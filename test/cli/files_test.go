@@ -57,16 +57,16 @@ func TestSummarizeFio(t *testing.T) {
 		sh.write(name, "note: a notice\n"+string(out)+"fio: another\n")
 	}
 	merged := func(paths ...string) analysis.Row {
-		rows := decode[analysis.Summary](t, sh.run(0, append([]string{"summarize", "--json"}, paths...)...).out).Results
+		rows := decode[analysis.Summary](t, sh.run(0, append([]string{"summarize", "--json", "--together"}, paths...)...).out).Results
 		require.Len(t, rows, 1)
 		return rows[0]
 	}
 	both := merged("a.json", "b.json")
 	require.Equal(t, []any{"job", 2, uint64(400)}, []any{both.Name, both.VMs, both.Ops})
 	require.InEpsilon(t, *merged("a.json").IOPS+*merged("b.json").IOPS, *both.IOPS, 1e-4)
-	require.NotNil(t, both.Latency.P99)
-	require.Nil(t, merged("a.json", "plain.json").Latency.P99)
-	require.Contains(t, sh.run(0, "summarize", "a.json", "plain.json").out, "unavailable")
+	require.NotNil(t, both.Service.P99)
+	require.Nil(t, merged("a.json", "plain.json").Service.P99)
+	require.Contains(t, sh.run(0, "summarize", "--together", "a.json", "plain.json").out, "unavailable")
 
 	sh.write("cut.json", sh.read("a.json")[:2000])
 	sh.write("notes.txt", "nothing to see\n")
@@ -77,6 +77,13 @@ func TestSummarizeFio(t *testing.T) {
 		require.Contains(t, said.err, path)
 		require.Contains(t, said.err, cause)
 	}
+}
+
+func TestUSLRefusesWhatIsPastALimit(t *testing.T) {
+	sh := newShell(t)
+	require.Contains(t, sh.run(2, "usl", "/dev/zero").err, "limit of 4 MiB")
+	sh.write("huge.csv", "users,tps\n1,10\n2,1e308\n4,30\n8,40\n")
+	require.Contains(t, sh.run(2, "usl", "huge.csv").err, "line 3")
 }
 
 func TestUsage(t *testing.T) {

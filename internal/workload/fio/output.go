@@ -63,7 +63,13 @@ type directionStats struct {
 	Latency    latencyStats `json:"lat_ns"`
 	Completion latencyStats `json:"clat_ns"`
 	// LatencyUs is what fio before 2.99 gives instead.
-	LatencyUs struct{ Mean, Max float64 } `json:"lat"`
+	LatencyUs    struct{ Mean, Max float64 } `json:"lat"`
+	CompletionUs struct {
+		Percentiles map[string]float64 `json:"percentile"`
+	} `json:"clat"`
+	// These are of fio's samples of the rate.
+	LeastIOPS float64 `json:"iops_min"`
+	MostIOPS  float64 `json:"iops_max"`
 }
 
 type latencyStats struct {
@@ -71,6 +77,8 @@ type latencyStats struct {
 	Mean float64           `json:"mean"`
 	N    uint64            `json:"N"`
 	Bins map[uint64]uint64 `json:"bins"`
+
+	Percentiles map[string]float64 `json:"percentile"`
 }
 
 func (l latencyStats) histogram() *hist.Histogram {

@@ -1,6 +1,7 @@
 package fio
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -8,14 +9,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/text"
 )
 
 // Parse reads fio's JSON output, or the folder in which an agent left it.
@@ -27,24 +24,29 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		}
 		path = filepath.Join(path, outputName)
 	}
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	defer func() { _ = file.Close() }()
+	if err := text.CheckSize(file); err != nil {
+		return nil, err
 	}
-	last, err := lastDump(data)
+	last, err := readDumps(text.Decoded(file))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	jobs := last.finalJobs()
+	if len(jobs) > workload.MaxJobs {
+		return nil, fmt.Errorf("%s: %w", path, workload.ErrTooManyJobs)
+	}
+	slots := last.slots(jobs)
 	var totals []record.Total
-	for _, j := range slices.Concat(last.Jobs, finalClientStats(last)) {
-		own := j.totals("")
+	for i, j := range jobs {
 		if j.Error != 0 && j.Errors == 0 {
 			return nil, fmt.Errorf("%s: the job %s ended with error %d, so its figures are not a measurement; mend the job and run it again", path, j.Name, j.Error)
 		}
-		totals = append(totals, own...)
+		totals = append(totals, j.finalTotals(slots[i])...)
 	}
 	if len(totals) == 0 {
 		return nil, fmt.Errorf("%s: fio did no I/O in this run", path)
@@ -52,10 +54,60 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 	return totals, nil
 }
 
-// lastDump finds the final document, and makes sure that all are of one run.
-func lastDump(data []byte) (*dump, error) {
-	const marker = `"fio version"`
+// The limits on one JSON document. A job's report has about 30 objects.
+const (
+	maxDump    = 256 << 20
+	maxObjects = 1_000_000
+	marker     = `"fio version"`
+)
+
+// readDumps gives the final document. It holds little more than one at a time, since status dumps can run to gigabytes.
+func readDumps(r io.Reader) (*dump, error) {
+	const pieceBytes = 1 << 20
+	lines := bufio.NewReader(r)
 	var last *dump
+	var piece []byte
+	var textual bool
+	// lineStart says that the next bytes begin a line, and inside that the line before leaves JSON open.
+	for lineStart, inside := true, false; ; {
+		line, err := lines.ReadSlice('\n')
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended && !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, err
+		}
+		if ended {
+			piece = append(piece, line...)
+		}
+		if ended || (len(piece) > pieceBytes && lineStart && !inside && !bytes.ContainsAny(line[:1], " \t\r\n\"}]")) {
+			textual = textual || bytes.Contains(piece, []byte("Run status group")) || bytes.Contains(piece, []byte(";fio-"))
+			var fault error
+			if last, fault = lastDump(last, piece); fault != nil {
+				return nil, fault
+			}
+			piece = piece[:0]
+		}
+		switch {
+		case ended && last != nil:
+			return last, nil
+		case ended && textual:
+			return nil, errors.New("this is fio's text output; run fio with --output-format=json+")
+		case ended, last == nil && len(line) == lines.Size() && bytes.IndexByte(line, 0) >= 0:
+			return nil, workload.ErrForeign
+		case len(piece) > maxDump:
+			return nil, fmt.Errorf("it holds a document past the limit of %d MiB", maxDump>>20)
+		}
+		if filled := bytes.TrimSpace(line); len(filled) > 0 {
+			inside = bytes.ContainsAny(filled[len(filled)-1:], ",:[{")
+		}
+		piece, lineStart = append(piece, line...), err == nil
+	}
+}
+
+// lastDump finds the final document after last, if there is one, and makes sure that all are of one run.
+func lastDump(last *dump, data []byte) (*dump, error) {
+	if bytes.Count(data, []byte("{")) > maxObjects && bytes.Contains(data, []byte(marker)) {
+		return nil, fmt.Errorf("it holds a document past the limit of %d objects", maxObjects)
+	}
 	for {
 		at := bytes.Index(data, []byte(marker))
 		if at < 0 {
@@ -78,15 +130,10 @@ func lastDump(data []byte) (*dump, error) {
 		}
 		last, data = &d, data[open+int(dec.InputOffset()):]
 	}
-	switch {
-	case last != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+	if last != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return nil, errors.New("fio's JSON is cut off; copy the whole file, or let fio finish")
-	case last != nil:
-		return last, nil
-	case bytes.Contains(data, []byte("Run status group")) || bytes.Contains(data, []byte(";fio-")):
-		return nil, errors.New("this is fio's text output; run fio with --output-format=json+")
 	}
-	return nil, workload.ErrForeign
+	return last, nil
 }
 
 // follows reports whether d can be a later dump of the run that gave earlier.
@@ -98,49 +145,4 @@ func (d *dump) follows(earlier *dump) bool {
 	// Both are whole seconds, so the start that they imply can move by two.
 	drift := (d.Timestamp - now.Elapsed) - (earlier.Timestamp - then.Elapsed)
 	return now.Name == then.Name && (then.StartMs == 0 || now.StartMs == then.StartMs) && now.Elapsed >= then.Elapsed && max(drift, -drift) <= 2
-}
-
-// finalClientStats picks each server's final figures. In client mode fio puts
-// every status report into one list, beside its own sum of them.
-func finalClientStats(d *dump) []jobStats {
-	reports := map[string][]jobStats{}
-	var order []string
-	for _, j := range d.ClientStats {
-		if j.Name == "All clients" {
-			continue
-		}
-		key := fmt.Sprint(j.Host, j.Port, j.Name, j.Group, j.Options)
-		if reports[key] == nil {
-			order = append(order, key)
-		}
-		reports[key] = append(reports[key], j)
-	}
-	var final []jobStats
-	for _, key := range order {
-		all := reports[key]
-		last := all[len(all)-1]
-		// A group's runtime is the sum of its workers'. Otherwise each worker reports alone.
-		workers := 1
-		if grouped := 2*last.RuntimeMs > 3*last.longestMs(); !grouped {
-			workers = numjobs(last.Options, d.Global)
-		}
-		final = append(final, all[max(len(all)-workers, 0):]...)
-	}
-	return final
-}
-
-// numjobs is a job's own setting or the global one. With several servers the
-// global options are a list.
-func numjobs(own map[string]string, global json.RawMessage) int {
-	var one struct{ Numjobs string }
-	var many []struct{ Numjobs string }
-	if json.Unmarshal(global, &one) != nil && json.Unmarshal(global, &many) == nil && len(many) > 0 {
-		one = many[0]
-	}
-	for _, value := range []string{own["numjobs"], one.Numjobs} {
-		if n, err := strconv.Atoi(value); err == nil && n > 0 {
-			return n
-		}
-	}
-	return 1
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
@@ -25,6 +26,11 @@ func (*Tool) Parse(path string) ([]record.Total, error) {
 			}
 		}
 	}
+	return parseRun(path, files)
+}
+
+// parseRun reads one run's files. path stands for them in messages.
+func parseRun(path string, files []string) ([]record.Total, error) {
 	var total record.Total
 	var summary string
 	unusable := fmt.Errorf("%s: %w", path, workload.ErrForeign)
@@ -53,14 +59,30 @@ func (*Tool) Parse(path string) ([]record.Total, error) {
 	case logged.Ops == 0:
 		return nil, fmt.Errorf("%s: pgbench completed no transaction", path)
 	case summary == "":
-		seconds := float64(max(logged.lastUs-logged.firstUs, 1)) / 1e6
-		total = record.Total{Name: "pgbench", Direction: record.Transaction, Seconds: seconds,
-			Ops: logged.Ops, OpsPerS: float64(logged.Ops) / seconds, Errors: logged.Errors}
+		return []record.Total{logged.alone()}, nil
 	case logged.Ops != total.Ops:
-		return nil, fmt.Errorf("%s counts %d transactions and the logs beside it hold %d: a log is missing, cut short or from another run; name the summary alone to do without percentiles", summary, total.Ops, logged.Ops)
+		return nil, errUnmatched(summary, total.Ops, logged.Ops)
 	}
-	total.MeanNs, total.MaxNs, total.Latency = float64(logged.sumUs)*1000/float64(logged.Ops), float64(logged.maxUs)*1000, &logged.latency
-	return []record.Total{total}, nil
+	return []record.Total{logged.complete(total)}, nil
+}
+
+func errUnmatched(summary string, counted, logged uint64) error {
+	return fmt.Errorf("%s counts %d transactions and the logs beside it hold %d: a log is missing, cut short or from another run; name the summary alone to do without percentiles", summary, counted, logged)
+}
+
+// alone gives the total of logs that have no summary.
+func (l *logs) alone() record.Total {
+	seconds := float64(max(l.lastUs-l.firstUs, 1)) / 1e6
+	return l.complete(record.Total{Name: "pgbench", Direction: record.Transaction, Seconds: seconds,
+		Ops: l.Ops, OpsPerS: float64(l.Ops) / seconds, Errors: l.Errors, Origin: record.Origin{Notes: skippedNote(l.skipped)}})
+}
+
+// complete adds what only the logs know to a total.
+func (l *logs) complete(total record.Total) record.Total {
+	total.MeanNs, total.MaxNs, total.Latency = l.sumNs/float64(l.Ops), float64(l.maxUs)*1000, &l.latency
+	total.Origin.Began, total.Origin.Clock = time.UnixMicro(l.firstUs), record.UnixClock
+	total.Origin.FromDue = total.Origin.FromDue || l.lagUs > 0
+	return total
 }
 
 var (
@@ -73,6 +95,9 @@ var (
 type logs struct {
 	tally
 	clients map[int64]*client
+	skipped uint64
+	// sumNs cannot wrap round, as the tally's own sum could.
+	sumNs float64
 }
 
 type client struct {
@@ -107,7 +132,10 @@ func (l *logs) read(file string) error {
 		if c.number++; t.number != c.number {
 			return fmt.Errorf("transaction %d of client %d is missing; a log that is sampled or has lost lines gives a wrong rate, so name pgbench's summary alone", c.number, t.client)
 		}
-		l.add(t)
+		if l.add(t); t.skipped {
+			l.skipped++
+		}
+		l.sumNs += float64(t.latencyUs) * 1000
 		return nil
 	})
 	if err == nil && lines == 0 {

@@ -53,6 +53,8 @@ func readSummary(path string) (record.Total, error) {
 		} else if m := tpsLine.FindStringSubmatch(line); m != nil {
 			rated = true
 			total.OpsPerS, err = strconv.ParseFloat(m[1], 64)
+		} else if strings.HasPrefix(line, "rate limit schedule lag:") {
+			total.Origin.FromDue = true
 		} else if aborted == "" && abortedLine.MatchString(line) {
 			aborted = line
 		}
@@ -72,6 +74,13 @@ func readSummary(path string) (record.Total, error) {
 	case total.Ops+total.Errors+skipped < wanted:
 		return total, fmt.Errorf("%s is from a pgbench run that was aborted after %d of %d transactions", path, total.Ops, wanted)
 	}
-	total.Seconds = float64(total.Ops) / total.OpsPerS
+	total.Seconds, total.Origin.Notes = float64(total.Ops)/total.OpsPerS, skippedNote(skipped)
 	return total, nil
+}
+
+func skippedNote(skipped uint64) []string {
+	if skipped == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Warning: pgbench skipped %d transactions that were already past --latency-limit. They are in no figure.", skipped)}
 }

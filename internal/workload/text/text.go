@@ -14,9 +14,21 @@ import (
 	"hcilab/internal/workload"
 )
 
-// Scanner reads lines of UTF-8, or of UTF-16 with a byte order mark.
-func Scanner(r io.Reader) *bufio.Scanner {
-	return bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+// Decoded reads UTF-8, or UTF-16 with a byte order mark.
+func Decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// MaxFile is the size of the largest file that is read.
+const MaxFile = 4 << 30
+
+// CheckSize refuses a file past MaxFile.
+func CheckSize(file *os.File) error {
+	info, err := file.Stat()
+	if err == nil && info.Size() > MaxFile {
+		return fmt.Errorf("%s is past the limit of %d GiB for a tool's output", file.Name(), MaxFile>>30)
+	}
+	return err
 }
 
 // Lines calls each for every line of a file, until it returns an error. The
@@ -27,8 +39,14 @@ func Lines(path string, each func(line []byte) error) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	lines := Scanner(file)
+	lines := bufio.NewScanner(Decoded(file))
 	for number := 1; lines.Scan(); number++ {
+		// A disk image beside the output has no lines, and is merely foreign.
+		if number == 1 {
+			if err := CheckSize(file); err != nil {
+				return err
+			}
+		}
 		if err := each(lines.Bytes()); err != nil {
 			return fmt.Errorf("%s, line %d: %w", path, number, err)
 		}

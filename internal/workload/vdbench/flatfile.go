@@ -67,11 +67,13 @@ func (f *flatReader) read(line string) (*row, error) {
 	for i, name := range f.columns {
 		r.fields[name] = words[i]
 	}
+	if r.run = r.fields["run"]; preparing(r.run) {
+		return r, nil // its figures are not used, and those of a very short one are NaN
+	}
 	return r, r.interpret()
 }
 
 func (r *row) interpret() (err error) {
-	r.run = r.fields["run"]
 	clock, err := time.Parse("15:04:05", r.fields["tod"])
 	if err != nil {
 		return fmt.Errorf("%q is not a time of day", r.fields["tod"])
@@ -107,6 +109,9 @@ func (r *row) interpret() (err error) {
 		// The rest are the metadata operations that the workload asked for.
 		if rest := rate - read.ops - write.ops; rest > 0.001 {
 			r.flows = append(r.flows, flow{record.Operation, rest, 0, max(rate*mean-read.ops*read.meanMs-write.ops*write.meanMs, 0) / rest})
+		} else if rest < -0.001 {
+			// Reads and writes that it did not ask for are part of other operations, such as a copy.
+			r.flows = []flow{{record.Operation, rate, bytes, mean}}
 		}
 	} else {
 		// vdbench gives one throughput for both directions, so it is shared by their counts.

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"hcilab/internal/record"
+	"hcilab/internal/workload"
 	"hcilab/internal/workload/text"
 )
 
@@ -29,6 +31,7 @@ var (
 
 	tableTitles = map[string]string{
 		"Reads and writes:": both, "Total of all requested operations:": allOperations,
+		"Total of all requested operations since warmup:": allOperations,
 		"Reads:": record.Read, "Only reads done for this workload:": record.Read,
 		"Writes:": record.Write, "Only writes done for this workload:": record.Write,
 	}
@@ -41,6 +44,9 @@ func readHistograms(path string) ([]*histogram, error) {
 	err := text.Lines(path, func(raw []byte) error {
 		line := strings.Join(strings.Fields(string(raw)), " ")
 		if m := startLine.FindStringSubmatch(line); m != nil {
+			if len(runs) >= 2*workload.MaxJobs {
+				return workload.ErrTooManyJobs
+			}
 			runs, inTable = append(runs, &histogram{run: m[1], buckets: map[string][]record.Bucket{}, percent: map[string]float64{}}), false
 		} else if strings.HasSuffix(line, ":") && len(runs) > 0 {
 			table, inTable = tableTitles[line]
@@ -68,6 +74,21 @@ func (h *histogram) add(table string, m []string) error {
 	return nil
 }
 
+// together is the latency of all a run's directions.
+func together(totals []record.Total, buckets []record.Bucket, maxNs float64) *record.Total {
+	all := record.Total{Direction: record.Operation, Buckets: buckets, MaxNs: maxNs}
+	var rate float64
+	for _, t := range totals {
+		all.Ops, all.MeanNs, rate = all.Ops+t.Ops, all.MeanNs+t.MeanNs*t.OpsPerS, rate+t.OpsPerS
+		all.MaxNs = max(all.MaxNs, t.MaxNs)
+	}
+	all.MeanNs /= rate
+	if maxNs == 0 && slices.ContainsFunc(totals, func(t record.Total) bool { return t.MaxNs == 0 }) {
+		all.MaxNs = 0
+	}
+	return &all
+}
+
 // attach gives a run's totals their buckets, and says whether the histogram was whole.
 func (h *histogram) attach(totals []record.Total, maxNs float64) bool {
 	for i := range totals {
@@ -75,6 +96,7 @@ func (h *histogram) attach(totals []record.Total, maxNs float64) bool {
 		if _, files := h.buckets[allOperations]; files {
 			// A file workload has one table for all its operations, which no direction of several can claim.
 			if table = allOperations; len(totals) > 1 {
+				t.Origin.Together = together(totals, h.buckets[table], maxNs)
 				return h.percent[table] == 100
 			}
 		}
@@ -84,7 +106,7 @@ func (h *histogram) attach(totals []record.Total, maxNs float64) bool {
 		t.Buckets = h.buckets[table]
 		for _, b := range t.Buckets {
 			// vdbench has one maximum for both directions. It belongs to the one that reaches its bucket.
-			if b.Count > 0 && b.LowNs <= maxNs && (maxNs < b.HighNs || b.HighNs == 0) {
+			if t.MaxNs == 0 && b.Count > 0 && b.LowNs <= maxNs && (maxNs < b.HighNs || b.HighNs == 0) {
 				t.MaxNs = maxNs
 			}
 		}

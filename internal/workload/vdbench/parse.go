@@ -1,12 +1,15 @@
 package vdbench
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +23,8 @@ import (
 type run struct {
 	*row
 	seconds float64
+	// ended is how long after the midnight before the first row it closed.
+	ended time.Duration
 }
 
 // Parse reads an output folder, or a flatfile. A histogram.html beside a
@@ -47,6 +52,12 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		}
 		histograms = slices.DeleteFunc(histograms, func(h *histogram) bool { return preparing(h.run) })
 	}
+	failed := make([]map[string]uint64, len(runs))
+	if errorPath := filepath.Join(filepath.Dir(path), errorName); filepath.Base(path) == flatName && exists(errorPath) {
+		if err := countErrors(errorPath, runs, failed); err != nil {
+			return nil, err
+		}
+	}
 	var all []record.Total
 	for i, name := range names(runs) {
 		totals := runs[i].totals(name)
@@ -56,6 +67,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		if len(totals) == 0 {
 			totals = []record.Total{{Name: name, Direction: record.Read, Seconds: runs[i].seconds}}
 		}
+		runs[i].describe(totals, failed[i])
 		all = append(all, totals...)
 	}
 	return all, nil
@@ -66,31 +78,38 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+var titleLine = regexp.MustCompile(`^<title>Vdbench .*flatfile\.html<`)
+
 func readRuns(path string) ([]run, error) {
 	var runs []run
 	var flat flatReader
-	var open []*row
-	var ours bool
+	// first and last are the intervals of the run that is open, and now is last's time.
+	var first, last *row
+	var began, now time.Duration
+	var ours, prepared bool
 	err := text.Lines(path, func(line []byte) error {
-		ours = ours || strings.Contains(string(line), "contains Vdbench generated information")
+		ours = ours || bytes.Contains(line, []byte("contains Vdbench generated information")) || titleLine.Match(line)
 		r, err := flat.read(string(line))
-		switch {
-		case err != nil || r == nil || preparing(r.run):
+		if err != nil || r == nil || preparing(r.run) {
+			prepared = prepared || r != nil
 			return err
-		case len(open) > 0 && (open[0].run != r.run || (!r.average && r.first <= open[len(open)-1].first)):
-			return fmt.Errorf("vdbench's run %s has no closing average before this line", open[0].run)
+		}
+		previous := now
+		now += (r.clock - now%day + day) % day
+		switch {
+		case first != nil && (first.run != r.run || (!r.average && r.first <= last.first)):
+			return fmt.Errorf("vdbench's run %s has no closing average before this line", first.run)
 		case !r.average:
-			open = append(open, r)
-		case len(open) < 2 || r.last < r.first:
-			return fmt.Errorf("vdbench's run %s has fewer than two intervals, so its length is not known", r.run)
-		default:
-			first, last := open[0], open[len(open)-1]
-			var span time.Duration
-			for i := range open[1:] {
-				span += (open[i+1].clock - open[i].clock + day) % day
+			if last = r; first == nil {
+				first, began = r, now
 			}
-			interval := max(math.Round(span.Seconds()/float64(last.first-first.first)), 1)
-			runs, open = append(runs, run{r, interval * float64(r.last-r.first+1)}), nil
+		case first == nil || first == last || r.last < r.first:
+			return fmt.Errorf("vdbench's run %s has fewer than two intervals, so its length is not known", r.run)
+		case len(runs) == workload.MaxJobs:
+			return workload.ErrTooManyJobs
+		default:
+			interval := max(math.Round((previous-began).Seconds()/float64(last.first-first.first)), 1)
+			runs, first = append(runs, run{r, interval * float64(r.last-r.first+1), now}), nil
 		}
 		return nil
 	})
@@ -99,8 +118,10 @@ func readRuns(path string) ([]run, error) {
 		return nil, err
 	case flat.columns == nil && !ours:
 		return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
-	case len(open) > 0:
-		return nil, fmt.Errorf("%s is cut short: vdbench's run %s ends at interval %d, with no closing average", path, open[0].run, open[len(open)-1].first)
+	case first != nil:
+		return nil, fmt.Errorf("%s is cut short: vdbench's run %s ends at interval %d, with no closing average", path, first.run, last.first)
+	case len(runs) == 0 && prepared:
+		return nil, fmt.Errorf("%s holds no measured run: vdbench only laid out its files (format=), or was cut short while it did", path)
 	case len(runs) == 0:
 		return nil, fmt.Errorf("%s is cut short: it holds no finished vdbench run", path)
 	}
@@ -110,13 +131,39 @@ func readRuns(path string) ([]run, error) {
 func (r run) totals(name string) []record.Total {
 	var totals []record.Total
 	for _, f := range r.flows {
+		// Older versions have no maximum for each direction.
+		maxMs, _ := number(cmp.Or(r.fields[f.direction+"_max"], r.fields[f.direction+"_resp_max"]))
 		totals = append(totals, record.Total{Name: name, Direction: f.direction, Seconds: r.seconds,
-			Ops: uint64(math.Round(f.ops * r.seconds)), OpsPerS: f.ops, BytesPerS: f.bytes, MeanNs: f.meanMs * 1e6})
+			Ops: uint64(math.Round(min(f.ops*r.seconds, 2*record.MaxCount))), OpsPerS: f.ops, BytesPerS: f.bytes, MeanNs: f.meanMs * 1e6, MaxNs: maxMs * 1e6})
 	}
-	if len(totals) == 1 {
+	if len(totals) == 1 && r.maxMs > 0 {
 		totals[0].MaxNs = r.maxMs * 1e6
 	}
 	return totals
+}
+
+// describe gives a run's totals their errors, their time, and what a reader must know of them.
+func (r run) describe(totals []record.Total, failed map[string]uint64) {
+	const fullSpeed = 9999977 // vdbench writes this for a curve's first run, and a little more for max
+	ended, clock := time.Unix(0, 0).Add(r.clock), record.TimeOfDay
+	// As "04/12/2019-10:02:01-ICT". Such a zone's name does not settle its offset.
+	const layout = "01/02/2006-15:04:05"
+	if stamp := r.fields["timestamp"]; len(stamp) > len(layout) {
+		if at, err := time.Parse(layout, stamp[:len(layout)]); err == nil {
+			ended, clock = at, stamp[len(layout)+1:]
+		}
+	}
+	var notes []string
+	if asked, _ := number(r.fields["reqrate"]); asked > 0 && asked < fullSpeed {
+		notes = []string{fmt.Sprintf("vdbench was paced at %g a second. Its response times leave out any wait past an operation's due time, which a blueprint measures.", asked)}
+	}
+	for i := range totals {
+		o := &totals[i].Origin
+		o.Began, o.Clock, o.Notes = ended.Add(-time.Duration(r.seconds*float64(time.Second))), clock, notes
+	}
+	for direction, n := range failed {
+		totals[max(slices.IndexFunc(totals, func(t record.Total) bool { return t.Direction == direction }), 0)].Errors += n
+	}
 }
 
 // names tells apart the runs that one definition's loops make, as
@@ -124,11 +171,21 @@ func (r run) totals(name string) []record.Total {
 func names(runs []run) []string {
 	list := make([]string, len(runs))
 	count := map[string]int{}
+	columns := []string{"rdpct", "seekpct", "threads", "xfersize"}
+	firsts, varies := map[string]run{}, map[[2]string]bool{}
+	for _, r := range runs {
+		firsts[r.run] = cmp.Or(firsts[r.run], r)
+		for _, column := range columns {
+			if firsts[r.run].fields[column] != r.fields[column] {
+				varies[[2]string{r.run, column}] = true
+			}
+		}
+	}
 	for i, r := range runs {
 		var varied []string
-		for _, column := range []string{"rdpct", "seekpct", "threads", "xfersize"} {
+		for _, column := range columns {
 			_, requested := r.fields["rdpct"] // a file workload's xfersize is measured
-			if requested && slices.ContainsFunc(runs, func(o run) bool { return o.run == r.run && o.fields[column] != r.fields[column] }) {
+			if requested && varies[[2]string{r.run, column}] {
 				value, _ := number(r.fields[column])
 				varied = append(varied, fmt.Sprintf("%s=%.10g", column, value))
 			}

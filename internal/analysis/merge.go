@@ -1,0 +1,156 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"hcilab/internal/record"
+)
+
+// FromTotals merges final figures, with one element of vms for each VM or, by
+// Origin.Host, several. Totals of one name make one row if they ran together.
+//
+// Final figures hold no series, so there is no common window: a rate is the
+// sum of each total's own rate.
+func FromTotals(vms [][]record.Total) ([]Row, error) {
+	var rows []Row
+	for _, occasions := range findOccasions(vms) {
+		for i, o := range occasions {
+			row := o.row()
+			if len(occasions) > 1 {
+				row.Name = fmt.Sprintf("%s#%d", row.Name, i+1)
+				row.Notes = append(row.Notes, o.whyApart(occasions)...)
+			}
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 {
+		return nil, errors.New("the output holds no results")
+	}
+	return rows, nil
+}
+
+func (o *occasion) row() Row {
+	var totals []record.Total
+	for _, s := range o.shares {
+		totals = append(totals, s.totals...)
+	}
+	row := Row{Name: totals[0].Name, VMs: len(o.shares), Figures: o.figures(totals), ByDirection: o.byDirection(totals), ByRole: map[string]Part{}}
+	for role, some := range divide(totals, func(t record.Total) string { return t.Role }) {
+		row.ByRole[role] = Part{Figures: o.figures(some), ByDirection: o.byDirection(some)}
+	}
+	// A histogram that covers all directions at once serves the row alone.
+	var together []record.Total
+	for _, t := range totals {
+		if t.Origin.Together != nil {
+			together = append(together, *t.Origin.Together)
+		}
+		row.CompletionOnly = row.CompletionOnly || t.CompletionOnly
+	}
+	if len(together) == len(o.shares) {
+		row.Latency = o.figures(together).Latency
+		row.Service = row.Latency
+	}
+	row.Notes = o.notes(row, totals)
+	return row
+}
+
+// divide leaves out the totals that have no such name.
+func divide(totals []record.Total, name func(record.Total) string) map[string][]record.Total {
+	parts := map[string][]record.Total{}
+	for _, t := range totals {
+		parts[name(t)] = append(parts[name(t)], t)
+	}
+	delete(parts, "")
+	return parts
+}
+
+func (o *occasion) byDirection(totals []record.Total) map[string]Figures {
+	parts := map[string]Figures{}
+	for direction, some := range divide(totals, func(t record.Total) string { return t.Direction }) {
+		parts[direction] = o.figures(some)
+	}
+	return parts
+}
+
+// figures merges some of the occasion's totals.
+func (o *occasion) figures(totals []record.Total) Figures {
+	var all, second tally
+	var flushes []record.Total
+	for _, t := range totals {
+		all.merge(totalTally(t))
+		second.ops[kindOf(t.Direction)] += t.OpsPerS
+		second.bytes += t.BytesPerS
+		if t.Origin.Flushes != nil {
+			flushes = append(flushes, *t.Origin.Flushes)
+		}
+	}
+	ops := all.figures(0).Ops
+	all.ops, all.bytes = second.ops, second.bytes
+	f := all.figures(1)
+	if len(o.shares) == 1 && !all.fine() && !all.coarse() {
+		f.Latency.adopt(totals)
+	}
+	f.Ops, f.Service = ops, f.Latency
+	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.MayHaveWaited }) {
+		f.Latency = Latency{}
+	}
+	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.FromDue }) {
+		f.Service = Latency{}
+	}
+	if len(flushes) > 0 {
+		f.Flush = new(o.figures(flushes).Latency)
+	}
+	return f
+}
+
+// adopt takes the tool's own percentiles. That of several totals together lies between the least and the most of theirs.
+func (l *Latency) adopt(totals []record.Total) {
+	for _, p := range percentiles {
+		low, high := math.Inf(1), math.Inf(-1)
+		for _, t := range totals {
+			ns, given := t.Origin.Percentiles[math.Round(p.quantile*1e6)/1e4]
+			if !given {
+				ns = math.NaN()
+			}
+			if t.Ops > 0 {
+				low, high = min(low, ns/nsPerMs), max(high, ns/nsPerMs)
+			}
+		}
+		if *p.field(l) = known(high); low < high {
+			if l.Ranges == nil {
+				l.Ranges = map[string]Range{}
+			}
+			l.Ranges[p.name] = Range{Low: low, High: known(high)}
+		}
+	}
+}
+
+func (o *occasion) notes(row Row, totals []record.Total) (notes []string) {
+	if row.Errors > 0 {
+		notes = append(notes, fmt.Sprintf("Warning: %d errors, against %d operations counted. Failed work can be faster than real work, so these figures may mislead.", row.Errors, row.Ops))
+	}
+	none := func(l Latency) bool {
+		return l.P50 == nil && l.P95 == nil && l.P99 == nil && l.P999 == nil && l.Ranges == nil
+	}
+	if none(row.Latency) && none(row.Service) {
+		notes = append(notes, "Percentiles are unavailable: some of the output holds no histogram, and percentiles cannot be averaged.")
+	}
+	shortest, longest := math.Inf(1), 0.0
+	own := map[string]bool{}
+	for _, t := range totals {
+		if t.Ops > 0 && t.Seconds > 0 {
+			shortest, longest = min(shortest, t.Seconds), max(longest, t.Seconds)
+		}
+		for _, note := range t.Origin.Notes {
+			own[note] = true
+		}
+	}
+	if shortest < 0.9*longest || o.staggered() {
+		notes = append(notes, "The parts ran for different times, so the sum of their rates overstates what they did together.")
+	}
+	return append(notes, slices.Sorted(maps.Keys(own))...)
+}
