@@ -165,6 +165,8 @@ func TestWhatAFinalStallKeptFromBeingSentHasWaited(t *testing.T) {
 	if row.Ops > 3201 {
 		t.Errorf("%d operations", row.Ops)
 	}
+	s, _ = playing(t, sim.Step("s", 1, 0, 40), pacer{writes: 100, serviceMs: 20, stalls: every(1, 32_000, 0, 10_000)}, 1)
+	about(t, "the worst, after overload", s.Results[0].Latency.Max, 26_000)
 }
 
 func TestAVMThatIsOffWaitsForNothing(t *testing.T) {

@@ -34,6 +34,8 @@ type queue struct {
 	// debt is the part of the backlog that was due before measuring began.
 	debt     float64
 	measured bool
+	// heldUp says that a stall took most of the last tick that was not calm.
+	heldUp bool
 }
 
 // step is what a tick did to a queue.
@@ -153,7 +155,7 @@ func (q *queue) advance(s *survey) (out step) {
 		}
 		out.frozenMs, q.state = lagMs, stalled
 	default:
-		out.behindThroughout(q, &before, s, max(lagMs-last.ms, 0))
+		out.behindThroughout(q, &before, s, max(lagMs-last.ms, 0), last.ms)
 		if rest, q.state = nil, before.state; lagMs-last.ms > before.lagMs || before.state == onTime {
 			q.state = overloaded
 		} else if before.state == unexplained {
@@ -163,7 +165,7 @@ func (q *queue) advance(s *survey) (out step) {
 	for _, b := range rest {
 		out.stall(q, s, s.place(b.ms, startMs), b, 0)
 	}
-	q.lagMs = lagMs
+	q.lagMs, q.heldUp = lagMs, last.ms > max(s.ms, tickMs)/2
 	out.spare = q.repay(&before, s, last, level)
 	return out
 }
@@ -226,11 +228,11 @@ func (out *step) drain(before *queue, s *survey) {
 	out.add(before, s, s.from-before.lagMs, forMs, forMs*before.share*before.rate, before.lagMs, 0)
 }
 
-// behindThroughout notes a tick in which the workers who were behind stayed so.
-func (out *step) behindThroughout(q, before *queue, s *survey, lagMs float64) {
+// behindThroughout notes a tick in which the workers who were behind stayed so, until any stall at its end.
+func (out *step) behindThroughout(q, before *queue, s *survey, lagMs, stallMs float64) {
 	ops := max(q.done-(1-q.share)*q.rate*s.ms, 0)
 	if lagMs > before.lagMs || before.state == overloaded {
-		out.add(q, s, s.from, s.ms, ops, before.lagMs, lagMs)
+		out.add(q, s, s.from, max(s.ms-stallMs, 1), ops, before.lagMs, lagMs)
 	} else {
 		out.add(q, s, s.from-before.lagMs, ops/q.share/q.rate, ops, before.lagMs, lagMs)
 	}
