@@ -112,7 +112,7 @@ func (v *vmLoad) follow(tick []*work) {
 func (v *vmLoad) stoodStill(tick []*work) float64 {
 	const leastRate = 10 // of each worker
 	lateMs := tick[0].ms() - second
-	if !tick[0].long() || !v.keepsOn() || len(v.member.paces) != v.member.loads || len(v.lanes) == v.firstLane {
+	if !tick[0].long() || !v.keepsOn() || len(v.turns) > 0 || len(v.member.paces) != v.member.loads || len(v.lanes) == v.firstLane {
 		return 0
 	}
 	for _, p := range v.member.paces {
@@ -132,7 +132,11 @@ func (v *vmLoad) stoodStill(tick []*work) float64 {
 func (v *vmLoad) endLanes(e *record.EntryResult) {
 	if e != nil && !e.Interrupted && e.Error == "" && v.keepsOn() {
 		for _, l := range v.lanes[v.firstLane:] {
-			v.addDelays(l, l.End(min(v.load.step.Length().Seconds()*second, float64(e.EndMs))))
+			end := min(v.load.step.Length().Seconds()*second, float64(e.EndMs))
+			if turn, ok := v.turns[l.job]; ok {
+				end = min(end, turn.to)
+			}
+			v.addDelays(l, l.End(end))
 		}
 	}
 	v.firstLane = len(v.lanes)

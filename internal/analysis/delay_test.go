@@ -257,3 +257,13 @@ func TestVdbenchWaitsAreAddedToItsBuckets(t *testing.T) {
 		near(t, "the service time's p99", s.Results[0].Service.P99, 2)
 	}
 }
+
+func TestAJobWhoseTurnIsOverWaitsForNothing(t *testing.T) {
+	row := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 40)), func(g *sim.Guest) {
+		w := g.Work()
+		w.EndMs = 20_000
+		pacer{reads: 200, serviceMs: 1}.play(g, 1)
+		w.EndMs, w.Loads[0].ToMs = 40_000, 20_000
+	}).Results[0]
+	about(t, "the worst", row.Latency.Max, 1)
+}

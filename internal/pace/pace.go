@@ -257,7 +257,7 @@ func (l *Lane) End(endMs float64) (delays []Delay) {
 			continue
 		}
 		now, lag, share := l.reachedMs, q.lagMs, q.share
-		if silence := endMs - now; silence > 2*tickMs && silence*q.rate >= leastMissed {
+		if silence := endMs - now; !l.pace.HoldsTicks && silence > 2*tickMs && silence*q.rate >= leastMissed {
 			now, lag, share = endMs, lag+silence, 1
 		} else if q.state == overloaded && !q.heldUp { // those that were sent show it as well
 			continue
