@@ -106,6 +106,7 @@ func TestOptionsAsRun(t *testing.T) {
 		"no test for a steady state ends a phase early": {
 			text: "[a]\nfilename=${data_0}\nss=iops:1%\nss_dur=10", want: map[string][]string{"steadystate": {""}, "steadystate_duration": {""}},
 		},
+		"a log needs no name":          {text: "[a]\nfilename=${data_0}\nwrite_bw_log\nbs=8k", want: map[string][]string{"bs": {"8k"}}},
 		"latency cannot be turned off": {text: "[a]\nfilename=${data_0}\ngtod_reduce=1", want: map[string][]string{"gtod_reduce": {""}}, note: "gtod_reduce was dropped"},
 	} {
 		t.Run(name, func(t *testing.T) {

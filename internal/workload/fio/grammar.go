@@ -93,7 +93,7 @@ var (
 
 func (s syntax) check(value string) error {
 	switch {
-	case value == "" && s.kind == "flag":
+	case value == "" && (s.kind == "flag" || s.kind == "optional"):
 		return nil
 	case value == "":
 		return fmt.Errorf("it needs a value%s", map[string]string{"bool": ", 0 or 1"}[s.kind])

@@ -83,6 +83,7 @@ func (b *builder) checkRules(j *job) error {
 		{mounted && trims && j.engine() != "falloc" && j.engine() != "null", "fio can trim only a raw disk; take the filesystem off the role"},
 		{j.has("profile"), "a profile brings jobs and disks of its own; write them out as sections"},
 		{j.on("fdp") || cmp.Or(j.get("dataplacement"), "none") != "none", "data placement needs an NVMe device, and the VM's disks are SCSI; remove fdp and dataplacement"},
+		{j.on("atomic") && j.writes(), "the VM's disks take no atomic writes; remove atomic"},
 		{j.number("num_range", 1) > 1, "only NVMe engines trim several ranges at once; remove num_range"},
 		{j.on("direct") && j.engine() != "null" && (slices.ContainsFunc(blocks, unaligned) || unaligned(offset) || j.on("bs_unaligned")),
 			"direct I/O takes only sizes and offsets that are multiples of 512 bytes; write 4k, since fio reads 4KiB as 4,000"},
