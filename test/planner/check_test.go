@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,9 +54,15 @@ func TestNoFleetOrRunGetsAnIDForAJobThatTheAgentWouldRefuse(t *testing.T) {
 		calls := map[string]call{"kept": {blueprint(), kept}, "without": {misspelt(), object{"hcilab": "no-such-hcilab"}}}
 		before := r.apply(calls)
 
-		r.set(map[string]call{"kept": {misspelt(), kept}, "without": calls["without"], "new": {misspelt(), object{"hcilab": program}}})
-		out, err := r.run("apply", "-auto-approve")
-		for _, resource := range []string{`["kept"].terraform_data.run[0]`, `["new"].terraform_data.fleet`} {
+		for name, c := range map[string]struct {
+			inputs   object
+			resource string
+		}{"kept": {kept, "run[0]"}, "new": {object{"hcilab": program}, "fleet"}} {
+			changed := maps.Clone(calls)
+			changed[name] = call{misspelt(), c.inputs}
+			r.set(changed)
+			out, err := r.run("apply", "-auto-approve")
+			resource := `["` + name + `"].terraform_data.` + c.resource
 			if err == nil || !strings.Contains(out, resource+" (local-exec): hcilab: w, in step") || strings.Contains(out, resource+": Creation complete") {
 				t.Errorf("%s was not refused:\n%s", resource, out)
 			}

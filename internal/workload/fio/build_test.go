@@ -15,7 +15,7 @@ import (
 // guestSpec has disks whose kernel names are out of order, and one filesystem.
 func guestSpec(text string) workload.Spec {
 	return workload.Spec{
-		VM: plan.VM{Group: "vms"}, Duration: time.Minute, Seed: 7,
+		VM: plan.VM{Group: "vms"}, Duration: time.Minute, Seed: 7, CPUs: 2,
 		Entry: plan.Entry{Workload: plan.Workload{File: "jobs/a.fio"}},
 		Files: map[string]string{"jobs/a.fio": text, "jobs/common.inc": "bs=8k\ninclude ../deep.inc\n", "deep.inc": "iodepth=4", "jobs/loop": "include loop"},
 		Vars:  map[string]string{"span": "512MiB", "decimal": "1GB", "long": "1h30m", "dev": "/dev/sdb", "evil": "1\nfilename=/dev/vda"},
@@ -171,6 +171,9 @@ func TestRefusals(t *testing.T) {
 		"[global]\nfilename=f\n[j]\ndirectory=${files}\nsize=1m":                          "move filename into the jobs",
 		"[j]\nfilename=${data}\nrw=randrw\nverify_pattern=0xab":                           "nothing verified",
 		"[j]\nfilename=${data}\nrw=write\n[k]\nstonewall\nfilename=${data_1}\nverify=md5": "sound disks fail",
+		"[j]\nfilename=${data}\nzonemode=zbd\nzonesize=1m":                                "read_beyond_wp=1",
+		"[j]\nfilename=${data}\nnuma_cpu_nodes=0-1":                                       "only node 0",
+		"[j]\nfilename=${data}\nrw=write\natomic=1":                                       "no atomic writes",
 		"[j]\ninclude loop":                                                               "includes itself",
 		"[j]\ninclude gone":                                                               "no file jobs/gone",
 		"bs=4k\n[j]":                                                                      "before the first section",

@@ -24,6 +24,9 @@ var (
 // mostWorkers is fio's own limit.
 const mostWorkers = 4096
 
+// oneNodeCPUs is the size up to which no platform splits a VM into NUMA nodes by itself.
+const oneNodeCPUs = 8
+
 func (j *job) checkEngine() error {
 	if usable := slices.Concat(anyDiskEngines, rawEngines, filesystemEngines); !slices.Contains(usable, j.engine()) {
 		return fmt.Errorf("ioengine=%s cannot measure a VM's disks; use one of %s", j.engine(), strings.Join(usable, ", "))
@@ -35,6 +38,11 @@ func (j *job) checkEngine() error {
 func (b *builder) checkWhole() error {
 	if !slices.ContainsFunc(b.jobs, func(j *job) bool { return !j.diskless() && !j.on("create_only") }) {
 		return errors.New("no job does any I/O; use a script workload for a load that only burns CPU or makes files")
+	}
+	// fio's emulated zones begin empty in each run, and it reads nothing from an empty one.
+	idle := func(j *job) bool { return j.get("zonemode") == "zbd" && !j.on("read_beyond_wp") && j.mix()[0] == 1 }
+	if slices.ContainsFunc(b.jobs, idle) && !slices.ContainsFunc(b.jobs, (*job).writes) {
+		return errors.New("with zonemode=zbd fio reads only what this file has written; add read_beyond_wp=1")
 	}
 	if n := workers(b.jobs); n > mostWorkers {
 		return fmt.Errorf("it has %d workers over all disks, and fio takes %d; lower numjobs", n, mostWorkers)
@@ -53,6 +61,9 @@ func workers(jobs []*job) (n int) {
 func (b *builder) checkRules(j *job) error {
 	if cpu := highest(j.get("cpus_allowed")); cpu >= b.spec.CPUCount() {
 		return fmt.Errorf("cpus_allowed names CPU %d, and the VM's %d count from 0; give the group more cpus", cpu, b.spec.CPUCount())
+	}
+	if node := max(highest(j.get("numa_cpu_nodes")), highest(j.get("numa_mem_policy"))); node > 0 && b.spec.CPUCount() <= oneNodeCPUs {
+		return fmt.Errorf("it names NUMA node %d, and a VM of %d CPUs has only node 0; remove numa_cpu_nodes and numa_mem_policy", node, b.spec.CPUCount())
 	}
 	if j.diskless() {
 		if !j.on("cpuload") {
