@@ -50,6 +50,8 @@ func misspelt() files {
 func TestNoFleetOrRunGetsAnIDForAJobThatTheAgentWouldRefuse(t *testing.T) {
 	program := lab.Hcilab(t)
 	eachEngine(t, func(t *testing.T, r *root) {
+		// Not in the root itself, which the release's module must also take.
+		r.write("main_override.tf", "module \"call\" {\n  hcilab = local.calls[each.key].hcilab\n}\n")
 		kept := object{"hcilab": program, "keep_fleet": true}
 		calls := map[string]call{"kept": {blueprint(), kept}, "without": {misspelt(), object{"hcilab": "no-such-hcilab"}}}
 		before := r.apply(calls)

@@ -23,7 +23,11 @@ func (Tool) Probe(ctx context.Context, spec workload.Spec) error {
 	if err != nil {
 		return err
 	}
-	return b.rehearse(ctx, "--parse-only", "opendir", "directory")
+	later := []string{"opendir", "directory"} // what an earlier step may yet make
+	for _, j := range b.jobs {
+		later = append(later, j.patternFiles()...)
+	}
+	return b.rehearse(ctx, "--parse-only", later...)
 }
 
 // layOut has fio make the jobs' files, with none of their delays, commands or logs.

@@ -94,6 +94,8 @@ func (b *builder) checkRules(j *job) error {
 		{mounted && trims && j.engine() != "falloc" && j.engine() != "null", "fio can trim only a raw disk; take the filesystem off the role"},
 		{j.has("profile"), "a profile brings jobs and disks of its own; write them out as sections"},
 		{j.on("fdp") || cmp.Or(j.get("dataplacement"), "none") != "none", "data placement needs an NVMe device, and the VM's disks are SCSI; remove fdp and dataplacement"},
+		{slices.ContainsFunc(j.patternFiles(), func(key string) bool { return !strings.Contains(j.get(key), "'/") }),
+			"a pattern's file does not travel to the guests; write the pattern in hexadecimal"},
 		{j.on("atomic") && j.writes(), "the VM's disks take no atomic writes; remove atomic"},
 		{j.number("num_range", 1) > 1, "only NVMe engines trim several ranges at once; remove num_range"},
 		{j.on("direct") && j.engine() != "null" && (slices.ContainsFunc(blocks, unaligned) || unaligned(offset) || j.on("bs_unaligned")),
@@ -119,6 +121,11 @@ func (b *builder) checkRules(j *job) error {
 		}
 	}
 	return nil
+}
+
+// patternFiles lists the options whose pattern fio reads from a file, which it does as it parses them.
+func (j *job) patternFiles() []string {
+	return slices.DeleteFunc([]string{"buffer_pattern", "verify_pattern"}, func(key string) bool { return !strings.HasPrefix(j.get(key), "'") })
 }
 
 var digits = regexp.MustCompile(`\d+`)
