@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -51,7 +52,33 @@ const (
 	maxVMs    = 100_000
 	maxBytes  = 64 << 20
 	maxValues = 2_000_000
+	// maxYears keeps sums of a plan's times within a time.Duration.
+	maxYears = 30
 )
+
+func checkTimes(seconds ...float64) error {
+	for _, s := range seconds {
+		if max(s, -s) > maxYears*365*24*60*60 {
+			return fmt.Errorf("a time of %g s is past the limit of %d years", s, maxYears)
+		}
+	}
+	return nil
+}
+
+// times lists the step's own, and those of its entries and actions.
+func (s Step) times() []float64 {
+	all := []float64{s.DurationS, s.WarmupS}
+	for _, e := range s.Run {
+		all = append(all, e.AtS, e.StaggerS*float64(e.Active))
+		for _, bound := range e.Expect {
+			all = append(all, bound.FromS, bound.ToS)
+		}
+	}
+	for _, a := range s.Actions {
+		all = append(all, a.AtS, a.DelayS, a.TimeoutS)
+	}
+	return all
+}
 
 func (p *Plan) check() error {
 	switch {
@@ -73,11 +100,11 @@ func (p *Plan) check() error {
 		}
 	}
 	for _, s := range p.Steps {
-		if err := p.checkStep(s); err != nil {
+		if err := cmp.Or(checkTimes(s.times()...), p.checkStep(s)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name(), err)
 		}
 	}
-	return nil
+	return checkTimes(p.Timeouts.ArrivalS, p.Timeouts.SilenceS)
 }
 
 func (p *Plan) checkStep(s Step) error {

@@ -30,6 +30,7 @@ func TestNamesAndPlacement(t *testing.T) {
 func TestParseIsStrict(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"format": 1`, `"format": 99`, "format 99"},
+		{`"repeat"`, `"duration_s": 1e308, "repeat"`, "limit of 30 years"},
 		{`"repeat"`, `"rounds"`, `unknown field "rounds"`},
 		{`"run_id": "r"`, `"run_id": "../r"`, "run_id"},
 		{`[2, 0]`, `[3]`, "nodes that the plan lists"},

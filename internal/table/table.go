@@ -30,6 +30,9 @@ func (t *Table) note(format string, args ...any) {
 
 var totalLabel = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|median):?$`)
 
+// unitLabel matches a cell of a row that gives the columns' units.
+var unitLabel = regexp.MustCompile(`^([-–#%]|\(.*\)|\[.*\]|\w+/(s|min|h)|[mµu]?s|count)$`)
+
 // Parse finds the table in a file's bytes.
 func Parse(data []byte) (*Table, error) {
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
@@ -47,12 +50,19 @@ func Parse(data []byte) (*Table, error) {
 	}
 	first := slices.IndexFunc(rows, row.isData)
 	t := &Table{delimiter: delimiter}
+	var units row // under the header
 	for _, r := range slices.Backward(rows[:first]) {
 		// Words split at spaces name the columns only if there is one for each.
 		fits := delimiter != ' ' || len(r.cells) == len(rows[first].cells)
 		if fits && r.count(filled) >= 2 && r.count(isNumber) == 0 {
-			t.header = r
-			break
+			if t.header.line == 0 {
+				t.header = r
+			} else if r.count(filled) >= t.header.count(filled) {
+				t.header, units = r, t.header
+			}
+			if units.line > 0 || t.header.count(unitLabel.MatchString) < t.header.count(filled) {
+				break
+			}
 		}
 	}
 	// A first row with a mistake in it must not pass for a title.

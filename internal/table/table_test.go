@@ -18,6 +18,7 @@ func TestTheSameTableInManyForms(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"plain":            "users,tps\n1,80.5\n16,1100.25\n64,2400\n",
+		"a row of units":   "tps,users\n1/s,-\n80.5,1\n1100.25,16\n2400,64\n",
 		"no header":        "1,80.5\n16,1100.25\n64,2400",
 		"BOM, no header":   "\ufeff1,80.5\r\n16,1100.25\r\n64,2400\r\n",
 		"UTF-16":           utf16,
