@@ -28,5 +28,5 @@ locals {
     } if !contains(local.map_types, name)
   }
 
-  limits = { vms = 5000, steps = 1000, actions = 1000, groups = 100, yaml_kib = 128 }
+  limits = { vms = 5000, steps = 1000, actions = 1000, groups = 100, yaml_kib = 128, yaml_values = 200000, yaml_anchors = 1000 }
 }

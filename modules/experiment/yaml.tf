@@ -24,9 +24,15 @@ locals {
   # A scalar that starts with text_mark is neither a number, a date nor a boolean.
   text_mark    = "\uE000"
   typed_scalar = "/(?m)(^|[\\s\\[{,]|[\"']:)([-+]?[._]*[0-9]|(?i:y|n|yes|no|on|off|true|false|[-+]?\\.inf|\\.nan)\\b)/"
-  yaml_lines = {
+  marked_texts = {
     for id, text in local.yaml_texts :
-    id => split("\n", replace(replace(text, "/(?m)^%YAML .*$/", ""), local.typed_scalar, "$${1}${local.text_mark}$${2}"))
+    id => replace(replace(text, "/(?m)^%YAML .*$/", ""), local.typed_scalar, "$${1}${local.text_mark}$${2}")
+  }
+
+  # A file whose aliases go too far is decoded without them, which still finds a syntax error.
+  yaml_lines = {
+    for id, text in local.marked_texts :
+    id => split("\n", local.aliases_fit[id] ? text : replace(replace(text, local.alias[id], "$${1}"), "<<", "merge"))
   }
 
   # To yamldecode, a file of comments alone is a syntax error.
@@ -65,14 +71,15 @@ locals {
 locals {
   key_mark = "\uE001"
   key_end  = "/([\\w.<-])([\"']?[ \\t]*:(?:\\s|$)|[\"']:)/"
-  numbered_documents = {
-    for id, lines in local.yaml_lines : id => try(yamldecode(join("\n", [
-      for n, line in lines : join("", [
+  numbered_texts = {
+    for id, text in local.marked_texts : id => join("\n", [
+      for n, line in split("\n", text) : join("", [
         for i, piece in split(local.key_mark, replace(line, local.key_end, "$${1}${local.key_mark}$${2}")) :
         i == 0 ? piece : format("%s%06d%04d%s", local.key_mark, n + 1, i, piece)
       ])
-    ])), {})
+    ])
   }
+  numbered_documents = { for id, text in local.numbered_texts : id => try(yamldecode(text), {}) if local.aliases_fit[id] }
 
   # yamlencode writes one key a line and sorts each map, so equal keys are neighbours at their depth.
   key_rows = {
@@ -102,7 +109,7 @@ locals {
   # yamldecode lets a merge (<<) overwrite the keys before it, which YAML does not.
   late_merges = [
     for id, text in local.yaml_texts : id
-    if can(regex("(?m)(^|,) *<< *:", replace(replace(text, "/(?m)(^|\\s)#.*$/", ""), "/(\\{|:( +&\\S+)?)\\s*<< *:/", "")))
+    if can(regex("(?m)(^|,) *<< *:", replace(replace(text, "/(?m)(^|\\s)#.*$/", ""), "/(\\{|(:|\\s-)( +&\\S+)?)\\s*<< *:/", "")))
   ]
 }
 
@@ -122,6 +129,11 @@ locals {
       for id, text in local.yaml_files :
       { file = local.yaml_paths[id], say = "is larger than the limit of ${local.limits.yaml_kib} KiB. Use `sweep` and `repeat` for steps that are alike." }
       if text != null && !can(local.yaml_texts[id])
+    ],
+    [
+      for id, fit in local.aliases_fit :
+      { file = local.yaml_paths[id], say = "its aliases (*name) expand past the limit of ${local.limits.yaml_values} values. Use fewer aliases within anchors." }
+      if !fit && local.yaml_json[id] != null
     ],
     [
       for id, n in local.bad_line : {
