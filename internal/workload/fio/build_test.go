@@ -175,6 +175,7 @@ func TestRefusals(t *testing.T) {
 		"[j]\nfilename=${data}\nnuma_cpu_nodes=0-1":                                       "only node 0",
 		"[j]\nfilename=${data}\nrw=write\natomic=1":                                       "no atomic writes",
 		"[j]\nfilename=${data}\nbuffer_pattern='my.bin'":                                  "does not travel",
+		"[j]\nfilename=${data}\nverify_state_load=1":                                      "no verify state",
 		"[j]\ninclude loop":                                                               "includes itself",
 		"[j]\ninclude gone":                                                               "no file jobs/gone",
 		"bs=4k\n[j]":                                                                      "before the first section",

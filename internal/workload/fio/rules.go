@@ -96,6 +96,7 @@ func (b *builder) checkRules(j *job) error {
 		{j.on("fdp") || cmp.Or(j.get("dataplacement"), "none") != "none", "data placement needs an NVMe device, and the VM's disks are SCSI; remove fdp and dataplacement"},
 		{slices.ContainsFunc(j.patternFiles(), func(key string) bool { return !strings.Contains(j.get(key), "'/") }),
 			"a pattern's file does not travel to the guests; write the pattern in hexadecimal"},
+		{j.on("verify_state_load"), "no verify state is kept from step to step; remove verify_state_load, or use the verify tool to check writes across a power cut"},
 		{j.on("atomic") && j.writes(), "the VM's disks take no atomic writes; remove atomic"},
 		{j.number("num_range", 1) > 1, "only NVMe engines trim several ranges at once; remove num_range"},
 		{j.on("direct") && j.engine() != "null" && (slices.ContainsFunc(blocks, unaligned) || unaligned(offset) || j.on("bs_unaligned")),
