@@ -74,3 +74,11 @@ func TestAGuestRefusesALaterStepBeforeThePrefill(t *testing.T) {
 		})
 	}
 }
+
+func TestZFSMirrorsAreStripedPairs(t *testing.T) {
+	p := planOf("[a]\ndirectory=${data}\nsize=30m", layout(plan.Layout{Filesystem: "zfs", RAID: "mirror"}))
+	g := p.Groups["vm"]
+	g.Disks = append(g.Disks, plan.Disk{Role: "data", Index: 2, SizeBytes: testenv.DiskBytes}, plan.Disk{Role: "data", Index: 3, SizeBytes: testenv.DiskBytes})
+	p.Groups["vm"] = g
+	Must(t, check.Plan(p, tools.New()))
+}

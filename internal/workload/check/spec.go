@@ -47,9 +47,9 @@ func volumes(disks []plan.Disk, layouts map[string]plan.Layout) (all []workload.
 // usable is what is left of n disks after a RAID's copies or parity.
 func usable(raid string, n, each int64) int64 {
 	switch raid {
-	case "raid1", "mirror":
+	case "raid1":
 		return each
-	case "raid10", "btrfs-raid1", "btrfs-raid10":
+	case "raid10", "btrfs-raid1", "btrfs-raid10", "mirror": // ZFS stripes over pairs
 		return n * each / 2
 	case "raid5", "raidz":
 		return (n - 1) * each
