@@ -88,6 +88,11 @@ func (v *vmLoad) follow(tick []*work) {
 		for _, o := range own {
 			t.Intervals = append(t.Intervals, o.Interval)
 		}
+		// Nothing is due while a tool winds down, unless it is waiting for a stall to end.
+		if end := v.load.step.Length().Seconds() * second; v.load.step.DurationS > 0 && t.ToMs > end &&
+			!slices.ContainsFunc(own, func(o *work) bool { return pace.WorstMs(o.Interval) > (t.ToMs-end)/2 }) {
+			t.ToMs, t.FrozenMs = max(end, t.FromMs+1), 0
+		}
 		for ; l.pauses < v.tickPauses; l.pauses++ {
 			t.PausedMs += v.pausedMs[l.pauses]
 		}
@@ -95,7 +100,7 @@ func (v *vmLoad) follow(tick []*work) {
 		l.ran = l.ran.union(w.span)
 		for k, o := range own {
 			if o.workers = l.Workers(); v.keepsOn() {
-				o.frozenMs = max(r.FrozenMs, frozenMs)
+				o.frozenMs = r.FrozenMs
 			}
 			if r.Prompt != nil && r.Prompt[k] != o.Interval {
 				o.prompt = r.Prompt[k]

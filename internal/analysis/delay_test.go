@@ -99,6 +99,7 @@ func TestResponseTimeRunsFromWhenEachOperationWasDue(t *testing.T) {
 func TestACalmLoadWaitsForNothing(t *testing.T) {
 	for name, p := range map[string]pacer{
 		"even":                        {reads: 300, writes: 100, disks: 2, serviceMs: 1},
+		"a starved reporter":          {reads: 25, writes: 25, disks: 4, depth: 8, random: true, serviceMs: 5, tickLateMs: 2200},
 		"light":                       {reads: 1, jobs: 3, serviceMs: 5},
 		"a deep queue of slow reads":  {reads: 200, depth: 32, serviceMs: 30},
 		"random arrivals":             {reads: 100, writes: 20, disks: 2, depth: 8, random: true, serviceMs: 1},
@@ -266,4 +267,13 @@ func TestAJobWhoseTurnIsOverWaitsForNothing(t *testing.T) {
 		w.EndMs, w.Loads[0].ToMs = 40_000, 20_000
 	}).Results[0]
 	about(t, "the worst", row.Latency.Max, 1)
+}
+
+func TestAToolThatIsSlowToEndHasNotStalled(t *testing.T) {
+	row := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 40)), func(g *sim.Guest) {
+		pacer{reads: 200, serviceMs: 1}.play(g, 1)
+		g.Work().EndMs, g.Lines[len(g.Lines)-1].Interval.EndMs = 43_000, 43_000
+	}).Results[0]
+	about(t, "the worst", row.Latency.Max, 1)
+	near(t, "the stall", row.StallS, 0)
 }

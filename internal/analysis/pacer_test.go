@@ -30,6 +30,8 @@ type pacer struct {
 	ticks, skips bool
 	// merged leaves out which copy did what.
 	merged bool
+	// tickLateMs is added to the time between ticks.
+	tickLateMs float64
 }
 
 type operation struct {
@@ -111,7 +113,7 @@ func (p pacer) play(g *sim.Guest, seed uint64) (ops []operation) {
 	end = math.Ceil(max(end, ops[len(ops)-1].done))
 	w.EndMs = int64(end)
 	left := ops
-	for since, tick := from, from+100+800*rng.Float64(); since < end; tick += 1000 {
+	for since, tick := from, from+100+800*rng.Float64(); since < end; tick += 1000 + p.tickLateMs {
 		until := tick
 		if !p.ticks {
 			until = p.thaw(0, tick) + 1

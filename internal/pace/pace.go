@@ -42,7 +42,7 @@ type Tick struct {
 	Intervals []*record.Interval
 	// PausedMs is how long the guest's clock stood still since the tick before.
 	PausedMs float64
-	// FrozenMs is the least time for which the whole tool is known to have stood still.
+	// FrozenMs is how late the tick came for no known reason. If work is missing too, the whole tool stood still that long.
 	FrozenMs float64
 }
 
@@ -161,6 +161,7 @@ func (l *Lane) Take(t Tick) (r Result) {
 	if math.IsInf(r.FrozenMs, 1) {
 		r.FrozenMs = 0
 	}
+	r.FrozenMs = max(r.FrozenMs, s.frozenMs)
 	for i, iv := range t.Intervals {
 		if f := l.flows[iv.Direction]; f.owed >= 0.5 {
 			if r.Prompt == nil {

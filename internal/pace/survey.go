@@ -17,6 +17,7 @@ type survey struct {
 	record.Pace
 	// from includes any silence before the tick, of silentMs.
 	from, to, ms, silentMs float64
+	frozenMs               float64
 	measuredMs             float64
 	first                  bool
 	// gapMs is the time between two operations of one worker.
@@ -77,7 +78,11 @@ func (l *Lane) survey(t Tick, first bool) *survey {
 		l.usualMs = s.serviceMs
 	}
 	// A silence, or a tool that stood still, is a stall even with no slow operation.
-	unseen := t.FrozenMs
+	// A tick that is late with all its work done was only starved of the CPU.
+	if missing := rate*s.ms - ops; missing > rate*t.FrozenMs/2 && missing > 5*math.Sqrt(rate*s.ms) {
+		s.frozenMs = t.FrozenMs
+	}
+	unseen := s.frozenMs
 	if s.silentMs*rate >= leastMissed && !s.Loose {
 		unseen = max(unseen, s.silentMs+l.queues[0].unexplainedMs())
 	}
