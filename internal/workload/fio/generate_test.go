@@ -31,12 +31,13 @@ func (g *generator) perhaps(n int, choices ...string) string {
 // work gives lines that shape the I/O, with aliases, repeats and values for one direction.
 func (g *generator) work() string {
 	lines := g.perhaps(2, "rw=write", "readwrite=randwrite", "rw=randread", "rw=read:4k", "rw=write\nrw=read") +
-		g.perhaps(2, "bs=8k", "blocksize=16k", "bs=,8k", "bs=16k,", "bs=0x2000") +
+		g.perhaps(2, "bs=8k", "blocksize=16k", "bs=0x2000") +
 		g.perhaps(4, "offset=64k", "fileoffset=128K ; a comment") + g.perhaps(5, "numjobs=2", "numjobs=2\noffset_increment=128k") +
 		g.perhaps(5, "loops=2") + g.perhaps(4, "ioengine=libaio\niodepth=4", "ioengine=sync", "direct=1\nbuffered=1") +
 		g.perhaps(4, "group_reporting", "new_group", "gtod_reduce=1", "thread=0", "fsync=4")
+	// With sizes that differ by direction, even the number of fio's random operations depends on its seed.
 	if g.seeded {
-		lines += g.perhaps(3, "rw=randrw\nrwmixwrite=30", "rw=rw\nrwmixwrite=10\nrwmixread=20", "rw=randwrite\nnorandommap") +
+		lines += g.perhaps(2, "bs=,8k", "bs=16k,") + g.perhaps(3, "rw=randrw\nrwmixwrite=30", "rw=rw\nrwmixwrite=10\nrwmixread=20", "rw=randwrite\nnorandommap") +
 			g.perhaps(4, "bssplit=4k/50:8k/50", "bsrange=4k-16k") + g.perhaps(5, "number_ios=5", "io_limit=32k") +
 			g.perhaps(6, "kb_base=1000\nbs=8KiB\nsize=64KiB\noffset=0")
 	}
