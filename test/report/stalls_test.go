@@ -95,7 +95,8 @@ func responseTimesMatchFiosLogThroughShortStalls(t *testing.T) {
 		stalledJob{name: "ms50", stalls: "500/230/50/60", rate: 400, workers: 1, reads: 400},
 		stalledJob{name: "ms250", stalls: "700/1300/250/10", options: "numjobs=2 rate=800k", workers: 2, reads: 200},
 		stalledJob{name: "ms800", stalls: "1000/2300/800/6", rate: 300, workers: 1, reads: 300, stallS: 0.8},
-		stalledJob{name: "s3", stalls: "4000/9000/3000/1", options: "filename=${data} rw=randrw rwmixread=75 rate_iops=150,50", workers: 2, reads: 150, writes: 50, stallS: 3},
+		// It ends in a stall, since fio 3.33 can abort when a mixed job sleeps past its end.
+		stalledJob{name: "s3", stalls: "4000/10900/3000/2", options: "filename=${data} rw=randrw rwmixread=75 rate_iops=150,50", workers: 2, reads: 150, writes: 50, stallS: 3},
 		stalledJob{name: "deep", stalls: "2000/5000/2000/2", options: "ioengine=libaio iodepth=32", rate: 300, workers: 1, reads: 300, stallS: 2},
 		stalledJob{name: "flush", stalls: "3000/9000/2000/1", options: "rw=write fdatasync=10", rate: 50, workers: 1, writes: 50},
 	)
