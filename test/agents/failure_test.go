@@ -44,12 +44,15 @@ func recordedOps(lab *testenv.Lab, step int, vm string) (ops uint64) {
 	return ops
 }
 
+// misread passes every check, and fails at its first read: the disk does not hold the pattern.
+const misread = "[odd]\nfilename=${data_0}\nrw=read\nverify=pattern\nverify_pattern=0xfeedface\nverify_backlog=1\nverify_fatal=1\n"
+
 func TestFailedToolEndsTheRunAndEarlierStepsAreKept(t *testing.T) {
 	t.Parallel()
-	jobs := map[string]string{"mixed.fio": mixed, "bad.fio": "[bad]\nfilename=${data}\nrw=sideways\n"}
+	jobs := map[string]string{"mixed.fio": mixed, "bad.fio": misread}
 	lab := testenv.NewLab(t, testenv.Plan(2, jobs, testenv.FioStep("good", "mixed.fio", 2, 1), testenv.FioStep("bad", "bad.fio", 1, 3600)))
 	lab.Start()
-	requireFailure(t, lab, "vm-0", "vm-0", "sideways")
+	requireFailure(t, lab, "vm-0", "vm-0", "bad pattern")
 	if recordedOps(lab, 0, "vm-0") == 0 || lab.ExitCode("vm-0") != 1 || lab.ExitCode("vm-1") != 0 {
 		t.Errorf("ops %d; exit codes %d and %d", recordedOps(lab, 0, "vm-0"), lab.ExitCode("vm-0"), lab.ExitCode("vm-1"))
 	}
@@ -57,12 +60,12 @@ func TestFailedToolEndsTheRunAndEarlierStepsAreKept(t *testing.T) {
 
 func TestIOErrorInOneJobEndsTheWholeFleetsStep(t *testing.T) {
 	t.Parallel()
-	jobs := map[string]string{"mixed.fio": mixed, "bad.fio": mixed + "[odd]\nfilename=${data_0}\nbs=1000\n"}
+	jobs := map[string]string{"mixed.fio": mixed, "bad.fio": "[sound]\nfilename=${data}\nrw=randread\n" + misread}
 	step := endless(2)
 	step.Run = append(step.Run, plan.Entry{Name: "bad", Group: "vm", Active: 1, AtS: 2, Workload: plan.Workload{Tool: "fio", File: "bad.fio"}})
 	lab := testenv.NewLab(t, testenv.Plan(2, jobs, step))
 	lab.Start()
-	requireFailure(t, lab, "vm-0", "Invalid argument")
+	requireFailure(t, lab, "vm-0", "bad pattern")
 	if result, _ := lab.Step(0, "vm-1"); !result.Entries[0].Interrupted || recordedOps(lab, 0, "vm-1") == 0 {
 		t.Errorf("the other VM's work was not kept: %+v", result)
 	}

@@ -81,7 +81,7 @@ func twoRuns(t *testing.T) {
 	rows := decode[analysis.Summary](t, sh.run(0, append([]string{"summarize", "--json"}, raw...)...).out).Results
 	require.Equal(t, 2, rows[0].VMs)
 	require.InEpsilon(t, *summary.Results[0].IOPS, *rows[0].IOPS, 0.25)
-	require.NotNil(t, rows[0].Latency.P99)
+	require.NotNil(t, rows[0].Service.P99)
 }
 
 func stoppedRun(t *testing.T) {
