@@ -74,7 +74,7 @@ var shapeRefusals = []refusal{
 	bad("groups.vms.disks.data: XFS needs a volume of at least 300 MiB, and this has 64.", disks("size: 64MiB, filesystem: xfs")),
 	badFile("w.fio: names no disk. Add `filename=${ROLE}`, with a role of the group vms.", "w.fio", "[job]\n; filename=x\niodepth=${depth}\n"),
 	bad("phases[p].run[0].headline: must be a list.", entry("headline: rate")),
-	bad("descriptions: unknown key. Did you mean \"description\"? Choose from: description, groups,", "descriptions: x"),
+	bad("descriptions: unknown key. Did you mean \"description\"? Choose from: accept, description, groups,", "descriptions: x"),
 	bad("groups.vms.perNode: unknown key. Did you mean \"per_node\"?", group("perNode: 2")),
 	bad("groups.vms.mem: unknown key. Did you mean \"memory\"?", group("mem: 2GiB")),
 	bad("groups.vms.disks.data.szie: unknown key. Did you mean \"size\"?", disks("szie: 1GiB")),
