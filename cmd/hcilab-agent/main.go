@@ -14,9 +14,9 @@ import (
 	"syscall"
 
 	"hcilab/internal/agent"
-	"hcilab/internal/exporter"
+	"hcilab/internal/agent/exporter"
 	"hcilab/internal/plan"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 	"hcilab/internal/version"
 	"hcilab/internal/workload/tools"

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"hcilab/internal/layout"
+	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/agent/guest"
 	"hcilab/internal/durable"
-	"hcilab/internal/guest"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"

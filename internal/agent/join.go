@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"hcilab/internal/guest"
-	"hcilab/internal/layout"
+	"hcilab/internal/agent/guest"
+	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"

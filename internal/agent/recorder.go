@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"hcilab/internal/guest"
+	"hcilab/internal/agent/guest"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"hcilab/internal/agent"
-	"hcilab/internal/guest"
+	"hcilab/internal/agent/guest"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"hcilab/internal/layout"
+	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )

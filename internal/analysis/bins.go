@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/hist"
+	"hcilab/internal/record/hist"
 )
 
 // grid divides a step into bins of whole seconds.

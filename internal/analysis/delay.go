@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/hist"
-	"hcilab/internal/pace"
+	"hcilab/internal/analysis/pace"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // lane is one paced job on one role, in one boot of a VM.

@@ -3,7 +3,7 @@ package analysis
 import (
 	"slices"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/record"
 )
 

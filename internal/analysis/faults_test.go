@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
-	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )

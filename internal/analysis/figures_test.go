@@ -8,9 +8,9 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
-	"hcilab/internal/hist"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 func withLog(g *sim.Guest) {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	sim "hcilab/internal/analysis/simulate"
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // pacer plays a paced tool one operation at a time, so that each one's true response time is known. Times are milliseconds.

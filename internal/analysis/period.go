@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 )
 
 // period tallies a load during part of its step.

@@ -1,6 +1,6 @@
 package analysis
 
-import "hcilab/internal/stats"
+import "hcilab/internal/analysis/stats"
 
 // Estimate is a value with its 95% interval, which takes at least two repeats.
 type Estimate struct {

@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/findings"
-	"hcilab/internal/hist"
-	"hcilab/internal/pace"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/pace"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )

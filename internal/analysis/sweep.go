@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"hcilab/internal/analysis/stats"
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
-	"hcilab/internal/stats"
 )
 
 // samples gives a figure of each repeat, or nil if any repeat lacks it: the mean of the rest would be biased.

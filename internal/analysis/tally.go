@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // The kinds of operation, which are never added to each other.

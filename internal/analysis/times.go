@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // times adds up latencies.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/compare"
-	"hcilab/internal/plain"
+	"hcilab/internal/analysis/compare"
+	"hcilab/internal/render/plain"
 )
 
 func init() { register(compareCommand) }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/export"
-	"hcilab/internal/plain"
+	"hcilab/internal/plan/export"
+	"hcilab/internal/render/plain"
 )
 
 func init() { register(exportCommand) }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
 	"hcilab/internal/record"
-	"hcilab/internal/watch"
+	"hcilab/internal/run/watch"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(fetchCommand) }

@@ -10,8 +10,8 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/record"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
-	"hcilab/internal/watch"
 )
 
 // follower is what the commands that stay with a run to its end share.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
-	"hcilab/internal/operator"
 	"hcilab/internal/platform/drivers"
 	"hcilab/internal/record"
+	"hcilab/internal/run/operator"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
-	"hcilab/internal/watch"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(handoverCommand) }

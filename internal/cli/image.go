@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
-	"hcilab/internal/nutanix"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/record"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(imageCommand) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/vsphere"
+	"hcilab/internal/platform/vsphere"
 )
 
 func imageCheckCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/exporter"
-	"hcilab/internal/local"
+	"hcilab/internal/agent/exporter"
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/local"
 )
 
 func init() { register(localCommand) }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/store/locate"
 )
 
 // location is the flags with which every command finds runs.

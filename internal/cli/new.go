@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/export"
+	"hcilab/internal/plan/export"
 )
 
 func init() { register(newCommand) }

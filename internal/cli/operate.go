@@ -10,12 +10,12 @@ import (
 	"syscall"
 	"time"
 
-	"hcilab/internal/operator"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform/drivers"
 	"hcilab/internal/record"
+	"hcilab/internal/run/operator"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
-	"hcilab/internal/watch"
 )
 
 // operate stores the plan and follows the run, while it carries out the run's

@@ -7,9 +7,9 @@ import (
 	"fmt"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
 )
 
 func init() { register(reportCommand) }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
-	"hcilab/internal/operator"
 	"hcilab/internal/platform/drivers"
-	"hcilab/internal/watch"
+	"hcilab/internal/run/operator"
+	"hcilab/internal/run/watch"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(restoreCommand) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/plain"
+	"hcilab/internal/render/plain"
 	"hcilab/internal/version"
 )
 

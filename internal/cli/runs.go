@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"hcilab/internal/locate"
-	"hcilab/internal/plain"
 	"hcilab/internal/record"
+	"hcilab/internal/render/plain"
 	"hcilab/internal/store"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(runsCommand) }

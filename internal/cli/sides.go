@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/compare"
+	"hcilab/internal/analysis/compare"
 	"hcilab/internal/record"
 )
 

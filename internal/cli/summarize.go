@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/outputs"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
+	"hcilab/internal/workload/outputs"
 )
 
 func init() { register(summarizeCommand) }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/nutanix"
-	"hcilab/internal/plain"
+	"hcilab/internal/platform/nutanix"
+	"hcilab/internal/render/plain"
 )
 
 func init() { register(tagHostsCommand) }

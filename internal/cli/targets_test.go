@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/local"
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload/workloadtest"

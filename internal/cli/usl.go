@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/stats"
-	"hcilab/internal/table"
+	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/table"
 )
 
 func init() { register(uslCommand) }

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/analysis/compare"
+	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
-	"hcilab/internal/compare"
-	"hcilab/internal/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 )
 
@@ -161,7 +161,7 @@ func TestAMissingEndOfARecordIsRefusedByName(t *testing.T) {
 	}
 	// Real guests made this one, before results counted their chunks.
 	old := t.TempDir()
-	succeeds(t, os.CopyFS(old, os.DirFS("../report/testdata/format-1")))
+	succeeds(t, os.CopyFS(old, os.DirFS("../render/report/testdata/format-1")))
 	exits(t, ExitOK, "report", old)
 	for _, key := range []string{"steps/001/vms-0/1/series/000001.jsonl.gz", "steps/004/vms-1/1/series/000000.jsonl.gz", record.StartKey(4)} {
 		refused(old, key)

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/locate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
-	"hcilab/internal/watch"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(waitCommand) }

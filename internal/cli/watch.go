@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/locate"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
-	"hcilab/internal/watch"
+	"hcilab/internal/render/report"
+	"hcilab/internal/run/watch"
+	"hcilab/internal/store/locate"
 )
 
 func init() { register(watchCommand) }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"hcilab/internal/hist"
+	"hcilab/internal/record/hist"
 )
 
 // The limits on a record's numbers. Guests write it, and readers size their

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/plan"
+	"hcilab/internal/record/hist"
 	"hcilab/internal/store"
 )
 

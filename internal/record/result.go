@@ -3,7 +3,7 @@ package record
 import (
 	"time"
 
-	"hcilab/internal/hist"
+	"hcilab/internal/record/hist"
 )
 
 // Result is one VM's account of one attempt at a step. Times in it are

@@ -5,7 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 
-	"hcilab/internal/hist"
+	"hcilab/internal/record/hist"
 )
 
 // Line is one line of a series. Exactly one field is set. Times in it are

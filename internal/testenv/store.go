@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"hcilab/internal/local"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/store"
 )
 

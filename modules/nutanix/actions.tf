@@ -1,4 +1,4 @@
-# What hcilab needs to act on the fleet and to watch the cluster. internal/nutanix reads it.
+# What hcilab needs to act on the fleet and to watch the cluster. internal/platform/nutanix reads it.
 
 locals {
   features = [

@@ -7,9 +7,9 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
-	"hcilab/internal/watch"
 )
 
 func absent(t *testing.T, lab *testenv.Lab, key string) bool {

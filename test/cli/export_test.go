@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/export"
+	"hcilab/internal/plan/export"
 	"hcilab/test/lab"
 )
 

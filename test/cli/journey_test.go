@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/compare"
+	"hcilab/internal/analysis/compare"
 	"hcilab/internal/record"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/testenv"
-	"hcilab/internal/watch"
 	"hcilab/test/lab"
 )
 

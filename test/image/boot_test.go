@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/local"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )

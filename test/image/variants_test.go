@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hcilab/internal/local"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/local"
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/local"
 )
 
 // count is what QEMU has counted on one virtual disk. Nothing of hcilab's has a part in it.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/exporter"
-	"hcilab/internal/local"
+	"hcilab/internal/agent/exporter"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/version"

@@ -10,8 +10,8 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/nutanix"
 	hypervisor "hcilab/internal/platform"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/record"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"

@@ -9,8 +9,8 @@ import (
 	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/nutanix"
 	hypervisor "hcilab/internal/platform"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/test/fakeprism"
 )
 

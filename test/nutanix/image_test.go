@@ -14,7 +14,7 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/nutanix"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
 	"hcilab/test/platform"

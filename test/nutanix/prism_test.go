@@ -20,8 +20,8 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/policies"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/nutanix"
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/test/platform"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"hcilab/internal/nutanix"
 	hypervisor "hcilab/internal/platform"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"
 )

@@ -15,10 +15,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/bmc"
-	"hcilab/internal/bmc/ipmisim"
 	"hcilab/internal/plan"
 	hypervisor "hcilab/internal/platform"
+	"hcilab/internal/platform/bmc"
+	"hcilab/internal/platform/bmc/ipmisim"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"

@@ -109,7 +109,7 @@ func TestStaleETagAsAFailedTask(t *testing.T) {
 	require.Equal(t, writes+1, s.fake.Writes(), "any other failure is not tried again")
 }
 
-// How few are refused depends on this machine's timing, so internal/nutanix tests that on a fake clock.
+// How few are refused depends on this machine's timing, so internal/platform/nutanix tests that on a fake clock.
 func TestManyVMsUnderTheLimitOfEachOperation(t *testing.T) {
 	vms := map[string]string{}
 	for i := range 12 {

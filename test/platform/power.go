@@ -9,9 +9,9 @@ import (
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/bmc"
-	"hcilab/internal/bmc/ipmisim"
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/bmc"
+	"hcilab/internal/platform/bmc/ipmisim"
 	"hcilab/test/lab"
 )
 

@@ -21,7 +21,7 @@ import (
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/simulate"
 	"hcilab/internal/record"
-	"hcilab/internal/report"
+	"hcilab/internal/render/report"
 )
 
 //go:embed inspect.html

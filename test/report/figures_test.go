@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"

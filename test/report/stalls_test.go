@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/findings"
+	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"

@@ -12,7 +12,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/local"
+	"hcilab/internal/platform/local"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"

@@ -10,7 +10,7 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/nutanix"
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"

@@ -9,7 +9,7 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 
 	hypervisor "hcilab/internal/platform"
-	"hcilab/internal/vsphere"
+	"hcilab/internal/platform/vsphere"
 	"hcilab/test/vcsim"
 )
 

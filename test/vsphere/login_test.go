@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	hypervisor "hcilab/internal/platform"
-	"hcilab/internal/vsphere"
+	"hcilab/internal/platform/vsphere"
 	"hcilab/test/vcsim"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
+	"hcilab/internal/platform/vsphere"
 	"hcilab/internal/record"
-	"hcilab/internal/vsphere"
 	"hcilab/test/vcsim"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/local"
+	"hcilab/internal/platform/local"
 )
 
 //go:embed testdata/vmware-rpctool.sh

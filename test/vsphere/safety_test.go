@@ -15,10 +15,10 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
-	"hcilab/internal/bmc"
-	"hcilab/internal/bmc/ipmisim"
 	"hcilab/internal/plan"
 	hypervisor "hcilab/internal/platform"
+	"hcilab/internal/platform/bmc"
+	"hcilab/internal/platform/bmc/ipmisim"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"

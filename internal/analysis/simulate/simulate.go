@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 	"hcilab/internal/store"
 )
 

@@ -4,10 +4,10 @@ package drivers
 import (
 	"fmt"
 
-	"hcilab/internal/local"
-	"hcilab/internal/nutanix"
 	"hcilab/internal/platform"
-	"hcilab/internal/vsphere"
+	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/nutanix"
+	"hcilab/internal/platform/vsphere"
 )
 
 var byKind = map[string]func(platform.Config) (platform.Driver, error){

@@ -3,8 +3,8 @@ package fio
 import (
 	"encoding/json"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // dump is one JSON document from fio. Its figures are cumulative.

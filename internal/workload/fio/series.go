@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 	"hcilab/internal/workload"
 )
 

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"hcilab/internal/exporter"
+	"hcilab/internal/agent/exporter"
 	"hcilab/internal/store"
 	"hcilab/internal/workload/account"
 	"hcilab/internal/workload/process"

@@ -1,6 +1,6 @@
 package pgbench
 
-import "hcilab/internal/hist"
+import "hcilab/internal/record/hist"
 
 // transaction is one line of pgbench's log:
 //

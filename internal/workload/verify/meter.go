@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"hcilab/internal/hist"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 	"hcilab/internal/workload"
 )
 

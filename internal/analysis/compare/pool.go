@@ -1,0 +1,119 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+)
+
+// newSide refuses runs that cannot be pooled.
+func newSide(name string, runs []*analysis.Summary) (Side, error) {
+	side := Side{Name: name, runs: runs}
+	for _, run := range runs {
+		if slices.Contains(side.RunIDs, run.RunID) {
+			return side, fmt.Errorf("side %s names %s twice, which would count it twice", name, run.RunID)
+		}
+		if how := differ(runs[0], run); how != "" {
+			return side, fmt.Errorf("side %s would pool different blueprints: %s and %s %s; name the runs of one, or give each a label of its own",
+				name, runs[0].RunID, run.RunID, how)
+		}
+		side.RunIDs = append(side.RunIDs, run.RunID)
+	}
+	return side, nil
+}
+
+// differ says how the blueprints of two runs differ, and is empty if they are the same experiment.
+// Comments, bounds and headlines may change over a baseline's months, and params are the operator's.
+func differ(a, b *analysis.Summary) string {
+	if a.Name != b.Name {
+		return fmt.Sprintf("are of %s and %s", a.Name, b.Name)
+	}
+	if a.Plan == nil || b.Plan == nil {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Plan.Files)) {
+		if other, ok := b.Plan.Files[name]; ok && !slices.Equal(statements(a.Plan.Files[name]), statements(other)) {
+			return "have different versions of " + name
+		}
+	}
+	theirs := loads(b.Plan)
+	ours := loads(a.Plan)
+	for _, name := range slices.Sorted(maps.Keys(ours)) {
+		e, ok := theirs[name]
+		sameWork := e.Rate == ours[name].Rate && reflect.DeepEqual(e.Workload, ours[name].Workload)
+		if ok && !sameWork && a.Plan.Blueprint != b.Plan.Blueprint {
+			return "run different loads as " + name
+		}
+	}
+	return ""
+}
+
+// statements gives a job file's lines without the blank ones and the comments.
+func statements(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !strings.ContainsAny(line[:1], "#;*") && !strings.HasPrefix(line, "-- ") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// loads gives a plan's entries by the names of their results.
+func loads(p *plan.Plan) map[string]plan.Entry {
+	all := map[string]plan.Entry{}
+	for _, step := range p.Steps {
+		for _, e := range step.Run {
+			all[step.Point()+"/"+e.Name] = e
+		}
+	}
+	return all
+}
+
+// acceptedBy gives the findings that any run of the sides accepts. They go
+// for the baseline too, whose runs may be from before the blueprint said so.
+func acceptedBy(sides []Side) map[string]bool {
+	accepted := map[string]bool{}
+	for _, side := range sides {
+		for _, run := range side.runs {
+			for _, f := range run.Findings {
+				accepted[f.ID] = accepted[f.ID] || f.Accepted
+			}
+		}
+	}
+	return accepted
+}
+
+// Usable leaves out, from the runs that a label chose for the baseline, those that are
+// on another side or have a critical finding, unless none would be left. It says which.
+func Usable(baseline []*analysis.Summary, others [][]*analysis.Summary) (kept []*analysis.Summary, notes []string) {
+	all := slices.Concat(others...)
+	accepted := acceptedBy([]Side{{runs: all}})
+	var judged, critical []string
+	for _, run := range baseline {
+		switch {
+		case slices.ContainsFunc(all, func(o *analysis.Summary) bool { return o.RunID == run.RunID }):
+			judged = append(judged, run.RunID)
+		case slices.ContainsFunc(run.Critical(), func(f findings.Finding) bool { return !accepted[f.ID] }):
+			critical = append(critical, run.RunID)
+		default:
+			kept = append(kept, run)
+		}
+	}
+	if len(kept) == 0 {
+		return baseline, nil
+	}
+	if len(judged) > 0 {
+		notes = append(notes, "A leaves out what is being judged against it: "+record.Names(judged)+".")
+	}
+	if len(critical) > 0 {
+		notes = append(notes, "A leaves out the runs with a critical finding: "+record.Names(critical)+".")
+	}
+	return kept, notes
+}

@@ -1,0 +1,175 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/stats"
+	"hcilab/internal/figure"
+)
+
+// Subject is what a Change is of.
+type Subject struct {
+	// Result is a row's name without the repeat or, for an action's own figure, its step's.
+	Result string `json:"result"`
+	// Action names one with all its rounds, of which the worst counts. VMs is affected or others.
+	Action string `json:"action,omitempty"`
+	VMs    string `json:"vms,omitempty"`
+	Metric string `json:"metric"`
+}
+
+// samples is one figure on one side.
+type samples struct {
+	figure figure.Figure
+	// low and high differ only for a percentile that is known as a bucket.
+	low, high stats.Runs
+	// lastRun is the run that they end with.
+	lastRun *analysis.Summary
+	count   int
+	coarse  bool
+	// notReached says that some are only the time for which a moment was waited for.
+	notReached bool
+	// usual says that a comparison takes the figure without being asked.
+	usual bool
+}
+
+// sampler reads the figures of one side.
+type sampler struct {
+	// asked is nil for the usual figures.
+	asked    []figure.Figure
+	keeps    func(result string) bool
+	baseline bool
+
+	order   []Subject
+	samples map[Subject]*samples
+	// repeats counts those of each result, whole or not.
+	repeats map[string]int
+}
+
+// stepPoint is a step's name without the repeat.
+func stepPoint(step string) string {
+	if i := strings.LastIndexByte(step, '#'); i > strings.LastIndexByte(step, ']') {
+		return step[:i]
+	}
+	return step
+}
+
+func sample(runs []*analysis.Summary, asked []figure.Figure, keeps func(string) bool, baseline bool) *sampler {
+	s := &sampler{asked: asked, keeps: keeps, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}
+	usual := slices.DeleteFunc(figure.All(), func(f figure.Figure) bool { return !f.Compared })
+	for _, run := range runs {
+		figures := asked
+		if asked == nil {
+			figures = slices.Concat(usual, run.MetricFigures())
+		}
+		for i := range run.Results {
+			s.row(run, &run.Results[i], figures)
+		}
+		for _, step := range run.Steps {
+			if point := stepPoint(step.Name); len(step.Actions) > 0 && keeps(point) {
+				s.repeats[point]++
+				var views []analysis.View
+				for i := range step.Actions {
+					views = append(views, step.Actions[i].View())
+				}
+				s.read(run, point, views, figures, func(figure.Figure) bool { return true })
+			}
+		}
+	}
+	return s
+}
+
+func (s *sampler) row(run *analysis.Summary, row *analysis.Row, figures []figure.Figure) {
+	if !s.keeps(row.Point) {
+		return
+	}
+	if s.repeats[row.Point]++; row.Partial {
+		return
+	}
+	views := run.Views(row)
+	s.read(run, row.Point, views[:1], figures, func(f figure.Figure) bool {
+		if _, own := f.Metric(); own { // a tool's own are notes on its set-up, and a script's are its results
+			return row.Tool == "script"
+		}
+		return f.Direction == "" || len(row.ByDirection) > 1
+	})
+	ofImpacts := slices.DeleteFunc(slices.Clone(figures), func(f figure.Figure) bool { return !f.Of.Has(figure.Impact) })
+	s.read(run, row.Point, views[1:], ofImpacts, func(figure.Figure) bool { return true })
+}
+
+// read adds one repeat's figures. Of an action's rounds it takes the worst.
+func (s *sampler) read(run *analysis.Summary, result string, views []analysis.View, figures []figure.Figure, usual func(figure.Figure) bool) {
+	type worst struct {
+		Subject
+		figure figure.Figure
+		analysis.Reading
+	}
+	var all []worst
+	for _, v := range views {
+		for _, f := range figures {
+			r, ok := s.sampleOf(v.Read(f))
+			if !ok {
+				continue
+			}
+			next := worst{Subject{Result: result, Metric: cmp.Or(f.LoadName, f.Name)}, f, r}
+			if v.Action != nil {
+				next.Action, next.VMs, next.Metric = v.Action.Series(), v.Side, f.Name
+			}
+			if i := slices.IndexFunc(all, func(w worst) bool { return w.Subject == next.Subject }); i < 0 {
+				all = append(all, next)
+			} else if *r.Value > *all[i].Value {
+				all[i] = next
+			}
+		}
+	}
+	for _, w := range all {
+		if s.samples[w.Subject] == nil {
+			s.order, s.samples[w.Subject] = append(s.order, w.Subject), &samples{figure: w.figure}
+		}
+		x := s.samples[w.Subject]
+		x.add(run, w.Reading)
+		x.usual = x.usual || (usual(w.figure) && w.Bucket == nil)
+	}
+}
+
+// sampleOf gives a reading a value wherever that can be had.
+func (s *sampler) sampleOf(r analysis.Reading) (analysis.Reading, bool) {
+	switch {
+	case r.NotReached:
+		r.Value = &r.AtLeast
+	case r.Moot && !s.baseline: // VMs that never stopped needed no time, but are nothing to hold a time against
+		r.Value = new(0.0)
+	case r.Bucket != nil && r.Value == nil:
+		r.Value = &r.Bucket.Low
+	}
+	return r, r.Value != nil
+}
+
+func (x *samples) add(run *analysis.Summary, r analysis.Reading) {
+	if x.lastRun != run {
+		x.lastRun, x.low, x.high = run, append(x.low, nil), append(x.high, nil)
+	}
+	low, last := *r.Value, len(x.low)-1
+	if r.Bucket != nil {
+		low, x.coarse = r.Bucket.Low, true
+	}
+	x.low[last], x.high[last] = append(x.low[last], low), append(x.high[last], *r.Value)
+	x.count, x.notReached = x.count+1, x.notReached || r.NotReached
+	if _, own := x.figure.Metric(); own && x.figure.Better == figure.Neither {
+		x.figure.Better = betterOf(run, x.figure, r.Unit)
+	}
+}
+
+// betterOf is the way in which a script's own figure improves, by the blueprint's bound on it or else by its unit.
+func betterOf(run *analysis.Summary, f figure.Figure, unit string) figure.Better {
+	for _, e := range run.Expectations {
+		if e.Metric == f.Name && e.Max == nil {
+			return figure.Higher
+		} else if e.Metric == f.Name && e.Min == nil {
+			return figure.Lower
+		}
+	}
+	return figure.BetterIn(unit)
+}

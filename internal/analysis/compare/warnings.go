@@ -1,0 +1,62 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/stats"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+)
+
+func (c *Comparison) warnf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.Warnings, text) {
+		c.Warnings = append(c.Warnings, text)
+	}
+}
+
+// warn says what a reader must know before believing the verdicts.
+func (c *Comparison) warn(driftPercent float64) {
+	for i, side := range c.Sides {
+		var doubts []string
+		for _, run := range side.runs {
+			if run.Status != record.Complete {
+				c.warnf("%s: the status of %s is %s; only the steps that it finished count.", side.Name, run.RunID, run.Status)
+			}
+			if unmet := run.Unmet(); len(unmet) > 0 {
+				c.warnf("%s: %s did not meet %d of its expectations.", side.Name, run.RunID, len(unmet))
+			}
+			if i > 0 && slices.Contains(c.Sides[0].RunIDs, run.RunID) {
+				c.warnf("%s is on both A and %s.", run.RunID, side.Name)
+			}
+			for _, f := range run.Findings {
+				if f.Severity != findings.Note && !slices.Contains(doubts, f.Title) {
+					doubts = append(doubts, f.Title)
+				}
+			}
+		}
+		if len(doubts) > 0 {
+			c.warnf("%s has findings, which its report explains: %s.", side.Name, record.Names(doubts))
+		}
+		if how := differ(c.Sides[0].runs[0], side.runs[0]); c.Sides[0].runs[0].Name != side.runs[0].Name {
+			c.warnf("A and %s %s: their results are matched by name alone.", side.Name, how)
+		}
+		var mixed []string
+		for _, d := range c.Setup {
+			if d.mixed[i] && !d.onlyALabel() {
+				mixed = append(mixed, d.Name)
+			}
+		}
+		if len(mixed) > 0 {
+			c.warnf("%s pools runs that differ in %s.", side.Name, record.Names(mixed))
+		}
+	}
+	if i := slices.IndexFunc(c.Changes, func(change Change) bool { return change.DriftAssumed }); i >= 0 {
+		c.warnf("A has %s, too few to measure the drift between runs, so a drift of %g%% is assumed. --drift sets another, and %d runs measure it.",
+			unit.Plural(c.Changes[i].BaselineSamples, "run"), driftPercent, stats.RunsToMeasureDrift)
+	}
+	if c.Judged == 0 {
+		c.warnf("The sides have no finished result in common.")
+	}
+}

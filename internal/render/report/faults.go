@@ -1,0 +1,173 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+	"hcilab/internal/render/page"
+)
+
+// actionsTable has each action's true times.
+func actionsTable(steps []analysis.Step) page.Table {
+	t := page.Table{Head: []string{"Step", "Action", "Done to", "Outcome", "Due", "Began", "Took", "Cluster ready", "VMs booted"}, Left: 4}
+	for _, step := range steps {
+		for _, a := range step.Actions {
+			tone, outcome, took := page.Tone(""), strings.TrimSuffix("done: "+a.Note, ": "), unit.Seconds(orNaN(a.EndedS)-orNaN(a.BeganS))
+			switch {
+			case a.Error != "":
+				tone, outcome = page.Bad, "failed: "+a.Error
+			case a.BeganS == nil:
+				tone, outcome = page.Warn, "not begun"
+			case a.EndedS == nil:
+				tone, outcome = page.Warn, "not ended"
+			}
+			target := record.Names(a.VMs)
+			if len(a.Nodes) > 0 {
+				target = record.Names(a.Nodes) + " (" + unit.Plural(len(a.VMs), "VM") + ")"
+			}
+			t.Add(tone, step.Name, a.Name+" ("+a.Do+")", target, clip(outcome, 200), unit.Of(unit.Seconds, a.DueS), unit.Of(unit.Seconds, a.BeganS),
+				took, unit.Of(unit.Seconds, a.ReadyS), unit.Of(unit.Seconds, a.BootS))
+		}
+	}
+	return t
+}
+
+const actionsHint = "Due and Began count from the step's start, and the other times from when the action began."
+
+func dipText(x analysis.Impact) string {
+	if x.DipPercent == nil {
+		return unit.Unknown
+	}
+	return unit.Percent(*x.DipPercent) + " (" + unit.Of(unit.Percent, x.UsualDipPercent) + ")"
+}
+
+func fullRateText(x analysis.Impact) string {
+	if x.FullRateS == nil && x.DipPercent != nil {
+		return "not reached"
+	}
+	return unit.Of(unit.Seconds, x.FullRateS)
+}
+
+// impactsTable has what each action did to each load.
+func impactsTable(rows []analysis.Row) page.Table {
+	t := page.Table{Head: []string{"Result", "Action", "VMs", "Stall", "Dip (usual)", "First I/O", "All VMs", "Full rate", "Rate", "Mean ms", "p99 ms", "Max ms"}, Left: 3}
+	for _, row := range rows {
+		for _, x := range row.Impacts {
+			var before analysis.Figures
+			if x.Before != nil {
+				before = x.Before.Figures
+			}
+			shift := func(from, to *float64) string { return unit.Of(unit.Count, from) + " → " + unit.Of(unit.Count, to) }
+			was, _ := before.Rate()
+			is, _ := x.After.Rate()
+			t.Add("", row.Name, x.Action, strconv.Itoa(x.VMs)+" "+x.Side, unit.Seconds(x.StallS), dipText(x), unit.Of(unit.Seconds, x.FirstIOS), unit.Of(unit.Seconds, x.AllIOS),
+				fullRateText(x), shift(was, is), shift(before.Latency.Mean, x.After.Latency.Mean), shift(before.Latency.P99, x.After.Latency.P99), unit.Of(unit.Count, x.After.Latency.Max))
+		}
+	}
+	return t
+}
+
+const impactsHint = "Times count from when the action began, and are good to about a second. The dip is the worst second's, beside that of the undisturbed time. " +
+	"Arrows lead from before the step's first action to the time until the next action."
+
+// verifiedTable has what the verify tool read back, and each mismatch under it.
+func verifiedTable(rows []analysis.Row) page.Table {
+	t := page.Table{Head: []string{"Result", "VMs checked", "After a reboot", "Blocks read back", "Mismatched", "Unchecked writes", "Unchecked window"}}
+	for _, row := range rows {
+		v := row.Verified
+		if v == nil {
+			continue
+		}
+		tone := page.Tone("")
+		if v.Mismatched > 0 {
+			tone = page.Bad
+		}
+		t.Add(tone, row.Name, fmt.Sprintf("%d of %d", v.VMs, row.VMsPlanned), strconv.Itoa(v.VMsAfterReboot),
+			unit.Count(float64(v.Blocks))+" ("+unit.Bytes(float64(v.Bytes))+")", unit.Count(float64(v.Mismatched)), unit.Count(float64(v.UncheckedWrites)), unit.Seconds(v.UncheckedS))
+		for _, m := range v.Mismatches {
+			t.Add(page.Minor, m.String(), "", "", "", "", "", "")
+		}
+	}
+	return t
+}
+
+const verifiedHint = "Writes acknowledged after a VM's last stored watermark cannot be checked. The window is the longest on any VM."
+
+// faultPanel gives the first screen the worst of what actions did, and whether data survived.
+func faultPanel(s *analysis.Summary) (page.Section, bool) {
+	var facts page.Facts
+	worst := func(name string, format func(float64) string, each func(see func(x *float64, where string))) {
+		var most *float64
+		at := ""
+		each(func(x *float64, where string) {
+			if x != nil && (most == nil || *x > *most) {
+				most, at = x, where
+			}
+		})
+		if most != nil {
+			facts = append(facts, [2]string{name, format(*most) + " (" + at + ")"})
+		}
+	}
+	impacts := func(figure func(analysis.Impact) *float64) func(func(*float64, string)) {
+		return func(see func(*float64, string)) {
+			for _, row := range s.Results {
+				for _, x := range row.Impacts {
+					see(figure(x), fmt.Sprintf("%s, %s, after %s", row.Entry, x.Side, x.Action))
+				}
+			}
+		}
+	}
+	worst("Longest stall", unit.Seconds, impacts(func(x analysis.Impact) *float64 { return &x.StallS }))
+	worst("Deepest dip", unit.Percent, impacts(func(x analysis.Impact) *float64 { return x.DipPercent }))
+	worst("Longest to cluster ready", unit.Seconds, func(see func(*float64, string)) {
+		for _, step := range s.Steps {
+			for _, a := range step.Actions {
+				see(a.ReadyS, a.Name)
+			}
+		}
+	})
+	worst("Longest to full rate", func(x float64) string {
+		if math.IsInf(x, 1) {
+			return "not reached"
+		}
+		return unit.Seconds(x)
+	}, impacts(func(x analysis.Impact) *float64 {
+		if x.FullRateS == nil && x.DipPercent != nil {
+			return new(math.Inf(1))
+		}
+		return x.FullRateS
+	}))
+
+	var sum analysis.Verified
+	for _, row := range s.Results {
+		if v := row.Verified; v != nil {
+			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
+		}
+	}
+	if sum.Blocks > 0 {
+		text := fmt.Sprintf("%s of %s mismatched", unit.Count(float64(sum.Mismatched)), unit.Plural(int(sum.Blocks), "block"))
+		if sum.UncheckedS > 0 {
+			text += "; up to " + unit.Seconds(sum.UncheckedS) + " of writes unchecked"
+		}
+		facts = append(facts, [2]string{"Data read back", text})
+	}
+	return page.Section{Title: "Faults and data", Blocks: []page.Block{facts}}, len(facts) > 0
+}
+
+// warmText says what ran on a kept fleet before, and is empty for a fresh one.
+func warmText(s *analysis.Summary) string {
+	if !s.WarmFleet {
+		return ""
+	}
+	var names []string
+	for _, run := range slices.Backward(s.EarlierRuns) {
+		names = append(names, run.RunID)
+	}
+	return "Warm fleet: these VMs had done " + unit.Plural(len(names), "run") + " before (latest first: " + record.Names(names) + ")."
+}

@@ -1,0 +1,234 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+	"hcilab/internal/render/page"
+)
+
+const (
+	firstScreenItems = 6
+	firstScreenCards = 4
+)
+
+func badges(s *analysis.Summary) []page.Badge {
+	tones := map[string]page.Tone{record.Complete: page.Good, record.Running: page.Info, "stopped": page.Warn, record.Failed: page.Bad}
+	all := []page.Badge{{Text: state(s), Tone: tones[state(s)]}}
+	if n := len(s.Unmet()); n > 0 {
+		all = append(all, page.Badge{Text: unit.Plural(n, "expectation") + " not met", Tone: page.Bad})
+	}
+	if n := len(s.Critical()); n > 0 {
+		all = append(all, page.Badge{Text: unit.Plural(n, "critical finding"), Tone: page.Bad})
+	}
+	if s.EmulatedCPU {
+		all = append(all, page.Badge{Text: "emulated CPUs", Tone: page.Warn})
+	}
+	if s.WarmFleet {
+		all = append(all, page.Badge{Text: "warm fleet", Tone: page.Info})
+	}
+	if s.RunLabel != "" {
+		all = append(all, page.Badge{Text: s.RunLabel})
+	}
+	return all
+}
+
+func meta(s *analysis.Summary) []string {
+	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(s.NodesUsed, "node"), unit.Plural(s.StepsPlanned, "step")}
+	if s.StartedAt != nil {
+		all = append(all, s.StartedAt.UTC().Format("2 Jan 2006 15:04 UTC"))
+	}
+	if s.StartedAt != nil && s.EndedAt != nil {
+		all = append(all, "took "+unit.Seconds(s.EndedAt.Sub(*s.StartedAt).Round(time.Second).Seconds()))
+	}
+	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
+}
+
+// firstScreen says what went wrong, the headline figures, whether to trust them, and how the expectations stand.
+func firstScreen(s *analysis.Summary) []page.Block {
+	var blocks []page.Block
+	if text := trouble(s); text != "" {
+		c := page.Callout{Tone: badges(s)[0].Tone, Title: text}
+		first, more := causes(s)
+		for _, f := range first {
+			c.Blocks = append(c.Blocks, page.Text(where(f)+":"), page.Code(clip(strings.TrimSpace(f.Message), 16<<10)))
+		}
+		if more > 0 {
+			c.Blocks = append(c.Blocks, page.Text(fmt.Sprintf("And %d more in summary.json.", more)))
+		}
+		blocks = append(blocks, c)
+	}
+	if s.EmulatedCPU {
+		blocks = append(blocks, page.Callout{Tone: page.Warn, Title: emulatedText})
+	}
+	if cards := resultCards(s); len(cards) > 0 && len(s.Headlines) == 0 {
+		blocks = append(blocks, cards[:min(len(cards), firstScreenCards)])
+		if len(cards) > firstScreenCards {
+			blocks = append(blocks, page.Hint(fmt.Sprintf("The first %d of %d loads. All are under Results.", firstScreenCards, len(cards))))
+		}
+	}
+	panels := page.Columns{trust(s)}
+	if len(s.Expectations) > 0 {
+		panels = append(panels, expectations(s))
+	}
+	if panel, ok := faultPanel(s); ok {
+		panels = append(panels, panel)
+	}
+	blocks = append(blocks, panels)
+	if text := warmText(s); text != "" {
+		blocks = append(blocks, page.Hint(text))
+	}
+	return blocks
+}
+
+func trust(s *analysis.Summary) page.Section {
+	count := map[string]int{}
+	var list page.List
+	for _, f := range s.Findings {
+		count[weight(f)]++
+		item := page.Item{Badge: page.Badge{Text: weight(f), Tone: severityTones[weight(f)]}, Text: f.Title, Link: f.ID}
+		if len(f.Results) == 1 {
+			item.More = f.Results[0]
+		} else if len(f.Results) > 1 {
+			item.More = fmt.Sprintf("%d of %d results", len(f.Results), len(s.Results))
+		}
+		list = append(list, item)
+	}
+	answer := "Yes: no check found a problem"
+	switch {
+	case len(s.Results) == 0:
+		answer = "Nothing was measured"
+	case count[findings.Critical] > 0:
+		answer = "No: " + unit.Plural(count[findings.Critical], "critical finding")
+	case s.Status != record.Complete:
+		answer = "In part: the run is not complete"
+	case count[findings.Warning] > 0:
+		answer = "With care: " + unit.Plural(count[findings.Warning], "warning")
+	case count[accepted] > 0:
+		answer = "Yes, for what it provokes on purpose"
+	}
+	section := page.Section{Title: "Can it be trusted? " + answer, Blocks: shortList(list, "Findings")}
+	if len(list) == 0 && len(s.Results) > 0 {
+		section.Blocks = []page.Block{page.Hint("The checks cover queue depth, unwritten blocks, caches, warm-up, guest CPU, rates, stalls, errors, the fleet's evenness, emulation and declared limits.")}
+	}
+	return section
+}
+
+func shortList(list page.List, section string) []page.Block {
+	if len(list) > firstScreenItems {
+		more := len(list) - firstScreenItems + 1
+		list = append(list[:firstScreenItems-1], page.Item{Badge: page.Badge{Text: fmt.Sprint("+", more)}, Text: "more", Link: page.Anchor(section)})
+	}
+	return []page.Block{list}
+}
+
+func worstFirst(s *analysis.Summary) []analysis.Expectation {
+	all := slices.Clone(s.Expectations)
+	order := []string{analysis.Missed, analysis.Unmeasured, analysis.Met}
+	slices.SortStableFunc(all, func(a, b analysis.Expectation) int {
+		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
+	})
+	return all
+}
+
+func expectations(s *analysis.Summary) page.Section {
+	var list page.List
+	met := 0
+	for _, e := range worstFirst(s) {
+		badge := page.Badge{Text: e.Verdict}
+		if e.Verdict == analysis.Met {
+			met, badge.Tone = met+1, page.Good
+		} else if s.Fails(e) {
+			badge.Tone = page.Bad
+		}
+		list = append(list, page.Item{Badge: badge, Text: e.Text, More: e.Result + ": " + e.Detail})
+	}
+	return page.Section{Title: fmt.Sprintf("Expectations: %d of %d met", met, len(list)), Blocks: shortList(list, "Expectations")}
+}
+
+// resultCards stand in for a blueprint's own headlines: one for each result, or for a sweep's fastest point.
+func resultCards(s *analysis.Summary) page.Cards {
+	points, notes := map[string]*analysis.Point{}, map[string]string{}
+	for i := range s.Points {
+		points[s.Points[i].Name] = &s.Points[i]
+	}
+	hidden := map[string]bool{}
+	for _, sweep := range s.Sweeps {
+		best := slices.MaxFunc(sweep.Values, func(a, b analysis.SweepValue) int { return cmp.Compare(mid(a.Point.Rate), mid(b.Point.Rate)) })
+		for _, v := range sweep.Values {
+			hidden[v.PointName] = v.PointName != best.PointName
+		}
+		if len(sweep.Values) > 1 && best.Point.Rate != nil {
+			notes[best.PointName] = fmt.Sprintf("highest rate of %d values", len(sweep.Values))
+		}
+	}
+	var cards page.Cards
+	for _, row := range s.Results {
+		p := points[row.Point]
+		if hidden[row.Point] || (p != nil && p.Rows[0].Name != row.Name) || row.Window == nil {
+			continue
+		}
+		card := rowCard(row)
+		if p != nil && p.Repeats > 1 && p.Rate != nil {
+			card = pointCard(p)
+		}
+		card.Note = strings.Join(slices.DeleteFunc([]string{card.Note, notes[row.Point]}, func(s string) bool { return s == "" }), "; ")
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+func rowCard(row analysis.Row) page.Card {
+	rate, name := row.Rate()
+	card := page.Card{Title: row.Name, Value: unit.Of(unit.Count, rate), Unit: name, Note: unit.Plural(row.VMs, "VM")}
+	if rate == nil && len(row.Metrics) > 0 {
+		m := row.Metrics[0]
+		card.Value, card.Unit, card.Note = unit.Count(m.Mean), m.Unit, m.Name+", mean of "+card.Note
+	}
+	if row.Partial {
+		card.Note += ", partial"
+	}
+	if row.FinishS != nil {
+		card.Note += ", finished in " + unit.Seconds(*row.FinishS)
+	}
+	if row.BytesPerS != nil {
+		card.Facts = append(card.Facts, [2]string{"Throughput", unit.BytesPerS(*row.BytesPerS)})
+	}
+	if l := row.Latency; l.Mean != nil {
+		card.Facts = append(card.Facts, [2]string{"Mean", unit.Ms(*l.Mean)})
+	}
+	if l := row.Latency; l.P99 != nil {
+		card.Facts = append(card.Facts, [2]string{"p99", latencyText(l, "p99", l.P99) + " ms"})
+	}
+	if l := row.Service; l.P99 != nil && latencyText(l, "p99", l.P99) != latencyText(row.Latency, "p99", row.Latency.P99) {
+		card.Facts = append(card.Facts, [2]string{"Service p99", latencyText(l, "p99", l.P99) + " ms"})
+	}
+	if l := row.Flush; l != nil && l.P99 != nil {
+		card.Facts = append(card.Facts, [2]string{"Flush p99", unit.Ms(*l.P99)})
+	}
+	return card
+}
+
+func pointCard(p *analysis.Point) page.Card {
+	card := page.Card{Title: p.Name, Value: unit.Count(p.Rate.Value), Unit: p.Unit}
+	card.Note = fmt.Sprintf("%s to %s (95%%, %d repeats)", unit.Of(unit.Count, p.Rate.Low), unit.Of(unit.Count, p.Rate.High), p.Repeats)
+	if p.BytesPerS != nil {
+		card.Facts = append(card.Facts, [2]string{"Throughput", unit.BytesPerS(p.BytesPerS.Value)})
+	}
+	if p.MeanMs != nil {
+		card.Facts = append(card.Facts, [2]string{"Mean", unit.Ms(p.MeanMs.Value)})
+	}
+	if p.P99UpperBound {
+		card.Facts = append(card.Facts, [2]string{"p99", p99Text(p, unit.Ms)})
+	} else if p.P99Ms != nil {
+		card.Facts = append(card.Facts, [2]string{"p99", unit.Ms(p.P99Ms.Value)})
+	}
+	return card
+}

@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/figure"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+	"hcilab/internal/render/page"
+)
+
+// column is how a headline's figure is shown.
+type column struct {
+	head   string
+	format func(float64) string
+}
+
+// columnOf takes the unit into the head if all lines share it. It is not ok for a chart's name.
+func columnOf(h analysis.Headline, name string) (c column, sharedUnit, ok bool) {
+	fig, ok := figure.Find(name)
+	c = column{fig.Head, fig.Format}
+	units := map[string]bool{}
+	for _, l := range h.Lines {
+		if f, known := l.Figures[name]; known {
+			units[f.Unit] = true
+		}
+	}
+	if sharedUnit = len(units) == 1; sharedUnit && !units[""] {
+		if u := keys(units)[0]; name == "rate" {
+			c.head = u
+		} else {
+			c.head += " (" + u + ")"
+		}
+	}
+	return c, sharedUnit, ok
+}
+
+// varies reports whether the lines differ in something.
+func varies(h analysis.Headline, of func(analysis.HeadlineLine) string) bool {
+	return slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return of(l) != of(h.Lines[0]) })
+}
+
+// headlineTable has a line for each point or period. Its first figure has its interval and gain.
+func headlineTable(h analysis.Headline) page.Table {
+	t := page.Table{Rows: make([][]string, len(h.Lines))}
+	add := func(head string, cell func(analysis.HeadlineLine) string) {
+		t.Head = append(t.Head, head)
+		for i, l := range h.Lines {
+			t.Rows[i] = append(t.Rows[i], cell(l))
+		}
+	}
+	load := func(l analysis.HeadlineLine) string { return l.Load }
+	periods := slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Period != "" })
+	if varies(h, load) || (len(h.Variables()) == 0 && !periods) {
+		add("Load", load)
+	}
+	for _, variable := range h.Variables() {
+		add(variable, func(l analysis.HeadlineLine) string { return l.Values[variable] })
+	}
+	if periods {
+		add("When", func(l analysis.HeadlineLine) string { return l.Period })
+	}
+	if side := func(l analysis.HeadlineLine) string { return l.Side }; varies(h, side) {
+		add("Which VMs", side)
+	}
+	t.Left = len(t.Head)
+
+	for _, name := range h.Figures {
+		c, sharedUnit, ok := columnOf(h, name)
+		if !ok {
+			continue
+		}
+		first := len(t.Head) == t.Left
+		add(c.head, func(l analysis.HeadlineLine) string { return headlineCell(l.Figures[name], c, first, !sharedUnit) })
+		if first && slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Figures[name].Gain != nil }) {
+			add("Change", func(l analysis.HeadlineLine) string {
+				if l.Baseline {
+					return "baseline"
+				}
+				return estimateText(l.Figures[name].Gain, unit.Change)
+			})
+		}
+	}
+	return t
+}
+
+func headlineCell(f analysis.HeadlineFigure, c column, withInterval, withUnit bool) string {
+	switch {
+	case f.NotReached:
+		return "not reached"
+	case f.Mean == nil:
+		return unit.Unknown
+	}
+	text := c.format(f.Mean.Value)
+	if withInterval {
+		text = estimateText(f.Mean, c.format)
+	}
+	if f.UpperBound {
+		text = "≤ " + text
+	}
+	if withUnit {
+		text = strings.TrimSpace(text + " " + f.Unit)
+	}
+	return text
+}
+
+// headlineHint says what the table covers, and gives the fits that it asks for.
+func headlineHint(s *analysis.Summary, h analysis.Headline) string {
+	var parts []string
+	most := slices.MaxFunc(h.Lines, func(a, b analysis.HeadlineLine) int { return cmp.Compare(a.Repeats, b.Repeats) })
+	if most.Repeats > 1 {
+		parts = append(parts, "Means of "+unit.Plural(most.Repeats, "repeat")+", with 95% intervals.")
+	}
+	if most.Repeats == 2 {
+		parts = append(parts, "Two give very wide ones: use 3 or more.")
+	}
+	for _, name := range h.Figures {
+		has := func(l analysis.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
+		if c, _, ok := columnOf(h, name); ok && !slices.ContainsFunc(h.Lines, has) {
+			parts = append(parts, missingText(s, h, name, c.head))
+		}
+	}
+	if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Side != "" }) {
+		parts = append(parts, "Times count from when each action began.")
+	}
+	if slices.Contains(h.Figures, figure.Scalability) {
+		fitted := false
+		for _, w := range sweepsOf(s, h) {
+			if w.USL != nil {
+				fitted, parts = true, append(append(parts, uslText(w.USL)), w.USL.Warnings...)
+			}
+		}
+		if !fitted {
+			parts = append(parts, "There is no scalability fit, which takes a sweep over four or more concurrencies.")
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// missingText accounts for a column without a value.
+func missingText(s *analysis.Summary, h analysis.Headline, name, head string) string {
+	if !strings.HasPrefix(name, figure.MetricPrefix) {
+		return "This run has no figure for “" + head + "”."
+	}
+	reported := map[string]bool{}
+	for _, row := range s.Results {
+		if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.PointName == row.Point }) {
+			for _, m := range row.Metrics {
+				reported[m.Name] = true
+			}
+		}
+	}
+	return "No metric was reported as “" + head + "”; there was " + cmp.Or(record.Names(keys(reported)), "none") + "."
+}
+
+func headlineTitle(h analysis.Headline) string {
+	if varies(h, func(l analysis.HeadlineLine) string { return l.Load }) {
+		return "Headline"
+	}
+	return "Headline: " + h.Lines[0].Load
+}
+
+// sweepsOf gives the sweeps whose points a headline holds.
+func sweepsOf(s *analysis.Summary, h analysis.Headline) []analysis.Sweep {
+	points := map[string]bool{}
+	for _, l := range h.Lines {
+		points[l.PointName] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(w analysis.Sweep) bool { return !points[w.Values[0].PointName] })
+}
+
+func headlineTables(s *analysis.Summary) (tables []titled) {
+	for _, h := range s.Headlines {
+		tables = append(tables, titled{headlineTitle(h), headlineHint(s, h), headlineTable(h)})
+	}
+	return tables
+}
+
+// headlineBlocks sets each table beside its charts.
+func headlineBlocks(s *analysis.Summary) ([]page.Block, error) {
+	blocks, left, err := within(headlinesBudget, upTo(len(s.Headlines)), func(i int) page.Block {
+		h := s.Headlines[i]
+		return page.Beside{Title: headlineTitle(h), Blocks: append(bounded(headlineTable(h)), page.Hint(headlineHint(s, h))), Charts: headlineCharts(s, h)}
+	})
+	if left > 0 {
+		blocks = append(blocks, page.Hint(unit.Plural(left, "more headline")+" are in summary.json."))
+	}
+	return blocks, err
+}

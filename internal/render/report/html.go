@@ -1,0 +1,157 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+	"hcilab/internal/render/page"
+	"hcilab/internal/version"
+)
+
+// What each part that grows with the run may take, which keeps any report under 10 MB.
+const (
+	stepsBudget     = 4 << 20
+	sweepsBudget    = 1 << 20
+	filesBudget     = 1 << 20
+	headlinesBudget = 1 << 19
+	mostLines       = 1000 // of a table
+)
+
+// HTML writes the report: one file that opens offline.
+func HTML(w io.Writer, s *analysis.Summary) error {
+	p := page.Page{
+		Title: s.Name, Subtitle: s.Description, Badges: badges(s), Meta: meta(s),
+		Footer: fmt.Sprintf("Written by hcilab %s from a record of format %d.", version.Version, s.Format),
+	}
+	asked, err := headlineBlocks(s)
+	if err != nil {
+		return err
+	}
+	sweeps, err := sweepBlocks(s)
+	if err != nil {
+		return err
+	}
+	steps, err := stepBlocks(s)
+	if err != nil {
+		return err
+	}
+	provenance, err := provenanceBlocks(s)
+	if err != nil {
+		return err
+	}
+	p.Sections = slices.DeleteFunc([]page.Section{
+		{Blocks: append(firstScreen(s), asked...)},
+		{Title: "Results", Blocks: resultBlocks(s)},
+		{Title: "Timeline", Blocks: overview(s)},
+		{Title: "Sweeps", Blocks: sweeps},
+		{Title: "Findings", Blocks: findingBlocks(s)},
+		{Title: "Expectations", Blocks: expectationBlocks(s)},
+		{Title: "Steps", Blocks: steps},
+		{Title: "Provenance", Blocks: provenance},
+	}, func(section page.Section) bool { return len(section.Blocks) == 0 })
+	return page.Write(w, p)
+}
+
+// within renders blocks in the given order of priority until the budget is spent,
+// and gives those that fit in their own order, with a count of the rest.
+func within(budget int, order []int, block func(i int) page.Block) (blocks []page.Block, left int, err error) {
+	rendered := map[int]page.Block{}
+	misses := 0
+	for _, i := range order {
+		if misses == 3 {
+			break
+		}
+		r, err := page.Render(block(i))
+		if err != nil {
+			return nil, 0, err
+		}
+		if r.Size() > budget {
+			misses++
+			continue
+		}
+		budget, rendered[i] = budget-r.Size(), r
+	}
+	for _, i := range slices.Sorted(slices.Values(order)) {
+		if r, ok := rendered[i]; ok {
+			blocks = append(blocks, r)
+		}
+	}
+	return blocks, len(order) - len(blocks), nil
+}
+
+func upTo(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+// bounded is a table's first lines, with a word on the rest.
+func bounded(t page.Table) []page.Block {
+	if len(t.Rows) <= mostLines {
+		return []page.Block{t}
+	}
+	more := len(t.Rows) - mostLines
+	t.Rows = t.Rows[:mostLines]
+	return []page.Block{t, page.Hint(unit.Plural(more, "more line") + " are in summary.json.")}
+}
+
+func resultBlocks(s *analysis.Summary) []page.Block {
+	hint := "Rates cover the time in which all VMs ran, without warm-up. Percentiles come from the merged histograms of all VMs."
+	if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.CompletionOnly }) {
+		hint += " fio's percentiles leave out submission time (clat); its means include it."
+	} else if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.Service.Mean != nil }) {
+		hint += " A paced load's latency runs from when each operation was due. Service time, from submission to completion, has a line of its own where it differs."
+	}
+	var blocks []page.Block
+	if len(s.Results) > 0 {
+		blocks = append(bounded(resultsTable(s.Results, len(s.Results) <= 12)), page.Hint(hint))
+	}
+	for _, t := range furtherTables(s) {
+		blocks = slices.Concat(blocks, []page.Block{page.Heading(t.title)}, bounded(t.Table))
+		if t.hint != "" {
+			blocks = append(blocks, page.Hint(t.hint))
+		}
+	}
+	return blocks
+}
+
+var severityTones = map[string]page.Tone{findings.Critical: page.Bad, findings.Warning: page.Warn, findings.Note: page.Info, accepted: page.Info}
+
+func findingBlocks(s *analysis.Summary) []page.Block {
+	var blocks []page.Block
+	for _, f := range s.Findings {
+		facts := page.Facts{{"Seen", f.Seen}, {"Why it matters", f.Why}, {"What to change", strings.ReplaceAll(f.Fix, "`", "")}}
+		if f.Accepted {
+			facts[2] = [2]string{"Accepted", "The blueprint provokes this on purpose, so it fails nothing."}
+		}
+		if len(f.Results) > 1 {
+			facts = append(facts, [2]string{"Applies to", record.Names(f.Results)})
+		}
+		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
+	}
+	return blocks
+}
+
+// expectationBlocks lists them all, if they do not fit the first screen.
+func expectationBlocks(s *analysis.Summary) []page.Block {
+	if len(s.Expectations) <= firstScreenItems {
+		return nil
+	}
+	t := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
+	for _, e := range worstFirst(s) {
+		tone := page.Tone("")
+		if s.Fails(e) {
+			tone = page.Bad
+		}
+		t.Add(tone, e.Verdict, e.Result, e.Text, e.Detail)
+	}
+	return bounded(t)
+}

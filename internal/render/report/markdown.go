@@ -1,0 +1,97 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/render/page"
+)
+
+var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]")
+
+// md makes text stay text, on one line.
+func md(text string) string {
+	return markdownSyntax.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
+}
+
+// Markdown writes the run for a wiki or a pull request.
+func Markdown(w io.Writer, s *analysis.Summary) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# %s: %s\n\n", md(s.Name), state(s))
+	for _, text := range []string{s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)} {
+		if text != "" {
+			b.WriteString(md(text) + "\n\n")
+		}
+	}
+	first, more := causes(s)
+	for _, f := range first {
+		// An indented block, unlike a fence, cannot be closed by what it holds.
+		fmt.Fprintf(&b, "%s:\n\n    %s\n\n", md(where(f)), strings.ReplaceAll(printable(clip(strings.TrimSpace(f.Message), 4000)), "\n", "\n    "))
+	}
+	if more > 0 {
+		fmt.Fprintf(&b, "There are %d more failures in summary.json.\n\n", more)
+	}
+	if s.EmulatedCPU {
+		b.WriteString("**" + emulatedText + "**\n\n")
+	}
+
+	expectations := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
+	for _, e := range s.Expectations {
+		expectations.Add("", e.Verdict, e.Result, e.Text, e.Detail)
+	}
+	tables := slices.Concat(headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
+	for _, sweep := range s.Sweeps {
+		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(sweep)})
+		if sweep.USL != nil {
+			tables = append(tables, titled{"Universal Scalability Law", strings.Join(sweep.USL.Warnings, " "), uslTable(sweep.USL)})
+		}
+	}
+	for _, t := range append(tables, titled{"Expectations", "", expectations}) {
+		markdownTable(&b, t)
+	}
+
+	b.WriteString("## Findings\n\n")
+	for _, f := range s.Findings {
+		fmt.Fprintf(&b, "- **%s** (%s). %s %s %s\n", f.Title, weight(f), md(f.Seen), f.Why, f.Fix)
+	}
+	if len(s.Findings) == 0 {
+		b.WriteString("None.\n")
+	}
+	if len(s.Params) > 0 {
+		fmt.Fprintf(&b, "\n## Params\n\n%s\n", md(pairs(s.Params)))
+	}
+	_, err := io.WriteString(w, printable(b.String()))
+	return err
+}
+
+func markdownTable(b *strings.Builder, t titled) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "## %s\n\n", md(t.title))
+	if t.hint != "" {
+		b.WriteString(md(t.hint) + "\n\n")
+	}
+	line := func(prefix string, cells []string) {
+		b.WriteString("| " + prefix)
+		for _, cell := range cells {
+			b.WriteString(md(cell) + " | ")
+		}
+		b.WriteString("\n")
+	}
+	line("", t.Head)
+	left := max(t.Left, 1)
+	b.WriteString("|" + strings.Repeat("---|", left) + strings.Repeat("--:|", len(t.Head)-left) + "\n")
+	for i, row := range t.Rows {
+		if t.Tone(i) == page.Minor {
+			line("↳ ", row)
+		} else {
+			line("", row)
+		}
+	}
+	b.WriteString("\n")
+}

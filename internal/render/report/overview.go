@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/chart"
+	"hcilab/internal/render/page"
+)
+
+// entryColors gives each entry's name one colour for the whole report.
+func entryColors(s *analysis.Summary) map[string]int {
+	colors := map[string]int{}
+	for _, row := range s.Results {
+		if _, ok := colors[row.Entry]; !ok {
+			colors[row.Entry] = len(colors)
+		}
+	}
+	return colors
+}
+
+// overview charts the whole run, with its steps laid end to end.
+func overview(s *analysis.Summary) []page.Block {
+	const mostPoints, mostSeries, mostMarks = 1000, 12, 60
+	offsets := map[int]float64{}
+	var bands []chart.Band
+	var marks []chart.Mark
+	var total float64
+	for _, step := range s.Steps {
+		offsets[step.Index] = total
+		phase := s.Plan.Steps[step.Index].Phase
+		if len(bands) == 0 || bands[len(bands)-1].Label != phase {
+			bands = append(bands, chart.Band{From: total, Label: phase, Color: []int{chart.Ink, chart.Grey}[len(bands)%2]})
+		}
+		for _, m := range startMarks(s, step) {
+			m.At += total
+			marks = append(marks, m)
+		}
+		total += step.Seconds
+		bands[len(bands)-1].To = total
+	}
+
+	if len(marks) > mostMarks { // each step's own charts have them
+		marks = nil
+	}
+
+	var charts page.Charts
+	add := func(title string, y chart.Axis, name string, color, index int, seconds, values []float64) {
+		i := slices.IndexFunc(charts, func(c chart.Chart) bool { return c.Title == title })
+		if i < 0 {
+			x := chart.TimeAxis("Time in steps, without the waits between them")
+			x.Include = []float64{0, total}
+			i, charts = len(charts), append(charts, chart.Chart{Title: title, X: x, Y: y, Bands: bands, Marks: marks, Wide: true})
+		}
+		j := slices.IndexFunc(charts[i].Series, func(s chart.Series) bool { return s.Name == name })
+		if j < 0 && len(charts[i].Series) == mostSeries {
+			charts[i].Caption = "Only the first loads are drawn."
+			return
+		} else if j < 0 {
+			j, charts[i].Series = len(charts[i].Series), append(charts[i].Series, chart.Series{Name: name, Color: color})
+		}
+		series := &charts[i].Series[j]
+		each := 1
+		if n := len(seconds); n > 1 {
+			each = max(int(math.Ceil(total/mostPoints*float64(n-1)/(seconds[n-1]-seconds[0]))), 1)
+		}
+		for _, x := range thin(seconds, each) {
+			series.X = append(series.X, offsets[index]+x)
+		}
+		series.X, series.Y = append(series.X, math.NaN()), append(append(series.Y, thin(values, each)...), math.NaN())
+	}
+	colors := entryColors(s)
+	each := func(do func(row analysis.Row, t *analysis.Timeline)) {
+		for _, row := range s.Results {
+			if row.Timeline != nil {
+				do(row, row.Timeline)
+			}
+		}
+	}
+	each(func(row analysis.Row, t *analysis.Timeline) {
+		name := rateUnit(row)
+		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.Rate)
+	})
+	each(func(row analysis.Row, t *analysis.Timeline) {
+		if positive(t.BytesPerS) {
+			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.BytesPerS)
+		}
+	})
+	each(func(row analysis.Row, t *analysis.Timeline) {
+		add("Mean latency", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.MeanMs)
+	})
+	for _, kind := range platformMetrics {
+		names, caption := busiest(s.Steps, kind.name)
+		for _, step := range s.Steps {
+			m, _ := metricOf(step, kind.name)
+			for color, of := range names {
+				if values := m.Series[of]; values != nil {
+					add(kind.title, kind.axis, of, color, step.Index, m.Seconds, values)
+					charts[len(charts)-1].Caption = caption
+				}
+			}
+		}
+	}
+	if len(charts) == 0 {
+		return nil
+	}
+	for i := range charts {
+		if charts[i].Title == "Mean latency" {
+			charts[i].Y = latencyAxis(charts[i].Series)
+		}
+	}
+	return []page.Block{charts}
+}
+
+func positive(values []float64) bool {
+	return slices.ContainsFunc(values, func(v float64) bool { return v > 0 })
+}
+
+// thin gives the mean of the known values in each group of so many.
+func thin(values []float64, each int) []float64 {
+	var means []float64
+	for group := range slices.Chunk(values, each) {
+		var sum, n float64
+		for _, v := range group {
+			if !math.IsNaN(v) {
+				sum, n = sum+v, n+1
+			}
+		}
+		means = append(means, sum/n)
+	}
+	return means
+}
+
+// rateUnit names a row's rate, also if it has none yet.
+func rateUnit(row analysis.Row) string {
+	if _, name := row.Rate(); name != "" {
+		return name
+	}
+	return map[string]string{"fio": analysis.IOPS, "vdbench": analysis.IOPS, "pgbench": analysis.TPS, "verify": analysis.IOPS, "script": analysis.OpsPerS}[row.Tool]
+}
+
+var throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
+
+// latencyAxis is logarithmic if the values lie so far apart that the low ones would be lost.
+func latencyAxis(series []chart.Series) chart.Axis {
+	low, high := math.Inf(1), 0.0
+	for _, s := range series {
+		for _, y := range s.Y {
+			if y > 0 {
+				low, high = min(low, y), max(high, y)
+			}
+		}
+	}
+	if high > 30*low {
+		return chart.Axis{Label: "ms (log scale)", Format: unit.Count, Log: true}
+	}
+	return chart.Axis{Label: "Latency (ms)", Format: unit.Count}
+}
+
+// startMarks marks where a step's loads begin late, where staggered ones are all at work, and its actions.
+func startMarks(s *analysis.Summary, step analysis.Step) []chart.Mark {
+	var marks []chart.Mark
+	for _, e := range s.Plan.Steps[step.Index].Run {
+		if e.AtS > 0 {
+			marks = append(marks, chart.Mark{At: e.AtS, Label: e.Name + " starts", Color: chart.Ink})
+		}
+		if e.StaggerS > 0 && e.Active > 1 {
+			marks = append(marks, chart.Mark{At: e.AtS + float64(e.Active-1)*e.StaggerS, Label: "last " + e.Name + " VM starts", Color: chart.Grey})
+		}
+	}
+	for _, a := range step.Actions {
+		if a.BeganS != nil {
+			marks = append(marks, chart.Mark{At: *a.BeganS, Label: a.Name, Color: chart.Red})
+		}
+		if a.ReadyS != nil {
+			marks = append(marks, chart.Mark{At: *a.BeganS + *a.ReadyS, Label: "ready", Color: chart.Green})
+		}
+	}
+	slices.SortStableFunc(marks, func(a, b chart.Mark) int { return cmp.Compare(a.At, b.At) })
+	return marks
+}

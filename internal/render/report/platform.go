@@ -1,0 +1,179 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+	"hcilab/internal/render/chart"
+	"hcilab/internal/render/page"
+)
+
+const unavailable = "unavailable"
+
+// platformMetrics are the series that a platform may offer.
+var platformMetrics = []struct {
+	name, title string
+	axis        chart.Axis
+	format      func(float64) string
+}{
+	{record.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count},
+	{record.StorageLatency, "Latency, as the platform saw it", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, unit.Ms},
+	{record.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent},
+	{record.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
+}
+
+func metricOf(step analysis.Step, name string) (analysis.PlatformMetric, bool) {
+	if i := slices.IndexFunc(step.Platform, func(m analysis.PlatformMetric) bool { return m.Metric == name }); i >= 0 {
+		return step.Platform[i], true
+	}
+	return analysis.PlatformMetric{}, false
+}
+
+// busiest names the few series of a metric that are drawn, and gives a caption.
+func busiest(steps []analysis.Step, name string) (names []string, caption string) {
+	const most = 8
+	sums := map[string]float64{}
+	var sampleS float64
+	for _, step := range steps {
+		m, _ := metricOf(step, name)
+		sampleS = max(sampleS, m.SampleS)
+		for of, values := range m.Series {
+			for _, v := range values {
+				if !math.IsNaN(v) {
+					sums[of] += v
+				}
+			}
+		}
+	}
+	names, caption = keys(sums), "Each of the platform's samples covers "+unit.Seconds(sampleS)+"."
+	if len(names) > most {
+		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(sums[b], sums[a]) })
+		names, caption = slices.Sorted(slices.Values(names[:most])), fmt.Sprintf("%s The highest %d of %d are drawn.", caption, most, len(sums))
+	}
+	return names, caption
+}
+
+func (c stepCharts) platformChart(title string, y chart.Axis, m analysis.PlatformMetric) chart.Chart {
+	out := c.overTime(title, y)
+	names, caption := busiest(c.s.Steps, m.Metric)
+	for i, of := range names {
+		out.Series = append(out.Series, chart.Series{Name: of, X: m.Seconds, Y: m.Series[of], Color: i})
+	}
+	out.Caption = caption
+	return out
+}
+
+// platform charts the storage side of a step, with its means.
+func (c stepCharts) platform() []page.Block {
+	var charts page.Charts
+	var means page.Facts
+	for _, kind := range platformMetrics {
+		m, ok := metricOf(c.step, kind.name)
+		if !ok {
+			means = append(means, [2]string{kind.title, unavailable})
+			continue
+		}
+		text := "no sample lies within the measured time"
+		if m.Mean != nil {
+			text = fmt.Sprintf("mean %s; highest %s (%s)", kind.format(*m.Mean), unit.Of(kind.format, m.Highest), m.HighestOf)
+		}
+		charts, means = append(charts, c.platformChart(kind.title, kind.axis, m)), append(means, [2]string{kind.title, text})
+	}
+	if len(charts) == 0 {
+		return nil
+	}
+	return []page.Block{page.Heading("As the platform saw it"), charts, means}
+}
+
+// storageSide is what the platform said of itself, and what it did not.
+func storageSide(s *analysis.Summary) []page.Block {
+	blocks := []page.Block{page.Heading("The storage side")}
+	f := s.PlatformFacts
+	if f == nil {
+		return append(blocks, page.Hint("Unavailable: hcilab records it only while it waits for a run, and only from a platform that offers it."))
+	}
+	or := func(text string) string { return cmp.Or(text, unavailable) }
+	about := page.Facts{{"Version", or(f.Version)}, {"High availability", or(f.HA)}}
+	if f.Manager != "" {
+		about = append(about, [2]string{"Manager", f.Manager})
+	}
+	for _, kind := range platformMetrics {
+		recorded := slices.ContainsFunc(s.Steps, func(step analysis.Step) bool { _, ok := metricOf(step, kind.name); return ok })
+		if _, explained := f.Unavailable[kind.name]; !recorded && !explained {
+			about = append(about, [2]string{kind.name, unavailable + ": no sample was recorded during a step"})
+		}
+	}
+	for _, name := range keys(f.Unavailable) {
+		about = append(about, [2]string{name, unavailable + ": " + f.Unavailable[name]})
+	}
+	nodes := page.Table{Head: []string{"Node", "Hypervisor", "Model", "CPU", "Cores", "Memory"}, Left: 4}
+	for _, n := range f.Nodes {
+		cores, memory := unavailable, unavailable
+		if n.Cores > 0 {
+			cores = strconv.Itoa(n.Cores)
+		}
+		if n.MemoryBytes > 0 {
+			memory = unit.Bytes(float64(n.MemoryBytes))
+		}
+		nodes.Add("", n.Name, or(n.Hypervisor), or(n.Model), or(n.CPUModel), cores, memory)
+	}
+	storage := page.Table{Head: []string{"Storage", "Type", "Replication", "Compression", "Deduplication", "Policy", "Disk format"}, Left: 7}
+	for _, x := range f.Storage {
+		storage.Add("", x.Name, or(x.Type), or(x.Replication), or(x.Compression), or(x.Deduplication), or(x.Policy), or(x.DiskFormat))
+	}
+	blocks = append(blocks, about)
+	for _, t := range []page.Table{nodes, storage} {
+		if len(t.Rows) > 0 {
+			blocks = append(blocks, t)
+		}
+	}
+	return blocks
+}
+
+// provisioningSetting is the platform's setting that asks for a format of data disks.
+const provisioningSetting = "disk_provisioning"
+
+// platformSettings are those that the run asked for, with what the platform made of them where that differs.
+func platformSettings(s *analysis.Summary) page.Facts {
+	settings := maps.Clone(s.Platform.Settings)
+	if asked := settings[provisioningSetting]; asked != "" && s.PlatformFacts != nil {
+		for _, x := range s.PlatformFacts.Storage {
+			if x.DiskFormat != "" && x.DiskFormat != asked {
+				settings[provisioningSetting] += fmt.Sprintf("; but the disks on %s are %s", x.Name, x.DiskFormat)
+			}
+		}
+	} else if asked != "" {
+		settings[provisioningSetting] += " as asked; what the disks became was not recorded"
+	}
+	return facts(settings)
+}
+
+// history is what the fleet did before, and where its VMs went.
+func history(s *analysis.Summary) (blocks []page.Block) {
+	if s.WarmFleet {
+		t := page.Table{Head: []string{"Run", "Blueprint", "Label", "Steps begun"}, Left: 3}
+		for _, run := range s.EarlierRuns {
+			t.Add("", run.RunID, run.Name, run.RunLabel, strconv.Itoa(run.Steps))
+		}
+		blocks = append(append(blocks, page.Heading("Earlier runs on this fleet")), bounded(t)...)
+	}
+	if len(s.Moves) > 0 {
+		t := page.Table{Head: []string{"VM", "From", "To", "Seen at", "Cause"}, Left: 5}
+		for _, m := range s.Moves {
+			tone, cause := page.Warn, "not planned"
+			if m.Planned {
+				tone, cause = "", "an action"
+			}
+			t.Add(tone, m.VM, m.From, m.To, m.At.UTC().Format("15:04:05 UTC"), cause)
+		}
+		blocks = append(append(blocks, page.Heading("VMs that changed node")), bounded(t)...)
+	}
+	return blocks
+}

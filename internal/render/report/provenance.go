@@ -1,0 +1,144 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/plan"
+	"hcilab/internal/record"
+	"hcilab/internal/render/page"
+)
+
+func provenanceBlocks(s *analysis.Summary) ([]page.Block, error) {
+	platform := page.Facts{{"Name", s.Platform.Name}, {"Nodes", strings.Join(s.Nodes, ", ")}}
+	platform = append(platform, platformSettings(s)...)
+	for _, name := range keys(s.Plan.NodeLimits) {
+		platform = append(platform, [2]string{"Limit: " + name, unit.BytesPerS(s.Plan.NodeLimits[name])})
+	}
+	panels := page.Columns{{Title: "Platform", Blocks: []page.Block{platform}}, {Title: "Guests", Blocks: []page.Block{guestFacts(s)}}}
+	if len(s.Params) > 0 {
+		panels = append(panels, page.Section{Title: "Params", Blocks: []page.Block{facts(s.Params)}})
+	}
+	if len(s.Labels) > 0 {
+		panels = append(panels, page.Section{Title: "Labels", Blocks: []page.Block{facts(s.Labels)}})
+	}
+
+	files := []page.Block{page.Details{Title: "blueprint.yaml", Blocks: []page.Block{page.Code(s.Plan.Blueprint)}}}
+	for _, sum := range keys(s.Manifests) {
+		files = append(files, manifestDetails(sum, s.Manifests[sum]))
+	}
+	for _, name := range keys(s.Plan.Files) {
+		files = append(files, page.Details{Title: name, Aside: "as written", Blocks: []page.Block{page.Code(s.Plan.Files[name])}})
+	}
+	for _, row := range s.Results {
+		if row.Repeat > 1 || len(row.Job.AsRun)+len(row.Job.Notes) == 0 {
+			continue
+		}
+		d := page.Details{Title: row.Point, Aside: "as run, on its first VM"}
+		for _, note := range row.Job.Notes {
+			d.Blocks = append(d.Blocks, page.Hint(note))
+		}
+		for _, name := range keys(row.Job.AsRun) {
+			d.Blocks = append(d.Blocks, page.Heading(name), page.Code(row.Job.AsRun[name]))
+		}
+		files = append(files, d)
+	}
+	shown, left, err := within(filesBudget, upTo(len(files)), func(i int) page.Block { return files[i] })
+	if len(shown) > 16 {
+		shown = append(shown[:12:12], page.Details{Title: "More files", Aside: strconv.Itoa(len(shown) - 12), Blocks: shown[12:]})
+	}
+	if left > 0 {
+		shown = append(shown, page.Hint(unit.Plural(left, "more file")+" are in the run's plan.json and result.json files."))
+	}
+	return slices.Concat([]page.Block{panels, groupsTable(s.Plan)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown), err
+}
+
+func facts(m map[string]string) page.Facts {
+	var all page.Facts
+	for _, k := range keys(m) {
+		all = append(all, [2]string{k, m[k]})
+	}
+	return all
+}
+
+// guestFacts gives each different value that the guests reported.
+func guestFacts(s *analysis.Summary) page.Facts {
+	names := []string{"CPU", "Machine", "Kernel", "Kernel arguments", "Disk drivers", "I/O schedulers", "Tools", "Agent"}
+	seen := map[string]map[string]bool{}
+	add := func(name, value string) {
+		if seen[name] == nil {
+			seen[name] = map[string]bool{}
+		}
+		if value != "" {
+			seen[name][value] = true
+		}
+	}
+	for _, f := range s.Facts {
+		add("CPU", f.CPUModel)
+		add("Machine", f.Machine)
+		add("Kernel", f.Kernel)
+		add("Kernel arguments", f.KernelArgs)
+		add("Agent", f.Agent)
+		for _, d := range f.Disks {
+			add("Disk drivers", d.Driver)
+			add("I/O schedulers", d.Scheduler)
+		}
+	}
+	for _, row := range s.Results {
+		if version := row.Job.Version; strings.Contains(version, row.Tool) || version == "" {
+			add("Tools", version)
+		} else {
+			add("Tools", row.Tool+" "+version)
+		}
+	}
+	all := page.Facts{{"Joined", fmt.Sprintf("%d of %s", len(s.Facts), unit.Plural(s.VMs, "VM"))}}
+	for _, name := range names {
+		if len(seen[name]) > 0 {
+			all = append(all, [2]string{name, record.Names(keys(seen[name]))})
+		}
+	}
+	return all
+}
+
+func groupsTable(p *plan.Plan) page.Table {
+	t := page.Table{Head: []string{"Group", "Nodes", "Disks of each VM", "VMs", "vCPUs", "Memory"}, Left: 3}
+	for _, name := range keys(p.Groups) {
+		g := p.Groups[name]
+		var nodes, disks []string
+		for _, vm := range p.GroupVMs(name) {
+			if !slices.Contains(nodes, vm.Node) {
+				nodes = append(nodes, vm.Node)
+			}
+		}
+		count := map[string]int{}
+		for _, d := range g.Disks {
+			count[d.Role]++
+		}
+		for _, d := range g.Disks {
+			if d.Index == 0 {
+				text := fmt.Sprintf("%s: %d × %s", d.Role, count[d.Role], unit.Bytes(float64(d.SizeBytes)))
+				if d.Storage != "" && d.Storage != "default" {
+					text += " on " + d.Storage
+				}
+				disks = append(disks, text)
+			}
+		}
+		t.Add("", name, record.Names(nodes), cmp.Or(strings.Join(disks, ", "), "none"),
+			unit.Count(float64(g.Count)), strconv.Itoa(g.CPUs), unit.Bytes(float64(g.MemoryMiB)*(1<<20)))
+	}
+	return t
+}
+
+func manifestDetails(sum string, m record.Manifest) page.Details {
+	packages := page.Table{Head: []string{"Package", "Version"}, Left: 2}
+	for _, name := range keys(m.Packages) {
+		packages.Add("", name, m.Packages[name])
+	}
+	about := page.Facts{{"SHA-256", sum}, {"Base", m.Base}, {"Commit", m.Commit}, {"Features", cmp.Or(strings.Join(m.Features, ", "), "none")}}
+	return page.Details{Title: "Image manifest", Aside: m.Base + ", " + unit.Plural(len(m.Packages), "package"), Blocks: []page.Block{about, packages}}
+}

@@ -1,0 +1,238 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/stats"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/chart"
+	"hcilab/internal/render/page"
+)
+
+func orNaN(x *float64) float64 {
+	if x == nil {
+		return math.NaN()
+	}
+	return *x
+}
+
+func mid(e *analysis.Estimate) float64 {
+	if e == nil {
+		return math.NaN()
+	}
+	return e.Value
+}
+
+func sweepBlocks(s *analysis.Summary) ([]page.Block, error) {
+	blocks, left, err := within(sweepsBudget, upTo(len(s.Sweeps)), func(i int) page.Block {
+		w := s.Sweeps[i]
+		d := page.Details{Title: sweepTitle(w), Aside: unit.Plural(len(w.Values), "value"), Open: i < 3}
+		d.Blocks = []page.Block{sweepCharts(w), sweepTable(w)}
+		if w.USL != nil {
+			d.Blocks = append(d.Blocks, page.Heading("Universal Scalability Law"), uslTable(w.USL))
+			for _, warning := range w.USL.Warnings {
+				d.Blocks = append(d.Blocks, page.Callout{Tone: page.Warn, Title: "Read the fit with care", Blocks: []page.Block{page.Text(warning)}})
+			}
+		}
+		return d
+	})
+	if left > 0 {
+		blocks = append(blocks, page.Hint(unit.Plural(left, "more sweep")+" are in summary.json."))
+	}
+	return blocks, err
+}
+
+// sweepColumns are the figures of a sweep's table. A column that no value has is left out.
+var sweepColumns = []struct {
+	head string
+	cell func(analysis.SweepValue) string
+}{
+	{"VMs", func(v analysis.SweepValue) string { return strconv.Itoa(v.Point.VMs) }},
+	{"Concurrency", func(v analysis.SweepValue) string {
+		if v.Concurrency == 0 {
+			return unit.Unknown
+		}
+		return unit.Count(float64(v.Concurrency))
+	}},
+	{"Rate", func(v analysis.SweepValue) string { return estimateText(v.Point.Rate, unit.Count) }},
+	{"Throughput", func(v analysis.SweepValue) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
+	{"Mean ms", func(v analysis.SweepValue) string { return unit.Count(mid(v.Point.MeanMs)) }},
+	{"p99 ms", func(v analysis.SweepValue) string {
+		if v.Point.P99UpperBound {
+			return p99Text(v.Point, unit.Count)
+		}
+		return unit.Count(mid(v.Point.P99Ms))
+	}},
+	{"Time to finish", func(v analysis.SweepValue) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
+	{"Steady after", func(v analysis.SweepValue) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
+	{"Share of linear", func(v analysis.SweepValue) string { return unit.Of(unit.Percent, v.LinearPercent) }},
+	{"Gain in rate", func(v analysis.SweepValue) string {
+		if v.Point.Gain == nil {
+			return unit.Unknown
+		}
+		return estimateText(v.Point.Gain.Rate, unit.Change)
+	}},
+}
+
+func sweepTable(w analysis.Sweep) page.Table {
+	t := page.Table{Head: []string{w.Variable}}
+	for _, v := range w.Values {
+		t.Add("", v.Value)
+	}
+	for _, column := range sweepColumns {
+		if !slices.ContainsFunc(w.Values, func(v analysis.SweepValue) bool { return column.cell(v) != unit.Unknown }) {
+			continue
+		}
+		if column.head == "Rate" {
+			column.head = cmp.Or(w.Values[0].Point.Unit, column.head)
+		}
+		t.Head = append(t.Head, column.head)
+		for i, v := range w.Values {
+			t.Rows[i] = append(t.Rows[i], column.cell(v))
+		}
+	}
+	return t
+}
+
+func uslTable(u *analysis.USL) page.Table {
+	t := page.Table{Head: []string{"Parameter", "Fit", "95% interval"}}
+	add := func(name string, value float64, i *stats.Interval, format func(float64) string) {
+		interval := unit.Unknown
+		if i != nil {
+			interval = format(i.Low) + " to " + format(i.High)
+		}
+		t.Add("", name, format(value), interval)
+	}
+	small := func(x float64) string { return fmt.Sprintf("%.3g", x) }
+	add("Contention (alpha)", u.Alpha, u.AlphaInterval, small)
+	add("Coherency (beta)", u.Beta, u.BetaInterval, small)
+	add("Rate at a concurrency of 1 (gamma)", u.Gamma, u.GammaInterval, unit.Count)
+	if u.PeakN == nil {
+		t.Add("", "Concurrency at the peak", "no peak", unit.Unknown)
+	} else {
+		interval := unit.Unknown
+		if u.PeakNLow != nil && u.PeakNHigh != nil {
+			interval = unit.Count(*u.PeakNLow) + " to " + unit.Count(*u.PeakNHigh)
+		} else if u.PeakNLow != nil {
+			interval = unit.Count(*u.PeakNLow) + " or more"
+		}
+		t.Add("", "Concurrency at the peak", unit.Count(*u.PeakN), interval)
+		t.Add("", "Rate at the peak", unit.Of(unit.Count, u.PeakThroughput), unit.Unknown)
+	}
+	t.Add("", "Variance explained", unit.Percent(100*u.RSquared), unit.Unknown)
+	return t
+}
+
+// sweepAxis places the values: by number if they all are numbers, and otherwise as categories.
+func sweepAxis(w analysis.Sweep) (values []analysis.SweepValue, axis chart.Axis, xs []float64, style chart.Style) {
+	values = slices.Clone(w.Values)
+	number := func(v analysis.SweepValue) float64 {
+		if x, err := strconv.ParseFloat(v.Value, 64); err == nil && !math.IsInf(x, 0) {
+			return x
+		}
+		return math.NaN()
+	}
+	axis = chart.Axis{Label: w.Variable, Format: unit.Count}
+	if slices.ContainsFunc(values, func(v analysis.SweepValue) bool { return math.IsNaN(number(v)) }) {
+		for i, v := range values {
+			axis.Categories, xs = append(axis.Categories, v.Value), append(xs, float64(i))
+		}
+		return values, axis, xs, chart.Bars
+	}
+	slices.SortStableFunc(values, func(a, b analysis.SweepValue) int { return cmp.Compare(number(a), number(b)) })
+	for _, v := range values {
+		xs = append(xs, number(v))
+	}
+	// Doublings read best evenly spaced.
+	low, middle, high := xs[0], xs[len(xs)/2], xs[len(xs)-1]
+	if axis.Log = low > 0 && high >= 8*low && middle-low < (high-low)/3; axis.Log {
+		axis.Label += " (log scale)"
+	}
+	if len(xs) <= 20 {
+		axis.At = xs
+	}
+	return values, axis, xs, chart.LineDots
+}
+
+func sweepCharts(w analysis.Sweep) page.Charts {
+	values, axis, xs, style := sweepAxis(w)
+	series := func(name string, color int, figure func(*analysis.Point) *analysis.Estimate) chart.Series {
+		s := chart.Series{Name: name, X: xs, Color: color, Style: style}
+		for _, v := range values {
+			e := figure(v.Point)
+			if s.Y = append(s.Y, mid(e)); e == nil {
+				e = &analysis.Estimate{}
+			}
+			s.Low, s.High = append(s.Low, orNaN(e.Low)), append(s.High, orNaN(e.High))
+		}
+		return s
+	}
+	name := values[0].Point.Unit
+	caption := ""
+	if values[0].Point.Repeats > 1 {
+		caption = pointsHint
+	}
+	rate := series("", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.Rate })
+	latency := []chart.Series{
+		series("mean", meanColor, func(p *analysis.Point) *analysis.Estimate { return p.MeanMs }),
+		series("p99", p99Color, func(p *analysis.Point) *analysis.Estimate { return p.P99Ms }),
+	}
+	charts := page.Charts{
+		{Title: name, X: axis, Y: chart.Axis{Label: name}, Series: []chart.Series{rate}, Caption: caption},
+		{Title: "Latency", X: axis, Y: latencyAxis(latency), Series: latency},
+	}
+	// With one block size throughout, throughput is the rate drawn again.
+	size := func(v analysis.SweepValue) float64 { return mid(v.Point.BytesPerS) / mid(v.Point.Rate) }
+	if slices.ContainsFunc(values, func(v analysis.SweepValue) bool { return math.Abs(size(v)/size(values[0])-1) > 0.05 }) {
+		charts = append(charts, chart.Chart{Title: "Throughput", X: axis, Y: throughputAxis,
+			Series: []chart.Series{series("", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.BytesPerS })}})
+	}
+	times := []chart.Series{
+		series("to finish", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.FinishS }),
+		series("to steady state", chart.Green, func(p *analysis.Point) *analysis.Estimate { return p.SteadyS }),
+	}
+	if positive(times[0].Y) || positive(times[1].Y) {
+		charts = append(charts, chart.Chart{Title: "Time", X: axis, Y: chart.TimeAxis("Time"), Series: times})
+	}
+	linear := chart.Series{X: xs, Color: chart.Blue, Style: style}
+	for _, v := range values {
+		linear.Y = append(linear.Y, orNaN(v.LinearPercent))
+	}
+	charts = append(charts, chart.Chart{Title: "Scaling as a share of linear", X: axis, Y: percentAxis("Share of linear"), Series: []chart.Series{linear}})
+	if w.USL != nil {
+		charts = append(charts, uslChart(w))
+	}
+	return charts
+}
+
+func percentAxis(label string) chart.Axis {
+	return chart.Axis{Label: label, Format: unit.Percent, Include: []float64{100}}
+}
+
+func uslChart(w analysis.Sweep) chart.Chart {
+	u, name := w.USL, w.Values[0].Point.Unit
+	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.Dots}
+	for _, v := range w.Values {
+		e := v.Point.Rate // a fit has them all
+		rate.X, rate.Y = append(rate.X, float64(v.Concurrency)), append(rate.Y, e.Value)
+		rate.Low, rate.High = append(rate.Low, orNaN(e.Low)), append(rate.High, orNaN(e.High))
+	}
+	fit := chart.Series{Name: "fit", Color: chart.Grey}
+	for i := range 101 {
+		n := u.MinN + (u.MaxN-u.MinN)*math.Pow(float64(i)/100, 2)
+		fit.X, fit.Y = append(fit.X, n), append(fit.Y, u.At(n))
+	}
+	c := chart.Chart{
+		Title: "Universal Scalability Law", Series: []chart.Series{fit, rate},
+		X: chart.Axis{Label: "Concurrency, over all VMs", Format: unit.Count, Include: []float64{0}}, Y: chart.Axis{Label: name},
+	}
+	if u.PeakN != nil {
+		c.Marks = []chart.Mark{{At: *u.PeakN, Label: "peak", Color: chart.Ink}}
+	}
+	return c
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/page"
+)
+
+// Table writes the run for a terminal.
+func Table(w io.Writer, s *analysis.Summary) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Run %s: %s (%s on %s)\n", s.RunID, state(s), unit.Plural(s.VMs, "VM"), unit.Plural(s.NodesUsed, "node"))
+	if text := trouble(s); text != "" {
+		fmt.Fprintln(&b, text)
+	}
+	first, more := causes(s)
+	for _, f := range first {
+		fmt.Fprintf(&b, "  %s: %s\n", where(f), strings.ReplaceAll(strings.TrimSpace(clip(f.Message, 4000)), "\n", "\n    "))
+	}
+	if more > 0 {
+		fmt.Fprintf(&b, "  and %d more in summary.json\n", more)
+	}
+	if s.EmulatedCPU {
+		fmt.Fprintln(&b, emulatedText)
+	}
+	if text := warmText(s); text != "" {
+		fmt.Fprintln(&b, text)
+	}
+	if len(s.Results) > 0 {
+		b.WriteString("\n" + columns(resultsTable(s.Results, len(s.Results) <= 8)))
+	}
+	// Headlines come last here, where they stay on the screen.
+	for _, t := range append(furtherTables(s), headlineTables(s)...) {
+		fmt.Fprintf(&b, "\n%s\n%s", t.title, columns(t.Table))
+		if t.hint != "" {
+			fmt.Fprintln(&b, t.hint)
+		}
+	}
+	var lines []string
+	for _, step := range s.Steps {
+		if step.Prefill != nil {
+			lines = append(lines, "Prefill "+step.Name+": "+prefillText(step.Prefill))
+		}
+	}
+	for _, sweep := range s.Sweeps {
+		if sweep.USL != nil {
+			lines = append(append(lines, sweepTitle(sweep)+": "+uslText(sweep.USL)), sweep.USL.Warnings...)
+		}
+	}
+	paragraph(&b, "", lines)
+	lines = nil
+	for _, e := range s.Expectations {
+		lines = append(lines, fmt.Sprintf("  %-8s %s: %s; %s", e.Verdict, e.Result, e.Text, e.Detail))
+	}
+	paragraph(&b, "Expectations\n", lines)
+	lines = nil
+	for _, f := range s.Findings {
+		if f.ID != findings.EmulatedCPU { // said above
+			if len(f.Results) > 1 {
+				f.Title += fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results))
+			}
+			lines = append(lines, fmt.Sprintf("  %-8s %s. %s", weight(f), f.Title, f.Seen))
+		}
+	}
+	paragraph(&b, "Findings\n", lines)
+	_, err := io.WriteString(w, printable(b.String()))
+	return err
+}
+
+func paragraph(b *strings.Builder, title string, lines []string) {
+	if len(lines) > 0 {
+		b.WriteString("\n" + title + strings.Join(lines, "\n") + "\n")
+	}
+}
+
+// Rows writes rows alone for a terminal, with their notes.
+func Rows(w io.Writer, rows []analysis.Row) error {
+	var b strings.Builder
+	b.WriteString(columns(resultsTable(rows, true)))
+	var notes []string
+	for _, row := range rows {
+		for _, note := range row.Notes {
+			notes = append(notes, row.Name+": "+note)
+		}
+	}
+	paragraph(&b, "", notes)
+	_, err := io.WriteString(w, printable(b.String()))
+	return err
+}
+
+// columns aligns a table's words to the left and its figures to the right.
+func columns(t page.Table) string {
+	lines := [][]string{t.Head}
+	for i, row := range t.Rows {
+		row = slices.Clone(row)
+		for j := range row {
+			row[j] = strings.Join(strings.Fields(row[j]), " ")
+		}
+		if t.Tone(i) == page.Minor {
+			row[0] = "  " + row[0]
+		}
+		lines = append(lines, row)
+	}
+	widths := make([]int, len(t.Head))
+	for _, line := range lines {
+		for i, cell := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var b strings.Builder
+	for _, line := range lines {
+		var text string
+		for i, cell := range line {
+			if i < max(t.Left, 1) {
+				text += fmt.Sprintf("%-*s  ", widths[i], cell)
+			} else {
+				text += fmt.Sprintf("%*s  ", widths[i], cell)
+			}
+		}
+		b.WriteString(strings.TrimRight(text, " ") + "\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,188 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/findings"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+)
+
+const emulatedText = "Emulated CPUs: these figures measure the emulator, not the storage."
+
+func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// state is the run's state in a word. A stopped run's status is failed, but nothing went wrong in it.
+func state(s *analysis.Summary) string {
+	if s.Status == record.Failed && s.Stop != nil {
+		return "stopped"
+	}
+	return s.Status
+}
+
+// trouble says why a run is not complete, and is empty if it is.
+func trouble(s *analysis.Summary) string {
+	progress := fmt.Sprintf("%d of %s began", len(s.Steps), unit.Plural(s.StepsPlanned, "step"))
+	switch state(s) {
+	case record.Complete:
+		return ""
+	case record.Running:
+		return "The run has not ended: " + progress + ", and these figures are those so far."
+	case "stopped":
+		why := ""
+		if s.Stop.Reason != "" {
+			why = " (" + s.Stop.Reason + ")"
+		}
+		return "The run was stopped" + why + ": " + progress + ", and what was measured is kept."
+	}
+	return "The run failed: " + progress + ", and what was measured is kept."
+}
+
+// weight is a finding's severity, unless the blueprint accepts it.
+func weight(f findings.Finding) string {
+	if f.Accepted {
+		return accepted
+	}
+	return f.Severity
+}
+
+const accepted = "accepted"
+
+// causes gives the run's first few failures with different messages, earliest first, and counts the rest.
+func causes(s *analysis.Summary) (first []record.Failure, more int) {
+	all := slices.Clone(s.Failures)
+	slices.SortStableFunc(all, func(a, b record.Failure) int { return a.At.Compare(b.At) })
+	for _, f := range all {
+		same := func(o record.Failure) bool {
+			return strings.ReplaceAll(o.Message, o.VM, "") == strings.ReplaceAll(f.Message, f.VM, "")
+		}
+		if len(first) < 3 && !slices.ContainsFunc(first, same) {
+			first = append(first, f)
+		}
+	}
+	return first, len(all) - len(first)
+}
+
+// where says where a failure happened.
+func where(f record.Failure) string {
+	text := cmp.Or(f.VM, "The fleet")
+	if f.Step != "" {
+		text += ", in step " + f.Step
+	}
+	return text
+}
+
+func pairs(values map[string]string) string {
+	var all []string
+	for _, k := range keys(values) {
+		all = append(all, k+"="+values[k])
+	}
+	return strings.Join(all, ", ")
+}
+
+// printable keeps stored text from driving a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// clip cuts the middle out of a long text, since a tool's cause may be at either end.
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most/2], "") + "\n[…]\n" + strings.ToValidUTF8(text[len(text)-most/2:], "")
+}
+
+func rateText(f analysis.Figures) string {
+	rate, name := f.Rate()
+	return strings.TrimSpace(unit.Of(unit.Count, rate) + " " + name)
+}
+
+// latencyText writes a percentile in milliseconds, as its bucket if that is all that is known.
+func latencyText(l analysis.Latency, name string, ms *float64) string {
+	r, coarse := l.Ranges[name]
+	switch {
+	case !coarse:
+		return unit.Of(unit.Count, ms)
+	case r.High == nil:
+		return ">" + unit.Count(r.Low)
+	}
+	return unit.Count(r.Low) + "–" + unit.Count(*r.High)
+}
+
+var figureHead = []string{"Rate", "Throughput", "Mean ms", "p50 ms", "p95 ms", "p99 ms", "p99.9 ms", "Max ms"}
+
+func figureCells(f analysis.Figures) []string {
+	return append([]string{rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS)}, latencyCells(f.Latency)...)
+}
+
+// waited reports whether the response time reads differently from the service time.
+func waited(f analysis.Figures) bool {
+	return (f.Service.Mean != nil || f.Service.P99 != nil) && !slices.Equal(latencyCells(f.Latency), latencyCells(f.Service))
+}
+
+func latencyCells(l analysis.Latency) []string {
+	return []string{
+		unit.Of(unit.Count, l.Mean),
+		latencyText(l, "p50", l.P50), latencyText(l, "p95", l.P95), latencyText(l, "p99", l.P99), latencyText(l, "p99_9", l.P999),
+		unit.Of(unit.Count, l.Max),
+	}
+}
+
+func estimateText(e *analysis.Estimate, format func(float64) string) string {
+	switch {
+	case e == nil:
+		return unit.Unknown
+	case e.Low == nil || e.High == nil:
+		return format(e.Value)
+	}
+	return fmt.Sprintf("%s (%s to %s)", format(e.Value), format(*e.Low), format(*e.High))
+}
+
+func windowText(w analysis.Window) string {
+	return unit.Seconds(w.FromS) + " to " + unit.Seconds(w.ToS)
+}
+
+func prefillText(p *analysis.Prefill) string {
+	text := unit.Bytes(float64(p.Bytes)) + " on " + unit.Plural(p.VMs, "VM")
+	if p.Seconds == nil {
+		text += ", not finished"
+	} else {
+		text += " in " + unit.Seconds(*p.Seconds) + " (" + unit.Of(unit.BytesPerS, p.BytesPerS) + ")"
+	}
+	skipped := "skipped on " + unit.Plural(p.VMsSkipped, "VM") + ", whose disks an earlier run had filled"
+	switch {
+	case p.VMsSkipped == 0:
+		return text
+	case p.VMs == 0:
+		return skipped
+	}
+	return text + "; " + skipped
+}
+
+func uslText(u *analysis.USL) string {
+	text := fmt.Sprintf("Universal Scalability Law: contention %s, coherency %.3g", unit.Count(100*u.Alpha)+"%", u.Beta)
+	if u.PeakN == nil {
+		return text + ", no peak."
+	}
+	return text + ", peak at a concurrency of " + unit.Count(*u.PeakN) + "."
+}
+
+func sweepTitle(w analysis.Sweep) string {
+	title := w.Name + " by " + w.Variable
+	if len(w.Fixed) > 0 {
+		title += ", with " + pairs(w.Fixed)
+	}
+	return title
+}
