@@ -24,7 +24,7 @@ import (
 var needOnlyResults = []string{"docs/cli.md", "docs/comparing.md", "docs/findings.md", "docs/monitoring.md", "docs/results.md"}
 
 // recorded is a real run of the smoke blueprint.
-var recorded = store.Dir(lab.Root("internal", "report", "testdata", "format-1"))
+var recorded = store.Dir(lab.Root("internal", "render", "report", "testdata", "format-1"))
 
 // storeRun makes up a run with three repeats.
 func storeRun(t *testing.T, id, role string, to ...store.Store) {
