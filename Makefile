@@ -3,7 +3,7 @@
 TOOLS := scripts/with-tools
 BENCH ?= .
 
-.PHONY: help demo check build image test test-full test-platforms lint bench dist clean
+.PHONY: help demo check build image generate test test-unit test-full test-platforms lint bench dist clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
@@ -21,8 +21,14 @@ image: ## Build the golden image: images/hcilab.qcow2 and images/hcilab.ova
 	@scripts/install-system run
 	@scripts/build-image --ova
 
+generate: ## Write the generated inputs, lists and tables from their sources
+	@scripts/generate
+
 test: ## Everything that CI runs
 	@scripts/test
+
+test-unit: ## The quick unit tests, with the race detector
+	@scripts/test unit
 
 test-full: ## The same, with the slow cases and the catalogue on VMs; or one BLUEPRINT alone
 	@HCILAB_FULL=1 scripts/test $(if $(BLUEPRINT),catalogue $(BLUEPRINT))
