@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"hcilab/internal/action"
 )
 
 // What an Action can do.
@@ -58,20 +60,17 @@ type Action struct {
 	Hook   string `json:"hook,omitempty"`
 }
 
+// Kind says what the action is like.
+func (a Action) Kind() action.Kind { return action.Of(a.Do) }
+
 // InGuest reports whether agents carry the action out, and not hcilab.
-func (a Action) InGuest() bool {
-	return slices.Contains([]string{MemberFail, MemberReplace, Scrub, DropCaches}, a.Do)
-}
+func (a Action) InGuest() bool { return a.Kind().By == action.Guest }
 
 // OnNodes reports whether the action needs the operator's allow_node_actions.
-func (a Action) OnNodes() bool {
-	return slices.Contains([]string{NodeEnterMaintenance, NodeExitMaintenance, NodePowerOff, NodePowerOn}, a.Do)
-}
+func (a Action) OnNodes() bool { return a.Kind().On == action.Nodes }
 
 // OnVMs reports whether the action is the platform's, on VMs.
-func (a Action) OnVMs() bool {
-	return slices.Contains([]string{VMPowerOff, VMPowerOn, VMMigrate, VMSnapshot}, a.Do)
-}
+func (a Action) OnVMs() bool { return a.Kind().On == action.VMs && !a.InGuest() }
 
 // Targets lists the VMs of an action on VMs or in guests.
 func (p *Plan) Targets(a Action) []VM { return p.GroupVMs(a.Group)[:a.Active] }
@@ -84,7 +83,7 @@ func (p *Plan) checkActions(actions []Action) error {
 		switch {
 		case !safeName.MatchString(a.Name) || earlier[a.Name]:
 			fault = "its name is repeated or not plain"
-		case !a.InGuest() && !a.OnNodes() && !a.OnVMs() && a.Do != Hook:
+		case a.Kind().Name == "":
 			fault = fmt.Sprintf("there is no action %q", a.Do)
 		case a.After != "" && !earlier[a.After]:
 			fault = "it must come after an earlier action of its step"
