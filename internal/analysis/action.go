@@ -3,41 +3,17 @@ package analysis
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-// Action is one of a step's actions, with its true times. They are nil until it gets that far.
-type Action struct {
-	Name string `json:"name"`
-	Do   string `json:"do"`
-	// VMs and Nodes are those that it really affected.
-	VMs    []string `json:"vms,omitempty"`
-	Nodes  []string `json:"nodes,omitempty"`
-	DueS   *float64 `json:"due_s"`
-	BeganS *float64 `json:"began_s"`
-	EndedS *float64 `json:"ended_s"`
-	// ReadyS is how long after it began the cluster was ready, if it waited for that.
-	ReadyS *float64 `json:"time_to_cluster_ready_s,omitempty"`
-	// BootS is how long after it began the last VM that it powered on had reached the store.
-	BootS *float64 `json:"time_to_boot_s,omitempty"`
-	Error string   `json:"error,omitempty"`
-	Note  string   `json:"note,omitempty"`
-}
-
-// round ends the name of each of an action's rounds.
-var round = regexp.MustCompile(`(\.\d+)?(\.node\d+)?$`)
-
-// Series is the name that the action shares with its other rounds.
-func (a *Action) Series() string { return round.ReplaceAllString(a.Name, "") }
-
 // act is an Action that began.
 type act struct {
-	*Action
+	*summary.Action
 	beganMs  float64
 	affected map[string]bool
 	// booted is when each VM that it powered on had reached the store.
@@ -55,16 +31,16 @@ func (a *act) restores() bool { return a.powersOn() || a.is(plan.NodeExitMainten
 type actions []*act
 
 // readActions fills in a step's actions.
-func (a *analyzer) readActions(ctx context.Context, step *Step) (actions, error) {
+func (a *analyzer) readActions(ctx context.Context, step *summary.Step) (actions, error) {
 	planned := a.run.Plan.Steps[step.Index].Actions
-	step.Actions = make([]Action, len(planned))
+	step.Actions = make([]summary.Action, len(planned))
 	var began actions
 	for i, p := range planned {
 		accounts, err := a.run.Acts(ctx, step.Index, p)
 		if err != nil {
 			return nil, err
 		}
-		step.Actions[i] = Action{Name: p.Name, Do: p.Do}
+		step.Actions[i] = summary.Action{Name: p.Name, Do: p.Do}
 		if len(accounts) == 0 {
 			continue
 		}

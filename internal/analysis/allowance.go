@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
@@ -22,7 +23,7 @@ const (
 )
 
 // ease gives the bounds of a rate with what a pacer explains allowed for, and that allowance in words.
-func (v *vmLoad) ease(e plan.Expect, fig figure.Figure, got Figures, seconds float64) (least, most float64, why string) {
+func (v *vmLoad) ease(e plan.Expect, fig figure.Figure, got summary.Figures, seconds float64) (least, most float64, why string) {
 	least, most = limits(e)
 	if v.load.entry.Rate == 0 && !slices.ContainsFunc(v.outcome.Loads, func(l record.Load) bool { return l.Paced }) {
 		return least, most, ""

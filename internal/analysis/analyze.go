@@ -1,3 +1,7 @@
+// Package analysis turns a run's stored record into its figures.
+//
+// Throughout, a nil figure is one that is not known. Times are seconds from the
+// start of the step.
 package analysis
 
 import (
@@ -8,6 +12,7 @@ import (
 	"time"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -15,7 +20,7 @@ import (
 // analyzer holds what lasts from step to step.
 type analyzer struct {
 	run      *record.Run
-	summary  *Summary
+	summary  *summary.Summary
 	findings *findings.Set
 	places   places
 	storage  storageSide
@@ -28,13 +33,13 @@ type analyzer struct {
 
 // Analyze computes a run's figures from its record, whatever state it is in.
 // It holds one VM's series at a time.
-func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summary, error) {
+func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summary.Summary, error) {
 	p := run.Plan
-	s := &Summary{
+	s := &summary.Summary{
 		Format: record.Format, RunID: p.RunID, Name: p.Name, Description: p.Description, RunLabel: p.RunLabel,
 		Status: status.State, Failures: slices.Clone(status.Failures), Stop: status.Stop,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Params: p.Params, Labels: p.Labels,
-		Expectations: []Expectation{}, Results: []Row{}, Steps: []Step{}, StepsPlanned: len(p.Steps),
+		Expectations: []summary.Expectation{}, Results: []summary.Row{}, Steps: []summary.Step{}, StepsPlanned: len(p.Steps),
 		Plan: p, Facts: map[string]record.Facts{}, Manifests: map[string]record.Manifest{},
 	}
 	used := map[string]bool{}
@@ -80,7 +85,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*Summ
 	s.Points = points(p, s.Results)
 	s.Sweeps = sweeps(p, s.Points)
 	s.Headlines = headlines(s)
-	s.judgeLoads()
+	judgeLoads(s)
 	return s, nil
 }
 
@@ -123,14 +128,14 @@ func (a *analyzer) readFacts(ctx context.Context) error {
 func (a *analyzer) skip(step plan.Step) {
 	for _, entry := range step.Run {
 		for _, e := range entry.Expect {
-			x := Expectation{Result: rowName(step.Name(), entry), Expect: e, Text: expectText(e), Verdict: Unmeasured, Detail: "the step did not begin"}
+			x := summary.Expectation{Result: rowName(step.Name(), entry), Expect: e, Text: expectText(e), Verdict: summary.Unmeasured, Detail: "the step did not begin"}
 			a.summary.Expectations = append(a.summary.Expectations, x)
 		}
 	}
 }
 
 // keepErrors adds a tool's message to a failed run's failures, unless one has it already.
-func (a *analyzer) keepErrors(step *Step, result *record.Result) {
+func (a *analyzer) keepErrors(step *summary.Step, result *record.Result) {
 	s := a.summary
 	for _, e := range result.Entries {
 		has := func(f record.Failure) bool { return f.VM == result.VM || strings.Contains(f.Message, e.Error) }

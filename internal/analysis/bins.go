@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record/hist"
 )
 
@@ -156,12 +157,12 @@ func (r *recorder) rates(s span) []float64 {
 }
 
 // timeline draws up the time in which the load ran.
-func (r *recorder) timeline(ran span) *Timeline {
+func (r *recorder) timeline(ran span) *summary.Timeline {
 	indexes, spans := r.grid.over(ran)
 	if len(indexes) == 0 || len(r.byDirection) == 0 {
 		return nil
 	}
-	series := func(lane []cell) (s Series) {
+	series := func(lane []cell) (s summary.Series) {
 		for k, i := range indexes {
 			seconds := spans[k].seconds()
 			if r.lost[i] {
@@ -172,9 +173,9 @@ func (r *recorder) timeline(ran span) *Timeline {
 		}
 		return s
 	}
-	t := &Timeline{
+	t := &summary.Timeline{
 		Seconds: middles(spans), BinS: r.grid.widthMs / second, Series: series(r.all),
-		ByDirection: map[string]Series{}, ByRole: map[string]Series{},
+		ByDirection: map[string]summary.Series{}, ByRole: map[string]summary.Series{},
 	}
 	for direction, lane := range r.byDirection {
 		t.ByDirection[direction] = series(lane)

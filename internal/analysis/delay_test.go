@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -22,7 +22,7 @@ func about(t *testing.T, what string, got *float64, wantMs float64) {
 	}
 }
 
-func agrees(t *testing.T, what string, l analysis.Latency, ops []operation) {
+func agrees(t *testing.T, what string, l summary.Latency, ops []operation) {
 	t.Helper()
 	var ms []float64
 	var sum float64
@@ -39,7 +39,7 @@ func agrees(t *testing.T, what string, l analysis.Latency, ops []operation) {
 	about(t, what+"'s max", l.Max, at(1))
 }
 
-func playing(t *testing.T, step plan.Step, p pacer, seed uint64) (s *analysis.Summary, ops []operation) {
+func playing(t *testing.T, step plan.Step, p pacer, seed uint64) (s *summary.Summary, ops []operation) {
 	t.Helper()
 	s = analyze(t, sim.Plan(1, 1, step), func(g *sim.Guest) { ops = p.play(g, seed) })
 	return s, ops
@@ -149,7 +149,7 @@ func TestAStallBelongsToEveryWindowThatItOverlaps(t *testing.T) {
 	for _, ticks := range []bool{false, true} {
 		s, _ := playing(t, step, pacer{reads: 300, serviceMs: 0.1, stalls: every(1, 6000, 0, 14_000), ticks: ticks}, 1)
 		for _, e := range s.Expectations {
-			if (e.Verdict == analysis.Missed) != (e.ToS > 6 && e.FromS < 20) || e.Verdict == analysis.Unmeasured {
+			if (e.Verdict == summary.Missed) != (e.ToS > 6 && e.FromS < 20) || e.Verdict == summary.Unmeasured {
 				t.Errorf("%s: %s", e.Text, e.Detail)
 			}
 		}
@@ -180,7 +180,7 @@ func TestAVMThatIsOffWaitsForNothing(t *testing.T) {
 	row := analyzed(t, run, status).Results[0]
 	about(t, "the worst, from the stall before the cut", row.Latency.Max, 2000)
 	about(t, "p99", row.Latency.P99, 1680)
-	about(t, "the worst after the cut", impact(t, row, "off", analysis.Affected).After.Latency.Max, 1)
+	about(t, "the worst after the cut", impact(t, row, "off", summary.Affected).After.Latency.Max, 1)
 }
 
 func TestWhatWasDueInAPauseHasWaited(t *testing.T) {
@@ -197,7 +197,7 @@ func TestWhatWasDueInAPauseHasWaited(t *testing.T) {
 	})
 	sim.Act(t, run, "move", plan.VMMigrate, 30, 37, 0, "vm-0")
 	row := analyzed(t, run, status).Results[0]
-	x := impact(t, row, "move", analysis.Affected)
+	x := impact(t, row, "move", summary.Affected)
 	about(t, "p99", row.Latency.P99, 2400)
 	about(t, "the mean, with the pause once", row.Latency.Mean, 76)
 	about(t, "p99 after the action", x.After.Latency.P99, 2700)
@@ -212,7 +212,7 @@ func TestAnActionsStallIsMeasuredByTheWorstLatency(t *testing.T) {
 		})
 		sim.Act(t, run, "snap", plan.Hook, 30, 37, 0, "vm-0")
 		row := analyzed(t, run, status).Results[0]
-		x := impact(t, row, "snap", analysis.Affected)
+		x := impact(t, row, "snap", summary.Affected)
 		about(t, "the stall", new(x.StallS*1000), ms)
 		about(t, "p99 after", x.After.Latency.P99, ms-240)
 		near(t, "the row's own stall", row.StallS, 0)
@@ -225,7 +225,7 @@ func TestTroubleLongAfterAnActionIsNotChargedToIt(t *testing.T) {
 	})
 	sim.Act(t, run, "move", plan.VMMigrate, 30, 32, 0, "vm-0")
 	s := analyzed(t, run, status)
-	x := impact(t, s.Results[0], "move", analysis.Affected)
+	x := impact(t, s.Results[0], "move", summary.Affected)
 	near(t, "the dip", x.DipPercent, 20)
 	near(t, "time to full rate", x.FullRateS, 10)
 	near(t, "the action's stall", &x.StallS, 0)

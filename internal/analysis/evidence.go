@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -82,7 +83,7 @@ func (v *vmLoad) staged() bool {
 }
 
 // evidence is what the findings need to know of a row.
-func (l *load) evidence(row *Row, running bool) findings.Result {
+func (l *load) evidence(row *summary.Row, running bool) findings.Result {
 	_, unit := row.Rate()
 	r := findings.Result{Name: row.Name, Tool: row.Tool, Unit: unit, NodeBytesPerS: map[string]map[string]float64{}}
 	r.Disturbed = l.disturbedMs < l.window().to
@@ -106,7 +107,7 @@ func (l *load) evidence(row *Row, running bool) findings.Result {
 			r.Late, r.LostS = append(r.Late, m.vm.Name), max(r.LostS, m.lateMs/second)
 		}
 	}
-	r.Empty = !running && row.empty()
+	r.Empty = !running && empty(row)
 	if row.Window == nil {
 		return r
 	}
@@ -121,4 +122,11 @@ func (l *load) evidence(row *Row, running bool) findings.Result {
 		}
 	}
 	return r
+}
+
+// empty reports whether the row has no figure of any work. The time that a silent script took is one.
+func empty(r *summary.Row) bool {
+	rate, _ := r.Rate()
+	worked := r.Ops > 0 || orZero(rate) > 0 || (r.Verified != nil && r.Verified.Blocks > 0)
+	return r.Window == nil || (!worked && (r.Tool != "script" || (len(r.Metrics) == 0 && r.FinishS == nil)))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
@@ -17,15 +18,15 @@ type check struct {
 	judged, missed int
 	margin         float64
 	// worst is the figure nearest to the bound or farthest past it, and worstAt whose it is.
-	worst   Reading
+	worst   summary.Reading
 	worstAt string
 	// allowed says what the bound was eased by, if that decided anything.
 	allowed string
 }
 
 // hold holds one reading against an expectation, with its bounds eased to least and most.
-func (c *check) hold(e plan.Expect, r Reading, at string, least, most float64) {
-	low, high := r.span()
+func (c *check) hold(e plan.Expect, r summary.Reading, at string, least, most float64) {
+	low, high := r.Span()
 	if r.NotReached {
 		low, high = math.Inf(1), math.Inf(1)
 	}
@@ -104,7 +105,7 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 	least, most := limits(e)
 	if name, ok := fig.Metric(); ok {
 		if m := v.metrics[name]; m != nil {
-			c.hold(e, Reading{Value: known(m.sum / m.n)}, v.member.vm.Name, least, most)
+			c.hold(e, summary.Reading{Value: known(m.sum / m.n)}, v.member.vm.Name, least, most)
 		}
 		return
 	}
@@ -128,7 +129,7 @@ func (l *load) judge(i int, v *vmLoad, own streams) {
 		whole := all.figures(0)
 		f.Latency, f.Service = whole.Latency, whole.Service
 	}
-	r := f.read(figure.Named(cmp.Or(fig.Whole, fig.Name)))
+	r := f.View(1).Read(figure.Named(cmp.Or(fig.Whole, fig.Name)))
 	if fig.IsRate() && r.Value != nil {
 		var why string
 		if least, most, why = v.ease(e, fig, f, seconds); why != "" && c.allowed == "" {
@@ -150,7 +151,7 @@ func expectText(e plan.Expect) string {
 		text += " on " + e.Disks + " disks"
 	}
 	if e.Side != "" {
-		text += map[string]string{Affected: " of the affected VMs", Others: " of the other VMs"}[e.Side]
+		text += map[string]string{summary.Affected: " of the affected VMs", summary.Others: " of the other VMs"}[e.Side]
 	}
 	switch {
 	case e.Min != nil && e.Max != nil:
@@ -173,12 +174,12 @@ func expectText(e plan.Expect) string {
 }
 
 // expectations gives the verdicts on each VM's figures. The rest wait for judgeLoads.
-func (l *load) expectations(result string) []Expectation {
-	var all []Expectation
+func (l *load) expectations(result string) []summary.Expectation {
+	var all []summary.Expectation
 	for i, e := range l.entry.Expect {
 		c, vms, f := l.checks[i], len(l.members), figureOf(e)
-		x := Expectation{
-			Result: result, Expect: e, Text: expectText(e), Verdict: Unmeasured, VMs: c.judged, VMsMissed: c.missed,
+		x := summary.Expectation{
+			Result: result, Expect: e, Text: expectText(e), Verdict: summary.Unmeasured, VMs: c.judged, VMsMissed: c.missed,
 			Worst: c.worst.Value, WorstVM: c.worstAt,
 		}
 		switch {
@@ -187,11 +188,11 @@ func (l *load) expectations(result string) []Expectation {
 		case l.frame.partial:
 			x.Detail = "the step is incomplete"
 		case c.missed > 0:
-			x.Verdict, x.Detail = Missed, fmt.Sprintf("missed on %d of %s; %s", c.missed, unit.Plural(vms, "VM"), c.worstText(f))
+			x.Verdict, x.Detail = summary.Missed, fmt.Sprintf("missed on %d of %s; %s", c.missed, unit.Plural(vms, "VM"), c.worstText(f))
 		case c.judged < vms:
 			x.Detail = fmt.Sprintf("the tool's output cannot decide this for %d of %s", vms-c.judged, unit.Plural(vms, "VM"))
 		default:
-			x.Verdict, x.Detail = Met, fmt.Sprintf("held on %s; %s%s", unit.Plural(vms, "VM"), c.worstText(f), c.allowed)
+			x.Verdict, x.Detail = summary.Met, fmt.Sprintf("held on %s; %s%s", unit.Plural(vms, "VM"), c.worstText(f), c.allowed)
 		}
 		all = append(all, x)
 	}
@@ -199,19 +200,19 @@ func (l *load) expectations(result string) []Expectation {
 }
 
 // judgeLoads gives the verdicts on figures of a load's VMs together, some of which need the sweeps.
-func (s *Summary) judgeLoads() {
+func judgeLoads(s *summary.Summary) {
 	for i := range s.Expectations {
 		x := &s.Expectations[i]
 		if f := figureOf(x.Expect); !ofEachVM(f) {
-			if at := slices.IndexFunc(s.Results, func(r Row) bool { return r.Name == x.Result }); at >= 0 && !s.Results[at].Partial {
-				x.judge(f, s.Views(&s.Results[at]))
+			if at := slices.IndexFunc(s.Results, func(r summary.Row) bool { return r.Name == x.Result }); at >= 0 && !s.Results[at].Partial {
+				judgeLoad(x, f, s.Views(&s.Results[at]))
 			}
 		}
 	}
 }
 
-// judge holds a load against the bound: as a whole, and after each action that the bound is for.
-func (x *Expectation) judge(f figure.Figure, views []View) {
+// judgeLoad holds a load against the bound: as a whole, and after each action that the bound is for.
+func judgeLoad(x *summary.Expectation, f figure.Figure, views []summary.View) {
 	var c check
 	var unknown []string
 	least, most := limits(x.Expect)
@@ -238,16 +239,16 @@ func (x *Expectation) judge(f figure.Figure, views []View) {
 			unknown = append(unknown, at)
 		}
 	}
-	x.Worst, x.VMs = c.worst.Value, views[0].vms
+	x.Worst, x.VMs = c.worst.Value, views[0].VMs
 	switch {
 	case c.missed > 0:
-		x.Verdict, x.Detail = Missed, "missed; "+c.worstText(f)
+		x.Verdict, x.Detail = summary.Missed, "missed; "+c.worstText(f)
 	case len(unknown) > 0:
 		x.Detail = "it is not known for the VMs " + unknown[0]
 	case c.judged > 0:
-		x.Verdict, x.Detail = Met, "held; "+c.worstText(f)
+		x.Verdict, x.Detail = summary.Met, "held; "+c.worstText(f)
 	case moot > 0:
-		x.Verdict, x.Detail = Met, "held; no VM stopped"
+		x.Verdict, x.Detail = summary.Met, "held; no VM stopped"
 	default:
 		x.Detail = "this load has no such figure"
 	}

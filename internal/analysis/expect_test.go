@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -16,16 +16,16 @@ func TestBoundsOnWhatActionsDid(t *testing.T) {
 		expect          plan.Expect
 		verdict, detail string
 	}{
-		{plan.Expect{Metric: "stall_s", Max: new(10.0)}, analysis.Missed, "worst 20s (affected after move.2)"},
-		{plan.Expect{Metric: "stall_s", Max: new(10.0), Action: "move"}, analysis.Missed, "worst 20s"},
-		{plan.Expect{Metric: "stall_s", Max: new(10.0), Action: "move.1"}, analysis.Met, "worst 5s"},
-		{plan.Expect{Metric: "stall_s", Max: new(1.0), Side: analysis.Others}, analysis.Met, "worst 0s"},
-		{plan.Expect{Metric: "dip_percent", Max: new(40.0), Side: analysis.Others}, analysis.Missed, "worst 50%"},
-		{plan.Expect{Metric: "time_to_full_rate_s", Max: new(30.0), Side: analysis.Affected}, analysis.Met, "worst 20s"},
-		{plan.Expect{Metric: "time_to_full_rate_s", Max: new(1e6)}, analysis.Missed, "not reached (others after move.2)"},
-		{plan.Expect{Metric: "time_to_first_io_s", Max: new(1.0), Side: analysis.Others}, analysis.Met, "no VM stopped"},
-		{plan.Expect{Metric: "action_time_s", Max: new(4.0)}, analysis.Missed, "worst 5s (after move.2)"},
-		{plan.Expect{Metric: "time_to_boot_s", Max: new(4.0)}, analysis.Unmeasured, "no such figure"},
+		{plan.Expect{Metric: "stall_s", Max: new(10.0)}, summary.Missed, "worst 20s (affected after move.2)"},
+		{plan.Expect{Metric: "stall_s", Max: new(10.0), Action: "move"}, summary.Missed, "worst 20s"},
+		{plan.Expect{Metric: "stall_s", Max: new(10.0), Action: "move.1"}, summary.Met, "worst 5s"},
+		{plan.Expect{Metric: "stall_s", Max: new(1.0), Side: summary.Others}, summary.Met, "worst 0s"},
+		{plan.Expect{Metric: "dip_percent", Max: new(40.0), Side: summary.Others}, summary.Missed, "worst 50%"},
+		{plan.Expect{Metric: "time_to_full_rate_s", Max: new(30.0), Side: summary.Affected}, summary.Met, "worst 20s"},
+		{plan.Expect{Metric: "time_to_full_rate_s", Max: new(1e6)}, summary.Missed, "not reached (others after move.2)"},
+		{plan.Expect{Metric: "time_to_first_io_s", Max: new(1.0), Side: summary.Others}, summary.Met, "no VM stopped"},
+		{plan.Expect{Metric: "action_time_s", Max: new(4.0)}, summary.Missed, "worst 5s (after move.2)"},
+		{plan.Expect{Metric: "time_to_boot_s", Max: new(4.0)}, summary.Unmeasured, "no such figure"},
 	}
 	step := sim.Step("s", 2, 0, 240)
 	for _, c := range cases {
@@ -55,7 +55,7 @@ func TestBoundsOnMetricsAndDirectionsAreHeldAgainstEachVM(t *testing.T) {
 		withLog(g)
 		g.Work().Values = map[string]float64{"orders": float64(100 + 100*g.VM.Index)}
 	})
-	for i, want := range []string{analysis.Missed, analysis.Unmeasured, analysis.Met, analysis.Missed} {
+	for i, want := range []string{summary.Missed, summary.Unmeasured, summary.Met, summary.Missed} {
 		if e := s.Expectations[i]; e.Verdict != want {
 			t.Errorf("%s: %s (%s), want %s", e.Text, e.Verdict, e.Detail, want)
 		}
@@ -66,7 +66,7 @@ func TestErrorsThatOnlyTheTotalsCountAreErrors(t *testing.T) {
 	step := sim.Step("s", 2, 0, 10)
 	step.Run[0].Expect = []plan.Expect{{Metric: "errors", Max: new(0.0)}}
 	s := analyze(t, sim.Plan(2, 1, step), func(g *sim.Guest) { g.Work().Totals = []record.Total{{Errors: 9}} })
-	if e := s.Expectations[0]; e.Verdict != analysis.Missed || *e.Worst != 9 || s.Results[0].Errors != 18 {
+	if e := s.Expectations[0]; e.Verdict != summary.Missed || *e.Worst != 9 || s.Results[0].Errors != 18 {
 		t.Errorf("%s (%s), with %d errors in the row", e.Verdict, e.Detail, s.Results[0].Errors)
 	}
 }
@@ -79,17 +79,17 @@ func TestRandomArrivalsAreNoShortfall(t *testing.T) {
 		expect          plan.Expect
 		verdict         string
 	}{
-		{"two deviations low", "pgbench", "", 10, 45.5, plan.Expect{Metric: "tps", Min: new(50.0)}, analysis.Met},
-		{"two deviations high", "pgbench", "", 10, 54.5, plan.Expect{Metric: "tps", Max: new(50.0)}, analysis.Met},
-		{"far too low", "pgbench", "", 10, 38, plan.Expect{Metric: "tps", Min: new(50.0)}, analysis.Missed},
-		{"as low, for much longer", "pgbench", "", 300, 46, plan.Expect{Metric: "tps", Min: new(50.0)}, analysis.Missed},
-		{"a bound above the target", "pgbench", "", 10, 50, plan.Expect{Metric: "tps", Min: new(52.0)}, analysis.Missed},
-		{"a bound that allows for chance itself", "pgbench", "", 10, 38, plan.Expect{Metric: "tps", Min: new(40.0)}, analysis.Missed},
-		{"fio at random", "fio", poisson, 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, analysis.Met},
-		{"its throughput", "fio", poisson, 10, 46, plan.Expect{Metric: "bytes_per_s", Min: new(50.0 * 4096)}, analysis.Met},
-		{"fio evenly", "fio", "[job]\nrate_iops=50\n", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, analysis.Missed},
-		{"vdbench by default", "vdbench", "rd=a,iorate=50", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, analysis.Met},
-		{"vdbench evenly", "vdbench", "rd=a,iorate=50,dist=d", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, analysis.Missed},
+		{"two deviations low", "pgbench", "", 10, 45.5, plan.Expect{Metric: "tps", Min: new(50.0)}, summary.Met},
+		{"two deviations high", "pgbench", "", 10, 54.5, plan.Expect{Metric: "tps", Max: new(50.0)}, summary.Met},
+		{"far too low", "pgbench", "", 10, 38, plan.Expect{Metric: "tps", Min: new(50.0)}, summary.Missed},
+		{"as low, for much longer", "pgbench", "", 300, 46, plan.Expect{Metric: "tps", Min: new(50.0)}, summary.Missed},
+		{"a bound above the target", "pgbench", "", 10, 50, plan.Expect{Metric: "tps", Min: new(52.0)}, summary.Missed},
+		{"a bound that allows for chance itself", "pgbench", "", 10, 38, plan.Expect{Metric: "tps", Min: new(40.0)}, summary.Missed},
+		{"fio at random", "fio", poisson, 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, summary.Met},
+		{"its throughput", "fio", poisson, 10, 46, plan.Expect{Metric: "bytes_per_s", Min: new(50.0 * 4096)}, summary.Met},
+		{"fio evenly", "fio", "[job]\nrate_iops=50\n", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, summary.Missed},
+		{"vdbench by default", "vdbench", "rd=a,iorate=50", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, summary.Met},
+		{"vdbench evenly", "vdbench", "rd=a,iorate=50,dist=d", 10, 46, plan.Expect{Metric: "iops", Min: new(50.0)}, summary.Missed},
 	} {
 		step := sim.Step("s", 1, 0, c.seconds)
 		step.Run[0].Workload.Tool, step.Run[0].Rate, step.Run[0].Expect = c.tool, 50, []plan.Expect{c.expect}
@@ -98,7 +98,7 @@ func TestRandomArrivalsAreNoShortfall(t *testing.T) {
 				g.Stream().Direction = record.Transaction
 			}
 		}).Expectations[0]
-		if e.Verdict != c.verdict || (e.Verdict == analysis.Met) != strings.Contains(e.Detail, "random arrivals") {
+		if e.Verdict != c.verdict || (e.Verdict == summary.Met) != strings.Contains(e.Detail, "random arrivals") {
 			t.Errorf("%s: %s (%s), want %s", c.name, e.Verdict, e.Detail, c.verdict)
 		}
 	}

@@ -8,11 +8,12 @@ import (
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-func analyzed(t *testing.T, run *record.Run, status *record.Status) *analysis.Summary {
+func analyzed(t *testing.T, run *record.Run, status *record.Status) *summary.Summary {
 	t.Helper()
 	s, err := analysis.Analyze(t.Context(), run, status)
 	if err != nil {
@@ -21,16 +22,16 @@ func analyzed(t *testing.T, run *record.Run, status *record.Status) *analysis.Su
 	return s
 }
 
-func impact(t *testing.T, row analysis.Row, action, side string) analysis.Impact {
+func impact(t *testing.T, row summary.Row, action, side string) summary.Impact {
 	t.Helper()
-	i := slices.IndexFunc(row.Impacts, func(x analysis.Impact) bool { return x.Action == action && x.Side == side })
+	i := slices.IndexFunc(row.Impacts, func(x summary.Impact) bool { return x.Action == action && x.Side == side })
 	if i < 0 {
 		t.Fatalf("no impact of %s on the %s", action, side)
 	}
 	return row.Impacts[i]
 }
 
-func ids(s *analysis.Summary) (all []string) {
+func ids(s *summary.Summary) (all []string) {
 	for _, f := range s.Findings {
 		all = append(all, f.ID)
 	}
@@ -41,7 +42,7 @@ func TestANodeFailure(t *testing.T) {
 	run, status := sim.NodeFailure(t)
 	s := analyzed(t, run, status)
 	row := s.Results[0]
-	if len(s.Findings) > 0 || row.Partial || *row.Window != (analysis.Window{FromS: 10, ToS: 240}) || !s.WarmFleet {
+	if len(s.Findings) > 0 || row.Partial || *row.Window != (summary.Window{FromS: 10, ToS: 240}) || !s.WarmFleet {
 		t.Errorf("findings %+v, partial %v, window %v", s.Findings, row.Partial, row.Window)
 	}
 	survivors, victims := 2*(230_000-5000-24*400), 2*(47_000+90_000)+(20+15)*500
@@ -55,21 +56,21 @@ func TestANodeFailure(t *testing.T) {
 		t.Errorf("the timeline has %v", rate[55:101])
 	}
 
-	cut := impact(t, row, "cut", analysis.Affected)
+	cut := impact(t, row, "cut", summary.Affected)
 	near(t, "their stall", &cut.StallS, 75)
 	near(t, "their dip", cut.DipPercent, 100)
 	near(t, "their rate before", cut.Before.IOPS, 2000)
 	near(t, "their rate while down", cut.After.IOPS, 0)
-	restore := impact(t, row, "restore", analysis.Affected)
+	restore := impact(t, row, "restore", summary.Affected)
 	near(t, "first I/O", restore.FirstIOS, 60)
 	near(t, "all I/O", restore.AllIOS, 65)
 	near(t, "full rate", restore.FullRateS, 80)
 	near(t, "a stall of the restore's own", &restore.StallS, 0)
-	others := impact(t, row, "cut", analysis.Others)
+	others := impact(t, row, "cut", summary.Others)
 	near(t, "the survivors' stall", &others.StallS, 5)
 	near(t, "their first I/O", others.FirstIOS, 6)
 	near(t, "their full rate", others.FullRateS, 30)
-	near(t, "their dip after the restore", impact(t, row, "restore", analysis.Others).DipPercent, 40)
+	near(t, "their dip after the restore", impact(t, row, "restore", summary.Others).DipPercent, 40)
 
 	action := s.Steps[0].Actions[1]
 	near(t, "cluster ready", action.ReadyS, 45)
@@ -95,7 +96,7 @@ func TestAVMThatIsBackAfterTheStepWasDownToItsEnd(t *testing.T) {
 	s := analyzed(t, run, status)
 	row := s.Results[0]
 	near(t, "iops", row.IOPS, 1500)
-	off, others := impact(t, row, "off", analysis.Affected), impact(t, row, "off", analysis.Others)
+	off, others := impact(t, row, "off", summary.Affected), impact(t, row, "off", summary.Others)
 	near(t, "stall", &off.StallS, 20)
 	unknown(t, "first I/O", off.FirstIOS)
 	unknown(t, "full rate", off.FullRateS)
@@ -125,7 +126,7 @@ func TestEachOfSeveralActionsHasItsOwnImpact(t *testing.T) {
 		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(at)), record.Placement{At: sim.At(at), Nodes: map[string]string{"vm-0": node}})
 	}
 	s := analyzed(t, run, status)
-	there, back := impact(t, s.Results[0], "there", analysis.Affected), impact(t, s.Results[0], "back", analysis.Affected)
+	there, back := impact(t, s.Results[0], "there", summary.Affected), impact(t, s.Results[0], "back", summary.Affected)
 	near(t, "the first stall", &there.StallS, 3)
 	near(t, "the first recovery", there.FullRateS, 6)
 	near(t, "the second stall", &back.StallS, 0)
@@ -197,9 +198,9 @@ func TestAnActionInWarmupLeavesATimeBeforeTheNext(t *testing.T) {
 	sim.Act(t, run, "night", plan.VMPowerOff, 5, 6, 0, "vm-1")
 	sim.Act(t, run, "morning", plan.VMPowerOn, 45, 46, 0, "vm-1")
 	row := analyzed(t, run, status).Results[0]
-	x := impact(t, row, "morning", analysis.Others)
+	x := impact(t, row, "morning", summary.Others)
 	near(t, "dip", x.DipPercent, 40)
-	if len(row.Impacts) != 1 || x.Before.Window != (analysis.Window{FromS: 15, ToS: 45}) {
+	if len(row.Impacts) != 1 || x.Before.Window != (summary.Window{FromS: 15, ToS: 45}) {
 		t.Errorf("%+v", row.Impacts)
 	}
 }
@@ -224,5 +225,5 @@ func TestALoneWeakSecondLongAfterIsNotTheRecovery(t *testing.T) {
 		g.Stream().Rate = func(s float64) float64 { return sim.During(30, 40, 850, sim.During(200, 201, 800, 1000)(s))(s) }
 	})
 	sim.Act(t, run, "move", plan.VMMigrate, 30, 32, 0, "vm-0")
-	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "move", analysis.Affected).FullRateS, 10)
+	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected).FullRateS, 10)
 }

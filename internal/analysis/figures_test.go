@@ -8,6 +8,7 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
@@ -75,7 +76,7 @@ func TestCoarseBucketsGiveRanges(t *testing.T) {
 	if l.Ranges["p99"].Low != 2 || l.Ranges["p99_9"].Low != 4 {
 		t.Errorf("the ranges are %+v", l.Ranges)
 	}
-	for i, want := range []string{analysis.Missed, analysis.Unmeasured, analysis.Met} {
+	for i, want := range []string{summary.Missed, summary.Unmeasured, summary.Met} {
 		if e := s.Expectations[i]; e.Verdict != want {
 			t.Errorf("%s is %s, want %s", e.Text, e.Verdict, want)
 		}
@@ -149,18 +150,18 @@ func TestExpectations(t *testing.T) {
 		verdict string
 		worst   float64
 	}{
-		{plan.Expect{Metric: "iops", Min: n(1200)}, false, analysis.Met, 1250},
-		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data"}, false, analysis.Missed, 750}, // the fleet's mean and the log would hide it
-		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data", ToS: 20}, false, analysis.Met, 1000},
-		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data", FromS: 20}, false, analysis.Missed, 500},
-		{plan.Expect{Metric: "iops", Min: n(1), Disks: "log", Direction: "read"}, false, analysis.Missed, 0},
-		{plan.Expect{Metric: "iops", Min: n(501), Direction: "write"}, false, analysis.Missed, 500},
-		{plan.Expect{Metric: "iops", Min: n(501), Direction: "write"}, true, analysis.Met, 500},
-		{plan.Expect{Metric: "iops", Min: n(504), Direction: "write"}, true, analysis.Missed, 500},
-		{plan.Expect{Metric: "bytes_per_s", Max: n(1e6), Disks: "log"}, false, analysis.Missed, 500 * 32768},
-		{plan.Expect{Metric: "p99_ms", Max: n(10), Disks: "log"}, false, analysis.Met, 8},
-		{plan.Expect{Metric: "p99_ms", Max: n(10), Disks: "data"}, false, analysis.Missed, 32},
-		{plan.Expect{Metric: "tps", Min: n(1)}, false, analysis.Unmeasured, 0},
+		{plan.Expect{Metric: "iops", Min: n(1200)}, false, summary.Met, 1250},
+		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data"}, false, summary.Missed, 750}, // the fleet's mean and the log would hide it
+		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data", ToS: 20}, false, summary.Met, 1000},
+		{plan.Expect{Metric: "iops", Min: n(900), Disks: "data", FromS: 20}, false, summary.Missed, 500},
+		{plan.Expect{Metric: "iops", Min: n(1), Disks: "log", Direction: "read"}, false, summary.Missed, 0},
+		{plan.Expect{Metric: "iops", Min: n(501), Direction: "write"}, false, summary.Missed, 500},
+		{plan.Expect{Metric: "iops", Min: n(501), Direction: "write"}, true, summary.Met, 500},
+		{plan.Expect{Metric: "iops", Min: n(504), Direction: "write"}, true, summary.Missed, 500},
+		{plan.Expect{Metric: "bytes_per_s", Max: n(1e6), Disks: "log"}, false, summary.Missed, 500 * 32768},
+		{plan.Expect{Metric: "p99_ms", Max: n(10), Disks: "log"}, false, summary.Met, 8},
+		{plan.Expect{Metric: "p99_ms", Max: n(10), Disks: "data"}, false, summary.Missed, 32},
+		{plan.Expect{Metric: "tps", Min: n(1)}, false, summary.Unmeasured, 0},
 	} {
 		step := sim.Step("s", 3, 10, 20)
 		step.Run[0].Expect = []plan.Expect{c.expect}
@@ -171,10 +172,10 @@ func TestExpectations(t *testing.T) {
 			}
 		})
 		e := s.Expectations[0]
-		if e.Verdict != c.verdict || s.Passed() != (c.verdict == analysis.Met) || s.Status != record.Complete {
+		if e.Verdict != c.verdict || s.Passed() != (c.verdict == summary.Met) || s.Status != record.Complete {
 			t.Errorf("%s: %s (%s), passed %v; want %s", e.Text, e.Verdict, e.Detail, s.Passed(), c.verdict)
 		}
-		if c.verdict != analysis.Unmeasured {
+		if c.verdict != summary.Unmeasured {
 			near(t, e.Text, e.Worst, c.worst)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -13,7 +14,7 @@ import (
 type guests struct {
 	grid    grid
 	groups  map[string]*groupCells
-	figures Guests
+	figures summary.Guests
 	vms     int
 	events  []record.Event
 }
@@ -123,7 +124,7 @@ func (g *guests) mark(events []record.Event) {
 	}
 }
 
-func (g *guests) fill(step *Step, ran span) {
+func (g *guests) fill(step *summary.Step, ran span) {
 	step.Events = g.events
 	if g.vms > 0 {
 		figures := g.figures
@@ -135,7 +136,7 @@ func (g *guests) fill(step *Step, ran span) {
 		cells := g.groups[group]
 		indexes, _ := g.grid.over(cells.seen.clip(ran))
 		spans := make([]span, len(indexes))
-		t := GuestTimeline{Group: group}
+		t := summary.GuestTimeline{Group: group}
 		for k, i := range indexes {
 			spans[k] = g.grid.bin(i).clip(cells.seen)
 			c := cells.cpu[i]
@@ -145,7 +146,7 @@ func (g *guests) fill(step *Step, ran span) {
 		t.Seconds = middles(spans)
 		step.Guest = append(step.Guest, t)
 		for _, role := range slices.Sorted(maps.Keys(cells.devices)) {
-			d := DeviceTimeline{Group: group, Role: role, Seconds: t.Seconds}
+			d := summary.DeviceTimeline{Group: group, Role: role, Seconds: t.Seconds}
 			for k, i := range indexes {
 				c, seconds := cells.devices[role][i], spans[k].seconds()
 				d.IOPS, d.Depth = append(d.IOPS, c.ops/seconds), append(d.Depth, c.queueMs/second/seconds)

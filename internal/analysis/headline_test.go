@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -20,7 +20,7 @@ func headed(step plan.Step, figures string) plan.Step {
 }
 
 // line finds the line whose values, period and side make up a text.
-func line(t *testing.T, s *analysis.Summary, text string) analysis.HeadlineLine {
+func line(t *testing.T, s *summary.Summary, text string) summary.HeadlineLine {
 	t.Helper()
 	for _, l := range s.Headlines[0].Lines {
 		if strings.Join(strings.Fields(l.Values["v"]+" "+l.Period+" "+l.Side), " ") == text {
@@ -28,10 +28,10 @@ func line(t *testing.T, s *analysis.Summary, text string) analysis.HeadlineLine 
 		}
 	}
 	t.Fatalf("no line %q in %+v", text, s.Headlines[0].Lines)
-	return analysis.HeadlineLine{}
+	return summary.HeadlineLine{}
 }
 
-func figures(t *testing.T, l analysis.HeadlineLine, want map[string]float64) {
+func figures(t *testing.T, l summary.HeadlineLine, want map[string]float64) {
 	t.Helper()
 	for name, x := range want {
 		if f := l.Figures[name]; f.Mean == nil {
@@ -65,7 +65,7 @@ func TestAHeadlineOfASweep(t *testing.T) {
 	figures(t, two, map[string]float64{"mean_ms": 18, "rate": 1750, "longest_stall": 5, "share_of_linear": 43.75, "metric:pages": 2})
 	near(t, "the interval", one.Figures["mean_ms"].Mean.High, 9+4.303/math.Sqrt(3))
 	near(t, "the gain", &two.Figures["mean_ms"].Gain.Value, 100)
-	if _, has := one.Figures["time_to_finish"]; has || !one.Baseline || two.Baseline || one.Repeats != 3 || two.Figures["rate"].Unit != analysis.IOPS {
+	if _, has := one.Figures["time_to_finish"]; has || !one.Baseline || two.Baseline || one.Repeats != 3 || two.Figures["rate"].Unit != summary.IOPS {
 		t.Errorf("%+v, %+v", one, two)
 	}
 }

@@ -8,41 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
-
-// Sides of an Impact.
-const (
-	Affected = "affected" // the VMs that the action was done to
-	Others   = "others"
-)
-
-// Impact is what an action did to one side of a load's VMs. Times in it count
-// from when the action began, and are nil for what did not happen or is not known.
-type Impact struct {
-	Action string `json:"action"`
-	Side   string `json:"side"`
-	VMs    int    `json:"vms"`
-	// Before is the minute before the step's first action. After runs from this action until the next.
-	Before *Period `json:"before"`
-	After  Period  `json:"after"`
-	// StallS is the longest time without work that the action answers for, on any one VM.
-	StallS float64 `json:"stall_s"`
-	// DipPercent is how far the worst second that it answers for lay below the rate Before, and
-	// UsualDipPercent how far Before's own worst second did.
-	DipPercent      *float64 `json:"dip_percent"`
-	UsualDipPercent *float64 `json:"usual_dip_percent"`
-	// FirstIOS and AllIOS are when the first and the last VM that had stopped worked again.
-	FirstIOS *float64 `json:"time_to_first_io_s"`
-	AllIOS   *float64 `json:"time_to_all_io_s"`
-	// StaysDown says that some VM that had stopped never worked again.
-	StaysDown bool     `json:"stays_down,omitempty"`
-	FullRateS *float64 `json:"time_to_full_rate_s"`
-	// UsualLatencyS is when mean latency was back at its level Before. StaysSlow says that it never was.
-	UsualLatencyS *float64 `json:"time_to_usual_latency_s"`
-	StaysSlow     bool     `json:"stays_slow,omitempty"`
-}
 
 const (
 	beforeMs      = 60 * second
@@ -90,7 +59,7 @@ func (l *load) planImpacts(all actions) {
 		if after.ms() < second/2 {
 			continue
 		}
-		for _, side := range []string{Affected, Others} {
+		for _, side := range []string{summary.Affected, summary.Others} {
 			l.impacts = append(l.impacts, &impact{
 				act: a, side: side, limitMs: limit, back: never,
 				seconds: l.recorder.seconds, perSecond: make([]float64, l.recorder.seconds.n), latencies: make([]cell, l.recorder.seconds.n),
@@ -101,7 +70,7 @@ func (l *load) planImpacts(all actions) {
 	}
 }
 
-func (x *impact) covers(vm string) bool { return x.act.affected[vm] == (x.side == Affected) }
+func (x *impact) covers(vm string) bool { return x.act.affected[vm] == (x.side == summary.Affected) }
 
 func (x *impact) add(w *work) {
 	for _, p := range []*period{x.before, x.after} {
@@ -251,12 +220,12 @@ func (v *vmLoad) addImpacts(events []record.Event) {
 	}
 }
 
-func (l *load) fillImpacts(row *Row) {
+func (l *load) fillImpacts(row *summary.Row) {
 	for _, x := range l.impacts {
 		if x.after.vms == 0 {
 			continue
 		}
-		out := Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second, StaysDown: x.down}
+		out := summary.Impact{Action: x.act.Name, Side: x.side, VMs: x.after.vms, After: l.period(x.after), StallS: x.stallMs / second, StaysDown: x.down}
 		if out.FirstIOS = known((x.back.from - x.act.beganMs) / second); out.FirstIOS != nil && !x.down {
 			out.AllIOS = known(max(x.back.to-x.act.beganMs, 0) / second)
 		}

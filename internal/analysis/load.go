@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -29,7 +30,7 @@ type load struct {
 	metrics  map[string]*fleetMetric
 	checks   []check
 	impacts  []*impact
-	verified *Verified
+	verified *summary.Verified
 	written  written
 	skipped  int
 	// disturbedMs is when the step's first action began.
@@ -55,7 +56,7 @@ type nodeSum struct {
 
 // vmSum is what is kept of a VM.
 type vmSum struct {
-	VM
+	summary.VM
 	evidence findings.VM
 	// ticks says that a second without work would have been a stall.
 	ticks bool
@@ -127,7 +128,7 @@ func (l *load) addVM(v *vmLoad, own streams, evidence findings.VM) {
 		}
 	}
 	node.merge(all)
-	l.vms = append(l.vms, vmSum{VM{vm.Name, vm.Node, all.figures(v.measured().seconds())}, evidence, !v.rests()})
+	l.vms = append(l.vms, vmSum{summary.VM{VM: vm.Name, Node: vm.Node, Figures: all.figures(v.measured().seconds())}, evidence, !v.rests()})
 	if v.measured().ms() > 0 {
 		l.covered = l.covered.union(v.measured())
 	}
@@ -152,8 +153,8 @@ func (l *load) window() span {
 	return l.covered
 }
 
-func (l *load) row(mostVMs int) Row {
-	row := Row{
+func (l *load) row(mostVMs int) summary.Row {
+	row := summary.Row{
 		Name: rowName(l.step.Name(), l.entry), Point: rowName(l.step.Point(), l.entry), Step: l.step.Name(), StepIndex: l.index,
 		Entry: l.entry.Name, Group: l.entry.Group, Tool: l.entry.Workload.Tool, Values: l.step.Values, Repeat: l.step.Repeat,
 		VMs: len(l.vms), VMsPlanned: len(l.members), Partial: l.frame.partial, CompletionOnly: l.completionOnly,
@@ -230,15 +231,15 @@ func (l *load) longestStall() *float64 {
 	return &longest
 }
 
-func (l *load) fillFleet(row *Row, window span, mostVMs int) {
+func (l *load) fillFleet(row *summary.Row, window span, mostVMs int) {
 	for _, name := range slices.Sorted(maps.Keys(l.nodes)) {
-		row.ByNode = append(row.ByNode, Node{name, l.nodes[name].vms, l.nodes[name].figures(window.seconds())})
+		row.ByNode = append(row.ByNode, summary.Node{Node: name, VMs: l.nodes[name].vms, Figures: l.nodes[name].figures(window.seconds())})
 	}
-	vms := make([]VM, len(l.vms))
+	vms := make([]summary.VM, len(l.vms))
 	for i, vm := range l.vms {
 		vms[i] = vm.VM
 	}
-	slices.SortStableFunc(vms, func(a, b VM) int {
+	slices.SortStableFunc(vms, func(a, b summary.VM) int {
 		x, _ := a.Rate()
 		y, _ := b.Rate()
 		return cmp.Compare(value(x), value(y))
@@ -258,7 +259,7 @@ func (l *load) finish() *float64 {
 	return known(l.ran.seconds())
 }
 
-func (l *load) timeline() *Timeline {
+func (l *load) timeline() *summary.Timeline {
 	ran := l.ran
 	// Past the window VMs drop out one by one, or their records do, which is no dip in the rate.
 	if l.frame.to > ran.from && len(l.vms) > 0 && l.frame.open {
@@ -267,8 +268,8 @@ func (l *load) timeline() *Timeline {
 	return l.recorder.timeline(ran)
 }
 
-func (l *load) prefill() *Prefill {
-	p := &Prefill{VMs: len(l.vms), VMsSkipped: l.skipped, Bytes: uint64(l.streams.sum().bytes + 0.5), Seconds: l.finish(), Timeline: l.timeline()}
+func (l *load) prefill() *summary.Prefill {
+	p := &summary.Prefill{VMs: len(l.vms), VMsSkipped: l.skipped, Bytes: uint64(l.streams.sum().bytes + 0.5), Seconds: l.finish(), Timeline: l.timeline()}
 	if p.Seconds != nil && p.Bytes > 0 {
 		p.BytesPerS = known(float64(p.Bytes) / *p.Seconds)
 	}

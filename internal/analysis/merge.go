@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -15,8 +16,8 @@ import (
 //
 // Final figures hold no series, so there is no common window: a rate is the
 // sum of each total's own rate.
-func FromTotals(vms [][]record.Total) ([]Row, error) {
-	var rows []Row
+func FromTotals(vms [][]record.Total) ([]summary.Row, error) {
+	var rows []summary.Row
 	for _, occasions := range findOccasions(vms) {
 		for i, o := range occasions {
 			row := o.row()
@@ -33,14 +34,14 @@ func FromTotals(vms [][]record.Total) ([]Row, error) {
 	return rows, nil
 }
 
-func (o *occasion) row() Row {
+func (o *occasion) row() summary.Row {
 	var totals []record.Total
 	for _, s := range o.shares {
 		totals = append(totals, s.totals...)
 	}
-	row := Row{Name: totals[0].Name, VMs: len(o.shares), Figures: o.figures(totals), ByDirection: o.byDirection(totals), ByRole: map[string]Part{}}
+	row := summary.Row{Name: totals[0].Name, VMs: len(o.shares), Figures: o.figures(totals), ByDirection: o.byDirection(totals), ByRole: map[string]summary.Part{}}
 	for role, some := range divide(totals, func(t record.Total) string { return t.Role }) {
-		row.ByRole[role] = Part{Figures: o.figures(some), ByDirection: o.byDirection(some)}
+		row.ByRole[role] = summary.Part{Figures: o.figures(some), ByDirection: o.byDirection(some)}
 	}
 	// A histogram that covers all directions at once serves the row alone.
 	var together []record.Total
@@ -68,8 +69,8 @@ func divide(totals []record.Total, name func(record.Total) string) map[string][]
 	return parts
 }
 
-func (o *occasion) byDirection(totals []record.Total) map[string]Figures {
-	parts := map[string]Figures{}
+func (o *occasion) byDirection(totals []record.Total) map[string]summary.Figures {
+	parts := map[string]summary.Figures{}
 	for direction, some := range divide(totals, func(t record.Total) string { return t.Direction }) {
 		parts[direction] = o.figures(some)
 	}
@@ -77,7 +78,7 @@ func (o *occasion) byDirection(totals []record.Total) map[string]Figures {
 }
 
 // figures merges some of the occasion's totals.
-func (o *occasion) figures(totals []record.Total) Figures {
+func (o *occasion) figures(totals []record.Total) summary.Figures {
 	var all, second tally
 	var flushes []record.Total
 	for _, t := range totals {
@@ -92,14 +93,14 @@ func (o *occasion) figures(totals []record.Total) Figures {
 	all.ops, all.bytes = second.ops, second.bytes
 	f := all.figures(1)
 	if len(o.shares) == 1 && !all.fine() && !all.coarse() {
-		f.Latency.adopt(totals)
+		adopt(&f.Latency, totals)
 	}
 	f.Ops, f.Service = ops, f.Latency
 	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.MayHaveWaited }) {
-		f.Latency = Latency{}
+		f.Latency = summary.Latency{}
 	}
 	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.FromDue }) {
-		f.Service = Latency{}
+		f.Service = summary.Latency{}
 	}
 	if len(flushes) > 0 {
 		f.Flush = new(o.figures(flushes).Latency)
@@ -108,7 +109,7 @@ func (o *occasion) figures(totals []record.Total) Figures {
 }
 
 // adopt takes the tool's own percentiles. That of several totals together lies between the least and the most of theirs.
-func (l *Latency) adopt(totals []record.Total) {
+func adopt(l *summary.Latency, totals []record.Total) {
 	for _, p := range percentiles {
 		low, high := math.Inf(1), math.Inf(-1)
 		for _, t := range totals {
@@ -122,18 +123,18 @@ func (l *Latency) adopt(totals []record.Total) {
 		}
 		if *p.field(l) = known(high); low < high {
 			if l.Ranges == nil {
-				l.Ranges = map[string]Range{}
+				l.Ranges = map[string]summary.Range{}
 			}
-			l.Ranges[p.name] = Range{Low: low, High: known(high)}
+			l.Ranges[p.name] = summary.Range{Low: low, High: known(high)}
 		}
 	}
 }
 
-func (o *occasion) notes(row Row, totals []record.Total) (notes []string) {
+func (o *occasion) notes(row summary.Row, totals []record.Total) (notes []string) {
 	if row.Errors > 0 {
 		notes = append(notes, fmt.Sprintf("Warning: %d errors, against %d operations counted. Failed work can be faster than real work, so these figures may mislead.", row.Errors, row.Ops))
 	}
-	none := func(l Latency) bool {
+	none := func(l summary.Latency) bool {
 		return l.P50 == nil && l.P95 == nil && l.P99 == nil && l.P999 == nil && l.Ranges == nil
 	}
 	if none(row.Latency) && none(row.Service) {

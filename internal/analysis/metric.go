@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -16,14 +17,14 @@ type metricSum struct {
 
 // fleetMetric is a metric over the fleet.
 type fleetMetric struct {
-	Metric
+	summary.Metric
 	sums, counts []float64 // by bin
 }
 
 func (l *load) metric(name string) *fleetMetric {
 	if l.metrics[name] == nil {
 		n := l.recorder.grid.n
-		l.metrics[name] = &fleetMetric{Metric{Name: name, Min: math.Inf(1), Max: math.Inf(-1)}, make([]float64, n), make([]float64, n)}
+		l.metrics[name] = &fleetMetric{summary.Metric{Name: name, Min: math.Inf(1), Max: math.Inf(-1)}, make([]float64, n), make([]float64, n)}
 	}
 	return l.metrics[name]
 }
@@ -49,8 +50,8 @@ func (l *load) addMetrics(own map[string]*metricSum) {
 	}
 }
 
-func (l *load) metricRows() []Metric {
-	var metrics []Metric
+func (l *load) metricRows() []summary.Metric {
+	var metrics []summary.Metric
 	for _, name := range slices.Sorted(maps.Keys(l.metrics)) {
 		m := l.metrics[name]
 		if m.VMs == 0 {

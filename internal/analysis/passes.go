@@ -1,6 +1,9 @@
 package analysis
 
-import "hcilab/internal/record"
+import (
+	"hcilab/internal/analysis/summary"
+	"hcilab/internal/record"
+)
 
 // readSet is the data that a load reads uniformly at random.
 type readSet struct {
@@ -26,7 +29,7 @@ func (l *load) readSet() readSet {
 
 // countPasses says how often the load has covered its working set, counting on
 // from the step before, whose reads warmed the same caches. It adds the load to now.
-func (l *load) countPasses(row *Row, earlier, now map[readSet]float64) {
+func (l *load) countPasses(row *summary.Row, earlier, now map[readSet]float64) {
 	set, t := l.readSet(), row.Timeline
 	if set.bytes == 0 || t == nil {
 		return

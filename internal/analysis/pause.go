@@ -1,6 +1,9 @@
 package analysis
 
-import "hcilab/internal/record"
+import (
+	"hcilab/internal/analysis/summary"
+	"hcilab/internal/record"
+)
 
 // pause is a time for which a guest's clock stood still.
 type pause struct {
@@ -42,7 +45,7 @@ func (v *vmLoad) placePause(p pause) (at span, charged bool) {
 		if during.from > p.began.to || during.to < p.began.from {
 			continue
 		}
-		shared, affected := span{max(during.from, p.began.from), min(during.to, p.began.to)}, x.side == Affected
+		shared, affected := span{max(during.from, p.began.from), min(during.to, p.began.to)}, x.side == summary.Affected
 		if !charged || (affected && !own) || (affected == own && shared.ms() > within.ms()) {
 			within, own, charged = shared, affected, true
 		}

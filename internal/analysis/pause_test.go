@@ -4,9 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -31,8 +31,8 @@ func TestAPauseIsChargedToTheActionThatItCameIn(t *testing.T) {
 			sim.Act(t, run, "there", plan.VMMigrate, 30, 37, 0, "vm-0")
 			sim.Act(t, run, "back", plan.VMMigrate, 37, 45, 0, "vm-0")
 			s := analyzed(t, run, status)
-			near(t, "the first's stall", new(impact(t, s.Results[0], "there", analysis.Affected).StallS), c.there)
-			near(t, "the second's stall", new(impact(t, s.Results[0], "back", analysis.Affected).StallS), c.back)
+			near(t, "the first's stall", new(impact(t, s.Results[0], "there", summary.Affected).StallS), c.there)
+			near(t, "the second's stall", new(impact(t, s.Results[0], "back", summary.Affected).StallS), c.back)
 			if found := slices.Contains(ids(s), findings.Stalled); found != (c.there+c.back == 0) {
 				t.Errorf("the findings are %v", ids(s))
 			}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 )
 
 // period tallies a load during part of its step.
@@ -112,17 +113,17 @@ func (l *load) planPeriods(all []*load) {
 }
 
 // period gives a period's figures. One without work has a rate of zero.
-func (l *load) period(p *period) Period {
+func (l *load) period(p *period) summary.Period {
 	t := p.settle()
 	for key := range l.streams {
 		t.seen[kindOf(key.direction)] = true
 	}
-	return Period{p.scope.window(), p.vms, t.figures(p.scope.seconds())}
+	return summary.Period{Window: p.scope.window(), VMs: p.vms, Figures: t.figures(p.scope.seconds())}
 }
 
-func (l *load) fillPeriods(row *Row) {
+func (l *load) fillPeriods(row *summary.Row) {
 	for _, j := range l.joins {
-		row.Joins = append(row.Joins, Join{j.entries, l.period(j.before), l.period(j.after)})
+		row.Joins = append(row.Joins, summary.Join{Entries: j.entries, Before: l.period(j.before), After: l.period(j.after)})
 	}
 	if len(l.ramp) > 1 {
 		for _, p := range l.ramp {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -29,7 +30,9 @@ func (s span) ms() float64       { return max(s.to-s.from, 0) }
 func (s span) seconds() float64  { return s.ms() / second }
 func (s span) clip(o span) span  { return span{max(s.from, o.from), min(s.to, o.to)} }
 func (s span) union(o span) span { return span{min(s.from, o.from), max(s.to, o.to)} }
-func (s span) window() Window    { return Window{s.from / second, s.to / second} }
+func (s span) window() summary.Window {
+	return summary.Window{FromS: s.from / second, ToS: s.to / second}
+}
 
 // spanOf takes at least a millisecond, so that instant work has a place.
 func spanOf(fromMs, toMs int64) span { return span{float64(fromMs), float64(max(toMs, fromMs+1))} }

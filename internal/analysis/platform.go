@@ -11,19 +11,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
-
-// Move is a VM seen on another node than the planned one, or than before.
-type Move struct {
-	VM   string    `json:"vm"`
-	From string    `json:"from"`
-	To   string    `json:"to"`
-	At   time.Time `json:"at"`
-	// Planned says that an action accounts for it.
-	Planned bool `json:"planned"`
-}
 
 // places knows where each VM really ran.
 type places struct {
@@ -54,32 +45,17 @@ func (p *places) allow(a *act, began time.Time) {
 	}
 }
 
-func (p *places) moves(vms []plan.VM) (moves []Move) {
+func (p *places) moves(vms []plan.VM) (moves []summary.Move) {
 	for _, vm := range vms {
 		for _, s := range p.seen {
 			if to := s.Nodes[vm.Name]; to != "" && to != vm.Node {
 				from, ok := p.free[vm.Name]
-				moves, vm.Node = append(moves, Move{vm.Name, vm.Node, to, s.At, ok && !s.At.Before(from)}), to
+				moves, vm.Node = append(moves, summary.Move{VM: vm.Name, From: vm.Node, To: to, At: s.At, Planned: ok && !s.At.Before(from)}), to
 			}
 		}
 	}
-	slices.SortStableFunc(moves, func(a, b Move) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(moves, func(a, b summary.Move) int { return a.At.Compare(b.At) })
 	return moves
-}
-
-// PlatformMetric is one of the platform's own series during a step.
-type PlatformMetric struct {
-	Metric string `json:"metric"`
-	// Mean is over all nodes, containers or datastores, and Highest that of the
-	// one named HighestOf. They are nil if no sample lies mostly in the measured time.
-	Mean      *float64 `json:"mean"`
-	Highest   *float64 `json:"highest"`
-	HighestOf string   `json:"highest_of,omitempty"`
-	// SampleS is the time that one of the platform's samples covers.
-	SampleS float64 `json:"sample_s"`
-
-	Seconds []float64            `json:"-"`
-	Series  map[string][]float64 `json:"-"` // by node, container or datastore
 }
 
 // storageSide holds the platform's samples, by metric and then by what they are of.
@@ -123,11 +99,11 @@ func (a *analyzer) checkPlaces() {
 }
 
 // during cuts a step's part out of each metric.
-func (side storageSide) during(step *Step, g grid) (metrics []PlatformMetric) {
+func (side storageSide) during(step *summary.Step, g grid) (metrics []summary.PlatformMetric) {
 	whole := span{0, step.Seconds * second}
 	indexes, spans := g.over(whole)
 	for _, name := range slices.Sorted(maps.Keys(side)) {
-		m := PlatformMetric{Metric: name, Seconds: middles(spans), Series: map[string][]float64{}}
+		m := summary.PlatformMetric{Metric: name, Seconds: middles(spans), Series: map[string][]float64{}}
 		var means []float64
 		for _, of := range slices.Sorted(maps.Keys(side[name])) {
 			sums, weights := make([]float64, g.n), make([]float64, g.n)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"hcilab/internal/analysis/summary"
 )
 
 // stream is the finest division of a load's work.
@@ -45,8 +47,8 @@ func jobOf(s stream) string       { return s.job }
 func roleOf(s stream) string      { return s.role }
 func directionOf(s stream) string { return s.direction }
 
-func (s streams) part(seconds float64) Part {
-	p := Part{Figures: s.sum().figures(seconds), ByDirection: map[string]Figures{}}
+func (s streams) part(seconds float64) summary.Part {
+	p := summary.Part{Figures: s.sum().figures(seconds), ByDirection: map[string]summary.Figures{}}
 	for direction, some := range s.by(directionOf) {
 		p.ByDirection[direction] = some.sum().figures(seconds)
 	}
@@ -54,17 +56,17 @@ func (s streams) part(seconds float64) Part {
 }
 
 // fill sets a row's figures and their splits.
-func (s streams) fill(row *Row, seconds float64) {
+func (s streams) fill(row *summary.Row, seconds float64) {
 	all := s.part(seconds)
 	row.Figures, row.ByDirection = all.Figures, all.ByDirection
-	row.ByRole, row.ByJob = map[string]Part{}, map[string]Part{}
+	row.ByRole, row.ByJob = map[string]summary.Part{}, map[string]summary.Part{}
 	for role, some := range s.by(roleOf) {
 		row.ByRole[role] = some.part(seconds)
 	}
 	for job, some := range s.by(jobOf) {
 		row.ByJob[job] = some.part(seconds)
 	}
-	row.Distributions = map[string]Distribution{}
+	row.Distributions = map[string]summary.Distribution{}
 	parts := s.by(directionOf)
 	parts[""] = s
 	for direction, some := range parts {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -18,7 +19,7 @@ import (
 func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, over bool) error {
 	p := a.run.Plan
 	planned := p.Steps[index]
-	step := Step{Name: planned.Name(), Index: index, StartedAt: startedAt, WarmupS: planned.WarmupS}
+	step := summary.Step{Name: planned.Name(), Index: index, StartedAt: startedAt, WarmupS: planned.WarmupS}
 	acts, err := a.readActions(ctx, &step)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (a *analyzer) step(ctx context.Context, index int, startedAt time.Time, ove
 }
 
 // readVM adds one VM's series to the loads that it ran.
-func (a *analyzer) readVM(ctx context.Context, step *Step, vm plan.VM, loads []*load, guests *guests) error {
+func (a *analyzer) readVM(ctx context.Context, step *summary.Step, vm plan.VM, loads []*load, guests *guests) error {
 	all, err := attempts(ctx, a.run, step.Index, vm.Name)
 	if err != nil {
 		return err

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
 )
 
-// samples gives a figure of each repeat, or nil if any repeat lacks it: the mean of the rest would be biased.
+// samplesOf gives a figure of each repeat, or nil if any repeat lacks it: the mean of the rest would be biased.
 // coarse says that some are only the upper bounds of buckets.
-func (p *Point) samples(name string) (xs []float64, coarse bool) {
+func samplesOf(p *summary.Point, name string) (xs []float64, coarse bool) {
 	for _, row := range p.Rows {
-		r := View{work: &row.Figures, row: row}.Read(figure.Named(name))
+		r := row.View().Read(figure.Named(name))
 		if r.Value == nil {
 			return nil, false
 		}
@@ -23,12 +24,12 @@ func (p *Point) samples(name string) (xs []float64, coarse bool) {
 }
 
 // mean gives an interval only for measured samples: bounds that agree show no precision.
-func mean(samples []float64, measured bool) *Estimate {
+func mean(samples []float64, measured bool) *summary.Estimate {
 	if len(samples) == 0 {
 		return nil
 	}
 	e := stats.Mean(samples)
-	out := &Estimate{Value: e.Value}
+	out := &summary.Estimate{Value: e.Value}
 	if e.Interval != nil && measured {
 		if slices.Min(samples) >= 0 {
 			e.Interval.Low = max(e.Interval.Low, 0)
@@ -39,12 +40,12 @@ func mean(samples []float64, measured bool) *Estimate {
 }
 
 // gain is in percent. Its interval is never narrower than the figure can be measured.
-func gain(f figure.Figure, baseline, other []float64) *Estimate {
+func gain(f figure.Figure, baseline, other []float64) *summary.Estimate {
 	e, ok := stats.Gain(baseline, other)
 	if !ok {
 		return nil
 	}
-	out := &Estimate{Value: 100 * e.Value}
+	out := &summary.Estimate{Value: 100 * e.Value}
 	if e.Interval != nil {
 		ratio := 1 + e.Value
 		blur := ratio*f.Resolution + f.Grain/stats.Mean(baseline).Value
@@ -53,15 +54,15 @@ func gain(f figure.Figure, baseline, other []float64) *Estimate {
 	return out
 }
 
-func (p *Point) mean(name string) *Estimate {
-	xs, coarse := p.samples(name)
+func meanOf(p *summary.Point, name string) *summary.Estimate {
+	xs, coarse := samplesOf(p, name)
 	return mean(xs, !coarse)
 }
 
-// gain is nil for buckets: from 19.9 to 20.1 ms can take an upper bound from 20 to 40.
-func (p *Point) gain(baseline *Point, name string) *Estimate {
-	theirs, theirsCoarse := baseline.samples(name)
-	xs, coarse := p.samples(name)
+// gainOf is nil for buckets: from 19.9 to 20.1 ms can take an upper bound from 20 to 40.
+func gainOf(p, baseline *summary.Point, name string) *summary.Estimate {
+	theirs, theirsCoarse := samplesOf(baseline, name)
+	xs, coarse := samplesOf(p, name)
 	if coarse || theirsCoarse {
 		return nil
 	}
@@ -69,8 +70,8 @@ func (p *Point) gain(baseline *Point, name string) *Estimate {
 }
 
 // points gathers the repeats of each complete row.
-func points(p *plan.Plan, rows []Row) []Point {
-	all := []Point{}
+func points(p *plan.Plan, rows []summary.Row) []summary.Point {
+	all := []summary.Point{}
 	index := map[string]int{}
 	for i := range rows {
 		row := &rows[i]
@@ -79,16 +80,16 @@ func points(p *plan.Plan, rows []Row) []Point {
 		}
 		if _, ok := index[row.Point]; !ok {
 			_, unit := row.Rate()
-			index[row.Point], all = len(all), append(all, Point{Name: row.Point, Values: row.Values, VMs: row.VMs, Unit: unit})
+			index[row.Point], all = len(all), append(all, summary.Point{Name: row.Point, Values: row.Values, VMs: row.VMs, Unit: unit})
 		}
 		all[index[row.Point]].Rows = append(all[index[row.Point]].Rows, row)
 	}
 	for i := range all {
 		pt := &all[i]
 		pt.Repeats = len(pt.Rows)
-		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = pt.mean("rate"), pt.mean("bytes_per_s"), pt.mean("mean_ms"), pt.mean("p99_ms")
-		pt.FinishS, pt.SteadyS = pt.mean("time_to_finish_s"), pt.mean("time_to_steady_s")
-		_, pt.P99UpperBound = pt.samples("p99_ms")
+		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = meanOf(pt, "rate"), meanOf(pt, "bytes_per_s"), meanOf(pt, "mean_ms"), meanOf(pt, "p99_ms")
+		pt.FinishS, pt.SteadyS = meanOf(pt, "time_to_finish_s"), meanOf(pt, "time_to_steady_s")
+		_, pt.P99UpperBound = samplesOf(pt, "p99_ms")
 
 		step := p.Steps[pt.Rows[0].StepIndex]
 		if len(step.Baseline) == 0 || len(step.Values) == 0 {
@@ -98,14 +99,17 @@ func points(p *plan.Plan, rows []Row) []Point {
 		maps.Copy(step.Values, step.Baseline)
 		if j, ok := index[step.Point()+"/"+pt.Rows[0].Entry]; ok && j != i {
 			base := &all[j]
-			pt.Gain = &Gain{base.Name, pt.gain(base, "rate"), pt.gain(base, "bytes_per_s"), pt.gain(base, "mean_ms"), pt.gain(base, "p99_ms")}
+			pt.Gain = &summary.Gain{
+				Baseline: base.Name, Rate: gainOf(pt, base, "rate"), BytesPerS: gainOf(pt, base, "bytes_per_s"),
+				MeanMs: gainOf(pt, base, "mean_ms"), P99Ms: gainOf(pt, base, "p99_ms"),
+			}
 		}
 	}
 	return all
 }
 
 // sweeps lines the points up along each phase's variable with the most values.
-func sweeps(p *plan.Plan, points []Point) []Sweep {
+func sweeps(p *plan.Plan, points []summary.Point) []summary.Sweep {
 	values := map[string]map[string]map[string]bool{} // by phase and variable
 	for _, step := range p.Steps {
 		for variable, v := range step.Values {
@@ -118,7 +122,7 @@ func sweeps(p *plan.Plan, points []Point) []Sweep {
 			values[step.Phase][variable][v] = true
 		}
 	}
-	all := []Sweep{}
+	all := []summary.Sweep{}
 	index := map[string]int{}
 	for i := range points {
 		pt, row := &points[i], points[i].Rows[0]
@@ -133,19 +137,19 @@ func sweeps(p *plan.Plan, points []Point) []Sweep {
 		delete(step.Values, variable)
 		key := step.Point() + "/" + row.Entry
 		if _, ok := index[key]; !ok {
-			index[key], all = len(all), append(all, Sweep{Name: loadName(step, row.Entry), Variable: variable, Fixed: step.Values})
+			index[key], all = len(all), append(all, summary.Sweep{Name: loadName(step, row.Entry), Variable: variable, Fixed: step.Values})
 		}
 		s := &all[index[key]]
-		s.Values = append(s.Values, SweepValue{Value: pt.Values[variable], PointName: pt.Name, Concurrency: row.Concurrency, Point: pt})
+		s.Values = append(s.Values, summary.SweepValue{Value: pt.Values[variable], PointName: pt.Name, Concurrency: row.Concurrency, Point: pt})
 	}
 	for i := range all {
-		all[i].scale()
+		scale(&all[i])
 	}
 	return all
 }
 
 // distinct reports whether every value of the sweep has its own size, and a rate.
-func (s *Sweep) distinct(size func(SweepValue) int) bool {
+func distinct(s *summary.Sweep, size func(summary.SweepValue) int) bool {
 	seen := map[int]bool{0: true}
 	for _, v := range s.Values {
 		if seen[size(v)] || v.Point.Rate == nil {
@@ -157,20 +161,20 @@ func (s *Sweep) distinct(size func(SweepValue) int) bool {
 }
 
 // scale gives a sweep over concurrency or fleet size its share of linear, and its fit.
-func (s *Sweep) scale() {
-	size := func(v SweepValue) int { return v.Concurrency }
-	concurrent := s.distinct(size)
+func scale(s *summary.Sweep) {
+	size := func(v summary.SweepValue) int { return v.Concurrency }
+	concurrent := distinct(s, size)
 	if !concurrent {
-		if size = func(v SweepValue) int { return v.Point.VMs }; !s.distinct(size) {
+		if size = func(v summary.SweepValue) int { return v.Point.VMs }; !distinct(s, size) {
 			return
 		}
 	}
-	least := slices.MinFunc(s.Values, func(a, b SweepValue) int { return size(a) - size(b) })
+	least := slices.MinFunc(s.Values, func(a, b summary.SweepValue) int { return size(a) - size(b) })
 	var samples []stats.Point
 	for i, v := range s.Values {
 		linear := least.Point.Rate.Value * float64(size(v)) / float64(size(least))
 		s.Values[i].LinearPercent = known(100 * v.Point.Rate.Value / linear)
-		rates, _ := v.Point.samples("rate")
+		rates, _ := samplesOf(v.Point, "rate")
 		for _, rate := range rates {
 			samples = append(samples, stats.Point{N: float64(v.Concurrency), Throughput: rate})
 		}
@@ -178,7 +182,7 @@ func (s *Sweep) scale() {
 	// Three values would fit the law's three parameters exactly, whatever they were.
 	if concurrent && len(s.Values) > 3 {
 		if fit, err := stats.FitUSL(samples); err == nil {
-			s.USL = &USL{fit, fit.Warnings()}
+			s.USL = &summary.USL{USL: fit, Warnings: fit.Warnings()}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
 )
@@ -131,11 +132,11 @@ func (t *tally) merge(o *tally) {
 func (t *tally) allOps() float64 { return t.ops[kindIO] + t.ops[kindTxn] + t.ops[kindOp] }
 
 // figures gives the tally's rates over a time, and its latencies.
-func (t *tally) figures(seconds float64) Figures {
-	f := Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Service: t.latencies()}
+func (t *tally) figures(seconds float64) summary.Figures {
+	f := summary.Figures{Ops: uint64(math.Round(max(t.allOps()-t.assumedOps, 0))), Errors: t.errors, Service: t.latencies()}
 	if f.Latency = f.Service; t.response != nil {
 		f.Latency = t.response.latencies()
-		f.Latency.atLeast(f.Service)
+		atLeast(&f.Latency, f.Service)
 	}
 	if t.flush != nil {
 		f.Flush = new(t.flush.latencies())

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
 )
@@ -67,16 +68,16 @@ func (t *times) addBuckets(buckets []record.Bucket) {
 var percentiles = []struct {
 	name     string
 	quantile float64
-	field    func(*Latency) **float64
+	field    func(*summary.Latency) **float64
 }{
-	{"p50", 0.5, func(l *Latency) **float64 { return &l.P50 }},
-	{"p95", 0.95, func(l *Latency) **float64 { return &l.P95 }},
-	{"p99", 0.99, func(l *Latency) **float64 { return &l.P99 }},
-	{"p99_9", 0.999, func(l *Latency) **float64 { return &l.P999 }},
+	{"p50", 0.5, func(l *summary.Latency) **float64 { return &l.P50 }},
+	{"p95", 0.95, func(l *summary.Latency) **float64 { return &l.P95 }},
+	{"p99", 0.99, func(l *summary.Latency) **float64 { return &l.P99 }},
+	{"p99_9", 0.999, func(l *summary.Latency) **float64 { return &l.P999 }},
 }
 
 // atLeast keeps a response time from reading as less than its own part. Late operations are all given the mean service time.
-func (l *Latency) atLeast(service Latency) {
+func atLeast(l *summary.Latency, service summary.Latency) {
 	raise := func(x **float64, least *float64) {
 		if *x != nil && least != nil && **x < *least {
 			*x = least
@@ -97,8 +98,8 @@ const nsPerMs = 1e6
 // bucketError is how far a histogram's value may be from the true one.
 const bucketError = 0.008
 
-func (t *times) latencies() Latency {
-	var l Latency
+func (t *times) latencies() summary.Latency {
+	var l summary.Latency
 	if !t.noMean && t.sumOps > 0 {
 		l.Mean = known(t.sumNs / t.sumOps / nsPerMs)
 	}
@@ -114,7 +115,7 @@ func (t *times) latencies() Latency {
 		case t.coarse():
 			r := t.bucketAt(p.quantile, l.Max)
 			if l.Ranges == nil {
-				l.Ranges = map[string]Range{}
+				l.Ranges = map[string]summary.Range{}
 			}
 			l.Ranges[p.name], *p.field(&l) = r, r.High
 		case t.fine():
@@ -129,10 +130,10 @@ func (t *times) coarse() bool { return !t.noHistogram && len(t.buckets) > 0 && t
 
 // bucketAt is the range that holds a quantile. Its two ends are found apart, so
 // that it is right also for VMs whose tools drew the buckets differently.
-func (t *times) bucketAt(q float64, maxMs *float64) Range {
+func (t *times) bucketAt(q float64, maxMs *float64) summary.Range {
 	low := t.edgeAt(q, func(b record.Bucket) float64 { return b.LowNs })
 	high := t.edgeAt(q, highEdge)
-	r := Range{Low: low / nsPerMs, High: known(high / nsPerMs)}
+	r := summary.Range{Low: low / nsPerMs, High: known(high / nsPerMs)}
 	if r.High == nil && maxMs != nil && *maxMs >= r.Low {
 		r.High = maxMs
 	}
@@ -160,7 +161,7 @@ func (t *times) edgeAt(q float64, edge func(record.Bucket) float64) float64 {
 }
 
 // distribution goes as far into the tail as there are operations to support it.
-func (t *times) distribution() (d Distribution, ok bool) {
+func (t *times) distribution() (d summary.Distribution, ok bool) {
 	count := float64(t.latency.Count())
 	for _, b := range t.buckets {
 		count += float64(b.Count)

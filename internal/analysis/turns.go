@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -145,7 +146,7 @@ func (l *load) staged() bool {
 }
 
 // fillJobs gives each job that took a turn its figures over that turn.
-func (l *load) fillJobs(row *Row, window span) {
+func (l *load) fillJobs(row *summary.Row, window span) {
 	if !l.staged() {
 		return
 	}

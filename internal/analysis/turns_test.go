@@ -3,9 +3,9 @@ package analysis_test
 import (
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -39,7 +39,7 @@ func TestABoundHoldsAJobToItsOwnTurn(t *testing.T) {
 			{Metric: "iops", Min: new(410.0), Direction: record.Read}, {Metric: "iops", Max: new(300.0), Direction: record.Read},
 		}
 		for i, x := range analyze(t, sim.Plan(1, 1, step), inTurns(later, true)).Expectations {
-			if want := map[bool]string{true: analysis.Met, false: analysis.Missed}[i < 3]; x.Verdict != want {
+			if want := map[bool]string{true: summary.Met, false: summary.Missed}[i < 3]; x.Verdict != want {
 				t.Errorf("with the second turn at %v s, %s: %s", later, x.Text, x.Detail)
 			}
 		}

@@ -8,11 +8,12 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-func analyze(t *testing.T, p *plan.Plan, change func(*sim.Guest)) *analysis.Summary {
+func analyze(t *testing.T, p *plan.Plan, change func(*sim.Guest)) *summary.Summary {
 	t.Helper()
 	run, status := sim.Run(t, p, change)
 	s, err := analysis.Analyze(t.Context(), run, status)
@@ -106,7 +107,7 @@ func TestTheCommonWindow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			row := analyze(t, sim.Plan(3, 3, c.step), c.change).Results[0]
-			if row.Window == nil || *row.Window != (analysis.Window{FromS: c.from, ToS: c.to}) || row.VMs != c.vms || row.Partial != c.partial {
+			if row.Window == nil || *row.Window != (summary.Window{FromS: c.from, ToS: c.to}) || row.VMs != c.vms || row.Partial != c.partial {
 				t.Errorf("window %v, %d VMs, partial %v; want %g to %g, %d, %v", row.Window, row.VMs, row.Partial, c.from, c.to, c.vms, c.partial)
 			}
 			near(t, "iops", row.IOPS, c.iops)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
@@ -70,7 +70,7 @@ func holds(ctx context.Context, s store.Store, keys ...string) (bool, error) {
 }
 
 // outcome is the error, with exit code 1, for a run that failed, missed an expectation or has a critical finding.
-func outcome(s *analysis.Summary) error {
+func outcome(s *summary.Summary) error {
 	unmet := s.Unmet()
 	switch {
 	case s.Passed():

@@ -8,6 +8,7 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
 	"hcilab/internal/store"
@@ -15,26 +16,26 @@ import (
 
 // rebuild gives a fetched run its summary and its report, from its record.
 // Those in the bucket are never read, since any guest can write them.
-func rebuild(ctx context.Context, run *record.Run, status *record.Status) (*analysis.Summary, error) {
-	summary, err := analysis.Analyze(ctx, run, status)
+func rebuild(ctx context.Context, run *record.Run, status *record.Status) (*summary.Summary, error) {
+	sum, err := analysis.Analyze(ctx, run, status)
 	if err == nil {
-		err = storeReport(ctx, run.Store, summary)
+		err = storeReport(ctx, run.Store, sum)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot build the report: %w", err)
 	}
-	return summary, nil
+	return sum, nil
 }
 
 // reportDamage stands in for a report that cannot be built, so that the folder
 // still says what became of the run. A run without figures has failed.
-func reportDamage(ctx context.Context, run *record.Run, status *record.Status, cause error) (*analysis.Summary, error) {
+func reportDamage(ctx context.Context, run *record.Run, status *record.Status, cause error) (*summary.Summary, error) {
 	p := run.Plan
-	s := &analysis.Summary{
+	s := &summary.Summary{
 		Format: record.Format, RunID: p.RunID, Name: p.Name, RunLabel: p.RunLabel, Labels: p.Labels, Params: p.Params,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Plan: p, Status: record.Failed, Stop: status.Stop,
 		Failures: append(status.Failures, record.Failure{At: run.Store.Now().UTC(), Message: cause.Error()}),
-		Findings: []findings.Finding{}, Expectations: []analysis.Expectation{}, Results: []analysis.Row{},
+		Findings: []findings.Finding{}, Expectations: []summary.Expectation{}, Results: []summary.Row{},
 	}
 	if err := storeReport(ctx, run.Store, s); err != nil {
 		return nil, errors.Join(cause, err)
@@ -42,10 +43,10 @@ func reportDamage(ctx context.Context, run *record.Run, status *record.Status, c
 	return s, nil
 }
 
-func storeReport(ctx context.Context, to store.Store, s *analysis.Summary) error {
-	var summary, page bytes.Buffer
-	if err := errors.Join(ctx.Err(), report.JSON(&summary, s), report.HTML(&page, s)); err != nil {
+func storeReport(ctx context.Context, to store.Store, s *summary.Summary) error {
+	var sum, page bytes.Buffer
+	if err := errors.Join(ctx.Err(), report.JSON(&sum, s), report.HTML(&page, s)); err != nil {
 		return err
 	}
-	return errors.Join(to.Put(ctx, record.SummaryKey, summary.Bytes()), to.Put(ctx, record.ReportKey, page.Bytes()))
+	return errors.Join(to.Put(ctx, record.SummaryKey, sum.Bytes()), to.Put(ctx, record.ReportKey, page.Bytes()))
 }

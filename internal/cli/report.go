@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
 )
@@ -19,7 +20,7 @@ import (
 func init() { register(reportCommand) }
 
 var (
-	formats = map[string]func(io.Writer, *analysis.Summary) error{
+	formats = map[string]func(io.Writer, *summary.Summary) error{
 		"table": report.Table, "html": report.HTML, "markdown": report.Markdown, "csv": report.CSV, "json": report.JSON, "junit": report.JUnit,
 	}
 	formatByExtension = map[string]string{
@@ -69,19 +70,19 @@ or has a critical finding that its blueprint does not accept.`,
 			if err != nil {
 				return err
 			}
-			summary, err := analyze(ctx, run)
+			sum, err := analyze(ctx, run)
 			if err != nil {
 				return err
 			}
 			if toFile {
-				err = writeFile(ctx, output, func(w io.Writer) error { return write(w, summary) })
+				err = writeFile(ctx, output, func(w io.Writer) error { return write(w, sum) })
 			} else {
-				err = write(cmd.OutOrStdout(), summary)
+				err = write(cmd.OutOrStdout(), sum)
 			}
 			if err != nil {
 				return err
 			}
-			return outcome(summary)
+			return outcome(sum)
 		},
 	}
 	cmd.Flags().StringVarP(&format, "format", "f", "", strings.Join(names, ", ")+" (default by the output's extension, or table)")
@@ -93,14 +94,14 @@ or has a critical finding that its blueprint does not accept.`,
 	return cmd
 }
 
-func analyze(ctx context.Context, run *record.Run) (*analysis.Summary, error) {
-	var summary *analysis.Summary
+func analyze(ctx context.Context, run *record.Run) (*summary.Summary, error) {
+	var sum *summary.Summary
 	status, err := run.Status(ctx)
 	if err == nil {
-		summary, err = analysis.Analyze(ctx, run, status)
+		sum, err = analysis.Analyze(ctx, run, status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", run.Plan.RunID, err)
 	}
-	return summary, nil
+	return sum, nil
 }

@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/compare"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
 // sides analyses the runs that the arguments of compare name, and says which of a label's it left out.
 // A label stands for the runs of one blueprint: the one that is given, or else the only one that every side has.
-func (l *location) sides(ctx context.Context, args []string, blueprint string) (sides [][]*analysis.Summary, notes []string, err error) {
-	sides = make([][]*analysis.Summary, len(args))
+func (l *location) sides(ctx context.Context, args []string, blueprint string) (sides [][]*summary.Summary, notes []string, err error) {
+	sides = make([][]*summary.Summary, len(args))
 	labelled, names := make([][]listedRun, len(args)), make([][]string, len(args))
 	for i, arg := range args {
 		label, isLabel := strings.CutPrefix(arg, "label:")
@@ -66,17 +66,17 @@ func (l *location) sides(ctx context.Context, args []string, blueprint string) (
 	return sides, notes, nil
 }
 
-func (l *location) analyzeAll(ctx context.Context, names []string) (all []*analysis.Summary, err error) {
+func (l *location) analyzeAll(ctx context.Context, names []string) (all []*summary.Summary, err error) {
 	for _, name := range names {
 		run, err := l.open(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		summary, err := analyze(ctx, run)
+		sum, err := analyze(ctx, run)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, summary)
+		all = append(all, sum)
 	}
 	return all, nil
 }

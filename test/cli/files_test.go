@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/testenv"
 )
 
@@ -37,7 +37,7 @@ func TestUSLOfThePublishedTable(t *testing.T) {
 }
 
 func TestSummarizeThePublishedVdbenchRun(t *testing.T) {
-	rows := decode[analysis.Summary](t, newShell(t).run(0, "summarize", "--json", sample(t, "vdbench-5.04.01")).out).Results
+	rows := decode[summary.Summary](t, newShell(t).run(0, "summarize", "--json", sample(t, "vdbench-5.04.01")).out).Results
 	require.Len(t, rows, 3)
 	for i, want := range [][2]float64{{50.0169, 5.3952}, {212.4237, 9.4001}, {310.0508, 6.4390}} {
 		require.InEpsilon(t, want[0], *rows[i].IOPS, 1e-4)
@@ -56,8 +56,8 @@ func TestSummarizeFio(t *testing.T) {
 		require.NoError(t, err)
 		sh.write(name, "note: a notice\n"+string(out)+"fio: another\n")
 	}
-	merged := func(paths ...string) analysis.Row {
-		rows := decode[analysis.Summary](t, sh.run(0, append([]string{"summarize", "--json", "--together"}, paths...)...).out).Results
+	merged := func(paths ...string) summary.Row {
+		rows := decode[summary.Summary](t, sh.run(0, append([]string{"summarize", "--json", "--together"}, paths...)...).out).Results
 		require.Len(t, rows, 1)
 		return rows[0]
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/compare"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/run/watch"
 	"hcilab/internal/testenv"
@@ -38,8 +38,8 @@ func twoRuns(t *testing.T) {
 	require.NotContains(t, said, "published no report")
 	require.Contains(t, said, "Report: "+filepath.Join("results", fast.RunID, "report.html"))
 	require.Contains(t, said, sh.run(0, "report").out, "wait prints the table that report rebuilds")
-	summary := decode[analysis.Summary](t, sh.read("results/latest/summary.json"))
-	require.Equal(t, []any{fast.RunID, record.Complete, 3}, []any{summary.RunID, summary.Status, len(summary.Results)})
+	sum := decode[summary.Summary](t, sh.read("results/latest/summary.json"))
+	require.Equal(t, []any{fast.RunID, record.Complete, 3}, []any{sum.RunID, sum.Status, len(sum.Results)})
 	require.JSONEq(t, sh.read("results/latest/summary.json"), sh.run(0, "report", "--json").out)
 
 	require.Contains(t, waitSlow(1).err, "did not meet 3 of its 3 expectations")
@@ -78,9 +78,9 @@ func twoRuns(t *testing.T) {
 	// The raw output of the first repeat, summarized, counts what its series do.
 	raw, err := filepath.Glob(filepath.Join(sh.dir, "results/latest/steps/001/*/1/raw/read"))
 	require.NoError(t, err)
-	rows := decode[analysis.Summary](t, sh.run(0, append([]string{"summarize", "--json"}, raw...)...).out).Results
+	rows := decode[summary.Summary](t, sh.run(0, append([]string{"summarize", "--json"}, raw...)...).out).Results
 	require.Equal(t, 2, rows[0].VMs)
-	require.InEpsilon(t, *summary.Results[0].IOPS, *rows[0].IOPS, 0.25)
+	require.InEpsilon(t, *sum.Results[0].IOPS, *rows[0].IOPS, 0.25)
 	require.NotNil(t, rows[0].Service.P99)
 }
 
@@ -104,7 +104,7 @@ func stoppedRun(t *testing.T) {
 	require.Greater(t, live.LeftS, 3000.0)
 
 	require.Contains(t, sh.run(0, "fetch").out, "(running)")
-	require.Equal(t, record.Running, decode[analysis.Summary](t, sh.read("results/latest/summary.json")).Status)
+	require.Equal(t, record.Running, decode[summary.Summary](t, sh.read("results/latest/summary.json")).Status)
 	require.Contains(t, sh.run(2, "stop", "results/latest").err, "hcilab stop "+address(l.Config))
 
 	watching := sh.start("watch")
@@ -112,9 +112,9 @@ func stoppedRun(t *testing.T) {
 	require.Contains(t, watching(1).err, "was stopped before its end: wrong container")
 	require.Contains(t, sh.run(0, "runs").out, "failed (stopped)")
 	sh.run(0, "fetch")
-	summary := decode[analysis.Summary](t, sh.read("results/latest/summary.json"))
-	require.Equal(t, record.Failed, summary.Status)
-	require.Positive(t, summary.Results[0].Ops, "what was measured is kept")
+	sum := decode[summary.Summary](t, sh.read("results/latest/summary.json"))
+	require.Equal(t, record.Failed, sum.Status)
+	require.Positive(t, sum.Results[0].Ops, "what was measured is kept")
 	require.Contains(t, sh.run(2, "compare", "latest", "latest", "--fail-on-regression", "5").err, "cannot judge")
 
 	// A copy needs no store.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
@@ -119,7 +119,7 @@ func handedOver(t *testing.T) {
 
 	next := sh.applying(second, l.Config)
 	require.Contains(t, next.run(0, "handover").out, "Stopping run "+first.RunID)
-	stopped, err := store.GetJSON[analysis.Summary](t.Context(), l.Run.Store, record.SummaryKey)
+	stopped, err := store.GetJSON[summary.Summary](t.Context(), l.Run.Store, record.SummaryKey)
 	require.NoError(t, err)
 	require.Equal(t, "replaced by run "+second.RunID, stopped.Stop.Reason)
 	require.NotEmpty(t, stopped.Results)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -27,7 +27,7 @@ func TestNoVerdictOrPageComesFromTheBucket(t *testing.T) {
 	put := func(key string, data []byte) { require.NoError(t, l.Run.Store.Put(t.Context(), key, data)) }
 	putPlan := func(p *plan.Plan) { require.NoError(t, store.PutJSON(t.Context(), l.Run.Store, record.PlanKey, p)) }
 	plant := func() {
-		passed, err := json.Marshal(analysis.Summary{RunID: strict.RunID, Name: planted, Status: record.Complete})
+		passed, err := json.Marshal(summary.Summary{RunID: strict.RunID, Name: planted, Status: record.Complete})
 		require.NoError(t, err)
 		put(record.SummaryKey, passed)
 		for _, key := range []string{record.ReportKey, "index.html", "Report.html", "Summary.json", "PLAN.json", "fetched.json", "steps/report.html", "facts/chart.svg"} {
@@ -36,7 +36,7 @@ func TestNoVerdictOrPageComesFromTheBucket(t *testing.T) {
 	}
 	requireHonest := func(sh shell) {
 		t.Helper()
-		require.Len(t, new(decode[analysis.Summary](t, sh.read("results/latest/summary.json"))).Unmet(), 1)
+		require.Len(t, new(decode[summary.Summary](t, sh.read("results/latest/summary.json"))).Unmet(), 1)
 		require.Contains(t, sh.read("results/latest/report.html"), strict.RunID)
 		require.NoError(t, fs.WalkDir(os.DirFS(sh.dir), filepath.Join("results", strict.RunID), func(path string, e fs.DirEntry, err error) error {
 			if err == nil && !e.IsDir() {

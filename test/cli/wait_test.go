@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -92,6 +92,6 @@ func damagedRecord(t *testing.T) {
 	}
 	sh := newShell(t).applying(l.Run.Plan, l.Config)
 	require.Contains(t, sh.run(1, "wait", "--report-grace", "1s").err, "facts/vm-0.json is damaged")
-	require.Equal(t, record.Failed, decode[analysis.Summary](t, sh.read("results/latest/summary.json")).Status)
+	require.Equal(t, record.Failed, decode[summary.Summary](t, sh.read("results/latest/summary.json")).Status)
 	require.Contains(t, sh.read("results/latest/report.html"), "is damaged")
 }

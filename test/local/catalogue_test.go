@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -70,20 +71,20 @@ func checkKept(t *testing.T, dir string, want description) {
 	require.NoError(t, err)
 	status, err := run.Status(t.Context())
 	require.NoError(t, err)
-	summary, err := analysis.Analyze(t.Context(), run, status)
+	sum, err := analysis.Analyze(t.Context(), run, status)
 	require.NoError(t, err)
-	require.Equal(t, record.Complete, summary.Status)
-	for _, row := range summary.Results {
+	require.Equal(t, record.Complete, sum.Status)
+	for _, row := range sum.Results {
 		assert.False(t, row.Partial, row.Name)
 		assert.True(t, row.Ops > 0 || len(row.Metrics) > 0, "%s measured nothing", row.Name)
 	}
-	for _, h := range summary.Headlines {
+	for _, h := range sum.Headlines {
 		for _, figure := range h.Figures {
-			has := slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { _, ok := l.Figures[figure]; return ok })
+			has := slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { _, ok := l.Figures[figure]; return ok })
 			assert.True(t, has || slices.Contains(withoutValue, figure), "no line of the headline has %s", figure)
 		}
 	}
-	for _, text := range want.differences(summary, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
+	for _, text := range want.differences(sum, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
 		t.Error(text)
 	}
 }

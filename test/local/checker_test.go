@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 )
 
@@ -16,7 +16,7 @@ func TestAnotherLoadThanTheOneDescribedIsCaught(t *testing.T) {
 	// Over 100 s, each of two disks does 300 reads of 8 KiB and 200 writes of 32 KiB a second, at a depth of 4.
 	one := count{30_000, 20_000, 30_000 * 8192, 20_000 * 32768, 300e9, 100e9}
 	seen := devices{"vm": {{began, began.Add(100 * time.Second), map[string]count{"disk-0-1": one, "disk-0-2": one}}}}
-	w, disks := window{analysis.Step{StartedAt: began}, seen, 10, 60}, []plan.Disk{{Target: 1}, {Target: 2}, {Target: 3}}
+	w, disks := window{summary.Step{StartedAt: began}, seen, 10, 60}, []plan.Disk{{Target: 1}, {Target: 2}, {Target: 3}}
 	for want, change := range map[string]func(*load){
 		"":                               func(*load) {},
 		"the mean read is 8.0 KiB":       func(l *load) { l.readKiB = 9 },

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -61,9 +61,9 @@ func TestFaults(t *testing.T) {
 
 func checkFaults(t *testing.T, run *record.Run) {
 	ctx := t.Context()
-	summary, err := store.GetJSON[analysis.Summary](ctx, run.Store, record.SummaryKey)
+	sum, err := store.GetJSON[summary.Summary](ctx, run.Store, record.SummaryKey)
 	require.NoError(t, err)
-	require.Equal(t, record.Complete, summary.Status)
+	require.Equal(t, record.Complete, sum.Status)
 	for i, step := range run.Plan.Steps {
 		for _, action := range step.Actions {
 			acts, err := run.Acts(ctx, i, action)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -56,11 +56,11 @@ func (f *fioTotals) add(g fioTotals) {
 }
 
 // checkFigures holds the summary that the fleet published against fio's own output.
-func checkFigures(t *testing.T, run *record.Run) analysis.Summary {
-	summary, err := store.GetJSON[analysis.Summary](t.Context(), run.Store, record.SummaryKey)
+func checkFigures(t *testing.T, run *record.Run) summary.Summary {
+	sum, err := store.GetJSON[summary.Summary](t.Context(), run.Store, record.SummaryKey)
 	require.NoError(t, err)
-	require.Equal(t, record.Complete, summary.Status)
-	require.Equal(t, run.Plan.RunID, summary.RunID)
+	require.Equal(t, record.Complete, sum.Status)
+	require.Equal(t, run.Plan.RunID, sum.RunID)
 	rows := 0
 	for i, step := range run.Plan.Steps {
 		if step.Prefill != nil && !result(t, run, i, 1).Skipped {
@@ -73,20 +73,20 @@ func checkFigures(t *testing.T, run *record.Run) analysis.Summary {
 			}
 		}
 		for _, entry := range step.Run {
-			at := slices.IndexFunc(summary.Results, func(r analysis.Row) bool { return r.Name == step.Name()+"/"+entry.Name })
+			at := slices.IndexFunc(sum.Results, func(r summary.Row) bool { return r.Name == step.Name()+"/"+entry.Name })
 			require.GreaterOrEqual(t, at, 0, "no row for %s in %s", entry.Name, step.Name())
-			checkRow(t, run, i, summary.Results[at])
+			checkRow(t, run, i, sum.Results[at])
 			rows++
 		}
 	}
-	require.Len(t, summary.Results, rows)
-	return summary
+	require.Len(t, sum.Results, rows)
+	return sum
 }
 
 // checkRow allows for fio's totals covering the warm-up and each VM's whole span,
 // where a row covers the fleet's common window. The series must add up to fio's
 // totals exactly, and then bounds what can lie in that window.
-func checkRow(t *testing.T, run *record.Run, step int, row analysis.Row) {
+func checkRow(t *testing.T, run *record.Run, step int, row summary.Row) {
 	require.NotNil(t, row.Window, row.Name)
 	from, to := int64(row.Window.FromS*1000), int64(row.Window.ToS*1000)
 	var fleet fioTotals

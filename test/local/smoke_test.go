@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/test/lab"
@@ -25,14 +25,14 @@ func TestSmoke(t *testing.T) {
 	out := s.apply()
 	id, cfg := s.output("run_id"), s.store()
 	first := openRun(t, cfg, id)
-	summary := checkFigures(t, first)
-	require.Len(t, summary.Results, 3)
-	checkProvenance(t, first, summary)
+	sum := checkFigures(t, first)
+	require.Len(t, sum.Results, 3)
+	checkProvenance(t, first, sum)
 
 	report := filepath.Join(s.dir, "results", id, "report.html")
 	assert.Equal(t, report, s.output("report"))
 	assert.NotContains(t, out, "output suppressed")
-	for _, want := range []string{"Started vms-1", "Run " + id, summary.Results[0].Name, "Report: " + report} {
+	for _, want := range []string{"Started vms-1", "Run " + id, sum.Results[0].Name, "Report: " + report} {
 		assert.Contains(t, out, want)
 	}
 	checkFetched(t, first, filepath.Join(s.dir, "results", "latest"), cfg.SecretKey)
@@ -73,7 +73,7 @@ func TestSmoke(t *testing.T) {
 	}
 
 	t.Log("results outlive the lab, both fetched and in the store")
-	assert.Equal(t, id, readJSON[analysis.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json")).RunID)
+	assert.Equal(t, id, readJSON[summary.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json")).RunID)
 	run(t, s.dir, lab.Hcilab(t), "local", "store", "start", storeDir)
 	defer run(t, s.dir, lab.Hcilab(t), "local", "store", "stop", storeDir)
 	runs := run(t, s.dir, lab.Hcilab(t), "runs", "--store", filepath.Join(storeDir, "store.json"))
@@ -81,10 +81,10 @@ func TestSmoke(t *testing.T) {
 	assert.Contains(t, runs, secondID)
 }
 
-func checkProvenance(t *testing.T, run *record.Run, summary analysis.Summary) {
+func checkProvenance(t *testing.T, run *record.Run, sum summary.Summary) {
 	emulated := lab.Accelerator(t) == "tcg"
-	assert.Equal(t, emulated, summary.EmulatedCPU)
-	assert.Equal(t, "local", summary.Platform.Name)
+	assert.Equal(t, emulated, sum.EmulatedCPU)
+	assert.Equal(t, "local", sum.Platform.Name)
 	page, err := run.Store.Get(t.Context(), record.ReportKey)
 	require.NoError(t, err)
 	assert.Equal(t, emulated, strings.Contains(string(page), "Emulated CPUs"), "the report's label")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -54,27 +54,27 @@ const mostKiB = 254 * 4
 var idle = load{}
 
 // moment is a time in a step, in seconds.
-type moment func(analysis.Step) float64
+type moment func(summary.Step) float64
 
-func at(s float64) moment { return func(analysis.Step) float64 { return s } }
+func at(s float64) moment { return func(summary.Step) float64 { return s } }
 
-func beforeEnd(s float64) moment { return func(step analysis.Step) float64 { return step.Seconds - s } }
+func beforeEnd(s float64) moment { return func(step summary.Step) float64 { return step.Seconds - s } }
 
-func action(step analysis.Step, name string) analysis.Action {
-	return step.Actions[slices.IndexFunc(step.Actions, func(a analysis.Action) bool { return a.Name == name })]
+func action(step summary.Step, name string) summary.Action {
+	return step.Actions[slices.IndexFunc(step.Actions, func(a summary.Action) bool { return a.Name == name })]
 }
 
 func began(name string) moment {
-	return func(step analysis.Step) float64 { return *action(step, name).BeganS }
+	return func(step summary.Step) float64 { return *action(step, name).BeganS }
 }
 
 func ended(name string) moment {
-	return func(step analysis.Step) float64 { return *action(step, name).EndedS }
+	return func(step summary.Step) float64 { return *action(step, name).EndedS }
 }
 
 // window is a span of one step, and the counters to read in it.
 type window struct {
-	step     analysis.Step
+	step     summary.Step
 	seen     devices
 	from, to float64
 }
@@ -102,7 +102,7 @@ func byRole(g plan.Group) map[string][]plan.Disk {
 const edge = 0.4
 
 // differences says how the disks' counters depart from the description, and from the report.
-func (want description) differences(s *analysis.Summary, seen devices) (all []string) {
+func (want description) differences(s *summary.Summary, seen devices) (all []string) {
 	used := make([]int, len(want.traffic))
 	for _, step := range s.Steps {
 		planned := s.Plan.Steps[step.Index]
@@ -153,7 +153,7 @@ func (want description) differences(s *analysis.Summary, seen devices) (all []st
 }
 
 // askedDepth is the depth in the job files. A load that a rate holds back never shows all of it at the device.
-func askedDepth(s *analysis.Summary, step analysis.Step, vm plan.VM, role string) (depth float64) {
+func askedDepth(s *summary.Summary, step summary.Step, vm plan.VM, role string) (depth float64) {
 	for _, row := range s.Results {
 		for _, l := range row.Job.Loads {
 			if row.StepIndex == step.Index && row.Group == vm.Group && l.Role == role {
@@ -219,7 +219,7 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 }
 
 // misreported holds the throughput of each fio row on raw disks against its disks' counters in the row's own window.
-func misreported(s *analysis.Summary, seen devices) (all []string) {
+func misreported(s *summary.Summary, seen devices) (all []string) {
 	for _, row := range s.Results {
 		planned := s.Plan.Steps[row.StepIndex]
 		if row.Tool != "fio" || len(planned.Layouts[row.Group]) > 0 || row.Window == nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -83,6 +83,6 @@ func result(t *testing.T, run *record.Run, step, attempt int) record.EntryResult
 	return r.Entries[0]
 }
 
-func blockSize(summary analysis.Summary) int {
-	return int(math.Round(*summary.Results[0].BytesPerS / *summary.Results[0].IOPS))
+func blockSize(sum summary.Summary) int {
+	return int(math.Round(*sum.Results[0].BytesPerS / *sum.Results[0].IOPS))
 }

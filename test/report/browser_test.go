@@ -20,6 +20,7 @@ import (
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
 )
@@ -36,7 +37,7 @@ type seen struct {
 }
 
 // browse lays a report out in headless Chromium, in a window of 1280 by 800.
-func browse(t *testing.T, s *analysis.Summary) seen {
+func browse(t *testing.T, s *summary.Summary) seen {
 	t.Helper()
 	chromium, err := exec.LookPath(cmp.Or(os.Getenv("HCILAB_CHROMIUM"), "chromium"))
 	if err != nil {
@@ -89,7 +90,7 @@ func browse(t *testing.T, s *analysis.Summary) seen {
 	return got
 }
 
-func showcase(t *testing.T, suffix string) *analysis.Summary {
+func showcase(t *testing.T, suffix string) *summary.Summary {
 	t.Helper()
 	run, status := simulate.Showcase(t, suffix)
 	s, err := analysis.Analyze(t.Context(), run, status)

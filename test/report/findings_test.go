@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -22,7 +22,7 @@ import (
 )
 
 // fired is the findings on a row.
-func fired(s *analysis.Summary, row string) map[string]bool {
+func fired(s *summary.Summary, row string) map[string]bool {
 	ids := map[string]bool{}
 	for _, f := range s.Findings {
 		if slices.Contains(f.Results, row) {

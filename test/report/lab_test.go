@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -59,19 +59,19 @@ func startWith(t *testing.T, lab *testenv.Lab, vm, commands string) {
 }
 
 // published is the summary that the fleet itself stored.
-func published(t *testing.T, lab *testenv.Lab, state string) *analysis.Summary {
+func published(t *testing.T, lab *testenv.Lab, state string) *summary.Summary {
 	t.Helper()
 	if status := lab.Wait(); status.State != state {
 		t.Fatalf("the run is %s: %+v", status.State, status.Failures)
 	}
-	s, err := store.GetJSON[analysis.Summary](t.Context(), lab.Run.Store, record.SummaryKey)
+	s, err := store.GetJSON[summary.Summary](t.Context(), lab.Run.Store, record.SummaryKey)
 	must(t, err)
 	return &s
 }
 
-func rowNamed(t *testing.T, s *analysis.Summary, name string) analysis.Row {
+func rowNamed(t *testing.T, s *summary.Summary, name string) summary.Row {
 	t.Helper()
-	i := slices.IndexFunc(s.Results, func(r analysis.Row) bool { return r.Name == name })
+	i := slices.IndexFunc(s.Results, func(r summary.Row) bool { return r.Name == name })
 	if i < 0 {
 		t.Fatalf("no row is named %s", name)
 	}

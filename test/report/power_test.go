@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -58,7 +58,7 @@ func aPowerCutIsMeasured(t *testing.T) {
 			t.Errorf("%s is wrong", what)
 		}
 	}
-	if x := row.Impacts[0]; x.Action != "cut" || x.Side != analysis.Affected {
+	if x := row.Impacts[0]; x.Action != "cut" || x.Side != summary.Affected {
 		t.Fatalf("%+v", x)
 	}
 	check("the stall", &row.Impacts[0].StallS, back-*cut.BeganS)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"
@@ -55,7 +55,7 @@ func (c stalledJob) replay(t *testing.T, lab *testenv.Lab, step int) (responses 
 }
 
 // stalledRun runs the jobs side by side, and holds each one's figures against its log.
-func stalledRun(t *testing.T, seconds float64, jobs ...stalledJob) *analysis.Summary {
+func stalledRun(t *testing.T, seconds float64, jobs ...stalledJob) *summary.Summary {
 	if _, err := exec.LookPath("cc"); err != nil {
 		testenv.Skip(t, "response times against fio's log, which needs a C compiler")
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/workload/process"
 	"hcilab/test/lab"
 )
@@ -86,7 +86,7 @@ var (
 )
 
 // checkDashboard runs every query of the dashboard, with its variables filled in as Grafana does.
-func (p *prometheus) checkDashboard(t *testing.T, runID string, tpcb analysis.Row) {
+func (p *prometheus) checkDashboard(t *testing.T, runID string, tpcb summary.Row) {
 	data, err := os.ReadFile(lab.Root("dashboards", "hcilab.json"))
 	require.NoError(t, err)
 	var dashboard struct {

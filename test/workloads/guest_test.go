@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -30,7 +31,7 @@ var full = testenv.Full()
 // finished is a run that has ended well, with the figures that its report has.
 type finished struct {
 	*record.Run
-	summary *analysis.Summary
+	summary *summary.Summary
 }
 
 // runBlueprint runs a blueprint on one local VM. during, if set, gets the
@@ -70,10 +71,10 @@ func runBlueprint(t *testing.T, name, image string, during func(run ...string)) 
 	require.NoError(t, err)
 	status, err := run.Status(t.Context())
 	require.NoError(t, err)
-	summary, err := analysis.Analyze(t.Context(), run, status)
+	sum, err := analysis.Analyze(t.Context(), run, status)
 	require.NoError(t, err)
-	require.Equal(t, record.Complete, summary.Status)
-	return finished{run, summary}
+	require.Equal(t, record.Complete, sum.Status)
+	return finished{run, sum}
 }
 
 func hcilab(t *testing.T, args ...string) string {
@@ -82,7 +83,7 @@ func hcilab(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-func (f finished) raw(t *testing.T, row analysis.Row, name string) string {
+func (f finished) raw(t *testing.T, row summary.Row, name string) string {
 	data, err := f.Store.Get(t.Context(), record.AttemptFolder(row.StepIndex, vm, 1)+record.RawFolder+row.Entry+"/"+name)
 	require.NoError(t, err)
 	return string(data)
@@ -141,14 +142,14 @@ func TestEverythingInOneGuest(t *testing.T) {
 	t.Run("the dashboard", func(t *testing.T) { p.checkDashboard(t, run.Plan.RunID, tpcb) })
 }
 
-func metric(t *testing.T, row analysis.Row, name string) float64 {
-	at := slices.IndexFunc(row.Metrics, func(m analysis.Metric) bool { return m.Name == name })
+func metric(t *testing.T, row summary.Row, name string) float64 {
+	at := slices.IndexFunc(row.Metrics, func(m summary.Metric) bool { return m.Name == name })
 	require.GreaterOrEqual(t, at, 0, "%s has no metric %s", row.Name, name)
 	return row.Metrics[at].Max
 }
 
 // notes joins what the actions of a row's step said.
-func (f finished) notes(t *testing.T, row analysis.Row) string {
+func (f finished) notes(t *testing.T, row summary.Row) string {
 	var notes []string
 	for _, action := range f.Plan.Steps[row.StepIndex].Actions {
 		acts, err := f.Acts(t.Context(), row.StepIndex, action)
@@ -161,7 +162,7 @@ func (f finished) notes(t *testing.T, row analysis.Row) string {
 }
 
 // checkLayout reads what inspect.sh saw as its step began.
-func (f finished) checkLayout(t *testing.T, row analysis.Row) {
+func (f finished) checkLayout(t *testing.T, row summary.Row) {
 	saw, filesystem, raid := f.raw(t, row, "stdout.txt"), row.Values["filesystem"], row.Values["raid"]
 	assert.Equal(t, filesystem != "none", strings.Contains(saw, "filesystem: "+filesystem+"\n"), saw)
 	if filesystem != "btrfs" {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/record"
 )
@@ -23,7 +23,7 @@ type Side struct {
 	Name   string   `json:"name"` // A, B...
 	RunIDs []string `json:"runs"`
 
-	runs    []*analysis.Summary
+	runs    []*summary.Summary
 	sampler *sampler
 }
 
@@ -52,7 +52,7 @@ type Comparison struct {
 }
 
 // Compare compares each list of runs after the first with the first.
-func Compare(runs [][]*analysis.Summary, o Options) (*Comparison, error) {
+func Compare(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 	c, err := judge(runs, o)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func Compare(runs [][]*analysis.Summary, o Options) (*Comparison, error) {
 }
 
 // judge gives the changes and the gate.
-func judge(runs [][]*analysis.Summary, o Options) (*Comparison, error) {
+func judge(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 	if len(runs) < 2 || len(runs) > 26 {
 		return nil, errors.New("a comparison has 2 to 26 sides")
 	}
@@ -206,9 +206,9 @@ func (c *Comparison) subjects(results map[string]int) (all []Subject) {
 }
 
 // rows gives the whole repeats of a point, by run.
-func (s Side) rows(point string) (byRun [][]*analysis.Row) {
+func (s Side) rows(point string) (byRun [][]*summary.Row) {
 	for _, run := range s.runs {
-		var rows []*analysis.Row
+		var rows []*summary.Row
 		for i := range run.Results {
 			if row := &run.Results[i]; row.Point == point && !row.Partial {
 				rows = append(rows, row)

@@ -5,22 +5,22 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
 // fixed is a run of one point with the given IOPS.
-func fixed(id string, iops ...float64) []*analysis.Summary {
-	run := &analysis.Summary{RunID: id, Status: record.Complete}
+func fixed(id string, iops ...float64) []*summary.Summary {
+	run := &summary.Summary{RunID: id, Status: record.Complete}
 	for _, v := range iops {
-		run.Results = append(run.Results, analysis.Row{Point: "mixed/load", Figures: analysis.Figures{IOPS: &v}})
+		run.Results = append(run.Results, summary.Row{Point: "mixed/load", Figures: summary.Figures{IOPS: &v}})
 	}
-	return []*analysis.Summary{run}
+	return []*summary.Summary{run}
 }
 
-func must(t *testing.T, o Options, sides ...[]*analysis.Summary) *Comparison {
+func must(t *testing.T, o Options, sides ...[]*summary.Summary) *Comparison {
 	t.Helper()
 	c, err := Compare(sides, o)
 	if err != nil {
@@ -31,12 +31,12 @@ func must(t *testing.T, o Options, sides ...[]*analysis.Summary) *Comparison {
 
 func TestTheGate(t *testing.T) {
 	base := fixed("a", 1000, 1002, 998)
-	with := func(runs []*analysis.Summary, edit func(*analysis.Summary)) []*analysis.Summary {
+	with := func(runs []*summary.Summary, edit func(*summary.Summary)) []*summary.Summary {
 		edit(runs[0])
 		return runs
 	}
-	critical := func(accepted bool) func(*analysis.Summary) {
-		return func(s *analysis.Summary) {
+	critical := func(accepted bool) func(*summary.Summary) {
+		return func(s *summary.Summary) {
 			s.Findings = []findings.Finding{{ID: findings.IOErrors, Severity: findings.Critical, Accepted: accepted}}
 		}
 	}
@@ -50,7 +50,7 @@ func TestTheGate(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct {
-		other                  []*analysis.Summary
+		other                  []*summary.Summary
 		verdict, outcome, says string
 	}{
 		"the same":         {fixed("b", 1001, 999, 1000), NoDifference, Passed, "no regression"},
@@ -62,14 +62,14 @@ func TestTheGate(t *testing.T) {
 		"noisy":            {fixed("b", 700, 1100, 900), NoDifference, Unjudged, "cannot be told from noise"},
 		"noisy and faster": {fixed("b", 500, 1300, 2100), NoDifference, Passed, "no regression"},
 		"no repeats":       {fixed("b", 500), Worse, Regressed, "-50.0%"},
-		"cut short":        {with(fixed("b", 1000, 1000, 1000), func(s *analysis.Summary) { s.Results[2].Partial = true }), NoDifference, Unjudged, "some or all repeats"},
+		"cut short":        {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Results[2].Partial = true }), NoDifference, Unjudged, "some or all repeats"},
 		"critical":         {with(fixed("b", 1000), critical(false)), NoDifference, Failed, "io-errors in b"},
-		"lost data": {with(fixed("b", 1000), func(s *analysis.Summary) {
+		"lost data": {with(fixed("b", 1000), func(s *summary.Summary) {
 			s.Status, s.Findings = record.Failed, []findings.Finding{{ID: findings.DataMismatch, Severity: findings.Critical}}
 		}), NoDifference, Failed, "data-mismatch in b"},
 		"accepted":   {with(fixed("b", 1000), critical(true)), NoDifference, Passed, "no regression"},
 		"no results": {fixed("b"), NoVerdict, Unjudged, "nothing to compare"},
-		"failed":     {with(fixed("b", 1000, 1000, 1000), func(s *analysis.Summary) { s.Status = record.Failed }), NoDifference, Unjudged, "b (failed)"},
+		"failed":     {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Status = record.Failed }), NoDifference, Unjudged, "b (failed)"},
 	} {
 		got := must(t, Options{RegressionPercent: new(5.0)}, base, c.other)
 		if got.Changes[0].Verdict != c.verdict || got.Gate.Outcome != c.outcome || !strings.Contains(got.Gate.Message, c.says) {
@@ -98,7 +98,7 @@ func TestTheDriftIsAssumedOnlyForFewRunsAndAFlagSetsIt(t *testing.T) {
 }
 
 func TestDifferentBlueprintsAreNeverPooled(t *testing.T) {
-	run := func(id, name, job string, rate float64) []*analysis.Summary {
+	run := func(id, name, job string, rate float64) []*summary.Summary {
 		runs := fixed(id, 1000)
 		runs[0].Name, runs[0].Plan = name, &plan.Plan{
 			Blueprint: id, Files: map[string]string{"a.fio": job}, Steps: []plan.Step{{Phase: "mixed", Run: []plan.Entry{{Name: "load", Rate: rate}}}},
@@ -106,14 +106,14 @@ func TestDifferentBlueprintsAreNeverPooled(t *testing.T) {
 		return runs
 	}
 	first := run("a", "oltp", "bs=4k\n", 100)
-	for want, second := range map[string][]*analysis.Summary{
+	for want, second := range map[string][]*summary.Summary{
 		"names a twice":                     first,
 		"a and b are of oltp and vdi":       run("b", "vdi", "bs=4k\n", 100),
 		"have different versions of a.fio":  run("b", "oltp", "bs=1m\n", 100),
 		"run different loads as mixed/load": run("b", "oltp", "bs=4k\n", 200),
 		"":                                  run("b", "oltp", "; a comment\n\nbs=4k\n", 100),
 	} {
-		for _, sides := range [][][]*analysis.Summary{{slices.Concat(first, second), first}, {first, slices.Concat(first, second)}} {
+		for _, sides := range [][][]*summary.Summary{{slices.Concat(first, second), first}, {first, slices.Concat(first, second)}} {
 			if _, err := Compare(sides, Options{}); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 				t.Errorf("%v, want %q", err, want)
 			}
@@ -122,10 +122,10 @@ func TestDifferentBlueprintsAreNeverPooled(t *testing.T) {
 }
 
 func TestLatencyIsBetterWhenLowerAndBucketsAreNoDifference(t *testing.T) {
-	run := func(id string, mean, p99 float64) []*analysis.Summary {
+	run := func(id string, mean, p99 float64) []*summary.Summary {
 		runs := fixed(id, 1, 1, 1)
 		for i := range runs[0].Results {
-			runs[0].Results[i].Latency = analysis.Latency{Mean: &mean, P99: &p99}
+			runs[0].Results[i].Latency = summary.Latency{Mean: &mean, P99: &p99}
 		}
 		return runs
 	}
@@ -136,7 +136,7 @@ func TestLatencyIsBetterWhenLowerAndBucketsAreNoDifference(t *testing.T) {
 }
 
 func TestSetupShowsOnlyWhatDiffered(t *testing.T) {
-	run := func(id, depth, kernel string) []*analysis.Summary {
+	run := func(id, depth, kernel string) []*summary.Summary {
 		runs := fixed(id, 1)
 		runs[0].Params = map[string]string{"depth": depth, "size": "1GiB"}
 		runs[0].Plan = &plan.Plan{Files: map[string]string{"a.fio": "[job]\nbs=" + depth + "k\nrw=read\n"}}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -41,7 +41,7 @@ func (s *setup) get(name string) string {
 	return strings.Join(slices.Sorted(slices.Values(s.values[name])), ", ")
 }
 
-func describe(run *analysis.Summary) *setup {
+func describe(run *summary.Summary) *setup {
 	s := &setup{values: map[string][]string{}}
 	s.add("blueprint", run.Name)
 	s.add(runLabel, run.RunLabel)
@@ -76,7 +76,7 @@ func describe(run *analysis.Summary) *setup {
 	return s
 }
 
-func fleet(run *analysis.Summary) string {
+func fleet(run *summary.Summary) string {
 	if !run.WarmFleet {
 		return "fresh"
 	}

@@ -9,22 +9,23 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-func analyzed(t *testing.T, run *record.Run, status *record.Status) []*analysis.Summary {
+func analyzed(t *testing.T, run *record.Run, status *record.Status) []*summary.Summary {
 	t.Helper()
 	s, err := analysis.Analyze(t.Context(), run, status)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []*analysis.Summary{s}
+	return []*summary.Summary{s}
 }
 
 // outage stops one VM of two for so long, a minute into a step of five.
-func outage(t *testing.T, seconds float64) []*analysis.Summary {
+func outage(t *testing.T, seconds float64) []*summary.Summary {
 	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 300)), func(g *sim.Guest) {
 		if g.VM.Index == 0 {
 			g.Stream().Rate = sim.During(60, 60+seconds, 0, 1000)
@@ -44,7 +45,7 @@ func change(t *testing.T, c *Comparison, s Subject) Change {
 }
 
 func TestALongerOutageShowsAsItsStall(t *testing.T) {
-	affected := func(metric string) Subject { return Subject{"s/load", "cut", analysis.Affected, metric} }
+	affected := func(metric string) Subject { return Subject{"s/load", "cut", summary.Affected, metric} }
 	short := outage(t, 63)
 	c := must(t, gateAt5, short, outage(t, 133))
 	for _, metric := range []string{"stall_s", "time_to_first_io_s", "time_to_full_rate_s"} {
@@ -57,7 +58,7 @@ func TestALongerOutageShowsAsItsStall(t *testing.T) {
 		t.Errorf("%v, %+v\n%s", err, c.Gate, &text)
 	}
 
-	for name, other := range map[string][]*analysis.Summary{"no stall before": outage(t, 0), "a second less": outage(t, 62)} {
+	for name, other := range map[string][]*summary.Summary{"no stall before": outage(t, 0), "a second less": outage(t, 62)} {
 		c := must(t, Options{RegressionPercent: new(0.0), Metrics: []string{"longest_stall"}}, other, short)
 		if want := map[string]string{"no stall before": Regressed, "a second less": Passed}[name]; c.Gate.Outcome != want {
 			t.Errorf("%s: %+v", name, c.Gate)
@@ -83,13 +84,13 @@ func TestEveryFigureCanBeCompared(t *testing.T) {
 	s.Results, s.Steps = append(s.Results, failure.Results...), append(s.Steps, failure.Steps...)
 	// What neither simulation has.
 	one, row := new(1.0), &s.Results[0]
-	row.OpsPerS, row.FinishS, row.Verified = one, one, &analysis.Verified{}
-	row.Flush = &analysis.Latency{Mean: one, P50: one, P95: one, P99: one, P999: one, Max: one}
+	row.OpsPerS, row.FinishS, row.Verified = one, one, &summary.Verified{}
+	row.Flush = &summary.Latency{Mean: one, P50: one, P95: one, P99: one, P999: one, Max: one}
 	for i := range s.Steps {
-		s.Steps[i].Platform = []analysis.PlatformMetric{{Metric: record.ControllerCPU, Mean: one}}
+		s.Steps[i].Platform = []summary.PlatformMetric{{Metric: record.ControllerCPU, Mean: one}}
 	}
 	for _, f := range figure.All() {
-		c, err := judge([][]*analysis.Summary{{s}, {s}}, Options{Metrics: f.Names(), RegressionPercent: new(0.0)})
+		c, err := judge([][]*summary.Summary{{s}, {s}}, Options{Metrics: f.Names(), RegressionPercent: new(0.0)})
 		if err != nil || c.Gate.Outcome != Passed {
 			t.Errorf("%s against itself: %v, %+v", f.Name, err, c)
 		}
@@ -97,11 +98,11 @@ func TestEveryFigureCanBeCompared(t *testing.T) {
 }
 
 func TestAScriptsOwnFigures(t *testing.T) {
-	run := func(value float64, unit string, bounds ...plan.Expect) []*analysis.Summary {
+	run := func(value float64, unit string, bounds ...plan.Expect) []*summary.Summary {
 		runs := fixed("a", 1)
-		runs[0].Results[0].Tool, runs[0].Results[0].Metrics = "script", []analysis.Metric{{Name: "x", Unit: unit, Mean: value}}
+		runs[0].Results[0].Tool, runs[0].Results[0].Metrics = "script", []summary.Metric{{Name: "x", Unit: unit, Mean: value}}
 		for _, e := range bounds {
-			runs[0].Expectations = append(runs[0].Expectations, analysis.Expectation{Expect: e})
+			runs[0].Expectations = append(runs[0].Expectations, summary.Expectation{Expect: e})
 		}
 		return runs
 	}
@@ -126,9 +127,9 @@ func TestAScriptsOwnFigures(t *testing.T) {
 }
 
 func TestOnlyBucketsThatLieApartDiffer(t *testing.T) {
-	run := func(low, high float64) []*analysis.Summary {
+	run := func(low, high float64) []*summary.Summary {
 		runs := fixed("a", 1)
-		runs[0].Results[0].Latency = analysis.Latency{P99: &high, Ranges: map[string]analysis.Range{"p99": {Low: low, High: &high}}}
+		runs[0].Results[0].Latency = summary.Latency{P99: &high, Ranges: map[string]summary.Range{"p99": {Low: low, High: &high}}}
 		return runs
 	}
 	p99 := Options{Metrics: []string{"p99_ms"}, RegressionPercent: new(5.0)}

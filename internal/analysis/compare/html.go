@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
@@ -99,7 +99,7 @@ func (c *Comparison) pointCharts(point string) page.Charts {
 // sweepSections overlays the sides on each of the baseline's sweeps.
 func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
 	for _, sweep := range c.Sides[0].runs[0].Sweeps {
-		values := slices.DeleteFunc(slices.Clone(sweep.Values), func(v analysis.SweepValue) bool { return !slices.Contains(points, v.PointName) })
+		values := slices.DeleteFunc(slices.Clone(sweep.Values), func(v summary.SweepValue) bool { return !slices.Contains(points, v.PointName) })
 		if len(values) < 2 || len(sections) == mostCharted {
 			continue
 		}
@@ -118,7 +118,7 @@ func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
 	return sections
 }
 
-func (c *Comparison) sweepChart(variable string, values []analysis.SweepValue, of Change) chart.Chart {
+func (c *Comparison) sweepChart(variable string, values []summary.SweepValue, of Change) chart.Chart {
 	ch := chart.Chart{Title: of.label() + ", mean of the repeats", X: chart.Axis{Label: variable}, Y: chart.Axis{Format: of.figure.Format}}
 	for _, v := range values {
 		ch.X.Categories = append(ch.X.Categories, v.Value)

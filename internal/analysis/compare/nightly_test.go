@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -27,13 +27,13 @@ func nightly(results, repeats int) system {
 
 func (s system) losing(share float64) system { s.loss = share; return s }
 
-func figuresOf(row *analysis.Row) []**float64 {
+func figuresOf(row *summary.Row) []**float64 {
 	return []**float64{&row.IOPS, &row.BytesPerS, &row.Latency.Mean, &row.Latency.P99}
 }
 
-func (s system) runs(n int) (runs []*analysis.Summary) {
+func (s system) runs(n int) (runs []*summary.Summary) {
 	for range n {
-		run := &analysis.Summary{RunID: fmt.Sprintf("run-%x", s.rand.Uint64()), Status: record.Complete}
+		run := &summary.Summary{RunID: fmt.Sprintf("run-%x", s.rand.Uint64()), Status: record.Complete}
 		for result := range s.results {
 			levels := []float64{5000, 4e7, 2, 9}
 			for i := range levels {
@@ -43,7 +43,7 @@ func (s system) runs(n int) (runs []*analysis.Summary) {
 				levels[0] *= 1 - s.loss
 			}
 			for range s.repeats {
-				row := analysis.Row{Point: fmt.Sprintf("step%d/load", result)}
+				row := summary.Row{Point: fmt.Sprintf("step%d/load", result)}
 				for i, figure := range figuresOf(&row) {
 					*figure = new(levels[i] * math.Exp(s.noise*s.rand.NormFloat64()))
 				}
@@ -58,7 +58,7 @@ func (s system) runs(n int) (runs []*analysis.Summary) {
 var gateAt5 = Options{RegressionPercent: new(5.0)}
 
 // judged is Compare without the set-up, which is most of the time that a comparison of small runs takes.
-func judged(t *testing.T, sides ...[]*analysis.Summary) *Comparison {
+func judged(t *testing.T, sides ...[]*summary.Summary) *Comparison {
 	t.Helper()
 	c, err := judge(sides, gateAt5)
 	if err != nil {
@@ -128,7 +128,7 @@ func TestWithFewRunsALossBeyondTheLimitNeverPasses(t *testing.T) {
 }
 
 func TestABaselineThatScattersWildlyExcusesNoLargeLoss(t *testing.T) {
-	var baseline []*analysis.Summary
+	var baseline []*summary.Summary
 	for i := range 30 {
 		baseline = append(baseline, fixed(fmt.Sprint(i), float64(500+1000*(i%2)))...)
 	}

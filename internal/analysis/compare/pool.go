@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
 // newSide refuses runs that cannot be pooled.
-func newSide(name string, runs []*analysis.Summary) (Side, error) {
+func newSide(name string, runs []*summary.Summary) (Side, error) {
 	side := Side{Name: name, runs: runs}
 	for _, run := range runs {
 		if slices.Contains(side.RunIDs, run.RunID) {
@@ -31,7 +31,7 @@ func newSide(name string, runs []*analysis.Summary) (Side, error) {
 
 // differ says how the blueprints of two runs differ, and is empty if they are the same experiment.
 // Comments, bounds and headlines may change over a baseline's months, and params are the operator's.
-func differ(a, b *analysis.Summary) string {
+func differ(a, b *summary.Summary) string {
 	if a.Name != b.Name {
 		return fmt.Sprintf("are of %s and %s", a.Name, b.Name)
 	}
@@ -92,13 +92,13 @@ func acceptedBy(sides []Side) map[string]bool {
 
 // Usable leaves out, from the runs that a label chose for the baseline, those that are
 // on another side or have a critical finding, unless none would be left. It says which.
-func Usable(baseline []*analysis.Summary, others [][]*analysis.Summary) (kept []*analysis.Summary, notes []string) {
+func Usable(baseline []*summary.Summary, others [][]*summary.Summary) (kept []*summary.Summary, notes []string) {
 	all := slices.Concat(others...)
 	accepted := acceptedBy([]Side{{runs: all}})
 	var judged, critical []string
 	for _, run := range baseline {
 		switch {
-		case slices.ContainsFunc(all, func(o *analysis.Summary) bool { return o.RunID == run.RunID }):
+		case slices.ContainsFunc(all, func(o *summary.Summary) bool { return o.RunID == run.RunID }):
 			judged = append(judged, run.RunID)
 		case slices.ContainsFunc(run.Critical(), func(f findings.Finding) bool { return !accepted[f.ID] }):
 			critical = append(critical, run.RunID)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 )
 
@@ -26,7 +26,7 @@ type samples struct {
 	// low and high differ only for a percentile that is known as a bucket.
 	low, high stats.Runs
 	// lastRun is the run that they end with.
-	lastRun *analysis.Summary
+	lastRun *summary.Summary
 	count   int
 	coarse  bool
 	// notReached says that some are only the time for which a moment was waited for.
@@ -56,7 +56,7 @@ func stepPoint(step string) string {
 	return step
 }
 
-func sample(runs []*analysis.Summary, asked []figure.Figure, keeps func(string) bool, baseline bool) *sampler {
+func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(string) bool, baseline bool) *sampler {
 	s := &sampler{asked: asked, keeps: keeps, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}
 	usual := slices.DeleteFunc(figure.All(), func(f figure.Figure) bool { return !f.Compared })
 	for _, run := range runs {
@@ -70,7 +70,7 @@ func sample(runs []*analysis.Summary, asked []figure.Figure, keeps func(string) 
 		for _, step := range run.Steps {
 			if point := stepPoint(step.Name); len(step.Actions) > 0 && keeps(point) {
 				s.repeats[point]++
-				var views []analysis.View
+				var views []summary.View
 				for i := range step.Actions {
 					views = append(views, step.Actions[i].View())
 				}
@@ -81,7 +81,7 @@ func sample(runs []*analysis.Summary, asked []figure.Figure, keeps func(string) 
 	return s
 }
 
-func (s *sampler) row(run *analysis.Summary, row *analysis.Row, figures []figure.Figure) {
+func (s *sampler) row(run *summary.Summary, row *summary.Row, figures []figure.Figure) {
 	if !s.keeps(row.Point) {
 		return
 	}
@@ -100,11 +100,11 @@ func (s *sampler) row(run *analysis.Summary, row *analysis.Row, figures []figure
 }
 
 // read adds one repeat's figures. Of an action's rounds it takes the worst.
-func (s *sampler) read(run *analysis.Summary, result string, views []analysis.View, figures []figure.Figure, usual func(figure.Figure) bool) {
+func (s *sampler) read(run *summary.Summary, result string, views []summary.View, figures []figure.Figure, usual func(figure.Figure) bool) {
 	type worst struct {
 		Subject
 		figure figure.Figure
-		analysis.Reading
+		summary.Reading
 	}
 	var all []worst
 	for _, v := range views {
@@ -135,7 +135,7 @@ func (s *sampler) read(run *analysis.Summary, result string, views []analysis.Vi
 }
 
 // sampleOf gives a reading a value wherever that can be had.
-func (s *sampler) sampleOf(r analysis.Reading) (analysis.Reading, bool) {
+func (s *sampler) sampleOf(r summary.Reading) (summary.Reading, bool) {
 	switch {
 	case r.NotReached:
 		r.Value = &r.AtLeast
@@ -147,7 +147,7 @@ func (s *sampler) sampleOf(r analysis.Reading) (analysis.Reading, bool) {
 	return r, r.Value != nil
 }
 
-func (x *samples) add(run *analysis.Summary, r analysis.Reading) {
+func (x *samples) add(run *summary.Summary, r summary.Reading) {
 	if x.lastRun != run {
 		x.lastRun, x.low, x.high = run, append(x.low, nil), append(x.high, nil)
 	}
@@ -163,7 +163,7 @@ func (x *samples) add(run *analysis.Summary, r analysis.Reading) {
 }
 
 // betterOf is the way in which a script's own figure improves, by the blueprint's bound on it or else by its unit.
-func betterOf(run *analysis.Summary, f figure.Figure, unit string) figure.Better {
+func betterOf(run *summary.Summary, f figure.Figure, unit string) figure.Better {
 	for _, e := range run.Expectations {
 		if e.Metric == f.Name && e.Max == nil {
 			return figure.Higher

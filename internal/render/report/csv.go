@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 )
 
@@ -39,7 +39,7 @@ type sheet struct {
 
 // CSV writes a line for each row, for each of its parts, and for what each action did to it.
 // The scope column tells them apart, and a figure that is not known is empty.
-func CSV(w io.Writer, s *analysis.Summary) error {
+func CSV(w io.Writer, s *summary.Summary) error {
 	out := sheet{csv.NewWriter(w), slices.Clone(csvHead), append(figure.All(), s.MetricFigures()...)}
 	for _, f := range out.figures {
 		if !slices.Contains(csvHead, f.Name) {
@@ -64,15 +64,15 @@ func CSV(w io.Writer, s *analysis.Summary) error {
 	return out.Error()
 }
 
-func (out sheet) row(row *analysis.Row, views []analysis.View, start cells) {
-	part := func(place cells, directed string, p analysis.Part, whole analysis.View) {
+func (out sheet) row(row *summary.Row, views []summary.View, start cells) {
+	part := func(place cells, directed string, p summary.Part, whole summary.View) {
 		window := cmp.Or(p.Window, row.Window)
 		out.line(start.with(place), window, whole)
 		for _, direction := range keys(p.ByDirection) {
 			out.line(start.with(place).with(cells{"scope": directed, "direction": direction}), window, p.ByDirection[direction].View(row.VMs))
 		}
 	}
-	part(cells{"scope": "total"}, "direction", analysis.Part{ByDirection: row.ByDirection}, views[0])
+	part(cells{"scope": "total"}, "direction", summary.Part{ByDirection: row.ByDirection}, views[0])
 	for _, role := range keys(row.ByRole) {
 		part(cells{"scope": "role", "role": role}, "role_direction", row.ByRole[role], row.ByRole[role].View(row.VMs))
 	}
@@ -87,7 +87,7 @@ func (out sheet) row(row *analysis.Row, views []analysis.View, start cells) {
 	}
 }
 
-func (out sheet) line(texts cells, window *analysis.Window, v analysis.View) {
+func (out sheet) line(texts cells, window *summary.Window, v summary.View) {
 	numbers, coarse := cells{}, false
 	var notReached []string
 	for _, f := range out.figures {

@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
 // actionsTable has each action's true times.
-func actionsTable(steps []analysis.Step) page.Table {
+func actionsTable(steps []summary.Step) page.Table {
 	t := page.Table{Head: []string{"Step", "Action", "Done to", "Outcome", "Due", "Began", "Took", "Cluster ready", "VMs booted"}, Left: 4}
 	for _, step := range steps {
 		for _, a := range step.Actions {
@@ -40,14 +40,14 @@ func actionsTable(steps []analysis.Step) page.Table {
 
 const actionsHint = "Due and Began count from the step's start, and the other times from when the action began."
 
-func dipText(x analysis.Impact) string {
+func dipText(x summary.Impact) string {
 	if x.DipPercent == nil {
 		return unit.Unknown
 	}
 	return unit.Percent(*x.DipPercent) + " (" + unit.Of(unit.Percent, x.UsualDipPercent) + ")"
 }
 
-func fullRateText(x analysis.Impact) string {
+func fullRateText(x summary.Impact) string {
 	if x.FullRateS == nil && x.DipPercent != nil {
 		return "not reached"
 	}
@@ -55,11 +55,11 @@ func fullRateText(x analysis.Impact) string {
 }
 
 // impactsTable has what each action did to each load.
-func impactsTable(rows []analysis.Row) page.Table {
+func impactsTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Action", "VMs", "Stall", "Dip (usual)", "First I/O", "All VMs", "Full rate", "Rate", "Mean ms", "p99 ms", "Max ms"}, Left: 3}
 	for _, row := range rows {
 		for _, x := range row.Impacts {
-			var before analysis.Figures
+			var before summary.Figures
 			if x.Before != nil {
 				before = x.Before.Figures
 			}
@@ -77,7 +77,7 @@ const impactsHint = "Times count from when the action began, and are good to abo
 	"Arrows lead from before the step's first action to the time until the next action."
 
 // verifiedTable has what the verify tool read back, and each mismatch under it.
-func verifiedTable(rows []analysis.Row) page.Table {
+func verifiedTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "VMs checked", "After a reboot", "Blocks read back", "Mismatched", "Unchecked writes", "Unchecked window"}}
 	for _, row := range rows {
 		v := row.Verified
@@ -100,7 +100,7 @@ func verifiedTable(rows []analysis.Row) page.Table {
 const verifiedHint = "Writes acknowledged after a VM's last stored watermark cannot be checked. The window is the longest on any VM."
 
 // faultPanel gives the first screen the worst of what actions did, and whether data survived.
-func faultPanel(s *analysis.Summary) (page.Section, bool) {
+func faultPanel(s *summary.Summary) (page.Section, bool) {
 	var facts page.Facts
 	worst := func(name string, format func(float64) string, each func(see func(x *float64, where string))) {
 		var most *float64
@@ -114,7 +114,7 @@ func faultPanel(s *analysis.Summary) (page.Section, bool) {
 			facts = append(facts, [2]string{name, format(*most) + " (" + at + ")"})
 		}
 	}
-	impacts := func(figure func(analysis.Impact) *float64) func(func(*float64, string)) {
+	impacts := func(figure func(summary.Impact) *float64) func(func(*float64, string)) {
 		return func(see func(*float64, string)) {
 			for _, row := range s.Results {
 				for _, x := range row.Impacts {
@@ -123,8 +123,8 @@ func faultPanel(s *analysis.Summary) (page.Section, bool) {
 			}
 		}
 	}
-	worst("Longest stall", unit.Seconds, impacts(func(x analysis.Impact) *float64 { return &x.StallS }))
-	worst("Deepest dip", unit.Percent, impacts(func(x analysis.Impact) *float64 { return x.DipPercent }))
+	worst("Longest stall", unit.Seconds, impacts(func(x summary.Impact) *float64 { return &x.StallS }))
+	worst("Deepest dip", unit.Percent, impacts(func(x summary.Impact) *float64 { return x.DipPercent }))
 	worst("Longest to cluster ready", unit.Seconds, func(see func(*float64, string)) {
 		for _, step := range s.Steps {
 			for _, a := range step.Actions {
@@ -137,14 +137,14 @@ func faultPanel(s *analysis.Summary) (page.Section, bool) {
 			return "not reached"
 		}
 		return unit.Seconds(x)
-	}, impacts(func(x analysis.Impact) *float64 {
+	}, impacts(func(x summary.Impact) *float64 {
 		if x.FullRateS == nil && x.DipPercent != nil {
 			return new(math.Inf(1))
 		}
 		return x.FullRateS
 	}))
 
-	var sum analysis.Verified
+	var sum summary.Verified
 	for _, row := range s.Results {
 		if v := row.Verified; v != nil {
 			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
@@ -161,7 +161,7 @@ func faultPanel(s *analysis.Summary) (page.Section, bool) {
 }
 
 // warmText says what ran on a kept fleet before, and is empty for a fresh one.
-func warmText(s *analysis.Summary) string {
+func warmText(s *summary.Summary) string {
 	if !s.WarmFleet {
 		return ""
 	}

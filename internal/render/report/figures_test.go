@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -44,7 +44,7 @@ func TestEveryFigureIsOpenToExpectHeadlineCSVAndJUnit(t *testing.T) {
 		}
 		s := analyzer(t)(run, status)
 		for _, e := range s.Expectations {
-			if e.Verdict != analysis.Unmeasured {
+			if e.Verdict != summary.Unmeasured {
 				have[e.Metric] = append(have[e.Metric], "expect")
 			}
 		}
@@ -91,7 +91,7 @@ func TestEachClockHasItsOwnColumns(t *testing.T) {
 		t.Errorf("a load that does not flush has service_ms and no flush_ms:\n%s", out)
 	}
 	row := &s.Results[0]
-	row.Latency.P99, row.Service.P99, row.Flush = new(7600.0), new(6.3), &analysis.Latency{P99: new(20.0)}
+	row.Latency.P99, row.Service.P99, row.Flush = new(7600.0), new(6.3), &summary.Latency{P99: new(20.0)}
 	lines, err := csv.NewReader(strings.NewReader(written(t, report.CSV, s))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
@@ -114,10 +114,10 @@ func TestServiceTimeAndFlushesAreShownBesideLatency(t *testing.T) {
 		g.Lines = []record.Line{{Interval: &record.Interval{Entry: "load", Job: "log", Role: "log", Direction: record.Write, StartMs: 9000, EndMs: 10_000, Flushes: flushes}}}
 	}))
 	row := s.Results[0]
-	if *row.Latency.P99 < 4500 || *row.Service.P99 > 40 || *row.Flush.P99 != 20 || s.Expectations[0].Verdict != analysis.Missed {
+	if *row.Latency.P99 < 4500 || *row.Service.P99 > 40 || *row.Flush.P99 != 20 || s.Expectations[0].Verdict != summary.Missed {
 		t.Errorf("a p99 of %g ms, %g in service and %g for flushes; %+v", *row.Latency.P99, *row.Service.P99, *row.Flush.P99, s.Expectations)
 	}
-	for _, write := range []func(io.Writer, *analysis.Summary) error{report.Table, report.HTML} {
+	for _, write := range []func(io.Writer, *summary.Summary) error{report.Table, report.HTML} {
 		var out strings.Builder
 		if err := write(&out, s); err != nil || !strings.Contains(out.String(), "service time") || !strings.Contains(out.String(), "flushes") {
 			t.Errorf("%v, with:\n%s", err, &out)

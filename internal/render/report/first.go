@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/render/page"
@@ -19,7 +19,7 @@ const (
 	firstScreenCards = 4
 )
 
-func badges(s *analysis.Summary) []page.Badge {
+func badges(s *summary.Summary) []page.Badge {
 	tones := map[string]page.Tone{record.Complete: page.Good, record.Running: page.Info, "stopped": page.Warn, record.Failed: page.Bad}
 	all := []page.Badge{{Text: state(s), Tone: tones[state(s)]}}
 	if n := len(s.Unmet()); n > 0 {
@@ -40,7 +40,7 @@ func badges(s *analysis.Summary) []page.Badge {
 	return all
 }
 
-func meta(s *analysis.Summary) []string {
+func meta(s *summary.Summary) []string {
 	all := []string{s.RunID, s.Platform.Name, unit.Plural(s.VMs, "VM") + " on " + unit.Plural(s.NodesUsed, "node"), unit.Plural(s.StepsPlanned, "step")}
 	if s.StartedAt != nil {
 		all = append(all, s.StartedAt.UTC().Format("2 Jan 2006 15:04 UTC"))
@@ -52,7 +52,7 @@ func meta(s *analysis.Summary) []string {
 }
 
 // firstScreen says what went wrong, the headline figures, whether to trust them, and how the expectations stand.
-func firstScreen(s *analysis.Summary) []page.Block {
+func firstScreen(s *summary.Summary) []page.Block {
 	var blocks []page.Block
 	if text := trouble(s); text != "" {
 		c := page.Callout{Tone: badges(s)[0].Tone, Title: text}
@@ -88,7 +88,7 @@ func firstScreen(s *analysis.Summary) []page.Block {
 	return blocks
 }
 
-func trust(s *analysis.Summary) page.Section {
+func trust(s *summary.Summary) page.Section {
 	count := map[string]int{}
 	var list page.List
 	for _, f := range s.Findings {
@@ -129,21 +129,21 @@ func shortList(list page.List, section string) []page.Block {
 	return []page.Block{list}
 }
 
-func worstFirst(s *analysis.Summary) []analysis.Expectation {
+func worstFirst(s *summary.Summary) []summary.Expectation {
 	all := slices.Clone(s.Expectations)
-	order := []string{analysis.Missed, analysis.Unmeasured, analysis.Met}
-	slices.SortStableFunc(all, func(a, b analysis.Expectation) int {
+	order := []string{summary.Missed, summary.Unmeasured, summary.Met}
+	slices.SortStableFunc(all, func(a, b summary.Expectation) int {
 		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
 	})
 	return all
 }
 
-func expectations(s *analysis.Summary) page.Section {
+func expectations(s *summary.Summary) page.Section {
 	var list page.List
 	met := 0
 	for _, e := range worstFirst(s) {
 		badge := page.Badge{Text: e.Verdict}
-		if e.Verdict == analysis.Met {
+		if e.Verdict == summary.Met {
 			met, badge.Tone = met+1, page.Good
 		} else if s.Fails(e) {
 			badge.Tone = page.Bad
@@ -154,14 +154,14 @@ func expectations(s *analysis.Summary) page.Section {
 }
 
 // resultCards stand in for a blueprint's own headlines: one for each result, or for a sweep's fastest point.
-func resultCards(s *analysis.Summary) page.Cards {
-	points, notes := map[string]*analysis.Point{}, map[string]string{}
+func resultCards(s *summary.Summary) page.Cards {
+	points, notes := map[string]*summary.Point{}, map[string]string{}
 	for i := range s.Points {
 		points[s.Points[i].Name] = &s.Points[i]
 	}
 	hidden := map[string]bool{}
 	for _, sweep := range s.Sweeps {
-		best := slices.MaxFunc(sweep.Values, func(a, b analysis.SweepValue) int { return cmp.Compare(mid(a.Point.Rate), mid(b.Point.Rate)) })
+		best := slices.MaxFunc(sweep.Values, func(a, b summary.SweepValue) int { return cmp.Compare(mid(a.Point.Rate), mid(b.Point.Rate)) })
 		for _, v := range sweep.Values {
 			hidden[v.PointName] = v.PointName != best.PointName
 		}
@@ -185,7 +185,7 @@ func resultCards(s *analysis.Summary) page.Cards {
 	return cards
 }
 
-func rowCard(row analysis.Row) page.Card {
+func rowCard(row summary.Row) page.Card {
 	rate, name := row.Rate()
 	card := page.Card{Title: row.Name, Value: unit.Of(unit.Count, rate), Unit: name, Note: unit.Plural(row.VMs, "VM")}
 	if rate == nil && len(row.Metrics) > 0 {
@@ -216,7 +216,7 @@ func rowCard(row analysis.Row) page.Card {
 	return card
 }
 
-func pointCard(p *analysis.Point) page.Card {
+func pointCard(p *summary.Point) page.Card {
 	card := page.Card{Title: p.Name, Value: unit.Count(p.Rate.Value), Unit: p.Unit}
 	card.Note = fmt.Sprintf("%s to %s (95%%, %d repeats)", unit.Of(unit.Count, p.Rate.Low), unit.Of(unit.Count, p.Rate.High), p.Repeats)
 	if p.BytesPerS != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -17,7 +17,7 @@ import (
 // version must open it, so it is never changed or made again.
 const format1 = "testdata/format-1"
 
-func format1Summary(t *testing.T) *analysis.Summary {
+func format1Summary(t *testing.T) *summary.Summary {
 	run, err := record.Open(t.Context(), store.Dir(format1))
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +65,7 @@ func TestARunOfFormat1StillGivesItsFigures(t *testing.T) {
 		t.Fatal(err)
 	}
 	var then, now any
-	for _, err := range []error{json.Unmarshal(published, &then), json.Unmarshal([]byte(written(t, formats["JSON"], s)), &now), json.Unmarshal(published, new(analysis.Summary))} {
+	for _, err := range []error{json.Unmarshal(published, &then), json.Unmarshal([]byte(written(t, formats["JSON"], s)), &now), json.Unmarshal(published, new(summary.Summary))} {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,13 +1,13 @@
 package report
 
 import (
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
 )
 
-func latencyChart(title string, x chart.Axis, xs []float64, latencies []analysis.Latency, style chart.Style) chart.Chart {
+func latencyChart(title string, x chart.Axis, xs []float64, latencies []summary.Latency, style chart.Style) chart.Chart {
 	series := []chart.Series{{Name: "mean", X: xs, Color: meanColor, Style: style}, {Name: "p99", X: xs, Color: p99Color, Style: style}}
 	for _, l := range latencies {
 		series[0].Y, series[1].Y = append(series[0].Y, orNaN(l.Mean)), append(series[1].Y, orNaN(l.P99))
@@ -16,14 +16,14 @@ func latencyChart(title string, x chart.Axis, xs []float64, latencies []analysis
 }
 
 // rampCharts shows a staggered start as a sweep over the number of VMs.
-func rampCharts(row analysis.Row) page.Charts {
+func rampCharts(row summary.Row) page.Charts {
 	if len(row.Ramp) == 0 {
 		return nil
 	}
 	name := rateUnit(row)
 	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.LineDots}
 	linear := chart.Series{Name: "linear", Color: chart.Grey, Style: chart.Dashed}
-	var latencies []analysis.Latency
+	var latencies []summary.Latency
 	first, _ := row.Ramp[0].Rate()
 	var xs []float64
 	for _, p := range row.Ramp {
@@ -42,14 +42,14 @@ func rampCharts(row analysis.Row) page.Charts {
 }
 
 // fleetCharts sets each node and VM against the fleet.
-func fleetCharts(row analysis.Row) page.Charts {
+func fleetCharts(row summary.Row) page.Charts {
 	fleet, name := row.Rate()
 	if fleet == nil || row.VMs < 2 {
 		return nil
 	}
 	y, level := chart.Axis{Label: name + " for each VM"}, []chart.Mark{{At: *fleet / float64(row.VMs), Label: "fleet mean", Color: chart.Ink}}
 	vms := chart.Chart{Title: "Each VM against the fleet", Y: y, Levels: level, Series: []chart.Series{{Color: chart.Blue, Style: chart.Bars}}}
-	var latencies []analysis.Latency
+	var latencies []summary.Latency
 	named := row.VMs <= 10 && len(row.ByVM) == row.VMs
 	for i, vm := range row.ByVM {
 		rate, _ := vm.Rate()
@@ -77,7 +77,7 @@ func fleetCharts(row analysis.Row) page.Charts {
 			nodes.X.Categories = append(nodes.X.Categories, n.Node)
 			nodes.Series[0].X, nodes.Series[0].Y = append(nodes.Series[0].X, float64(i)), append(nodes.Series[0].Y, orNaN(rate)/float64(n.VMs))
 		}
-		var latencies []analysis.Latency
+		var latencies []summary.Latency
 		for _, n := range row.ByNode {
 			latencies = append(latencies, n.Latency)
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
@@ -19,7 +19,7 @@ type column struct {
 }
 
 // columnOf takes the unit into the head if all lines share it. It is not ok for a chart's name.
-func columnOf(h analysis.Headline, name string) (c column, sharedUnit, ok bool) {
+func columnOf(h summary.Headline, name string) (c column, sharedUnit, ok bool) {
 	fig, ok := figure.Find(name)
 	c = column{fig.Head, fig.Format}
 	units := map[string]bool{}
@@ -39,31 +39,31 @@ func columnOf(h analysis.Headline, name string) (c column, sharedUnit, ok bool) 
 }
 
 // varies reports whether the lines differ in something.
-func varies(h analysis.Headline, of func(analysis.HeadlineLine) string) bool {
-	return slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return of(l) != of(h.Lines[0]) })
+func varies(h summary.Headline, of func(summary.HeadlineLine) string) bool {
+	return slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return of(l) != of(h.Lines[0]) })
 }
 
 // headlineTable has a line for each point or period. Its first figure has its interval and gain.
-func headlineTable(h analysis.Headline) page.Table {
+func headlineTable(h summary.Headline) page.Table {
 	t := page.Table{Rows: make([][]string, len(h.Lines))}
-	add := func(head string, cell func(analysis.HeadlineLine) string) {
+	add := func(head string, cell func(summary.HeadlineLine) string) {
 		t.Head = append(t.Head, head)
 		for i, l := range h.Lines {
 			t.Rows[i] = append(t.Rows[i], cell(l))
 		}
 	}
-	load := func(l analysis.HeadlineLine) string { return l.Load }
-	periods := slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Period != "" })
+	load := func(l summary.HeadlineLine) string { return l.Load }
+	periods := slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Period != "" })
 	if varies(h, load) || (len(h.Variables()) == 0 && !periods) {
 		add("Load", load)
 	}
 	for _, variable := range h.Variables() {
-		add(variable, func(l analysis.HeadlineLine) string { return l.Values[variable] })
+		add(variable, func(l summary.HeadlineLine) string { return l.Values[variable] })
 	}
 	if periods {
-		add("When", func(l analysis.HeadlineLine) string { return l.Period })
+		add("When", func(l summary.HeadlineLine) string { return l.Period })
 	}
-	if side := func(l analysis.HeadlineLine) string { return l.Side }; varies(h, side) {
+	if side := func(l summary.HeadlineLine) string { return l.Side }; varies(h, side) {
 		add("Which VMs", side)
 	}
 	t.Left = len(t.Head)
@@ -74,9 +74,9 @@ func headlineTable(h analysis.Headline) page.Table {
 			continue
 		}
 		first := len(t.Head) == t.Left
-		add(c.head, func(l analysis.HeadlineLine) string { return headlineCell(l.Figures[name], c, first, !sharedUnit) })
-		if first && slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Figures[name].Gain != nil }) {
-			add("Change", func(l analysis.HeadlineLine) string {
+		add(c.head, func(l summary.HeadlineLine) string { return headlineCell(l.Figures[name], c, first, !sharedUnit) })
+		if first && slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Figures[name].Gain != nil }) {
+			add("Change", func(l summary.HeadlineLine) string {
 				if l.Baseline {
 					return "baseline"
 				}
@@ -87,7 +87,7 @@ func headlineTable(h analysis.Headline) page.Table {
 	return t
 }
 
-func headlineCell(f analysis.HeadlineFigure, c column, withInterval, withUnit bool) string {
+func headlineCell(f summary.HeadlineFigure, c column, withInterval, withUnit bool) string {
 	switch {
 	case f.NotReached:
 		return "not reached"
@@ -108,9 +108,9 @@ func headlineCell(f analysis.HeadlineFigure, c column, withInterval, withUnit bo
 }
 
 // headlineHint says what the table covers, and gives the fits that it asks for.
-func headlineHint(s *analysis.Summary, h analysis.Headline) string {
+func headlineHint(s *summary.Summary, h summary.Headline) string {
 	var parts []string
-	most := slices.MaxFunc(h.Lines, func(a, b analysis.HeadlineLine) int { return cmp.Compare(a.Repeats, b.Repeats) })
+	most := slices.MaxFunc(h.Lines, func(a, b summary.HeadlineLine) int { return cmp.Compare(a.Repeats, b.Repeats) })
 	if most.Repeats > 1 {
 		parts = append(parts, "Means of "+unit.Plural(most.Repeats, "repeat")+", with 95% intervals.")
 	}
@@ -118,12 +118,12 @@ func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 		parts = append(parts, "Two give very wide ones: use 3 or more.")
 	}
 	for _, name := range h.Figures {
-		has := func(l analysis.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
+		has := func(l summary.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
 		if c, _, ok := columnOf(h, name); ok && !slices.ContainsFunc(h.Lines, has) {
 			parts = append(parts, missingText(s, h, name, c.head))
 		}
 	}
-	if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.Side != "" }) {
+	if slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Side != "" }) {
 		parts = append(parts, "Times count from when each action began.")
 	}
 	if slices.Contains(h.Figures, figure.Scalability) {
@@ -141,13 +141,13 @@ func headlineHint(s *analysis.Summary, h analysis.Headline) string {
 }
 
 // missingText accounts for a column without a value.
-func missingText(s *analysis.Summary, h analysis.Headline, name, head string) string {
+func missingText(s *summary.Summary, h summary.Headline, name, head string) string {
 	if !strings.HasPrefix(name, figure.MetricPrefix) {
 		return "This run has no figure for “" + head + "”."
 	}
 	reported := map[string]bool{}
 	for _, row := range s.Results {
-		if slices.ContainsFunc(h.Lines, func(l analysis.HeadlineLine) bool { return l.PointName == row.Point }) {
+		if slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.PointName == row.Point }) {
 			for _, m := range row.Metrics {
 				reported[m.Name] = true
 			}
@@ -156,23 +156,23 @@ func missingText(s *analysis.Summary, h analysis.Headline, name, head string) st
 	return "No metric was reported as “" + head + "”; there was " + cmp.Or(record.Names(keys(reported)), "none") + "."
 }
 
-func headlineTitle(h analysis.Headline) string {
-	if varies(h, func(l analysis.HeadlineLine) string { return l.Load }) {
+func headlineTitle(h summary.Headline) string {
+	if varies(h, func(l summary.HeadlineLine) string { return l.Load }) {
 		return "Headline"
 	}
 	return "Headline: " + h.Lines[0].Load
 }
 
 // sweepsOf gives the sweeps whose points a headline holds.
-func sweepsOf(s *analysis.Summary, h analysis.Headline) []analysis.Sweep {
+func sweepsOf(s *summary.Summary, h summary.Headline) []summary.Sweep {
 	points := map[string]bool{}
 	for _, l := range h.Lines {
 		points[l.PointName] = true
 	}
-	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(w analysis.Sweep) bool { return !points[w.Values[0].PointName] })
+	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(w summary.Sweep) bool { return !points[w.Values[0].PointName] })
 }
 
-func headlineTables(s *analysis.Summary) (tables []titled) {
+func headlineTables(s *summary.Summary) (tables []titled) {
 	for _, h := range s.Headlines {
 		tables = append(tables, titled{headlineTitle(h), headlineHint(s, h), headlineTable(h)})
 	}
@@ -180,7 +180,7 @@ func headlineTables(s *analysis.Summary) (tables []titled) {
 }
 
 // headlineBlocks sets each table beside its charts.
-func headlineBlocks(s *analysis.Summary) ([]page.Block, error) {
+func headlineBlocks(s *summary.Summary) ([]page.Block, error) {
 	blocks, left, err := within(headlinesBudget, upTo(len(s.Headlines)), func(i int) page.Block {
 		h := s.Headlines[i]
 		return page.Beside{Title: headlineTitle(h), Blocks: append(bounded(headlineTable(h)), page.Hint(headlineHint(s, h))), Charts: headlineCharts(s, h)}

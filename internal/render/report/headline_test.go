@@ -7,6 +7,7 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 )
 
@@ -18,15 +19,15 @@ func must[T any](value T, err error) T {
 }
 
 func TestAHeadlinesTable(t *testing.T) {
-	mean := func(x float64) *analysis.Estimate {
-		return &analysis.Estimate{Value: x, Low: new(x - 1), High: new(x + 1)}
+	mean := func(x float64) *summary.Estimate {
+		return &summary.Estimate{Value: x, Low: new(x - 1), High: new(x + 1)}
 	}
-	h := analysis.Headline{Figures: []string{"rate", figure.DiskIO, "p99_ms", "time_to_steady"}, Lines: []analysis.HeadlineLine{
-		{Load: "s/read", Values: map[string]string{"fs": "xfs"}, Baseline: true, Figures: map[string]analysis.HeadlineFigure{
-			"rate": {Mean: mean(100), Unit: analysis.IOPS}, "p99_ms": {Mean: mean(2), UpperBound: true}, "time_to_steady": {NotReached: true},
+	h := summary.Headline{Figures: []string{"rate", figure.DiskIO, "p99_ms", "time_to_steady"}, Lines: []summary.HeadlineLine{
+		{Load: "s/read", Values: map[string]string{"fs": "xfs"}, Baseline: true, Figures: map[string]summary.HeadlineFigure{
+			"rate": {Mean: mean(100), Unit: summary.IOPS}, "p99_ms": {Mean: mean(2), UpperBound: true}, "time_to_steady": {NotReached: true},
 		}},
-		{Load: "s/read", Values: map[string]string{"fs": "ext4"}, Figures: map[string]analysis.HeadlineFigure{
-			"rate": {Mean: mean(150), Unit: analysis.IOPS, Gain: mean(50)},
+		{Load: "s/read", Values: map[string]string{"fs": "ext4"}, Figures: map[string]summary.HeadlineFigure{
+			"rate": {Mean: mean(150), Unit: summary.IOPS, Gain: mean(50)},
 		}},
 	}}
 	const want = `fs                IOPS               Change     p99  Time to steady state
@@ -47,7 +48,7 @@ func TestAMetricThatWasNeverReportedIsExplained(t *testing.T) {
 		t.Error(got)
 	}
 	// A summary that was read back has none of the fields that JSON leaves out.
-	var stored analysis.Summary
+	var stored summary.Summary
 	var out strings.Builder
 	if err := json.Unmarshal(must(json.Marshal(s)), &stored); err != nil {
 		t.Fatal(err)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
@@ -16,9 +16,9 @@ import (
 const mostHeadlineSeries = 8
 
 // headlineCharts draws what the headline names, or else its first figure.
-func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Charts) {
+func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts) {
 	sweeps, first := sweepsOf(s, h), h.Lines[0].Point.Rows[0]
-	step := s.Steps[slices.IndexFunc(s.Steps, func(step analysis.Step) bool { return step.Index == first.StepIndex })]
+	step := s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == first.StepIndex })]
 	over := stepCharts{s, step, roleColors(s)}
 	if slices.Contains(h.Figures, figure.Scalability) {
 		for _, w := range sweeps[:min(len(sweeps), 2)] {
@@ -48,7 +48,7 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 		return page.Charts{settlingChart(h)}
 	case len(sweeps) > 0 && h.Lines[0].Period == "":
 		return page.Charts{sweptChart(h, sweeps)}
-	case first.Timeline == nil || varies(h, func(l analysis.HeadlineLine) string { return l.PointName }):
+	case first.Timeline == nil || varies(h, func(l summary.HeadlineLine) string { return l.PointName }):
 		return nil
 	}
 	rate, latency := over.rateAndLatency(*first)
@@ -59,9 +59,9 @@ func headlineCharts(s *analysis.Summary, h analysis.Headline) (charts page.Chart
 }
 
 // warming joins the timelines of the steps that count their passes on from the headline's first.
-func warming(s *analysis.Summary, h analysis.Headline) *analysis.Timeline {
+func warming(s *summary.Summary, h summary.Headline) *summary.Timeline {
 	first := h.Lines[0].Point.Rows[0]
-	all := new(analysis.Timeline)
+	all := new(summary.Timeline)
 	for _, row := range s.Results {
 		if row.StepIndex < first.StepIndex || row.Entry != first.Entry || row.Group != first.Group {
 			continue
@@ -76,7 +76,7 @@ func warming(s *analysis.Summary, h analysis.Headline) *analysis.Timeline {
 }
 
 // settlingChart lays the first repeats' rates over each other.
-func settlingChart(h analysis.Headline) chart.Chart {
+func settlingChart(h summary.Headline) chart.Chart {
 	name := h.Lines[0].Point.Unit
 	c := chart.Chart{Title: name + " over time", X: chart.TimeAxis("Time in the step"), Y: chart.Axis{Label: name}}
 	for i, l := range h.Lines[:min(len(h.Lines), mostHeadlineSeries)] {
@@ -88,9 +88,9 @@ func settlingChart(h analysis.Headline) chart.Chart {
 }
 
 // lineName is what sets a line apart from the others, but for one variable.
-func lineName(h analysis.Headline, l analysis.HeadlineLine, but string) string {
+func lineName(h summary.Headline, l summary.HeadlineLine, but string) string {
 	var parts []string
-	if varies(h, func(l analysis.HeadlineLine) string { return l.Load }) {
+	if varies(h, func(l summary.HeadlineLine) string { return l.Load }) {
 		parts = append(parts, l.Load)
 	}
 	for _, variable := range keys(l.Values) {
@@ -102,13 +102,13 @@ func lineName(h analysis.Headline, l analysis.HeadlineLine, but string) string {
 }
 
 // sweptChart draws the first figure along the first sweep's variable, with a series for each sweep over it.
-func sweptChart(h analysis.Headline, sweeps []analysis.Sweep) chart.Chart {
+func sweptChart(h summary.Headline, sweeps []summary.Sweep) chart.Chart {
 	name := h.Figures[0]
 	col, _, ok := columnOf(h, name)
 	if !ok {
 		return chart.Chart{}
 	}
-	lines := map[string]analysis.HeadlineLine{}
+	lines := map[string]summary.HeadlineLine{}
 	for _, l := range h.Lines {
 		lines[l.PointName] = l
 	}
@@ -121,8 +121,8 @@ func sweptChart(h analysis.Headline, sweeps []analysis.Sweep) chart.Chart {
 		}
 		s := chart.Series{Name: lineName(h, lines[w.Values[0].PointName], w.Variable), X: xs, Color: len(c.Series), Style: style}
 		for _, at := range values {
-			e := &analysis.Estimate{Value: math.NaN()}
-			if i := slices.IndexFunc(w.Values, func(v analysis.SweepValue) bool { return v.Value == at.Value }); i >= 0 {
+			e := &summary.Estimate{Value: math.NaN()}
+			if i := slices.IndexFunc(w.Values, func(v summary.SweepValue) bool { return v.Value == at.Value }); i >= 0 {
 				if mean := lines[w.Values[i].PointName].Figures[name].Mean; mean != nil {
 					e = mean
 				}

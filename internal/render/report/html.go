@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/render/page"
@@ -24,7 +24,7 @@ const (
 )
 
 // HTML writes the report: one file that opens offline.
-func HTML(w io.Writer, s *analysis.Summary) error {
+func HTML(w io.Writer, s *summary.Summary) error {
 	p := page.Page{
 		Title: s.Name, Subtitle: s.Description, Badges: badges(s), Meta: meta(s),
 		Footer: fmt.Sprintf("Written by hcilab %s from a record of format %d.", version.Version, s.Format),
@@ -103,11 +103,11 @@ func bounded(t page.Table) []page.Block {
 	return []page.Block{t, page.Hint(unit.Plural(more, "more line") + " are in summary.json.")}
 }
 
-func resultBlocks(s *analysis.Summary) []page.Block {
+func resultBlocks(s *summary.Summary) []page.Block {
 	hint := "Rates cover the time in which all VMs ran, without warm-up. Percentiles come from the merged histograms of all VMs."
-	if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.CompletionOnly }) {
+	if slices.ContainsFunc(s.Results, func(r summary.Row) bool { return r.CompletionOnly }) {
 		hint += " fio's percentiles leave out submission time (clat); its means include it."
-	} else if slices.ContainsFunc(s.Results, func(r analysis.Row) bool { return r.Service.Mean != nil }) {
+	} else if slices.ContainsFunc(s.Results, func(r summary.Row) bool { return r.Service.Mean != nil }) {
 		hint += " A paced load's latency runs from when each operation was due. Service time, from submission to completion, has a line of its own where it differs."
 	}
 	var blocks []page.Block
@@ -125,7 +125,7 @@ func resultBlocks(s *analysis.Summary) []page.Block {
 
 var severityTones = map[string]page.Tone{findings.Critical: page.Bad, findings.Warning: page.Warn, findings.Note: page.Info, accepted: page.Info}
 
-func findingBlocks(s *analysis.Summary) []page.Block {
+func findingBlocks(s *summary.Summary) []page.Block {
 	var blocks []page.Block
 	for _, f := range s.Findings {
 		facts := page.Facts{{"Seen", f.Seen}, {"Why it matters", f.Why}, {"What to change", strings.ReplaceAll(f.Fix, "`", "")}}
@@ -141,7 +141,7 @@ func findingBlocks(s *analysis.Summary) []page.Block {
 }
 
 // expectationBlocks lists them all, if they do not fit the first screen.
-func expectationBlocks(s *analysis.Summary) []page.Block {
+func expectationBlocks(s *summary.Summary) []page.Block {
 	if len(s.Expectations) <= firstScreenItems {
 		return nil
 	}

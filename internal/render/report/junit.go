@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/record"
 )
@@ -48,7 +48,7 @@ type junitMessage struct {
 
 // JUnit writes a test case for the run, each expectation and each critical finding. It has a
 // failure exactly when the summary has not Passed.
-func JUnit(w io.Writer, s *analysis.Summary) error {
+func JUnit(w io.Writer, s *summary.Summary) error {
 	run := junitCase{Class: s.Name, Name: "the run completes"}
 	switch s.Status {
 	case record.Running:
@@ -67,7 +67,7 @@ func JUnit(w io.Writer, s *analysis.Summary) error {
 		c := junitCase{Class: s.Name, Name: e.Result + ": " + e.Text, Out: e.Detail}
 		if s.Fails(e) {
 			c.Failure = &junitMessage{Message: e.Detail}
-		} else if e.Verdict == analysis.Unmeasured {
+		} else if e.Verdict == summary.Unmeasured {
 			c.Skipped = &junitMessage{Message: e.Detail}
 		}
 		suite.Cases = append(suite.Cases, c)
@@ -111,7 +111,7 @@ func JUnit(w io.Writer, s *analysis.Summary) error {
 }
 
 // junitFigures gives each known figure of each row, and of what each action did to it, as a property.
-func junitFigures(s *analysis.Summary) (all []junitProperty) {
+func junitFigures(s *summary.Summary) (all []junitProperty) {
 	figures := append(figure.All(), s.MetricFigures()...)
 	for i, row := range s.Results {
 		for _, v := range s.Views(&s.Results[i]) {

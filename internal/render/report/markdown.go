@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/render/page"
 )
 
@@ -19,7 +19,7 @@ func md(text string) string {
 }
 
 // Markdown writes the run for a wiki or a pull request.
-func Markdown(w io.Writer, s *analysis.Summary) error {
+func Markdown(w io.Writer, s *summary.Summary) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s: %s\n\n", md(s.Name), state(s))
 	for _, text := range []string{s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)} {

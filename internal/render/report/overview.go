@@ -5,14 +5,14 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
 )
 
 // entryColors gives each entry's name one colour for the whole report.
-func entryColors(s *analysis.Summary) map[string]int {
+func entryColors(s *summary.Summary) map[string]int {
 	colors := map[string]int{}
 	for _, row := range s.Results {
 		if _, ok := colors[row.Entry]; !ok {
@@ -23,7 +23,7 @@ func entryColors(s *analysis.Summary) map[string]int {
 }
 
 // overview charts the whole run, with its steps laid end to end.
-func overview(s *analysis.Summary) []page.Block {
+func overview(s *summary.Summary) []page.Block {
 	const mostPoints, mostSeries, mostMarks = 1000, 12, 60
 	offsets := map[int]float64{}
 	var bands []chart.Band
@@ -73,23 +73,23 @@ func overview(s *analysis.Summary) []page.Block {
 		series.X, series.Y = append(series.X, math.NaN()), append(append(series.Y, thin(values, each)...), math.NaN())
 	}
 	colors := entryColors(s)
-	each := func(do func(row analysis.Row, t *analysis.Timeline)) {
+	each := func(do func(row summary.Row, t *summary.Timeline)) {
 		for _, row := range s.Results {
 			if row.Timeline != nil {
 				do(row, row.Timeline)
 			}
 		}
 	}
-	each(func(row analysis.Row, t *analysis.Timeline) {
+	each(func(row summary.Row, t *summary.Timeline) {
 		name := rateUnit(row)
 		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.Rate)
 	})
-	each(func(row analysis.Row, t *analysis.Timeline) {
+	each(func(row summary.Row, t *summary.Timeline) {
 		if positive(t.BytesPerS) {
 			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.BytesPerS)
 		}
 	})
-	each(func(row analysis.Row, t *analysis.Timeline) {
+	each(func(row summary.Row, t *summary.Timeline) {
 		add("Mean latency", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.MeanMs)
 	})
 	for _, kind := range platformMetrics {
@@ -135,11 +135,11 @@ func thin(values []float64, each int) []float64 {
 }
 
 // rateUnit names a row's rate, also if it has none yet.
-func rateUnit(row analysis.Row) string {
+func rateUnit(row summary.Row) string {
 	if _, name := row.Rate(); name != "" {
 		return name
 	}
-	return map[string]string{"fio": analysis.IOPS, "vdbench": analysis.IOPS, "pgbench": analysis.TPS, "verify": analysis.IOPS, "script": analysis.OpsPerS}[row.Tool]
+	return map[string]string{"fio": summary.IOPS, "vdbench": summary.IOPS, "pgbench": summary.TPS, "verify": summary.IOPS, "script": summary.OpsPerS}[row.Tool]
 }
 
 var throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
@@ -161,7 +161,7 @@ func latencyAxis(series []chart.Series) chart.Axis {
 }
 
 // startMarks marks where a step's loads begin late, where staggered ones are all at work, and its actions.
-func startMarks(s *analysis.Summary, step analysis.Step) []chart.Mark {
+func startMarks(s *summary.Summary, step summary.Step) []chart.Mark {
 	var marks []chart.Mark
 	for _, e := range s.Plan.Steps[step.Index].Run {
 		if e.AtS > 0 {

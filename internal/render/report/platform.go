@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
@@ -29,15 +29,15 @@ var platformMetrics = []struct {
 	{record.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
 }
 
-func metricOf(step analysis.Step, name string) (analysis.PlatformMetric, bool) {
-	if i := slices.IndexFunc(step.Platform, func(m analysis.PlatformMetric) bool { return m.Metric == name }); i >= 0 {
+func metricOf(step summary.Step, name string) (summary.PlatformMetric, bool) {
+	if i := slices.IndexFunc(step.Platform, func(m summary.PlatformMetric) bool { return m.Metric == name }); i >= 0 {
 		return step.Platform[i], true
 	}
-	return analysis.PlatformMetric{}, false
+	return summary.PlatformMetric{}, false
 }
 
 // busiest names the few series of a metric that are drawn, and gives a caption.
-func busiest(steps []analysis.Step, name string) (names []string, caption string) {
+func busiest(steps []summary.Step, name string) (names []string, caption string) {
 	const most = 8
 	sums := map[string]float64{}
 	var sampleS float64
@@ -60,7 +60,7 @@ func busiest(steps []analysis.Step, name string) (names []string, caption string
 	return names, caption
 }
 
-func (c stepCharts) platformChart(title string, y chart.Axis, m analysis.PlatformMetric) chart.Chart {
+func (c stepCharts) platformChart(title string, y chart.Axis, m summary.PlatformMetric) chart.Chart {
 	out := c.overTime(title, y)
 	names, caption := busiest(c.s.Steps, m.Metric)
 	for i, of := range names {
@@ -93,7 +93,7 @@ func (c stepCharts) platform() []page.Block {
 }
 
 // storageSide is what the platform said of itself, and what it did not.
-func storageSide(s *analysis.Summary) []page.Block {
+func storageSide(s *summary.Summary) []page.Block {
 	blocks := []page.Block{page.Heading("The storage side")}
 	f := s.PlatformFacts
 	if f == nil {
@@ -105,7 +105,7 @@ func storageSide(s *analysis.Summary) []page.Block {
 		about = append(about, [2]string{"Manager", f.Manager})
 	}
 	for _, kind := range platformMetrics {
-		recorded := slices.ContainsFunc(s.Steps, func(step analysis.Step) bool { _, ok := metricOf(step, kind.name); return ok })
+		recorded := slices.ContainsFunc(s.Steps, func(step summary.Step) bool { _, ok := metricOf(step, kind.name); return ok })
 		if _, explained := f.Unavailable[kind.name]; !recorded && !explained {
 			about = append(about, [2]string{kind.name, unavailable + ": no sample was recorded during a step"})
 		}
@@ -141,7 +141,7 @@ func storageSide(s *analysis.Summary) []page.Block {
 const provisioningSetting = "disk_provisioning"
 
 // platformSettings are those that the run asked for, with what the platform made of them where that differs.
-func platformSettings(s *analysis.Summary) page.Facts {
+func platformSettings(s *summary.Summary) page.Facts {
 	settings := maps.Clone(s.Platform.Settings)
 	if asked := settings[provisioningSetting]; asked != "" && s.PlatformFacts != nil {
 		for _, x := range s.PlatformFacts.Storage {
@@ -156,7 +156,7 @@ func platformSettings(s *analysis.Summary) page.Facts {
 }
 
 // history is what the fleet did before, and where its VMs went.
-func history(s *analysis.Summary) (blocks []page.Block) {
+func history(s *summary.Summary) (blocks []page.Block) {
 	if s.WarmFleet {
 		t := page.Table{Head: []string{"Run", "Blueprint", "Label", "Steps begun"}, Left: 3}
 		for _, run := range s.EarlierRuns {

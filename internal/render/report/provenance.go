@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
-func provenanceBlocks(s *analysis.Summary) ([]page.Block, error) {
+func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 	platform := page.Facts{{"Name", s.Platform.Name}, {"Nodes", strings.Join(s.Nodes, ", ")}}
 	platform = append(platform, platformSettings(s)...)
 	for _, name := range keys(s.Plan.NodeLimits) {
@@ -67,7 +67,7 @@ func facts(m map[string]string) page.Facts {
 }
 
 // guestFacts gives each different value that the guests reported.
-func guestFacts(s *analysis.Summary) page.Facts {
+func guestFacts(s *summary.Summary) page.Facts {
 	names := []string{"CPU", "Machine", "Kernel", "Kernel arguments", "Disk drivers", "I/O schedulers", "Tools", "Agent"}
 	seen := map[string]map[string]bool{}
 	add := func(name, value string) {

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 )
 
@@ -20,7 +21,7 @@ func Publish(ctx context.Context, run *record.Run, status *record.Status) error 
 	}
 	for _, file := range []struct {
 		key   string
-		write func(io.Writer, *analysis.Summary) error
+		write func(io.Writer, *summary.Summary) error
 	}{{record.SummaryKey, JSON}, {record.ReportKey, HTML}} {
 		var out bytes.Buffer
 		if err := file.write(&out, s); err != nil {
@@ -34,7 +35,7 @@ func Publish(ctx context.Context, run *record.Run, status *record.Status) error 
 }
 
 // JSON writes summary.json.
-func JSON(w io.Writer, s *analysis.Summary) error {
+func JSON(w io.Writer, s *summary.Summary) error {
 	enc := json.NewEncoder(w)
 	enc.SetIndent("", "  ")
 	return enc.Encode(s)

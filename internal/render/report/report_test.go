@@ -13,20 +13,21 @@ import (
 
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 )
 
-type format = func(io.Writer, *analysis.Summary) error
+type format = func(io.Writer, *summary.Summary) error
 
 var formats = map[string]format{
 	"HTML": report.HTML, "Markdown": report.Markdown, "CSV": report.CSV, "JSON": report.JSON, "JUnit": report.JUnit, "table": report.Table,
 }
 
-func analyzer(t testing.TB) func(*record.Run, *record.Status) *analysis.Summary {
-	return func(run *record.Run, status *record.Status) *analysis.Summary {
+func analyzer(t testing.TB) func(*record.Run, *record.Status) *summary.Summary {
+	return func(run *record.Run, status *record.Status) *summary.Summary {
 		t.Helper()
 		s, err := analysis.Analyze(t.Context(), run, status)
 		if err != nil {
@@ -36,7 +37,7 @@ func analyzer(t testing.TB) func(*record.Run, *record.Status) *analysis.Summary 
 	}
 }
 
-func written(t testing.TB, write format, s *analysis.Summary) string {
+func written(t testing.TB, write format, s *summary.Summary) string {
 	t.Helper()
 	var out bytes.Buffer
 	if err := write(&out, s); err != nil {
@@ -77,7 +78,7 @@ func TestPublishedSummaryHasTheFixedNamesAndGivesTheSameTable(t *testing.T) {
 		t.Errorf("no report: %v", err)
 	}
 
-	stored, err := store.GetJSON[analysis.Summary](t.Context(), run.Store, record.SummaryKey)
+	stored, err := store.GetJSON[summary.Summary](t.Context(), run.Store, record.SummaryKey)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -187,7 +188,7 @@ func mixed(kinds int) func(*sim.Guest) {
 }
 
 // stretch gives a summary the rows of a far longer run. The page's size follows from them alone.
-func stretch(s *analysis.Summary, steps int) {
+func stretch(s *summary.Summary, steps int) {
 	step, planned, row := s.Steps[0], s.Plan.Steps[0], s.Results[0]
 	row.Job.AsRun = map[string]string{"j.fio": strings.Repeat("option=value\n", 400)}
 	for i := 1; i < steps; i++ {
@@ -208,7 +209,7 @@ func TestTheReportStaysUnder10MB(t *testing.T) {
 	if len(out) > 10e6 || !strings.Contains(out, "step-499/load") || !strings.Contains(out, "have no charts here") {
 		t.Errorf("%d bytes", len(out))
 	}
-	var parsed struct{ Results []analysis.Row }
+	var parsed struct{ Results []summary.Row }
 	if err := json.Unmarshal([]byte(written(t, report.JSON, wide)), &parsed); err != nil || len(parsed.Results[0].ByVM) != 1000 {
 		t.Errorf("the summary of 1,000 VMs: %v", err)
 	}

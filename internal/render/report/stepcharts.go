@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
@@ -19,7 +19,7 @@ const (
 
 var directionColors = map[string]int{record.Read: chart.Blue, record.Write: chart.Orange, record.Trim: chart.Gold, record.Operation: chart.Teal, record.Transaction: chart.Purple}
 
-func roleColors(s *analysis.Summary) map[string]int {
+func roleColors(s *summary.Summary) map[string]int {
 	roles := map[string]int{}
 	for _, g := range s.Plan.Groups {
 		for _, d := range g.Disks {
@@ -35,8 +35,8 @@ func roleColors(s *analysis.Summary) map[string]int {
 
 // stepCharts draws one step.
 type stepCharts struct {
-	s     *analysis.Summary
-	step  analysis.Step
+	s     *summary.Summary
+	step  summary.Step
 	roles map[string]int
 }
 
@@ -73,7 +73,7 @@ func (c stepCharts) prefill() page.Charts {
 	return page.Charts{out}
 }
 
-func (c stepCharts) row(row analysis.Row) page.Charts {
+func (c stepCharts) row(row summary.Row) page.Charts {
 	var charts page.Charts
 	if row.Timeline != nil {
 		charts = c.timelines(row)
@@ -98,7 +98,7 @@ func (c stepCharts) row(row analysis.Row) page.Charts {
 	return charts
 }
 
-func byDirection(t *analysis.Timeline, figure func(analysis.Series) []float64) (all []chart.Series) {
+func byDirection(t *summary.Timeline, figure func(summary.Series) []float64) (all []chart.Series) {
 	if len(t.ByDirection) > 1 {
 		all = append(all, chart.Series{Name: "all", X: t.Seconds, Y: figure(t.Series), Color: chart.Ink})
 	}
@@ -108,9 +108,9 @@ func byDirection(t *analysis.Timeline, figure func(analysis.Series) []float64) (
 	return all
 }
 
-func (c stepCharts) rateAndLatency(row analysis.Row) (rate, latency chart.Chart) {
+func (c stepCharts) rateAndLatency(row summary.Row) (rate, latency chart.Chart) {
 	t, name := row.Timeline, rateUnit(row)
-	rate = c.overTime(name, chart.Axis{Label: name}, byDirection(t, func(s analysis.Series) []float64 { return s.Rate })...)
+	rate = c.overTime(name, chart.Axis{Label: name}, byDirection(t, func(s summary.Series) []float64 { return s.Rate })...)
 	if t.BinS > 1 {
 		rate.Series[0].Low, rate.Series[0].High = t.Floor, t.Rate
 		rate.Caption = "Means of " + unit.Seconds(t.BinS) + ". The shade reaches down to the worst second in each."
@@ -119,12 +119,12 @@ func (c stepCharts) rateAndLatency(row analysis.Row) (rate, latency chart.Chart)
 	return rate, c.overTime("Latency", latencyAxis(latencies), latencies...)
 }
 
-func (c stepCharts) timelines(row analysis.Row) page.Charts {
+func (c stepCharts) timelines(row summary.Row) page.Charts {
 	t, name := row.Timeline, rateUnit(row)
 	rate, latency := c.rateAndLatency(row)
 	charts := page.Charts{rate, latency}
 	if positive(t.BytesPerS) {
-		charts = append(charts, c.overTime("Throughput", throughputAxis, byDirection(t, func(s analysis.Series) []float64 { return s.BytesPerS })...))
+		charts = append(charts, c.overTime("Throughput", throughputAxis, byDirection(t, func(s summary.Series) []float64 { return s.BytesPerS })...))
 	}
 	if len(t.ByRole) > 1 {
 		var rates, means []chart.Series
@@ -142,7 +142,7 @@ func (c stepCharts) timelines(row analysis.Row) page.Charts {
 }
 
 // warmingChart sets the measured rate beside the share of the working set that a cache could hold.
-func warmingChart(t *analysis.Timeline) chart.Chart {
+func warmingChart(t *summary.Timeline) chart.Chart {
 	measured := chart.Series{Name: "rate, as a share of its highest", X: t.Passes, Color: chart.Blue}
 	model := chart.Series{Name: "1 - e^-passes", X: t.Passes, Color: chart.Grey, Style: chart.Dashed}
 	var highest float64

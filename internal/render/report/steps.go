@@ -7,15 +7,15 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
 )
 
 // stepBlocks has a part that folds away for each step. If not all fit, those
 // with trouble come first, then first repeats.
-func stepBlocks(s *analysis.Summary) ([]page.Block, error) {
+func stepBlocks(s *summary.Summary) ([]page.Block, error) {
 	troubled := map[string]bool{}
 	for _, f := range s.Findings {
 		for _, name := range f.Results[:min(len(f.Results), 5)] {
@@ -25,7 +25,7 @@ func stepBlocks(s *analysis.Summary) ([]page.Block, error) {
 	for _, e := range s.Unmet() {
 		troubled[e.Result] = true
 	}
-	rows, rank := map[int][]analysis.Row{}, map[int]int{}
+	rows, rank := map[int][]summary.Row{}, map[int]int{}
 	for _, row := range s.Results {
 		rows[row.StepIndex] = append(rows[row.StepIndex], row)
 		if row.Partial || troubled[row.Name] {
@@ -51,7 +51,7 @@ func stepBlocks(s *analysis.Summary) ([]page.Block, error) {
 	return blocks, err
 }
 
-func stepDetails(c stepCharts, rows []analysis.Row) page.Details {
+func stepDetails(c stepCharts, rows []summary.Row) page.Details {
 	step := c.step
 	d := page.Details{Title: step.Name}
 	d.Blocks = append(d.Blocks, page.Hint(fmt.Sprintf("Began at %s, and ran for %s.", step.StartedAt.UTC().Format("15:04:05 UTC"), unit.Seconds(step.Seconds))))
@@ -87,9 +87,9 @@ func stepDetails(c stepCharts, rows []analysis.Row) page.Details {
 }
 
 // partsTable splits a row by direction, role and job, wherever there is more than one.
-func partsTable(row analysis.Row) page.Table {
+func partsTable(row summary.Row) page.Table {
 	t := page.Table{Head: slices.Concat([]string{"Part"}, figureHead)}
-	add := func(name string, part analysis.Part) {
+	add := func(name string, part summary.Part) {
 		t.Add("", append([]string{name}, figureCells(part.Figures)...)...)
 		for _, direction := range keys(part.ByDirection) {
 			if len(part.ByDirection) > 1 {
@@ -97,7 +97,7 @@ func partsTable(row analysis.Row) page.Table {
 			}
 		}
 	}
-	add("All", analysis.Part{Figures: row.Figures, ByDirection: row.ByDirection})
+	add("All", summary.Part{Figures: row.Figures, ByDirection: row.ByDirection})
 	for _, role := range keys(row.ByRole) {
 		if len(row.ByRole) > 1 {
 			add(role+" disks", row.ByRole[role])
@@ -114,10 +114,10 @@ func partsTable(row analysis.Row) page.Table {
 }
 
 // fleetDetails holds each node and VM against the fleet's mean VM.
-func fleetDetails(row analysis.Row) page.Details {
+func fleetDetails(row summary.Row) page.Details {
 	const mostVMs = 40
 	fleet, _ := row.Rate()
-	against := func(f analysis.Figures, vms int) string {
+	against := func(f summary.Figures, vms int) string {
 		if fleet == nil {
 			return unit.Unknown
 		}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
@@ -21,14 +21,14 @@ func orNaN(x *float64) float64 {
 	return *x
 }
 
-func mid(e *analysis.Estimate) float64 {
+func mid(e *summary.Estimate) float64 {
 	if e == nil {
 		return math.NaN()
 	}
 	return e.Value
 }
 
-func sweepBlocks(s *analysis.Summary) ([]page.Block, error) {
+func sweepBlocks(s *summary.Summary) ([]page.Block, error) {
 	blocks, left, err := within(sweepsBudget, upTo(len(s.Sweeps)), func(i int) page.Block {
 		w := s.Sweeps[i]
 		d := page.Details{Title: sweepTitle(w), Aside: unit.Plural(len(w.Values), "value"), Open: i < 3}
@@ -50,28 +50,28 @@ func sweepBlocks(s *analysis.Summary) ([]page.Block, error) {
 // sweepColumns are the figures of a sweep's table. A column that no value has is left out.
 var sweepColumns = []struct {
 	head string
-	cell func(analysis.SweepValue) string
+	cell func(summary.SweepValue) string
 }{
-	{"VMs", func(v analysis.SweepValue) string { return strconv.Itoa(v.Point.VMs) }},
-	{"Concurrency", func(v analysis.SweepValue) string {
+	{"VMs", func(v summary.SweepValue) string { return strconv.Itoa(v.Point.VMs) }},
+	{"Concurrency", func(v summary.SweepValue) string {
 		if v.Concurrency == 0 {
 			return unit.Unknown
 		}
 		return unit.Count(float64(v.Concurrency))
 	}},
-	{"Rate", func(v analysis.SweepValue) string { return estimateText(v.Point.Rate, unit.Count) }},
-	{"Throughput", func(v analysis.SweepValue) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
-	{"Mean ms", func(v analysis.SweepValue) string { return unit.Count(mid(v.Point.MeanMs)) }},
-	{"p99 ms", func(v analysis.SweepValue) string {
+	{"Rate", func(v summary.SweepValue) string { return estimateText(v.Point.Rate, unit.Count) }},
+	{"Throughput", func(v summary.SweepValue) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
+	{"Mean ms", func(v summary.SweepValue) string { return unit.Count(mid(v.Point.MeanMs)) }},
+	{"p99 ms", func(v summary.SweepValue) string {
 		if v.Point.P99UpperBound {
 			return p99Text(v.Point, unit.Count)
 		}
 		return unit.Count(mid(v.Point.P99Ms))
 	}},
-	{"Time to finish", func(v analysis.SweepValue) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
-	{"Steady after", func(v analysis.SweepValue) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
-	{"Share of linear", func(v analysis.SweepValue) string { return unit.Of(unit.Percent, v.LinearPercent) }},
-	{"Gain in rate", func(v analysis.SweepValue) string {
+	{"Time to finish", func(v summary.SweepValue) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
+	{"Steady after", func(v summary.SweepValue) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
+	{"Share of linear", func(v summary.SweepValue) string { return unit.Of(unit.Percent, v.LinearPercent) }},
+	{"Gain in rate", func(v summary.SweepValue) string {
 		if v.Point.Gain == nil {
 			return unit.Unknown
 		}
@@ -79,13 +79,13 @@ var sweepColumns = []struct {
 	}},
 }
 
-func sweepTable(w analysis.Sweep) page.Table {
+func sweepTable(w summary.Sweep) page.Table {
 	t := page.Table{Head: []string{w.Variable}}
 	for _, v := range w.Values {
 		t.Add("", v.Value)
 	}
 	for _, column := range sweepColumns {
-		if !slices.ContainsFunc(w.Values, func(v analysis.SweepValue) bool { return column.cell(v) != unit.Unknown }) {
+		if !slices.ContainsFunc(w.Values, func(v summary.SweepValue) bool { return column.cell(v) != unit.Unknown }) {
 			continue
 		}
 		if column.head == "Rate" {
@@ -99,7 +99,7 @@ func sweepTable(w analysis.Sweep) page.Table {
 	return t
 }
 
-func uslTable(u *analysis.USL) page.Table {
+func uslTable(u *summary.USL) page.Table {
 	t := page.Table{Head: []string{"Parameter", "Fit", "95% interval"}}
 	add := func(name string, value float64, i *stats.Interval, format func(float64) string) {
 		interval := unit.Unknown
@@ -129,22 +129,22 @@ func uslTable(u *analysis.USL) page.Table {
 }
 
 // sweepAxis places the values: by number if they all are numbers, and otherwise as categories.
-func sweepAxis(w analysis.Sweep) (values []analysis.SweepValue, axis chart.Axis, xs []float64, style chart.Style) {
+func sweepAxis(w summary.Sweep) (values []summary.SweepValue, axis chart.Axis, xs []float64, style chart.Style) {
 	values = slices.Clone(w.Values)
-	number := func(v analysis.SweepValue) float64 {
+	number := func(v summary.SweepValue) float64 {
 		if x, err := strconv.ParseFloat(v.Value, 64); err == nil && !math.IsInf(x, 0) {
 			return x
 		}
 		return math.NaN()
 	}
 	axis = chart.Axis{Label: w.Variable, Format: unit.Count}
-	if slices.ContainsFunc(values, func(v analysis.SweepValue) bool { return math.IsNaN(number(v)) }) {
+	if slices.ContainsFunc(values, func(v summary.SweepValue) bool { return math.IsNaN(number(v)) }) {
 		for i, v := range values {
 			axis.Categories, xs = append(axis.Categories, v.Value), append(xs, float64(i))
 		}
 		return values, axis, xs, chart.Bars
 	}
-	slices.SortStableFunc(values, func(a, b analysis.SweepValue) int { return cmp.Compare(number(a), number(b)) })
+	slices.SortStableFunc(values, func(a, b summary.SweepValue) int { return cmp.Compare(number(a), number(b)) })
 	for _, v := range values {
 		xs = append(xs, number(v))
 	}
@@ -159,14 +159,14 @@ func sweepAxis(w analysis.Sweep) (values []analysis.SweepValue, axis chart.Axis,
 	return values, axis, xs, chart.LineDots
 }
 
-func sweepCharts(w analysis.Sweep) page.Charts {
+func sweepCharts(w summary.Sweep) page.Charts {
 	values, axis, xs, style := sweepAxis(w)
-	series := func(name string, color int, figure func(*analysis.Point) *analysis.Estimate) chart.Series {
+	series := func(name string, color int, figure func(*summary.Point) *summary.Estimate) chart.Series {
 		s := chart.Series{Name: name, X: xs, Color: color, Style: style}
 		for _, v := range values {
 			e := figure(v.Point)
 			if s.Y = append(s.Y, mid(e)); e == nil {
-				e = &analysis.Estimate{}
+				e = &summary.Estimate{}
 			}
 			s.Low, s.High = append(s.Low, orNaN(e.Low)), append(s.High, orNaN(e.High))
 		}
@@ -177,24 +177,24 @@ func sweepCharts(w analysis.Sweep) page.Charts {
 	if values[0].Point.Repeats > 1 {
 		caption = pointsHint
 	}
-	rate := series("", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.Rate })
+	rate := series("", chart.Blue, func(p *summary.Point) *summary.Estimate { return p.Rate })
 	latency := []chart.Series{
-		series("mean", meanColor, func(p *analysis.Point) *analysis.Estimate { return p.MeanMs }),
-		series("p99", p99Color, func(p *analysis.Point) *analysis.Estimate { return p.P99Ms }),
+		series("mean", meanColor, func(p *summary.Point) *summary.Estimate { return p.MeanMs }),
+		series("p99", p99Color, func(p *summary.Point) *summary.Estimate { return p.P99Ms }),
 	}
 	charts := page.Charts{
 		{Title: name, X: axis, Y: chart.Axis{Label: name}, Series: []chart.Series{rate}, Caption: caption},
 		{Title: "Latency", X: axis, Y: latencyAxis(latency), Series: latency},
 	}
 	// With one block size throughout, throughput is the rate drawn again.
-	size := func(v analysis.SweepValue) float64 { return mid(v.Point.BytesPerS) / mid(v.Point.Rate) }
-	if slices.ContainsFunc(values, func(v analysis.SweepValue) bool { return math.Abs(size(v)/size(values[0])-1) > 0.05 }) {
+	size := func(v summary.SweepValue) float64 { return mid(v.Point.BytesPerS) / mid(v.Point.Rate) }
+	if slices.ContainsFunc(values, func(v summary.SweepValue) bool { return math.Abs(size(v)/size(values[0])-1) > 0.05 }) {
 		charts = append(charts, chart.Chart{Title: "Throughput", X: axis, Y: throughputAxis,
-			Series: []chart.Series{series("", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.BytesPerS })}})
+			Series: []chart.Series{series("", chart.Blue, func(p *summary.Point) *summary.Estimate { return p.BytesPerS })}})
 	}
 	times := []chart.Series{
-		series("to finish", chart.Blue, func(p *analysis.Point) *analysis.Estimate { return p.FinishS }),
-		series("to steady state", chart.Green, func(p *analysis.Point) *analysis.Estimate { return p.SteadyS }),
+		series("to finish", chart.Blue, func(p *summary.Point) *summary.Estimate { return p.FinishS }),
+		series("to steady state", chart.Green, func(p *summary.Point) *summary.Estimate { return p.SteadyS }),
 	}
 	if positive(times[0].Y) || positive(times[1].Y) {
 		charts = append(charts, chart.Chart{Title: "Time", X: axis, Y: chart.TimeAxis("Time"), Series: times})
@@ -214,7 +214,7 @@ func percentAxis(label string) chart.Axis {
 	return chart.Axis{Label: label, Format: unit.Percent, Include: []float64{100}}
 }
 
-func uslChart(w analysis.Sweep) chart.Chart {
+func uslChart(w summary.Sweep) chart.Chart {
 	u, name := w.USL, w.Values[0].Point.Unit
 	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.Dots}
 	for _, v := range w.Values {

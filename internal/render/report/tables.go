@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
 )
 
 // resultsTable has a line for each row, with its parts under it. Roles and
 // directions come only with split; jobs that took turns always do, as do flushes and a service time that differs.
-func resultsTable(rows []analysis.Row, split bool) page.Table {
+func resultsTable(rows []summary.Row, split bool) page.Table {
 	t := page.Table{Head: slices.Concat([]string{"Result", "VMs"}, figureHead)}
 	for _, row := range rows {
 		name, vms, tone := row.Name, strconv.Itoa(row.VMs), page.Tone("")
@@ -24,11 +24,11 @@ func resultsTable(rows []analysis.Row, split bool) page.Table {
 			vms += " of " + strconv.Itoa(row.VMsPlanned)
 		}
 		t.Add(tone, slices.Concat([]string{name, vms}, figureCells(row.Figures))...)
-		minor := func(name string, f analysis.Figures) {
+		minor := func(name string, f summary.Figures) {
 			t.Add(page.Minor, slices.Concat([]string{name, ""}, figureCells(f))...)
 		}
 		// These have no rate of their own.
-		times := func(name string, l analysis.Latency) {
+		times := func(name string, l summary.Latency) {
 			t.Add(page.Minor, slices.Concat([]string{name, "", "", ""}, latencyCells(l))...)
 		}
 		if waited(row.Figures) {
@@ -56,7 +56,7 @@ func resultsTable(rows []analysis.Row, split bool) page.Table {
 	return t
 }
 
-func jobsInTurn(row analysis.Row) []string {
+func jobsInTurn(row summary.Row) []string {
 	from := func(job string) float64 {
 		if w := row.ByJob[job].Window; w != nil {
 			return w.FromS
@@ -69,14 +69,14 @@ func jobsInTurn(row analysis.Row) []string {
 }
 
 // pointsTable has the points that were repeated or have a baseline.
-func pointsTable(points []analysis.Point) page.Table {
+func pointsTable(points []summary.Point) page.Table {
 	t := page.Table{Head: []string{"Result", "Repeats", "Rate", "Mean ms", "p99 ms"}}
-	gains := slices.ContainsFunc(points, func(p analysis.Point) bool { return p.Gain != nil })
+	gains := slices.ContainsFunc(points, func(p summary.Point) bool { return p.Gain != nil })
 	if gains {
 		t.Head = append(t.Head, "Gain in rate")
 	}
 	for _, p := range points {
-		isBaseline := slices.ContainsFunc(points, func(o analysis.Point) bool { return o.Gain != nil && o.Gain.Baseline == p.Name })
+		isBaseline := slices.ContainsFunc(points, func(o summary.Point) bool { return o.Gain != nil && o.Gain.Baseline == p.Name })
 		if p.Repeats < 2 && p.Gain == nil && !isBaseline {
 			continue
 		}
@@ -94,7 +94,7 @@ func pointsTable(points []analysis.Point) page.Table {
 	return t
 }
 
-func p99Text(p *analysis.Point, format func(float64) string) string {
+func p99Text(p *summary.Point, format func(float64) string) string {
 	if p.P99UpperBound {
 		return "≤ " + estimateText(p.P99Ms, format)
 	}
@@ -104,7 +104,7 @@ func p99Text(p *analysis.Point, format func(float64) string) string {
 const pointsHint = "Means over the repeats, with 95% intervals."
 
 // metricsTable has the figures that scripts and tools report under their own names.
-func metricsTable(rows []analysis.Row) page.Table {
+func metricsTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Metric", "VMs", "Mean", "Sum over VMs", "Least", "Most"}, Left: 2}
 	for _, row := range rows {
 		for _, m := range row.Metrics {
@@ -119,7 +119,7 @@ func metricsTable(rows []analysis.Row) page.Table {
 }
 
 // timesTable has the rows that finished their work or settled, as asked for.
-func timesTable(rows []analysis.Row) page.Table {
+func timesTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Time to finish", "Time to steady state"}}
 	for _, row := range rows {
 		if row.FinishS != nil || (row.SteadyS != nil && *row.SteadyS > 0) {
@@ -137,11 +137,11 @@ func change(before, after *float64) string {
 }
 
 // joinsTable has each load before and after a later one began.
-func joinsTable(rows []analysis.Row) page.Table {
+func joinsTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Time", "Rate", "Throughput", "Mean ms", "p99 ms"}, Left: 2}
 	for _, row := range rows {
 		for _, j := range row.Joins {
-			for i, p := range []analysis.Period{j.Before, j.After} {
+			for i, p := range []summary.Period{j.Before, j.After} {
 				t.Add("", row.Name+[]string{" before ", " with "}[i]+strings.Join(j.Entries, " and "), windowText(p.Window), rateText(p.Figures),
 					unit.Of(unit.BytesPerS, p.BytesPerS), unit.Of(unit.Count, p.Latency.Mean), unit.Of(unit.Count, p.Latency.P99))
 			}
@@ -160,7 +160,7 @@ type titled struct {
 	page.Table
 }
 
-func furtherTables(s *analysis.Summary) []titled {
+func furtherTables(s *summary.Summary) []titled {
 	return slices.DeleteFunc([]titled{
 		{"Actions", actionsHint, actionsTable(s.Steps)},
 		{"What the actions did", impactsHint, impactsTable(s.Results)},

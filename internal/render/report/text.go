@@ -7,14 +7,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
 )
 
 // Table writes the run for a terminal.
-func Table(w io.Writer, s *analysis.Summary) error {
+func Table(w io.Writer, s *summary.Summary) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Run %s: %s (%s on %s)\n", s.RunID, state(s), unit.Plural(s.VMs, "VM"), unit.Plural(s.NodesUsed, "node"))
 	if text := trouble(s); text != "" {
@@ -81,7 +81,7 @@ func paragraph(b *strings.Builder, title string, lines []string) {
 }
 
 // Rows writes rows alone for a terminal, with their notes.
-func Rows(w io.Writer, rows []analysis.Row) error {
+func Rows(w io.Writer, rows []summary.Row) error {
 	var b strings.Builder
 	b.WriteString(columns(resultsTable(rows, true)))
 	var notes []string

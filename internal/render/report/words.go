@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 )
@@ -19,7 +19,7 @@ const emulatedText = "Emulated CPUs: these figures measure the emulator, not the
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // state is the run's state in a word. A stopped run's status is failed, but nothing went wrong in it.
-func state(s *analysis.Summary) string {
+func state(s *summary.Summary) string {
 	if s.Status == record.Failed && s.Stop != nil {
 		return "stopped"
 	}
@@ -27,7 +27,7 @@ func state(s *analysis.Summary) string {
 }
 
 // trouble says why a run is not complete, and is empty if it is.
-func trouble(s *analysis.Summary) string {
+func trouble(s *summary.Summary) string {
 	progress := fmt.Sprintf("%d of %s began", len(s.Steps), unit.Plural(s.StepsPlanned, "step"))
 	switch state(s) {
 	case record.Complete:
@@ -55,7 +55,7 @@ func weight(f findings.Finding) string {
 const accepted = "accepted"
 
 // causes gives the run's first few failures with different messages, earliest first, and counts the rest.
-func causes(s *analysis.Summary) (first []record.Failure, more int) {
+func causes(s *summary.Summary) (first []record.Failure, more int) {
 	all := slices.Clone(s.Failures)
 	slices.SortStableFunc(all, func(a, b record.Failure) int { return a.At.Compare(b.At) })
 	for _, f := range all {
@@ -104,13 +104,13 @@ func clip(text string, most int) string {
 	return strings.ToValidUTF8(text[:most/2], "") + "\n[…]\n" + strings.ToValidUTF8(text[len(text)-most/2:], "")
 }
 
-func rateText(f analysis.Figures) string {
+func rateText(f summary.Figures) string {
 	rate, name := f.Rate()
 	return strings.TrimSpace(unit.Of(unit.Count, rate) + " " + name)
 }
 
 // latencyText writes a percentile in milliseconds, as its bucket if that is all that is known.
-func latencyText(l analysis.Latency, name string, ms *float64) string {
+func latencyText(l summary.Latency, name string, ms *float64) string {
 	r, coarse := l.Ranges[name]
 	switch {
 	case !coarse:
@@ -123,16 +123,16 @@ func latencyText(l analysis.Latency, name string, ms *float64) string {
 
 var figureHead = []string{"Rate", "Throughput", "Mean ms", "p50 ms", "p95 ms", "p99 ms", "p99.9 ms", "Max ms"}
 
-func figureCells(f analysis.Figures) []string {
+func figureCells(f summary.Figures) []string {
 	return append([]string{rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS)}, latencyCells(f.Latency)...)
 }
 
 // waited reports whether the response time reads differently from the service time.
-func waited(f analysis.Figures) bool {
+func waited(f summary.Figures) bool {
 	return (f.Service.Mean != nil || f.Service.P99 != nil) && !slices.Equal(latencyCells(f.Latency), latencyCells(f.Service))
 }
 
-func latencyCells(l analysis.Latency) []string {
+func latencyCells(l summary.Latency) []string {
 	return []string{
 		unit.Of(unit.Count, l.Mean),
 		latencyText(l, "p50", l.P50), latencyText(l, "p95", l.P95), latencyText(l, "p99", l.P99), latencyText(l, "p99_9", l.P999),
@@ -140,7 +140,7 @@ func latencyCells(l analysis.Latency) []string {
 	}
 }
 
-func estimateText(e *analysis.Estimate, format func(float64) string) string {
+func estimateText(e *summary.Estimate, format func(float64) string) string {
 	switch {
 	case e == nil:
 		return unit.Unknown
@@ -150,11 +150,11 @@ func estimateText(e *analysis.Estimate, format func(float64) string) string {
 	return fmt.Sprintf("%s (%s to %s)", format(e.Value), format(*e.Low), format(*e.High))
 }
 
-func windowText(w analysis.Window) string {
+func windowText(w summary.Window) string {
 	return unit.Seconds(w.FromS) + " to " + unit.Seconds(w.ToS)
 }
 
-func prefillText(p *analysis.Prefill) string {
+func prefillText(p *summary.Prefill) string {
 	text := unit.Bytes(float64(p.Bytes)) + " on " + unit.Plural(p.VMs, "VM")
 	if p.Seconds == nil {
 		text += ", not finished"
@@ -171,7 +171,7 @@ func prefillText(p *analysis.Prefill) string {
 	return text + "; " + skipped
 }
 
-func uslText(u *analysis.USL) string {
+func uslText(u *summary.USL) string {
 	text := fmt.Sprintf("Universal Scalability Law: contention %s, coherency %.3g", unit.Count(100*u.Alpha)+"%", u.Beta)
 	if u.PeakN == nil {
 		return text + ", no peak."
@@ -179,7 +179,7 @@ func uslText(u *analysis.USL) string {
 	return text + ", peak at a concurrency of " + unit.Count(*u.PeakN) + "."
 }
 
-func sweepTitle(w analysis.Sweep) string {
+func sweepTitle(w summary.Sweep) string {
 	title := w.Name + " by " + w.Variable
 	if len(w.Fixed) > 0 {
 		title += ", with " + pairs(w.Fixed)

@@ -10,12 +10,13 @@ import (
 	"testing"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/render/report"
 	"hcilab/internal/workload/outputs"
 	. "hcilab/internal/workload/workloadtest"
 )
 
-func summarize(t *testing.T, patterns ...string) ([]analysis.Row, error) {
+func summarize(t *testing.T, patterns ...string) ([]summary.Row, error) {
 	t.Helper()
 	var paths []string
 	for _, pattern := range patterns {
@@ -31,7 +32,7 @@ func summarize(t *testing.T, patterns ...string) ([]analysis.Row, error) {
 }
 
 // shows holds the table against each text, with its spaces squeezed and its lines joined by "|".
-func shows(t *testing.T, pattern string, texts ...string) []analysis.Row {
+func shows(t *testing.T, pattern string, texts ...string) []summary.Row {
 	t.Helper()
 	rows, err := summarize(t, pattern)
 	Must(t, err)

@@ -1,4 +1,4 @@
-package analysis
+package summary
 
 import (
 	"encoding/json"
@@ -129,13 +129,6 @@ type Row struct {
 	Distributions map[string]Distribution `json:"-"`
 	// Job is the first VM's account of what it ran: Version, AsRun and Notes.
 	Job record.Outcome `json:"-"`
-}
-
-// empty reports whether the row has no figure of any work. The time that a silent script took is one.
-func (r *Row) empty() bool {
-	rate, _ := r.Rate()
-	worked := r.Ops > 0 || orZero(rate) > 0 || (r.Verified != nil && r.Verified.Blocks > 0)
-	return r.Window == nil || (!worked && (r.Tool != "script" || (len(r.Metrics) == 0 && r.FinishS == nil)))
 }
 
 // MarshalJSON gives a row with no rate an explicit null for it.

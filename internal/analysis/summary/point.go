@@ -1,4 +1,4 @@
-package analysis
+package summary
 
 import "hcilab/internal/analysis/stats"
 

@@ -1,4 +1,4 @@
-package analysis
+package summary
 
 import (
 	"math"
@@ -23,8 +23,8 @@ type Reading struct {
 	Moot bool
 }
 
-// span gives the range in which the figure lies, which is NaN if it is not known.
-func (r Reading) span() (low, high float64) {
+// Span gives the range in which the figure lies, which is NaN if it is not known.
+func (r Reading) Span() (low, high float64) {
 	switch {
 	case r.Bucket == nil:
 		return value(r.Value), value(r.Value)
@@ -41,30 +41,37 @@ type View struct {
 	Action *Action
 	Side   string
 
-	work       *Figures
+	// Work is nil if there was none to measure. Impact is set with Side.
+	Work   *Figures
+	VMs    int
+	Impact *Impact
+
 	directions map[string]Figures
-	vms        int
 	// row is set if the view is of all of it, or of an impact. linear is its point's share of linear.
 	row    *Row
 	step   *Step
 	linear *float64
-	impact *Impact
 }
 
 // View gives the figures of some work.
-func (f Figures) View(vms int) View { return View{work: &f, vms: vms} }
+func (f Figures) View(vms int) View { return View{Work: &f, VMs: vms} }
 
 // View gives the figures of a role or a job.
-func (p Part) View(vms int) View { return View{work: &p.Figures, directions: p.ByDirection, vms: vms} }
+func (p Part) View(vms int) View { return View{Work: &p.Figures, directions: p.ByDirection, VMs: vms} }
+
+// View gives the figures of a row as a whole, but for those that need its step or its sweep.
+func (r *Row) View() View {
+	return View{Work: &r.Figures, directions: r.ByDirection, VMs: r.VMs, row: r, step: &Step{}}
+}
 
 // View gives the figures of an action, whatever the loads.
 func (a *Action) View() View { return View{Action: a} }
 
 // Views gives a row as a whole, and then each side of it after each action.
 func (s *Summary) Views(row *Row) []View {
-	whole := View{directions: row.ByDirection, vms: row.VMs, row: row, step: &Step{}}
+	whole := View{directions: row.ByDirection, VMs: row.VMs, row: row, step: &Step{}}
 	if rate, _ := row.Rate(); row.Window != nil || rate != nil {
-		whole.work = &row.Figures
+		whole.Work = &row.Figures
 	}
 	for i := range s.Steps {
 		if s.Steps[i].Name == row.Step {
@@ -79,7 +86,7 @@ func (s *Summary) Views(row *Row) []View {
 	views := []View{whole}
 	for i := range row.Impacts {
 		x := &row.Impacts[i]
-		v := View{Action: &Action{Name: x.Action}, Side: x.Side, work: &x.After.Figures, vms: x.VMs, row: row, impact: x}
+		v := View{Action: &Action{Name: x.Action}, Side: x.Side, Work: &x.After.Figures, VMs: x.VMs, row: row, Impact: x}
 		if k := slices.IndexFunc(whole.step.Actions, func(a Action) bool { return a.Name == x.Action }); k >= 0 {
 			v.Action = &whole.step.Actions[k]
 		}
@@ -90,23 +97,23 @@ func (s *Summary) Views(row *Row) []View {
 
 // Read gives a figure. What a view does not have is not known.
 func (v View) Read(f figure.Figure) Reading {
-	whole := v.row != nil && v.impact == nil
+	whole := v.row != nil && v.Impact == nil
 	switch name, own := f.Metric(); {
-	case f.Name == "vms" && (v.work != nil || whole):
-		return Reading{Value: known(float64(v.vms))}
+	case f.Name == "vms" && (v.Work != nil || whole):
+		return Reading{Value: known(float64(v.VMs))}
 	case f.Direction != "":
 		if work, ok := v.directions[f.Direction]; ok {
 			return work.read(figure.Named(f.Whole))
 		}
-	case f.Of == figure.Work && v.work != nil:
-		return v.work.read(f)
+	case f.Of == figure.Work && v.Work != nil:
+		return v.Work.read(f)
 	case own && whole:
 		if i := slices.IndexFunc(v.row.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
 			return Reading{Value: &v.row.Metrics[i].Mean, Unit: v.row.Metrics[i].Unit}
 		}
 	case f.Of.Has(figure.Load) && whole:
 		return v.ofLoad(f.Name)
-	case f.Of.Has(figure.Impact) && v.impact != nil:
+	case f.Of.Has(figure.Impact) && v.Impact != nil:
 		return v.ofImpact(f.Name)
 	case f.Of == figure.Action && v.Action != nil:
 		return v.Action.read(f.Name)
@@ -153,13 +160,16 @@ func (l *Latency) read(stat string) (r Reading) {
 	switch stat {
 	case "mean":
 		r.Value = l.Mean
+	case "p50":
+		r.Value = l.P50
+	case "p95":
+		r.Value = l.P95
+	case "p99":
+		r.Value = l.P99
+	case "p99_9":
+		r.Value = l.P999
 	case "max":
 		r.Value = l.Max
-	}
-	for _, p := range percentiles {
-		if p.name == stat {
-			r.Value = *p.field(l)
-		}
 	}
 	return r
 }
@@ -204,7 +214,7 @@ func (v View) ofLoad(name string) Reading {
 }
 
 func (v View) ofImpact(name string) Reading {
-	x, began := v.impact, orZero(v.Action.BeganS)
+	x, began := v.Impact, orZero(v.Action.BeganS)
 	switch name {
 	case "stall_s":
 		return Reading{Value: &x.StallS}
@@ -261,4 +271,27 @@ func (s *Summary) MetricFigures() []figure.Figure {
 		all = append(all, figure.Metric(name))
 	}
 	return all
+}
+
+// known is nil for what is not a finite number.
+func known(x float64) *float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return nil
+	}
+	return &x
+}
+
+// value is NaN for a figure that is not known.
+func value(x *float64) float64 {
+	if x == nil {
+		return math.NaN()
+	}
+	return *x
+}
+
+func orZero(x *float64) float64 {
+	if x == nil {
+		return 0
+	}
+	return *x
 }

@@ -1,4 +1,4 @@
-package analysis
+package summary
 
 // Timeline is a load over its step, warm-up included. Every series has one
 // value for each element of Seconds: NaN where it is not known, and 0 in a stall.

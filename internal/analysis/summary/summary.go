@@ -1,8 +1,8 @@
-// Package analysis turns a run's stored record into its figures.
+// Package summary holds a run's figures, as summary.json has them.
 //
 // Throughout, a nil figure is one that is not known. Times are seconds from the
 // start of the step.
-package analysis
+package summary
 
 import (
 	"slices"
