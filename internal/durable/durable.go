@@ -5,23 +5,19 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
-// Write leaves the old file or the whole new one, whenever the power fails.
-// Only its owner can read it.
+// Write leaves the old file or the whole new one, whenever the power fails, and
+// perhaps a hidden draft beside it. Only its owner can read it.
 func Write(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	folder := filepath.Dir(path)
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(folder)); err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
+	// The library syncs the file, and not the rename.
+	dir, err := os.Open(folder)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -133,7 +135,7 @@ func (o *Operator) admit(ctx context.Context, t *task) error {
 			return err
 		}
 		if err := cmp.Or(ctx.Err(), o.missed(t)); err != nil {
-			return hopeless{err}
+			return backoff.Permanent(err)
 		}
 		owed := inMaintenance
 		if t.Do == plan.NodePowerOff {
@@ -143,7 +145,7 @@ func (o *Operator) admit(ctx context.Context, t *task) error {
 			*owed(s), s.Addresses = with(*owed(s), t.act.Nodes...), o.site.config.Book.Entries()
 			s.Recovering = without(s.Recovering, known.Recovering...)
 		}); err != nil {
-			return hopeless{err}
+			return backoff.Permanent(err)
 		}
 		return nil
 	})

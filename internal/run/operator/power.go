@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
@@ -91,7 +93,7 @@ func (s *site) identify(ctx context.Context, node string, survey platform.Survey
 		return err
 	}
 	if err := bmc.Match(s.config.BMCs[node], reported, survey.Hosts[node]); err != nil {
-		return hopeless{err}
+		return backoff.Permanent(err)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/platform"
 )
 
@@ -92,7 +94,7 @@ func (o *Operator) spareServices(ctx context.Context, survey platform.Survey, no
 			} else {
 				fix += fmt.Sprintf(", or add %q to allow_outage_of", v.word)
 			}
-			return hopeless{fmt.Errorf("%s is the VM %q on %s, %s. %s", v.what, guest.Name, guest.Node, where, fix)}
+			return backoff.Permanent(fmt.Errorf("%s is the VM %q on %s, %s. %s", v.what, guest.Name, guest.Node, where, fix))
 		}
 	}
 	return nil

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/netip"
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
-	"hcilab/internal/store"
 )
 
 // NewDriver makes a platform's driver.
@@ -101,31 +100,25 @@ func (s *site) vmOn(ctx context.Context, vm string) error {
 	return persist(ctx, func(ctx context.Context) error { return s.driver.PowerOn(ctx, vm) })
 }
 
-// hopeless marks an error that trying again cannot mend.
-type hopeless struct{ error }
-
-func (h hopeless) Unwrap() error { return h.error }
-
-// persist tries until ctx ends, and then gives the last error that was not just that.
-func persist(ctx context.Context, try func(context.Context) error) error {
-	return persistFor(ctx, math.MaxInt64, try)
-}
-
-// persistFor is persist that begins no try after patience has passed, and cuts none short.
-func persistFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
-	var last error
-	for began := time.Now(); ; {
-		err := try(ctx)
-		if err == nil || errors.Is(err, platform.ErrUnsupported) || errors.Is(err, bmc.ErrLogin) || errors.As(err, &hopeless{}) {
-			return err
+// persist tries until ctx ends or an error is permanent, and then gives the last error that was not just the end of ctx.
+func persist(ctx context.Context, try func(context.Context) error, limits ...backoff.RetryOption) (last error) {
+	options := append([]backoff.RetryOption{backoff.WithBackOff(backoff.NewConstantBackOff(lookEvery)), backoff.WithMaxElapsedTime(0)}, limits...)
+	_, _ = backoff.Retry(ctx, func() (_ any, err error) {
+		if err = try(ctx); errors.Is(err, platform.ErrUnsupported) || errors.Is(err, bmc.ErrLogin) {
+			err = backoff.Permanent(err)
 		}
-		if last == nil || ctx.Err() == nil {
+		if err == nil || last == nil || ctx.Err() == nil || errors.As(err, new(*backoff.PermanentError)) {
 			last = err
 		}
-		if time.Since(began) >= patience || store.Sleep(ctx, lookEvery) != nil {
-			return last
-		}
-	}
+		return nil, err
+	}, options...)
+	return last
+}
+
+// persistFor is persist that gives up at the first failure after patience has passed, and cuts no try short.
+func persistFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
+	// The library counts the coming pause as spent, and goes on at exactly its limit.
+	return persist(ctx, try, backoff.WithMaxElapsedTime(max(patience, 0)+lookEvery-time.Nanosecond))
 }
 
 // each does something to all the names in parallel, whatever becomes of the
