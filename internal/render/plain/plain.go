@@ -1,4 +1,4 @@
-// Package plain makes text that guests wrote safe to print on a terminal.
+// Package plain keeps text that guests wrote from driving a terminal.
 package plain
 
 import (
@@ -6,14 +6,18 @@ import (
 	"unicode"
 )
 
-// Line replaces every control character with a space.
-func Line(text string) string { return strings.ReplaceAll(Lines(text), "\n", " ") }
+// Line is for a cell or a line of progress: every control character becomes a space.
+func Line(text string) string { return withoutControls(text, "", ' ') }
 
-// Lines is Line, but keeps line breaks.
+// Lines is for a message or a page: it keeps line breaks and tabs, and marks any other control character.
 func Lines(text string) string {
+	return withoutControls(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t", unicode.ReplacementChar)
+}
+
+func withoutControls(text, keep string, mark rune) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return ' '
+		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+			return mark
 		}
 		return r
 	}, text)

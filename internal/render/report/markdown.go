@@ -9,6 +9,7 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/render/page"
+	"hcilab/internal/render/plain"
 )
 
 var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]")
@@ -30,7 +31,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 	first, more := causes(s)
 	for _, f := range first {
 		// An indented block, unlike a fence, cannot be closed by what it holds.
-		fmt.Fprintf(&b, "%s:\n\n    %s\n\n", md(where(f)), strings.ReplaceAll(printable(clip(strings.TrimSpace(f.Message), 4000)), "\n", "\n    "))
+		fmt.Fprintf(&b, "%s:\n\n    %s\n\n", md(where(f)), strings.ReplaceAll(plain.Lines(clip(strings.TrimSpace(f.Message), 4000)), "\n", "\n    "))
 	}
 	if more > 0 {
 		fmt.Fprintf(&b, "There are %d more failures in summary.json.\n\n", more)
@@ -64,7 +65,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 	if len(s.Params) > 0 {
 		fmt.Fprintf(&b, "\n## Params\n\n%s\n", md(pairs(s.Params)))
 	}
-	_, err := io.WriteString(w, printable(b.String()))
+	_, err := io.WriteString(w, plain.Lines(b.String()))
 	return err
 }
 

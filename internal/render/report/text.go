@@ -11,6 +11,7 @@ import (
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
+	"hcilab/internal/render/plain"
 )
 
 // Table writes the run for a terminal.
@@ -70,7 +71,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 		}
 	}
 	paragraph(&b, "Findings\n", lines)
-	_, err := io.WriteString(w, printable(b.String()))
+	_, err := io.WriteString(w, plain.Lines(b.String()))
 	return err
 }
 
@@ -91,7 +92,7 @@ func Rows(w io.Writer, rows []summary.Row) error {
 		}
 	}
 	paragraph(&b, "", notes)
-	_, err := io.WriteString(w, printable(b.String()))
+	_, err := io.WriteString(w, plain.Lines(b.String()))
 	return err
 }
 

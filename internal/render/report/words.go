@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
@@ -84,16 +83,6 @@ func pairs(values map[string]string) string {
 		all = append(all, k+"="+values[k])
 	}
 	return strings.Join(all, ", ")
-}
-
-// printable keeps stored text from driving a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 // clip cuts the middle out of a long text, since a tool's cause may be at either end.
