@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"hcilab/internal/text"
 )
 
 // option is one line of a job file. A flag has no value.
@@ -125,7 +127,7 @@ func readSections(files map[string]string, name string) ([]section, error) {
 
 // readLines gives a file's lines without comments, with includes put in place.
 func readLines(files map[string]string, name string, including []string) ([]string, error) {
-	text, ok := files[name]
+	source, ok := files[name]
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("the blueprint has no file %s", name)
@@ -133,7 +135,7 @@ func readLines(files map[string]string, name string, including []string) ([]stri
 		return nil, fmt.Errorf("%s includes itself", name)
 	}
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(text.Decode(source)) {
 		if i := strings.IndexAny(line, ";#"); i >= 0 {
 			line = line[:i]
 		}

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"hcilab/internal/record"
+	"hcilab/internal/text"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // Parse reads fio's JSON output, or the folder in which an agent left it.
@@ -29,10 +29,10 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if err := text.CheckSize(file); err != nil {
+	if err := workload.CheckSize(file); err != nil {
 		return nil, err
 	}
-	last, err := readDumps(text.Decoded(file))
+	last, err := readDumps(text.NewReader(file))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hcilab/internal/workload/text"
+	"hcilab/internal/workload"
 )
 
 // maxPipe is the most that is taken from a pipe, which must be copied since several tools look at it.
@@ -50,7 +50,7 @@ func (in *inputs) add(name string) error {
 	if err == nil && size == 0 && !next.info.IsDir() {
 		return fmt.Errorf("%s is empty", name)
 	}
-	return errors.Join(err, text.CheckSize(file))
+	return errors.Join(err, workload.CheckSize(file))
 }
 
 // spool copies a pipe to a temporary file.
@@ -61,7 +61,7 @@ func spool(pipe *os.File) (path string, size int64, err error) {
 	}
 	size, err = io.Copy(file, io.LimitReader(pipe, maxPipe+1))
 	if size > maxPipe {
-		err = fmt.Errorf("%s is past the limit of %d MiB for a pipe; a file may have %d GiB", pipe.Name(), maxPipe>>20, text.MaxFile>>30)
+		err = fmt.Errorf("%s is past the limit of %d MiB for a pipe; a file may have %d GiB", pipe.Name(), maxPipe>>20, workload.MaxFile>>30)
 	}
 	return file.Name(), size, errors.Join(err, file.Close())
 }

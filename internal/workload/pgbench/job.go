@@ -90,12 +90,11 @@ func (j *job) addScript(index int, script string) error {
 	if at := strings.LastIndexByte(script, '@'); at >= 0 && j.spec.Files[script] == "" {
 		name, weight = script[:at], script[at+1:]
 	}
-	text, ok := j.spec.Files[name]
-	if !ok {
-		return fmt.Errorf("the blueprint has no file %q", name)
-	}
-	text, err := workload.Substitute(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), j.spec.Vars)
+	text, err := workload.Text(j.spec.Files, name)
 	if err != nil {
+		return err
+	}
+	if text, err = workload.Substitute(text, j.spec.Vars); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	file := fmt.Sprintf("%d-%s", index+1, filepath.Base(name))

@@ -11,7 +11,6 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // Parse reads a summary, a transaction log, or a folder that holds either or
@@ -107,7 +106,7 @@ type client struct {
 
 func (l *logs) read(file string) error {
 	lines := 0
-	err := text.Lines(file, func(line []byte) error {
+	err := workload.Lines(file, func(line []byte) error {
 		if line = bytes.TrimSpace(line); len(line) == 0 {
 			return nil
 		}

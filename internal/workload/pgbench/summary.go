@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // The lines of a summary. Those about one script start with a dash, and so match none of these.
@@ -35,7 +34,7 @@ func readSummary(path string) (record.Total, error) {
 		n, _ := strconv.ParseUint(digits, 10, 64)
 		return n
 	}
-	err := text.Lines(path, func(raw []byte) (err error) {
+	err := workload.Lines(path, func(raw []byte) (err error) {
 		line := strings.Join(strings.Fields(string(raw)), " ")
 		if startLine.MatchString(line) {
 			started = true

@@ -15,7 +15,6 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // workName is the raw file that holds the script's work, summed by job and direction.
@@ -206,7 +205,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		path = filepath.Join(path, workName)
 	}
 	var totals sums
-	err := text.Lines(path, func(line []byte) error {
+	err := workload.Lines(path, func(line []byte) error {
 		if kind := meant.FindSubmatch(line); kind == nil || string(kind[1]) != "ops" {
 			return nil
 		}

@@ -27,14 +27,9 @@ func New() workload.Tool { return Tool{} }
 // Prepare writes the blueprint's files to a folder, in which the script will run.
 func (Tool) Prepare(_ context.Context, spec workload.Spec) (workload.Job, error) {
 	name := spec.Entry.Workload.File
-	source, ok := spec.Files[name]
-	if !ok {
-		return nil, fmt.Errorf("the blueprint has no file %q", name)
-	}
-	source = strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n")
-	argv, err := interpreter(source)
+	source, argv, err := read(spec)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
 	folder, err := os.MkdirTemp(spec.StateDir, "work-")
 	if err != nil {
@@ -55,11 +50,20 @@ func (Tool) Prepare(_ context.Context, spec workload.Spec) (workload.Job, error)
 
 // Probe says whether the image has the script's interpreter.
 func (Tool) Probe(_ context.Context, spec workload.Spec) error {
-	source := strings.ReplaceAll(strings.TrimPrefix(spec.Files[spec.Entry.Workload.File], "\ufeff"), "\r\n", "\n")
-	if _, err := interpreter(source); err != nil {
-		return fmt.Errorf("%s: %w", spec.Entry.Workload.File, err)
+	_, _, err := read(spec)
+	return err
+}
+
+// read gives the script, and the command that will interpret it.
+func read(spec workload.Spec) (source string, argv []string, err error) {
+	name := spec.Entry.Workload.File
+	if source, err = workload.Text(spec.Files, name); err != nil {
+		return "", nil, err
 	}
-	return nil
+	if argv, err = interpreter(source); err != nil {
+		return "", nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return source, argv, nil
 }
 
 func writeFiles(folder string, files map[string]string) error {

@@ -5,7 +5,7 @@ import (
 	"sort"
 	"time"
 
-	"hcilab/internal/workload/text"
+	"hcilab/internal/workload"
 )
 
 const errorName = "errorlog.html"
@@ -17,7 +17,7 @@ var errorLine = regexp.MustCompile(`^(\d\d:\d\d:\d\d)\S* .*\bop: +(read|write) +
 func countErrors(path string, runs []run, failed []map[string]uint64) error {
 	// The log has only times of day, in order. Half a day leaves room for laying out files.
 	earliest := runs[0].ended - time.Duration(runs[0].seconds)*time.Second - day/2
-	return text.Lines(path, func(line []byte) error {
+	return workload.Lines(path, func(line []byte) error {
 		m := errorLine.FindSubmatch(line)
 		if m == nil {
 			return nil

@@ -10,7 +10,6 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // histogram is what histogram.html holds of one run.
@@ -41,7 +40,7 @@ func readHistograms(path string) ([]*histogram, error) {
 	var runs []*histogram
 	var table string
 	var inTable bool
-	err := text.Lines(path, func(raw []byte) error {
+	err := workload.Lines(path, func(raw []byte) error {
 		line := strings.Join(strings.Fields(string(raw)), " ")
 		if m := startLine.FindStringSubmatch(line); m != nil {
 			if len(runs) >= 2*workload.MaxJobs {

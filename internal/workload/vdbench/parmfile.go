@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hcilab/internal/workload"
 )
 
 // parameter is one keyword=value.
@@ -61,12 +63,12 @@ func items(value string) []string { return strings.Split(strings.Trim(value, "()
 
 // code gives a file's lines without comments, and with its includes in place.
 func code(files map[string]string, name string, included bool) ([]string, error) {
-	source, ok := files[name]
-	if !ok {
-		return nil, fmt.Errorf("the blueprint has no file %q", name)
+	source, err := workload.Text(files, name)
+	if err != nil {
+		return nil, err
 	}
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
+	for line := range strings.Lines(source) {
 		line = strings.TrimSpace(line)
 		switch include, isInclude := strings.CutPrefix(line, "include="); {
 		case strings.HasPrefix(line, "eof"):

@@ -16,7 +16,6 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/text"
 )
 
 // run is one finished run: its closing average, and how long that covers.
@@ -87,7 +86,7 @@ func readRuns(path string) ([]run, error) {
 	var first, last *row
 	var began, now time.Duration
 	var ours, prepared bool
-	err := text.Lines(path, func(line []byte) error {
+	err := workload.Lines(path, func(line []byte) error {
 		ours = ours || bytes.Contains(line, []byte("contains Vdbench generated information")) || titleLine.Match(line)
 		r, err := flat.read(string(line))
 		if err != nil || r == nil || preparing(r.run) {
