@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
@@ -35,7 +34,7 @@ func reportDamage(ctx context.Context, run *record.Run, status *record.Status, c
 		Format: record.Format, RunID: p.RunID, Name: p.Name, RunLabel: p.RunLabel, Labels: p.Labels, Params: p.Params,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Plan: p, Status: record.Failed, Stop: status.Stop,
 		Failures: append(status.Failures, record.Failure{At: run.Store.Now().UTC(), Message: cause.Error()}),
-		Findings: []findings.Finding{}, Expectations: []summary.Expectation{}, Results: []summary.Row{},
+		Findings: []summary.Finding{}, Expectations: []summary.Expectation{}, Results: []summary.Row{},
 	}
 	if err := storeReport(ctx, run.Store, s); err != nil {
 		return nil, errors.Join(cause, err)

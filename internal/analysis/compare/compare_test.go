@@ -37,7 +37,7 @@ func TestTheGate(t *testing.T) {
 	}
 	critical := func(accepted bool) func(*summary.Summary) {
 		return func(s *summary.Summary) {
-			s.Findings = []findings.Finding{{ID: findings.IOErrors, Severity: findings.Critical, Accepted: accepted}}
+			s.Findings = []summary.Finding{{ID: findings.IOErrors, Severity: summary.Critical, Accepted: accepted}}
 		}
 	}
 	for accepted, want := range map[bool]string{false: Unjudged, true: Passed} {
@@ -65,7 +65,7 @@ func TestTheGate(t *testing.T) {
 		"cut short":        {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Results[2].Partial = true }), NoDifference, Unjudged, "some or all repeats"},
 		"critical":         {with(fixed("b", 1000), critical(false)), NoDifference, Failed, "io-errors in b"},
 		"lost data": {with(fixed("b", 1000), func(s *summary.Summary) {
-			s.Status, s.Findings = record.Failed, []findings.Finding{{ID: findings.DataMismatch, Severity: findings.Critical}}
+			s.Status, s.Findings = record.Failed, []summary.Finding{{ID: findings.DataMismatch, Severity: summary.Critical}}
 		}), NoDifference, Failed, "data-mismatch in b"},
 		"accepted":   {with(fixed("b", 1000), critical(true)), NoDifference, Passed, "no regression"},
 		"no results": {fixed("b"), NoVerdict, Unjudged, "nothing to compare"},

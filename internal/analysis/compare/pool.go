@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -100,7 +99,7 @@ func Usable(baseline []*summary.Summary, others [][]*summary.Summary) (kept []*s
 		switch {
 		case slices.ContainsFunc(all, func(o *summary.Summary) bool { return o.RunID == run.RunID }):
 			judged = append(judged, run.RunID)
-		case slices.ContainsFunc(run.Critical(), func(f findings.Finding) bool { return !accepted[f.ID] }):
+		case slices.ContainsFunc(run.Critical(), func(f summary.Finding) bool { return !accepted[f.ID] }):
 			critical = append(critical, run.RunID)
 		default:
 			kept = append(kept, run)

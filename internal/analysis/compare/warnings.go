@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 )
@@ -31,7 +31,7 @@ func (c *Comparison) warn(driftPercent float64) {
 				c.warnf("%s is on both A and %s.", run.RunID, side.Name)
 			}
 			for _, f := range run.Findings {
-				if f.Severity != findings.Note && !slices.Contains(doubts, f.Title) {
+				if f.Severity != summary.Note && !slices.Contains(doubts, f.Title) {
 					doubts = append(doubts, f.Title)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -133,7 +134,7 @@ var clean = []scenario{
 	{name: "disks with no counters", all: func(g *sim.Guest) { g.NoDevices = true }},
 }
 
-func (c scenario) findings(t *testing.T) []findings.Finding {
+func (c scenario) findings(t *testing.T) []summary.Finding {
 	t.Helper()
 	p := sim.Plan(12, 3, sim.Step("s", 12, 10, 60))
 	if c.plan != nil {
@@ -160,7 +161,7 @@ func (c scenario) findings(t *testing.T) []findings.Finding {
 func TestEachFindingIsProvokedAlone(t *testing.T) {
 	for _, c := range provoking {
 		t.Run(c.name, func(t *testing.T) {
-			found := slices.DeleteFunc(c.findings(t), func(f findings.Finding) bool { return f.ID == c.beside })
+			found := slices.DeleteFunc(c.findings(t), func(f summary.Finding) bool { return f.ID == c.beside })
 			if len(found) != 1 || found[0].ID != c.id || !strings.Contains(found[0].Seen, c.seen) || found[0].Why == "" || found[0].Fix == "" {
 				t.Errorf("want only %s with %q, got %+v", c.id, c.seen, found)
 			}

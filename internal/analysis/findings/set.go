@@ -1,3 +1,6 @@
+// Package findings says when a run should not be believed. Each check reads
+// the evidence that package analysis gathers, and says what was seen, why it
+// matters and what to change.
 package findings
 
 import (
@@ -6,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -21,7 +25,7 @@ type Set struct {
 }
 
 type found struct {
-	Finding
+	summary.Finding
 	worst float64
 }
 
@@ -108,9 +112,9 @@ var emulatedDrivers = map[string]bool{
 }
 
 // List gives the findings, worst first.
-func (s *Set) List() []Finding {
-	list := []Finding{}
-	for _, severity := range []string{Critical, Warning, Note} {
+func (s *Set) List() []summary.Finding {
+	list := []summary.Finding{}
+	for _, severity := range []string{summary.Critical, summary.Warning, summary.Note} {
 		for _, kind := range catalogue {
 			if f := s.found[kind.ID]; f != nil && f.Severity == severity {
 				f.Accepted = slices.Contains(s.plan.Accept, f.ID) && slices.Contains(Acceptable(), f.ID)
@@ -126,7 +130,7 @@ func (s *Set) add(id, result string, badness float64, format string, args ...any
 	f := s.found[id]
 	first := f == nil
 	if first {
-		f = &found{Finding: catalogue[slices.IndexFunc(catalogue, func(f Finding) bool { return f.ID == id })]}
+		f = &found{Finding: catalogue[slices.IndexFunc(catalogue, func(f summary.Finding) bool { return f.ID == id })]}
 		s.found[id] = f
 	}
 	if first || badness > f.worst {

@@ -27,7 +27,7 @@ type Reading struct {
 func (r Reading) Span() (low, high float64) {
 	switch {
 	case r.Bucket == nil:
-		return value(r.Value), value(r.Value)
+		return Value(r.Value), Value(r.Value)
 	case r.Bucket.High == nil:
 		return r.Bucket.Low, math.Inf(1)
 	}
@@ -100,7 +100,7 @@ func (v View) Read(f figure.Figure) Reading {
 	whole := v.row != nil && v.Impact == nil
 	switch name, own := f.Metric(); {
 	case f.Name == "vms" && (v.Work != nil || whole):
-		return Reading{Value: known(float64(v.VMs))}
+		return Reading{Value: Known(float64(v.VMs))}
 	case f.Direction != "":
 		if work, ok := v.directions[f.Direction]; ok {
 			return work.read(figure.Named(f.Whole))
@@ -143,9 +143,9 @@ func (w *Figures) read(f figure.Figure) Reading {
 	case "bytes_per_s":
 		return Reading{Value: w.BytesPerS}
 	case "ops":
-		return Reading{Value: known(float64(w.Ops))}
+		return Reading{Value: Known(float64(w.Ops))}
 	case "errors":
-		return Reading{Value: known(float64(w.Errors))}
+		return Reading{Value: Known(float64(w.Errors))}
 	}
 	return Reading{}
 }
@@ -179,7 +179,7 @@ func (v View) ofLoad(name string) Reading {
 	switch name {
 	case "concurrency":
 		if row.Concurrency > 0 {
-			return Reading{Value: known(float64(row.Concurrency))}
+			return Reading{Value: Known(float64(row.Concurrency))}
 		}
 	case "device_depth":
 		return Reading{Value: row.DeviceDepth}
@@ -194,7 +194,7 @@ func (v View) ofLoad(name string) Reading {
 	case "passes":
 		return Reading{Value: row.Passes}
 	case "coverage":
-		return Reading{Value: known(100 * (1 - math.Exp(-value(row.Passes))))}
+		return Reading{Value: Known(100 * (1 - math.Exp(-Value(row.Passes))))}
 	case "controller_cpu":
 		if i := slices.IndexFunc(v.step.Platform, func(m PlatformMetric) bool { return m.Metric == record.ControllerCPU }); i >= 0 {
 			return Reading{Value: v.step.Platform[i].Mean}
@@ -203,9 +203,9 @@ func (v View) ofLoad(name string) Reading {
 	if checked := row.Verified; checked != nil {
 		switch name {
 		case "mismatched":
-			return Reading{Value: known(float64(checked.Mismatched))}
+			return Reading{Value: Known(float64(checked.Mismatched))}
 		case "unchecked_writes":
-			return Reading{Value: known(float64(checked.UncheckedWrites))}
+			return Reading{Value: Known(float64(checked.UncheckedWrites))}
 		case "unchecked_s":
 			return Reading{Value: &checked.UncheckedS}
 		}
@@ -214,7 +214,7 @@ func (v View) ofLoad(name string) Reading {
 }
 
 func (v View) ofImpact(name string) Reading {
-	x, began := v.Impact, orZero(v.Action.BeganS)
+	x, began := v.Impact, OrZero(v.Action.BeganS)
 	switch name {
 	case "stall_s":
 		return Reading{Value: &x.StallS}
@@ -252,7 +252,7 @@ func (a *Action) read(name string) Reading {
 	case "time_to_boot_s":
 		return Reading{Value: a.BootS}
 	case "action_time_s":
-		return Reading{Value: known(value(a.EndedS) - value(a.BeganS))}
+		return Reading{Value: Known(Value(a.EndedS) - Value(a.BeganS))}
 	}
 	return Reading{}
 }
@@ -271,27 +271,4 @@ func (s *Summary) MetricFigures() []figure.Figure {
 		all = append(all, figure.Metric(name))
 	}
 	return all
-}
-
-// known is nil for what is not a finite number.
-func known(x float64) *float64 {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return nil
-	}
-	return &x
-}
-
-// value is NaN for a figure that is not known.
-func value(x *float64) float64 {
-	if x == nil {
-		return math.NaN()
-	}
-	return *x
-}
-
-func orZero(x *float64) float64 {
-	if x == nil {
-		return 0
-	}
-	return *x
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -44,12 +43,12 @@ type Summary struct {
 	PlatformFacts *record.PlatformFacts `json:"platform_facts"`
 	Moves         []Move                `json:"moves,omitempty"`
 
-	Findings     []findings.Finding `json:"findings"`
-	Expectations []Expectation      `json:"expectations"`
-	Results      []Row              `json:"results"`
-	Points       []Point            `json:"points"`
-	Sweeps       []Sweep            `json:"sweeps"`
-	Headlines    []Headline         `json:"headlines,omitempty"`
+	Findings     []Finding     `json:"findings"`
+	Expectations []Expectation `json:"expectations"`
+	Results      []Row         `json:"results"`
+	Points       []Point       `json:"points"`
+	Sweeps       []Sweep       `json:"sweeps"`
+	Headlines    []Headline    `json:"headlines,omitempty"`
 	// Steps holds the steps that began, prefills included.
 	Steps        []Step `json:"steps"`
 	StepsPlanned int    `json:"steps_planned"`
@@ -72,8 +71,8 @@ func (s *Summary) Unmet() []Expectation {
 }
 
 // Critical lists the critical findings that the blueprint does not accept.
-func (s *Summary) Critical() []findings.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f findings.Finding) bool { return !f.Stands() })
+func (s *Summary) Critical() []Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return !f.Stands() })
 }
 
 // Passed reports whether the run has not failed, no expectation is unmet and no critical finding stands.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
@@ -105,12 +104,12 @@ func trust(s *summary.Summary) page.Section {
 	switch {
 	case len(s.Results) == 0:
 		answer = "Nothing was measured"
-	case count[findings.Critical] > 0:
-		answer = "No: " + unit.Plural(count[findings.Critical], "critical finding")
+	case count[summary.Critical] > 0:
+		answer = "No: " + unit.Plural(count[summary.Critical], "critical finding")
 	case s.Status != record.Complete:
 		answer = "In part: the run is not complete"
-	case count[findings.Warning] > 0:
-		answer = "With care: " + unit.Plural(count[findings.Warning], "warning")
+	case count[summary.Warning] > 0:
+		answer = "With care: " + unit.Plural(count[summary.Warning], "warning")
 	case count[accepted] > 0:
 		answer = "Yes, for what it provokes on purpose"
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
@@ -123,7 +122,7 @@ func resultBlocks(s *summary.Summary) []page.Block {
 	return blocks
 }
 
-var severityTones = map[string]page.Tone{findings.Critical: page.Bad, findings.Warning: page.Warn, findings.Note: page.Info, accepted: page.Info}
+var severityTones = map[string]page.Tone{summary.Critical: page.Bad, summary.Warning: page.Warn, summary.Note: page.Info, accepted: page.Info}
 
 func findingBlocks(s *summary.Summary) []page.Block {
 	var blocks []page.Block

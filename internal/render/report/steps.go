@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
@@ -19,7 +18,7 @@ func stepBlocks(s *summary.Summary) ([]page.Block, error) {
 	troubled := map[string]bool{}
 	for _, f := range s.Findings {
 		for _, name := range f.Results[:min(len(f.Results), 5)] {
-			troubled[name] = troubled[name] || f.Severity != findings.Note
+			troubled[name] = troubled[name] || f.Severity != summary.Note
 		}
 	}
 	for _, e := range s.Unmet() {

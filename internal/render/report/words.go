@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
@@ -44,7 +43,7 @@ func trouble(s *summary.Summary) string {
 }
 
 // weight is a finding's severity, unless the blueprint accepts it.
-func weight(f findings.Finding) string {
+func weight(f summary.Finding) string {
 	if f.Accepted {
 		return accepted
 	}

@@ -1,7 +1,4 @@
-// Package findings says when a run should not be believed. Each check reads
-// the evidence that package analysis gathers, and says what was seen, why it
-// matters and what to change.
-package findings
+package summary
 
 // Severities, from worst to mildest.
 const (
