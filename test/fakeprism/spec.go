@@ -29,7 +29,7 @@ type referee struct {
 func newReferee(t testing.TB) *referee {
 	ref := &referee{specs: specs()}
 	if os.Getenv("REQUIRE_PROVIDERS") == "1" && (ref.specs["vmm"] == nil || ref.specs["clustermgmt"] == nil) {
-		t.Fatal("REQUIRE_PROVIDERS=1, and HCILAB_REFERENCES lacks Nutanix's OpenAPI files for vmm and clustermgmt: see docs/nutanix.md")
+		t.Fatal("REQUIRE_PROVIDERS=1, and HCILAB_REFERENCES lacks Nutanix's OpenAPI files for vmm and clustermgmt: see docs/contributing.md")
 	}
 	t.Cleanup(func() {
 		for _, violation := range ref.judge(t) {
