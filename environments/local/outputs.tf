@@ -1,15 +1,5 @@
 # These are kept short, so that an apply ends with the table of results still on the screen.
 
-output "fleet_id" {
-  description = "Eight hex digits that are part of every VM's name."
-  value       = module.local.fleet_id
-}
-
-output "run_id" {
-  description = "The run's id, which is never used again."
-  value       = module.local.run_id
-}
-
 output "vm_folders" {
   description = "Each VM's folder, which holds its console.log and qmp.sock."
   value       = { for key, vm in module.local.vms : key => vm.id }
@@ -22,6 +12,18 @@ output "needs" {
     module.local.footprint.vms, module.local.footprint.vcpus, module.local.footprint.memory_mib / 1024,
     module.local.footprint.disk_bytes / pow(1024, 3), module.local.footprint.least_time,
   )
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.local.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.local.run_id
 }
 
 output "results_url" {

@@ -1,27 +1,72 @@
-# The experiment
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+variable "nodes" {
+  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
+  type        = list(string)
+  default     = ["node-a", "node-b", "node-c", "node-d"]
+  nullable    = false
+}
+
+variable "image" {
+  description = "The golden image: `source` is the path of the qcow2, and a change of its content gives a new run. There is no library in which to look up a `name`."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  default  = { source = "../../images/hcilab.qcow2" }
+  nullable = false
+}
+
+variable "storage" {
+  description = "Folders for data disks, by storage class. Roles that name no class go to `default`, or else to `work_dir`."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "work_dir" {
+  description = "The folder for boot disks, consoles and the local store. Labs may share one."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
+}
+
+variable "accelerator" {
+  description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
+  type        = string
+  default     = "auto"
+  nullable    = false
+}
+
+variable "scsi_controllers" {
+  description = "How many SCSI controllers, 1 to 8, a VM's data disks are spread over."
+  type        = number
+  default     = 1
+  nullable    = false
+}
 
 variable "blueprint" {
-  description = "The folder that holds blueprint.yaml."
+  description = "The folder that holds blueprint.yaml and its job files."
   type        = string
   default     = "../../blueprints/smoke"
   nullable    = false
 }
 
 variable "params" {
-  description = "Values that override the blueprint's params."
+  description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "params_file" {
-  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
   type        = string
   default     = null
 }
 
 variable "run_label" {
-  description = "A label for the run. Change it to run the same experiment again."
+  description = "A note that names the run. Change it to run the same experiment again."
   type        = string
   default     = ""
   nullable    = false
@@ -35,14 +80,14 @@ variable "keep_fleet" {
 }
 
 variable "labels" {
-  description = "Notes that are stored with the run and shown in its report."
+  description = "Free-form notes that the run's record and report carry."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "store" {
-  description = "Your own S3 store, as this machine reaches it. Null starts a SeaweedFS on loopback."
+  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null starts a SeaweedFS on loopback."
   type = object({
     endpoint   = string
     bucket     = string
@@ -57,6 +102,7 @@ variable "store" {
   })
   default   = null
   sensitive = true
+  nullable  = true
 }
 
 variable "ssh_keys" {
@@ -67,14 +113,14 @@ variable "ssh_keys" {
 }
 
 variable "exporters" {
-  description = "Whether the guests serve Prometheus metrics, through loopback ports."
+  description = "Turns on the Prometheus endpoints in every guest, through loopback ports."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -125,56 +171,9 @@ variable "hooks" {
   nullable    = false
 }
 
-# This machine
-
-variable "nodes" {
-  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
-  type        = list(string)
-  default     = ["node-a", "node-b", "node-c", "node-d"]
-  nullable    = false
-}
-
-variable "image" {
-  description = "The golden image: `source` is the path of the qcow2. There is no library in which to look up a `name`."
-  type = object({
-    name   = optional(string)
-    source = optional(string)
-  })
-  default  = { source = "../../images/hcilab.qcow2" }
-  nullable = false
-}
-
-variable "storage" {
-  description = "Folders for data disks, by storage class. Roles that name no class go to `default`, or else to `work_dir`."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
 variable "name_prefix" {
-  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
   type        = string
   default     = "hcilab"
-  nullable    = false
-}
-
-variable "work_dir" {
-  description = "The folder for boot disks, consoles and the local store. Labs may share one."
-  type        = string
-  default     = ".hcilab"
-  nullable    = false
-}
-
-variable "accelerator" {
-  description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
-  type        = string
-  default     = "auto"
-  nullable    = false
-}
-
-variable "scsi_controllers" {
-  description = "How many SCSI controllers, 1 to 8, a VM's data disks are spread over."
-  type        = number
-  default     = 1
   nullable    = false
 }

@@ -1,5 +1,7 @@
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
 output "fleet_id" {
-  description = "Eight hexadecimal digits, in the name of every VM, category and policy."
+  description = "Eight hex digits that are part of every name on the platform."
   value       = module.nutanix.fleet_id
 }
 
@@ -14,7 +16,7 @@ output "nodes" {
 }
 
 output "affected_nodes" {
-  description = "The hosts that the blueprint's actions put in maintenance or power off."
+  description = "The nodes that the blueprint puts into maintenance or powers off. Known at plan time."
   value       = module.nutanix.affected_nodes
 }
 
@@ -24,7 +26,7 @@ output "vms" {
 }
 
 output "footprint" {
-  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time. Known at plan time."
   value       = module.nutanix.footprint
 }
 
@@ -34,7 +36,7 @@ output "results_url" {
 }
 
 output "report" {
-  description = "The path of the fetched report; null without wait."
+  description = "The path of the fetched report; null without `wait`."
   value       = module.nutanix.report
 }
 

@@ -1,4 +1,4 @@
-# The site
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "cluster" {
   description = "The AHV cluster's name in Prism Central."
@@ -18,17 +18,6 @@ variable "network" {
   nullable    = false
 }
 
-variable "addresses" {
-  description = "Static addresses: the IPv4 network, the first address to give out, and the gateway and name servers. Null is DHCP."
-  type = object({
-    cidr    = string
-    first   = string
-    gateway = optional(string)
-    dns     = optional(list(string), [])
-  })
-  default = null
-}
-
 variable "storage" {
   description = "Storage containers by class. The class `default` takes the disk roles that name none."
   type        = map(string)
@@ -36,7 +25,7 @@ variable "storage" {
 }
 
 variable "image" {
-  description = "Either the name of an image in Prism Central, or as source the URL of a qcow2 that Prism pulls and destroy removes."
+  description = "Either the `name` of an image in Prism Central, or as `source` the URL of a qcow2 that Prism pulls and destroy removes."
   type = object({
     name   = optional(string)
     source = optional(string)
@@ -46,20 +35,6 @@ variable "image" {
 
 variable "verify_image_tls" {
   description = "Whether Prism checks the certificate of the server behind image.source."
-  type        = bool
-  default     = true
-  nullable    = false
-}
-
-variable "name_prefix" {
-  description = "Begins the name of every VM, policy and image."
-  type        = string
-  default     = "hcilab"
-  nullable    = false
-}
-
-variable "reserve_memory" {
-  description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
   type        = bool
   default     = true
   nullable    = false
@@ -79,8 +54,6 @@ variable "check_prism_version" {
   nullable    = false
 }
 
-# The experiment
-
 variable "blueprint" {
   description = "The folder that holds blueprint.yaml and its job files."
   type        = string
@@ -89,7 +62,7 @@ variable "blueprint" {
 }
 
 variable "params" {
-  description = "Overrides for the blueprint's params. These win over params_file."
+  description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -109,14 +82,21 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Hands a change to the run alone to the same VMs, and keeps what they wrote."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
 }
 
+variable "labels" {
+  description = "Free-form notes that the run's record and report carry."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
 variable "store" {
-  description = "The S3 bucket, which the guests and this machine both reach."
+  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
   type = object({
     endpoint   = string
     bucket     = string
@@ -147,22 +127,15 @@ variable "exporters" {
   nullable    = false
 }
 
-variable "labels" {
-  description = "Free-form notes that the run's record and report carry."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, by name. The report says when a run comes near one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "timeouts" {
-  description = "How long the fleet waits for a VM to arrive, and for one that has gone silent."
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
   type = object({
     arrival = optional(string, "20m")
     silence = optional(string, "3m")
@@ -171,45 +144,8 @@ variable "timeouts" {
   nullable = false
 }
 
-# Actions
-
-variable "allow_node_actions" {
-  description = "Lets the blueprint put whole hosts in maintenance, or cut their power. Other VMs on them are affected too."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "allow_outage_of" {
-  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
-  type        = set(string)
-  default     = []
-  nullable    = false
-}
-
-variable "bmcs" {
-  description = "Each node's management controller, for actions on its power."
-  type = map(object({
-    protocol = string
-    address  = string
-    insecure = optional(bool)
-    identity = optional(string)
-  }))
-  default  = {}
-  nullable = false
-}
-
-variable "hooks" {
-  description = "The command, as a list of words, for each hook that the blueprint names."
-  type        = map(list(string))
-  default     = {}
-  nullable    = false
-}
-
-# The wait
-
 variable "wait" {
-  description = "Whether apply shows the run's progress, fetches its results and fails if it failed."
+  description = "Whether apply shows progress, fetches the results and fails if the run fails."
   type        = bool
   default     = true
   nullable    = false
@@ -226,5 +162,63 @@ variable "hcilab" {
   description = "The hcilab program: a path, or a name on PATH."
   type        = string
   default     = "hcilab"
+  nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "allow_outage_of" {
+  description = "The services that a power cut may take with it, if they run on the cluster: `manager`, `dns` or `store`."
+  type        = set(string)
+  default     = []
+  nullable    = false
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, `address` a host or host:port, and `identity` a UUID or serial that the BMC must report."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+    identity = optional(string)
+  }))
+  default  = {}
+  nullable = false
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+}
+
+variable "name_prefix" {
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}
+
+variable "addresses" {
+  description = "Static IPv4 addresses, given out within `cidr` from `first` upwards to the VMs in order of name. Null means DHCP."
+  type = object({
+    cidr    = string
+    first   = string
+    gateway = optional(string)
+    dns     = optional(list(string), [])
+  })
+  default = null
+}
+
+variable "reserve_memory" {
+  description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
+  type        = bool
+  default     = true
   nullable    = false
 }

@@ -1,3 +1,11 @@
+output "vms" {
+  description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
+  value       = module.vsphere.vms
+  sensitive   = true # no secret, but so long that it would push the results off the screen
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
 output "fleet_id" {
   description = "Eight hex digits that are part of every name on the platform."
   value       = module.vsphere.fleet_id
@@ -8,14 +16,8 @@ output "run_id" {
   value       = module.vsphere.run_id
 }
 
-output "vms" {
-  description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
-  value       = module.vsphere.vms
-  sensitive   = true # no secret, but so long that it would push the results off the screen
-}
-
 output "footprint" {
-  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time. Known at plan time."
   value       = module.vsphere.footprint
 }
 

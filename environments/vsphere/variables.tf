@@ -1,45 +1,170 @@
+variable "vsphere_server" {
+  description = "The vCenter's host name. Null means $VSPHERE_SERVER."
+  type        = string
+  default     = null
+}
+
+variable "vsphere_user" {
+  description = "The vCenter user. Null means $VSPHERE_USER."
+  type        = string
+  default     = null
+}
+
+variable "vsphere_password" {
+  description = "The user's password. Null means $VSPHERE_PASSWORD."
+  type        = string
+  default     = null
+  sensitive   = true
+}
+
+variable "api_timeout_minutes" {
+  description = "How long the provider waits for one change to a VM. Null means 10, or 120 with eager disks, whose zeroing can take an hour or more."
+  type        = number
+  default     = null
+
+  validation {
+    condition     = var.api_timeout_minutes == null ? true : var.api_timeout_minutes >= 1 && floor(var.api_timeout_minutes) == var.api_timeout_minutes
+    error_message = "api_timeout_minutes must be a whole number from 1 up."
+  }
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+variable "datacenter" {
+  description = "The datacenter's name, or its path if it is in a folder."
+  type        = string
+  nullable    = false
+}
+
+variable "cluster" {
+  description = "The cluster's name or inventory path."
+  type        = string
+  nullable    = false
+}
+
+variable "nodes" {
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them."
+  type        = list(string)
+  nullable    = false
+}
+
+variable "network" {
+  description = "The port group's name or inventory path."
+  type        = string
+  nullable    = false
+}
+
+variable "storage" {
+  description = "Datastore names by storage class. `default` takes the boot disk and every role that names no class."
+  type        = map(string)
+  nullable    = false
+}
+
+variable "storage_policies" {
+  description = "VM storage policy names by storage class. A class without one gets its datastore's default policy."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "storage_copies" {
+  description = "By storage class, the datastore's free space that one byte of a disk takes: 3 for vSAN's three mirrors, 1.34 for RAID-5, 1 for VMFS or NFS. A class without one counts 2."
+  type        = map(number)
+  default     = {}
+  nullable    = false
+}
+
+variable "image" {
+  description = "The golden image: `name` of a template, or `source`, the path or URL of an OVA to upload."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  nullable = false
+}
+
+variable "folder" {
+  description = "An existing VM folder, such as \"labs/storage\", in which the fleet's own folder is made. Null means the datacenter's top level."
+  type        = string
+  default     = null
+}
+
+variable "linked_clones" {
+  description = "Whether boot disks are deltas on the template's disk. Data disks are always new."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "boot_disk_gib" {
+  description = "The boot disk's size, at least the image's. Null keeps a template's size, and assumes the stock image's for an upload."
+  type        = number
+  default     = null
+}
+
+variable "scsi_controllers" {
+  description = "How many SCSI controllers, 1 to 4, a VM's data disks are spread over."
+  type        = number
+  default     = 4
+  nullable    = false
+}
+
+variable "disk_provisioning" {
+  description = "`thin`, or `eager` for thick data disks that are zeroed when they are made."
+  type        = string
+  default     = "thin"
+  nullable    = false
+}
+
+variable "drs_rules" {
+  description = "Whether DRS rules hold the VMs on their hosts. Turn it off on a cluster without a DRS licence."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
 variable "blueprint" {
-  description = "The folder that holds blueprint.yaml."
+  description = "The folder that holds blueprint.yaml and its job files."
   type        = string
   nullable    = false
 }
 
 variable "params" {
-  description = "Values that override the blueprint's params."
+  description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "params_file" {
-  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
   type        = string
   default     = null
 }
 
 variable "run_label" {
-  description = "A label for the run. Change it to run the same experiment again."
+  description = "A note that names the run. Change it to run the same experiment again."
   type        = string
   default     = ""
   nullable    = false
 }
 
 variable "keep_fleet" {
-  description = "Whether a change to the run alone is handed to the same VMs, with their disks as they are."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "labels" {
-  description = "Notes that are stored with the run and shown in its report."
+  description = "Free-form notes that the run's record and report carry."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "store" {
-  description = "The S3 store. The guests must reach its endpoint, and so must this machine if it waits."
+  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
   type = object({
     endpoint   = string
     bucket     = string
@@ -64,14 +189,14 @@ variable "ssh_keys" {
 }
 
 variable "exporters" {
-  description = "Whether the guests serve Prometheus metrics."
+  description = "Turns on the Prometheus endpoints in every guest."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -115,22 +240,15 @@ variable "allow_node_actions" {
   nullable    = false
 }
 
-variable "hooks" {
-  description = "The command, as a list of arguments, for each hook that a blueprint may name."
-  type        = map(list(string))
-  default     = {}
-  nullable    = false
-}
-
 variable "allow_outage_of" {
-  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
+  description = "The services that a power cut may take with it, if they run on the cluster: `manager`, `dns` or `store`."
   type        = set(string)
   default     = []
   nullable    = false
 }
 
 variable "bmcs" {
-  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, and `address` a host or host:port."
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, `address` a host or host:port, and `identity` a UUID or serial that the BMC must report."
   type = map(object({
     protocol = string
     address  = string
@@ -141,32 +259,22 @@ variable "bmcs" {
   nullable = false
 }
 
-variable "datacenter" {
-  description = "The datacenter's name, or its path if it is in a folder."
-  type        = string
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
   nullable    = false
 }
 
-variable "cluster" {
-  description = "The cluster's name or inventory path."
+variable "name_prefix" {
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
   type        = string
-  nullable    = false
-}
-
-variable "nodes" {
-  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them."
-  type        = list(string)
-  nullable    = false
-}
-
-variable "network" {
-  description = "The port group's name or inventory path."
-  type        = string
+  default     = "hcilab"
   nullable    = false
 }
 
 variable "addresses" {
-  description = "Static IPv4 addresses, given out from `first` upwards to the VMs in order of name. Null means DHCP."
+  description = "Static IPv4 addresses, given out within `cidr` from `first` upwards to the VMs in order of name. Null means DHCP."
   type = object({
     cidr    = string
     first   = string
@@ -176,115 +284,9 @@ variable "addresses" {
   default = null
 }
 
-variable "storage" {
-  description = "Datastore names by storage class. `default` takes the boot disk and every role that names no class."
-  type        = map(string)
-  nullable    = false
-}
-
-variable "storage_policies" {
-  description = "VM storage policy names by storage class. A class without one gets its datastore's default policy."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
-variable "storage_copies" {
-  description = "By storage class, the datastore's free space that one byte of a disk takes: 3 for vSAN's three mirrors, 1.34 for RAID-5, 1 for VMFS or NFS. A class without one counts 2."
-  type        = map(number)
-  default     = {}
-  nullable    = false
-}
-
-variable "image" {
-  description = "The golden image: `name` of a template, or `source`, the path or URL of an OVA to upload."
-  type = object({
-    name   = optional(string)
-    source = optional(string)
-  })
-  nullable = false
-}
-
-variable "folder" {
-  description = "An existing VM folder, such as \"labs/storage\", in which the fleet's own folder is made. Null means the datacenter's top level."
-  type        = string
-  default     = null
-}
-
-variable "name_prefix" {
-  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
-  type        = string
-  default     = "hcilab"
-  nullable    = false
-}
-
-variable "linked_clones" {
-  description = "Whether boot disks are deltas on the template's disk. Data disks are always new."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "boot_disk_gib" {
-  description = "The boot disk's size, at least the image's. Null keeps a template's size, and assumes the stock image's for an upload."
-  type        = number
-  default     = null
-}
-
-variable "scsi_controllers" {
-  description = "How many SCSI controllers, 1 to 4, a VM's data disks are spread over."
-  type        = number
-  default     = 4
-  nullable    = false
-}
-
-variable "disk_provisioning" {
-  description = "`thin`, or `eager` for thick data disks that are zeroed when they are made."
-  type        = string
-  default     = "thin"
-  nullable    = false
-}
-
 variable "reserve_memory" {
   description = "Whether all of each VM's memory is reserved, so that the host never balloons or swaps it."
   type        = bool
   default     = true
   nullable    = false
-}
-
-variable "drs_rules" {
-  description = "Whether DRS rules hold the VMs on their hosts. Turn it off on a cluster without a DRS licence."
-  type        = bool
-  default     = true
-  nullable    = false
-}
-
-variable "vsphere_server" {
-  description = "The vCenter's host name. Null means $VSPHERE_SERVER."
-  type        = string
-  default     = null
-}
-
-variable "vsphere_user" {
-  description = "The vCenter user. Null means $VSPHERE_USER."
-  type        = string
-  default     = null
-}
-
-variable "vsphere_password" {
-  description = "The user's password. Null means $VSPHERE_PASSWORD."
-  type        = string
-  default     = null
-  sensitive   = true
-}
-
-variable "api_timeout_minutes" {
-  description = "How long the provider waits for one change to a VM. Null means 10, or 120 with eager disks, whose zeroing can take an hour or more."
-  type        = number
-  default     = null
-
-  validation {
-    condition     = var.api_timeout_minutes == null ? true : var.api_timeout_minutes >= 1 && floor(var.api_timeout_minutes) == var.api_timeout_minutes
-    error_message = "api_timeout_minutes must be a whole number from 1 up."
-  }
 }

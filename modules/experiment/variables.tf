@@ -1,11 +1,5 @@
-variable "blueprint" {
-  description = "The folder that holds blueprint.yaml and its job files."
-  type        = string
-  nullable    = false
-}
-
 variable "nodes" {
-  description = "The names of the cluster's nodes. A blueprint refers to them by position."
+  description = "The names of the cluster's nodes, known at plan time. A blueprint refers to them by position."
   type        = list(string)
   nullable    = false
 
@@ -19,51 +13,17 @@ variable "nodes" {
   }
 }
 
-variable "params" {
-  description = "Overrides for the blueprint's params. These win over params_file."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
-variable "params_file" {
-  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
-  type        = string
-  default     = null
-}
-
-variable "run_label" {
-  description = "A note that names the run. Change it to run the same experiment again."
-  type        = string
-  default     = ""
-  nullable    = false
-}
-
-variable "keep_fleet" {
-  description = "Keeps the VMs, and what is on their disks, when only the run changes."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
 variable "operator" {
-  description = "Whether hcilab stays to carry out actions, and what the operator lets it do."
+  description = "What actions may rely on: hcilab stays running (`present`), a new fleet's first step waits until it has put each VM on its node (`places`), the names of `hooks`, and the `powered_nodes` whose power can be switched."
   type = object({
     present            = optional(bool, false)
-    places             = optional(bool, false) # the first step waits until it has put each VM on its node
+    places             = optional(bool, false)
     allow_node_actions = optional(bool, false)
     hooks              = optional(set(string), [])
     powered_nodes      = optional(set(string), [])
   })
   default  = {}
   nullable = false
-}
-
-variable "hcilab" {
-  description = "The hcilab program, which checks the jobs before a fleet or run is made: a path, or a name on PATH. If there is none, the guests check them."
-  type        = string
-  default     = ""
-  nullable    = false
 }
 
 variable "fingerprint" {
@@ -73,26 +33,8 @@ variable "fingerprint" {
   nullable    = false
 }
 
-variable "store" {
-  description = "The S3 bucket, as the guests reach it."
-  type = object({
-    endpoint   = string
-    bucket     = string
-    access_key = string
-    secret_key = string
-    region     = optional(string)
-    prefix     = optional(string)
-    ca_pem     = optional(string)
-    proxy      = optional(string)
-
-    session_token = optional(string) # only to be refused
-  })
-  sensitive = true
-  nullable  = false
-}
-
 variable "platform" {
-  description = "The platform's name and settings, for the report, and its features: what a blueprint may require, and the actions that it has."
+  description = "The platform's name and settings, for the report, and its features: `lsi-controller`, `cluster_ready` and the names of its actions."
   type = object({
     name     = string
     settings = optional(map(string), {})
@@ -103,7 +45,7 @@ variable "platform" {
 }
 
 variable "scsi" {
-  description = "The platform's SCSI addresses, and the unit of its disk sizes. Data disks are dealt round-robin over the controllers."
+  description = "The platform's SCSI addresses, and the unit of its disk sizes. Data disks are dealt round-robin over the controllers; the boot disk is bus 0, target 0."
   type = object({
     controllers      = optional(number, 1)
     max_target       = optional(number, 255)
@@ -130,6 +72,66 @@ variable "max_user_data" {
   nullable    = false
 }
 
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+variable "blueprint" {
+  description = "The folder that holds blueprint.yaml and its job files."
+  type        = string
+  nullable    = false
+}
+
+variable "params" {
+  description = "Overrides for the blueprint's params. These win over `params_file`."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "params_file" {
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
+  type        = string
+  default     = null
+}
+
+variable "run_label" {
+  description = "A note that names the run. Change it to run the same experiment again."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "labels" {
+  description = "Free-form notes that the run's record and report carry."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "store" {
+  description = "The S3 bucket, as the guests reach it. Temporary keys are refused."
+  type = object({
+    endpoint   = string
+    bucket     = string
+    access_key = string
+    secret_key = string
+    region     = optional(string)
+    prefix     = optional(string)
+    ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
+  })
+  sensitive = true
+  nullable  = false
+}
+
 variable "ssh_keys" {
   description = "Public keys that may log in to the guests as root. With none, sshd stays off."
   type        = list(string)
@@ -149,26 +151,26 @@ variable "exporters" {
   nullable    = false
 }
 
-variable "labels" {
-  description = "Free-form notes that the run's record and report carry."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, by name. The report says when a run comes near one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "timeouts" {
-  description = "How long the fleet waits for a VM to arrive, and for one that has gone silent."
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
   type = object({
     arrival = optional(string, "20m")
     silence = optional(string, "3m")
   })
   default  = {}
   nullable = false
+}
+
+variable "hcilab" {
+  description = "The hcilab program, which checks the jobs before a fleet or run is made: a path, or a name on PATH. If there is none, the guests check them."
+  type        = string
+  default     = ""
+  nullable    = false
 }

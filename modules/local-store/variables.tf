@@ -10,6 +10,8 @@ variable "work_dir" {
   }
 }
 
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
 variable "hcilab" {
   description = "The hcilab program: a path, or a name on PATH."
   type        = string

@@ -10,16 +10,6 @@ locals {
   )
 }
 
-output "fleet_id" {
-  description = "Eight hex digits that are part of every VM's name."
-  value       = module.experiment.fleet_id
-}
-
-output "run_id" {
-  description = "The run's id, which is never used again."
-  value       = module.experiment.run_id
-}
-
 output "vms" {
   description = "Each VM as planned, with its host `name` and its `id`: the folder that holds its console.log and qmp.sock."
   value = {
@@ -30,24 +20,36 @@ output "vms" {
   }
 }
 
+output "store_file" {
+  description = "The local store's address and key, for `hcilab --store`; null with your own store."
+  value       = local.store_file
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
 output "footprint" {
-  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time. Known at plan time."
   value       = module.experiment.footprint
 }
 
 output "affected_nodes" {
-  description = "The nodes that the blueprint's node actions affect. Known at plan time."
+  description = "The nodes that the blueprint puts into maintenance or powers off. Known at plan time."
   value       = module.experiment.actions.nodes
 }
 
 output "results_url" {
   description = "The run's folder in the bucket."
   value       = local.results_url
-}
-
-output "store_file" {
-  description = "The local store's address and key, for `hcilab --store`; null with your own store."
-  value       = local.store_file
 }
 
 output "report" {

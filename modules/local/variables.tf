@@ -1,26 +1,95 @@
-# The experiment
+variable "nodes" {
+  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
+  type        = list(string)
+  default     = ["node-a", "node-b", "node-c", "node-d"]
+  nullable    = false
+}
+
+variable "image" {
+  description = "The golden image: `source` is the path of the qcow2, and a change of its content gives a new run. There is no library in which to look up a `name`."
+  type = object({
+    name   = optional(string)
+    source = optional(string)
+  })
+  nullable = false
+
+  validation {
+    condition     = var.image.name == null && var.image.source != null
+    error_message = "Give the image by its path alone: { source = \"images/hcilab.qcow2\" }."
+  }
+}
+
+variable "storage" {
+  description = "Folders for data disks, by storage class. Roles that name no class go to `default`, or else to `work_dir`."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = length(compact(values(var.storage))) == length(var.storage)
+    error_message = "storage must map each class to a folder: { hdd_only = \"/mnt/hdd\" }."
+  }
+}
+
+variable "work_dir" {
+  description = "The folder for boot disks, consoles and the local store. Labs may share one."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
+
+  validation {
+    condition     = var.work_dir != ""
+    error_message = "work_dir must name a folder."
+  }
+}
+
+variable "accelerator" {
+  description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
+  type        = string
+  default     = "auto"
+  nullable    = false
+
+  validation {
+    condition     = contains(["auto", "kvm", "tcg"], var.accelerator)
+    error_message = "accelerator must be \"auto\", \"kvm\" or \"tcg\"."
+  }
+}
+
+variable "scsi_controllers" {
+  description = "How many SCSI controllers, 1 to 8, a VM's data disks are spread over."
+  type        = number
+  default     = 1
+  nullable    = false
+
+  validation {
+    condition     = contains(range(1, 9), var.scsi_controllers)
+    error_message = "scsi_controllers must be a whole number from 1 to 8."
+  }
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "blueprint" {
-  description = "The folder that holds blueprint.yaml."
+  description = "The folder that holds blueprint.yaml and its job files."
   type        = string
   nullable    = false
 }
 
 variable "params" {
-  description = "Values that override the blueprint's params."
+  description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "params_file" {
-  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
   type        = string
   default     = null
 }
 
 variable "run_label" {
-  description = "A label for the run. Change it to run the same experiment again."
+  description = "A note that names the run. Change it to run the same experiment again."
   type        = string
   default     = ""
   nullable    = false
@@ -34,14 +103,14 @@ variable "keep_fleet" {
 }
 
 variable "labels" {
-  description = "Notes that are stored with the run and shown in its report."
+  description = "Free-form notes that the run's record and report carry."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "store" {
-  description = "Your own S3 store, as this machine reaches it. Null starts a SeaweedFS on loopback."
+  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null starts a SeaweedFS on loopback."
   type = object({
     endpoint   = string
     bucket     = string
@@ -56,6 +125,7 @@ variable "store" {
   })
   default   = null
   sensitive = true
+  nullable  = true
 
   validation {
     condition     = var.store == null ? true : can(regex("^https?://[^/@]+/?$", var.store.endpoint))
@@ -71,14 +141,14 @@ variable "ssh_keys" {
 }
 
 variable "exporters" {
-  description = "Whether the guests serve Prometheus metrics, through loopback ports."
+  description = "Turns on the Prometheus endpoints in every guest, through loopback ports."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -134,43 +204,8 @@ variable "hooks" {
   }
 }
 
-# This machine
-
-variable "nodes" {
-  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
-  type        = list(string)
-  default     = ["node-a", "node-b", "node-c", "node-d"]
-  nullable    = false
-}
-
-variable "image" {
-  description = "The golden image: `source` is the path of the qcow2. There is no library in which to look up a `name`."
-  type = object({
-    name   = optional(string)
-    source = optional(string)
-  })
-  nullable = false
-
-  validation {
-    condition     = var.image.name == null && var.image.source != null
-    error_message = "Give the image by its path alone: { source = \"images/hcilab.qcow2\" }."
-  }
-}
-
-variable "storage" {
-  description = "Folders for data disks, by storage class. Roles that name no class go to `default`, or else to `work_dir`."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-
-  validation {
-    condition     = length(compact(values(var.storage))) == length(var.storage)
-    error_message = "storage must map each class to a folder: { hdd_only = \"/mnt/hdd\" }."
-  }
-}
-
 variable "name_prefix" {
-  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
   type        = string
   default     = "hcilab"
   nullable    = false
@@ -178,41 +213,5 @@ variable "name_prefix" {
   validation {
     condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
     error_message = "name_prefix becomes part of host names: use up to 20 lower-case letters, digits and dashes, and no dash first."
-  }
-}
-
-variable "work_dir" {
-  description = "The folder for boot disks, consoles and the local store. Labs may share one."
-  type        = string
-  default     = ".hcilab"
-  nullable    = false
-
-  validation {
-    condition     = var.work_dir != ""
-    error_message = "work_dir must name a folder."
-  }
-}
-
-variable "accelerator" {
-  description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
-  type        = string
-  default     = "auto"
-  nullable    = false
-
-  validation {
-    condition     = contains(["auto", "kvm", "tcg"], var.accelerator)
-    error_message = "accelerator must be \"auto\", \"kvm\" or \"tcg\"."
-  }
-}
-
-variable "scsi_controllers" {
-  description = "How many SCSI controllers, 1 to 8, a VM's data disks are spread over."
-  type        = number
-  default     = 1
-  nullable    = false
-
-  validation {
-    condition     = contains(range(1, 9), var.scsi_controllers)
-    error_message = "scsi_controllers must be a whole number from 1 to 8."
   }
 }

@@ -1,26 +1,12 @@
 locals {
   store_address = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
   results_url   = "s3://${local.store_address}/runs/${module.experiment.run_id}"
-}
-
-output "fleet_id" {
-  description = "Eight hexadecimal digits, in the name of every VM, category and policy."
-  value       = module.experiment.fleet_id
-}
-
-output "run_id" {
-  description = "The run's id, which is never used again."
-  value       = module.experiment.run_id
+  watch         = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
 }
 
 output "nodes" {
   description = "The hosts, in the order that the blueprint indexes."
   value       = local.nodes
-}
-
-output "affected_nodes" {
-  description = "The hosts that the blueprint's actions put in maintenance or power off."
-  value       = module.experiment.actions.nodes
 }
 
 output "vms" {
@@ -34,9 +20,26 @@ output "vms" {
   }
 }
 
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
 output "footprint" {
-  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time. Known at plan time."
   value       = module.experiment.footprint
+}
+
+output "affected_nodes" {
+  description = "The nodes that the blueprint puts into maintenance or powers off. Known at plan time."
+  value       = module.experiment.actions.nodes
 }
 
 output "results_url" {
@@ -45,11 +48,11 @@ output "results_url" {
 }
 
 output "report" {
-  description = "The path of the fetched report; null without wait."
+  description = "The path of the fetched report; null without `wait`."
   value       = module.wait.report
 }
 
 output "next" {
   description = "The command to run next."
-  value       = var.wait ? "terraform destroy" : "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+  value       = var.wait ? "terraform destroy" : local.watch
 }

@@ -1,5 +1,3 @@
-# The site
-
 variable "cluster" {
   description = "The AHV cluster's name in Prism Central."
   type        = string
@@ -18,17 +16,6 @@ variable "network" {
   nullable    = false
 }
 
-variable "addresses" {
-  description = "Static addresses: the IPv4 network, the first address to give out, and the gateway and name servers. Null is DHCP."
-  type = object({
-    cidr    = string
-    first   = string
-    gateway = optional(string)
-    dns     = optional(list(string), [])
-  })
-  default = null
-}
-
 variable "storage" {
   description = "Storage containers by class. The class `default` takes the disk roles that name none."
   type        = map(string)
@@ -41,7 +28,7 @@ variable "storage" {
 }
 
 variable "image" {
-  description = "Either the name of an image in Prism Central, or as source the URL of a qcow2 that Prism pulls and destroy removes."
+  description = "Either the `name` of an image in Prism Central, or as `source` the URL of a qcow2 that Prism pulls and destroy removes."
   type = object({
     name   = optional(string)
     source = optional(string)
@@ -60,25 +47,6 @@ variable "image" {
 
 variable "verify_image_tls" {
   description = "Whether Prism checks the certificate of the server behind image.source."
-  type        = bool
-  default     = true
-  nullable    = false
-}
-
-variable "name_prefix" {
-  description = "Begins the name of every VM, policy and image."
-  type        = string
-  default     = "hcilab"
-  nullable    = false
-
-  validation {
-    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
-    error_message = "The prefix is part of a host name: use up to 20 lower-case letters, digits and hyphens, and no hyphen first."
-  }
-}
-
-variable "reserve_memory" {
-  description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
   type        = bool
   default     = true
   nullable    = false
@@ -103,7 +71,7 @@ variable "check_prism_version" {
   nullable    = false
 }
 
-# The experiment
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "blueprint" {
   description = "The folder that holds blueprint.yaml and its job files."
@@ -112,7 +80,7 @@ variable "blueprint" {
 }
 
 variable "params" {
-  description = "Overrides for the blueprint's params. These win over params_file."
+  description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -132,14 +100,21 @@ variable "run_label" {
 }
 
 variable "keep_fleet" {
-  description = "Hands a change to the run alone to the same VMs, and keeps what they wrote."
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
   type        = bool
   default     = false
   nullable    = false
 }
 
+variable "labels" {
+  description = "Free-form notes that the run's record and report carry."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
 variable "store" {
-  description = "The S3 bucket, which the guests and this machine both reach."
+  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
   type = object({
     endpoint   = string
     bucket     = string
@@ -170,22 +145,15 @@ variable "exporters" {
   nullable    = false
 }
 
-variable "labels" {
-  description = "Free-form notes that the run's record and report carry."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
 variable "node_limits" {
-  description = "Bus or link limits of one node, per second, by name. The report says when a run comes near one."
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "timeouts" {
-  description = "How long the fleet waits for a VM to arrive, and for one that has gone silent."
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
   type = object({
     arrival = optional(string, "20m")
     silence = optional(string, "3m")
@@ -194,65 +162,8 @@ variable "timeouts" {
   nullable = false
 }
 
-# Actions
-
-variable "allow_node_actions" {
-  description = "Lets the blueprint put whole hosts in maintenance, or cut their power. Other VMs on them are affected too."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "allow_outage_of" {
-  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
-  type        = set(string)
-  default     = []
-  nullable    = false
-
-  validation {
-    condition     = length(setsubtract(var.allow_outage_of, ["manager", "dns", "store"])) == 0
-    error_message = "allow_outage_of takes \"manager\", \"dns\" and \"store\"."
-  }
-}
-
-variable "bmcs" {
-  description = "Each node's management controller, for actions on its power."
-  type = map(object({
-    protocol = string
-    address  = string
-    insecure = optional(bool)
-    identity = optional(string)
-  }))
-  default  = {}
-  nullable = false
-
-  validation {
-    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@\\s]+$", bmc.address))])
-    error_message = "Give each BMC the protocol ipmi or redfish, and an address of the form host or host:port."
-  }
-
-  validation {
-    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
-    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
-  }
-}
-
-variable "hooks" {
-  description = "The command, as a list of words, for each hook that the blueprint names."
-  type        = map(list(string))
-  default     = {}
-  nullable    = false
-
-  validation {
-    condition     = alltrue([for command in var.hooks : length(command) > 0])
-    error_message = "Give each hook a command, such as [\"./pull-cable.sh\", \"eth2\"]."
-  }
-}
-
-# The wait
-
 variable "wait" {
-  description = "Whether apply shows the run's progress, fetches its results and fails if it failed."
+  description = "Whether apply shows progress, fetches the results and fails if the run fails."
   type        = bool
   default     = true
   nullable    = false
@@ -269,5 +180,88 @@ variable "hcilab" {
   description = "The hcilab program: a path, or a name on PATH."
   type        = string
   default     = "hcilab"
+  nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "allow_outage_of" {
+  description = "The services that a power cut may take with it, if they run on the cluster: `manager`, `dns` or `store`."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(var.allow_outage_of, ["manager", "dns", "store"])) == 0
+    error_message = "allow_outage_of takes \"manager\", \"dns\" and \"store\"."
+  }
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, `address` a host or host:port, and `identity` a UUID or serial that the BMC must report."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+    identity = optional(string)
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@\\s]+$", bmc.address))])
+    error_message = "Each of bmcs needs the protocol \"ipmi\" or \"redfish\", and an address that is a host or host:port."
+  }
+
+  validation {
+    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
+    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
+  }
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for command in values(var.hooks) : try(length(command[0]) > 0, false)])
+    error_message = "Each hook needs a program: { flush = [\"./flush.sh\", \"--all\"] }."
+  }
+}
+
+variable "name_prefix" {
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
+    error_message = "name_prefix becomes part of host names: use up to 20 lower-case letters, digits and dashes, and no dash first."
+  }
+}
+
+variable "addresses" {
+  description = "Static IPv4 addresses, given out within `cidr` from `first` upwards to the VMs in order of name. Null means DHCP."
+  type = object({
+    cidr    = string
+    first   = string
+    gateway = optional(string)
+    dns     = optional(list(string), [])
+  })
+  default = null
+}
+
+variable "reserve_memory" {
+  description = "Backs all of each VM's memory with the host's. False turns on AHV's memory overcommit."
+  type        = bool
+  default     = true
   nullable    = false
 }

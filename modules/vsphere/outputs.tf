@@ -2,16 +2,7 @@ locals {
   # Where the bucket is, which is no secret.
   bucket_path = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
   results_url = "s3://${local.bucket_path}/runs/${module.experiment.run_id}"
-}
-
-output "fleet_id" {
-  description = "Eight hex digits that are part of every name on the platform."
-  value       = module.experiment.fleet_id
-}
-
-output "run_id" {
-  description = "The run's id, which is never used again."
-  value       = module.experiment.run_id
+  watch       = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
 }
 
 output "vms" {
@@ -25,8 +16,20 @@ output "vms" {
   }
 }
 
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+output "fleet_id" {
+  description = "Eight hex digits that are part of every name on the platform."
+  value       = module.experiment.fleet_id
+}
+
+output "run_id" {
+  description = "The run's id, which is never used again."
+  value       = module.experiment.run_id
+}
+
 output "footprint" {
-  description = "VMs, vCPUs, memory and disk per node, and the least running time. Known at plan time."
+  description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time. Known at plan time."
   value       = module.experiment.footprint
 }
 
@@ -47,5 +50,5 @@ output "report" {
 
 output "next" {
   description = "The command to run next."
-  value       = var.wait ? "terraform destroy" : "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+  value       = var.wait ? "terraform destroy" : local.watch
 }

@@ -1,170 +1,3 @@
-# The experiment
-
-variable "blueprint" {
-  description = "The folder that holds blueprint.yaml."
-  type        = string
-  nullable    = false
-}
-
-variable "params" {
-  description = "Values that override the blueprint's params."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
-variable "params_file" {
-  description = "A YAML file of params, such as a blueprint's small.yaml. `params` wins over it."
-  type        = string
-  default     = null
-}
-
-variable "run_label" {
-  description = "A label for the run. Change it to run the same experiment again."
-  type        = string
-  default     = ""
-  nullable    = false
-}
-
-variable "keep_fleet" {
-  description = "Whether a change to the run alone is handed to the same VMs, with their disks as they are."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "labels" {
-  description = "Notes that are stored with the run and shown in its report."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
-variable "store" {
-  description = "The S3 store. The guests must reach its endpoint, and so must this machine if it waits."
-  type = object({
-    endpoint   = string
-    bucket     = string
-    access_key = string
-    secret_key = string
-    region     = optional(string)
-    prefix     = optional(string)
-    ca_pem     = optional(string)
-    proxy      = optional(string)
-
-    session_token = optional(string) # only to be refused
-  })
-  sensitive = true
-  nullable  = false
-}
-
-variable "ssh_keys" {
-  description = "Public keys that may log in to the guests as root. With none, sshd stays off."
-  type        = list(string)
-  default     = []
-  nullable    = false
-}
-
-variable "exporters" {
-  description = "Whether the guests serve Prometheus metrics."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "node_limits" {
-  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report flags results that reach one."
-  type        = map(string)
-  default     = {}
-  nullable    = false
-}
-
-variable "timeouts" {
-  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
-  type = object({
-    arrival = optional(string, "20m")
-    silence = optional(string, "3m")
-  })
-  default  = {}
-  nullable = false
-}
-
-variable "wait" {
-  description = "Whether apply shows progress, fetches the results and fails if the run fails."
-  type        = bool
-  default     = true
-  nullable    = false
-}
-
-variable "results_dir" {
-  description = "The folder to which the run is fetched."
-  type        = string
-  default     = "results"
-  nullable    = false
-}
-
-variable "hcilab" {
-  description = "The hcilab program: a path, or a name on PATH."
-  type        = string
-  default     = "hcilab"
-  nullable    = false
-}
-
-# Fault actions
-
-variable "allow_node_actions" {
-  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
-  type        = bool
-  default     = false
-  nullable    = false
-}
-
-variable "hooks" {
-  description = "The command, as a list of arguments, for each hook that a blueprint may name."
-  type        = map(list(string))
-  default     = {}
-  nullable    = false
-}
-
-variable "allow_outage_of" {
-  description = "The services that a power cut may take with it, if they run on the cluster: manager, dns or store."
-  type        = set(string)
-  default     = []
-  nullable    = false
-
-  validation {
-    condition     = length(setsubtract(var.allow_outage_of, ["manager", "dns", "store"])) == 0
-    error_message = "allow_outage_of takes \"manager\", \"dns\" and \"store\"."
-  }
-}
-
-variable "bmcs" {
-  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, and `address` a host or host:port."
-  type = map(object({
-    protocol = string
-    address  = string
-    insecure = optional(bool)
-    identity = optional(string)
-  }))
-  default  = {}
-  nullable = false
-
-  validation {
-    condition     = length(setsubtract(keys(var.bmcs), var.nodes)) == 0
-    error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), var.nodes))}."
-  }
-
-  validation {
-    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@ ]+$", bmc.address))])
-    error_message = "Each of bmcs needs the protocol \"ipmi\" or \"redfish\", and an address that is a host or host:port."
-  }
-
-  validation {
-    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
-    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
-  }
-}
-
 # The site
 
 variable "datacenter" {
@@ -209,17 +42,6 @@ variable "network" {
     condition     = var.network != ""
     error_message = "network must be the name of a port group."
   }
-}
-
-variable "addresses" {
-  description = "Static IPv4 addresses, given out from `first` upwards to the VMs in order of name. Null means DHCP."
-  type = object({
-    cidr    = string
-    first   = string
-    gateway = optional(string)
-    dns     = optional(list(string), [])
-  })
-  default = null
 }
 
 variable "storage" {
@@ -288,18 +110,6 @@ variable "folder" {
   default     = null
 }
 
-variable "name_prefix" {
-  description = "The start of every name. A VM is <prefix>-<fleet id>-<group>-<index>."
-  type        = string
-  default     = "hcilab"
-  nullable    = false
-
-  validation {
-    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
-    error_message = "name_prefix becomes part of host names: use up to 20 lower-case letters, digits and dashes, and no dash first."
-  }
-}
-
 # The virtual hardware
 
 variable "linked_clones" {
@@ -350,15 +160,208 @@ variable "disk_provisioning" {
   }
 }
 
-variable "reserve_memory" {
-  description = "Whether all of each VM's memory is reserved, so that the host never balloons or swaps it."
+variable "drs_rules" {
+  description = "Whether DRS rules hold the VMs on their hosts. Turn it off on a cluster without a DRS licence."
   type        = bool
   default     = true
   nullable    = false
 }
 
-variable "drs_rules" {
-  description = "Whether DRS rules hold the VMs on their hosts. Turn it off on a cluster without a DRS licence."
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+variable "blueprint" {
+  description = "The folder that holds blueprint.yaml and its job files."
+  type        = string
+  nullable    = false
+}
+
+variable "params" {
+  description = "Overrides for the blueprint's params. These win over `params_file`."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "params_file" {
+  description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
+  type        = string
+  default     = null
+}
+
+variable "run_label" {
+  description = "A note that names the run. Change it to run the same experiment again."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "keep_fleet" {
+  description = "Keeps the VMs, and what is on their disks, when only the run changes."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "labels" {
+  description = "Free-form notes that the run's record and report carry."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "store" {
+  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
+  type = object({
+    endpoint   = string
+    bucket     = string
+    access_key = string
+    secret_key = string
+    region     = optional(string)
+    prefix     = optional(string)
+    ca_pem     = optional(string)
+    proxy      = optional(string)
+
+    session_token = optional(string) # only to be refused
+  })
+  sensitive = true
+  nullable  = false
+}
+
+variable "ssh_keys" {
+  description = "Public keys that may log in to the guests as root. With none, sshd stays off."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "exporters" {
+  description = "Turns on the Prometheus endpoints in every guest."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "node_limits" {
+  description = "Bus or link limits of one node, per second, such as { \"10 GbE\" = \"1250MB\" }. The report says when a run comes near one."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "timeouts" {
+  description = "How long the fleet waits for a VM that has not yet joined, and for one that has gone silent."
+  type = object({
+    arrival = optional(string, "20m")
+    silence = optional(string, "3m")
+  })
+  default  = {}
+  nullable = false
+}
+
+variable "wait" {
+  description = "Whether apply shows progress, fetches the results and fails if the run fails."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "results_dir" {
+  description = "The folder to which the run is fetched."
+  type        = string
+  default     = "results"
+  nullable    = false
+}
+
+variable "hcilab" {
+  description = "The hcilab program: a path, or a name on PATH."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+}
+
+variable "allow_node_actions" {
+  description = "Whether the blueprint may put whole hosts into maintenance or cut their power, which affects every VM on them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "allow_outage_of" {
+  description = "The services that a power cut may take with it, if they run on the cluster: `manager`, `dns` or `store`."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(var.allow_outage_of, ["manager", "dns", "store"])) == 0
+    error_message = "allow_outage_of takes \"manager\", \"dns\" and \"store\"."
+  }
+}
+
+variable "bmcs" {
+  description = "Each node's management controller, for node power: `protocol` is ipmi or redfish, `address` a host or host:port, and `identity` a UUID or serial that the BMC must report."
+  type = map(object({
+    protocol = string
+    address  = string
+    insecure = optional(bool)
+    identity = optional(string)
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = alltrue([for bmc in var.bmcs : contains(["ipmi", "redfish"], bmc.protocol) && can(regex("^[^/@\\s]+$", bmc.address))])
+    error_message = "Each of bmcs needs the protocol \"ipmi\" or \"redfish\", and an address that is a host or host:port."
+  }
+
+  validation {
+    condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
+    error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
+  }
+
+  validation {
+    condition     = length(setsubtract(keys(var.bmcs), var.nodes)) == 0
+    error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), var.nodes))}."
+  }
+}
+
+variable "hooks" {
+  description = "The command, as a list of arguments, for each hook that a blueprint may name."
+  type        = map(list(string))
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for command in values(var.hooks) : try(length(command[0]) > 0, false)])
+    error_message = "Each hook needs a program: { flush = [\"./flush.sh\", \"--all\"] }."
+  }
+}
+
+variable "name_prefix" {
+  description = "The start of every name. A VM is `<prefix>-<fleet id>-<group>-<index>`."
+  type        = string
+  default     = "hcilab"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,19}$", var.name_prefix))
+    error_message = "name_prefix becomes part of host names: use up to 20 lower-case letters, digits and dashes, and no dash first."
+  }
+}
+
+variable "addresses" {
+  description = "Static IPv4 addresses, given out within `cidr` from `first` upwards to the VMs in order of name. Null means DHCP."
+  type = object({
+    cidr    = string
+    first   = string
+    gateway = optional(string)
+    dns     = optional(list(string), [])
+  })
+  default = null
+}
+
+variable "reserve_memory" {
+  description = "Whether all of each VM's memory is reserved, so that the host never balloons or swaps it."
   type        = bool
   default     = true
   nullable    = false

@@ -10,8 +10,38 @@ variable "plan_gz" {
   nullable    = false
 }
 
+variable "enabled" {
+  description = "False does not wait."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "vm_ids" {
+  description = "The ids of the fleet's VMs, so that the wait begins after they exist."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "platform" {
+  description = "The fleet's ids and the operator's settings as JSON (`Config` in internal/platform), with which hcilab carries out actions. Empty for none."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+# Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
+
+variable "keep_fleet" {
+  description = "Whether `hcilab handover` first gives the run to a fleet that may already exist, also when not enabled."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
 variable "store" {
-  description = "The S3 store, with the endpoint by which this machine reaches it."
+  description = "The S3 bucket, as this machine reaches it. It goes to `hcilab` in the environment, without its `proxy`, which is the guests'."
   type = object({
     endpoint   = string
     bucket     = string
@@ -22,7 +52,7 @@ variable "store" {
     ca_pem     = optional(string)
     proxy      = optional(string)
 
-    session_token = optional(string)
+    session_token = optional(string) # only to be refused
   })
   sensitive = true
   nullable  = false
@@ -39,33 +69,5 @@ variable "hcilab" {
   description = "The hcilab program: a path, or a name on PATH."
   type        = string
   default     = "hcilab"
-  nullable    = false
-}
-
-variable "enabled" {
-  description = "False does not wait."
-  type        = bool
-  default     = true
-  nullable    = false
-}
-
-variable "vm_ids" {
-  description = "The ids of the fleet's VMs, so that the wait begins after they exist."
-  type        = list(string)
-  default     = []
-  nullable    = false
-}
-
-variable "platform" {
-  description = "The fleet's ids and the operator's settings as JSON, with which hcilab carries out actions. Empty for none."
-  type        = string
-  default     = ""
-  nullable    = false
-}
-
-variable "keep_fleet" {
-  description = "Whether the run is first handed to a fleet that may already exist, also when not enabled."
-  type        = bool
-  default     = false
   nullable    = false
 }

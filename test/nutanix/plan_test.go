@@ -67,7 +67,7 @@ func TestMistakesFailThePlan(t *testing.T) {
 		{"addresses that do not fit", vars{"network": "managed", "addresses": vars{"cidr": "10.8.0.0/24", "first": "10.8.0.253"}},
 			[]string{`manages the subnet "managed" as 10.7.0.0/24`, "4 VMs need more addresses"}},
 		{"values that can never work", vars{"image": vars{"source": "images/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
-			[]string{"Run `hcilab image upload`", "The prefix is part of a host name", "Map the class default"}},
+			[]string{"Run `hcilab image upload`", "name_prefix becomes part of host names", "Map the class default"}},
 		{"one BMC for two nodes", vars{"bmcs": vars{host(0): vars{"protocol": "ipmi", "address": "127.0.0.1"}, host(1): vars{"protocol": "ipmi", "address": "127.0.0.1"}}},
 			[]string{"bmcs gives two nodes the same address"}},
 		{"a blueprint that needs LSI", vars{"blueprint": editedBlueprint(t, "blueprint.yaml", "requires: [lsi-controller]\n")},

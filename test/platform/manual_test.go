@@ -35,9 +35,10 @@ func table(page, heading string) map[string]string {
 
 func TestEachModulesTablesAreItsInputsAndOutputs(t *testing.T) {
 	pages := lab.Pages(t)
-	dirs, err := filepath.Glob(lab.Root("modules", "*"))
+	modules, err := filepath.Glob(lab.Root("modules", "*", "versions.tf"))
 	require.NoError(t, err)
-	for _, dir := range dirs {
+	for _, versions := range modules {
+		dir := filepath.Dir(versions)
 		name := "modules/" + filepath.Base(dir) + "/README.md"
 		variables, inputs := declared(t, dir, "variable"), table(pages[name], "Inputs")
 		assert.ElementsMatch(t, slices.Collect(maps.Keys(variables)), slices.Collect(maps.Keys(inputs)), "the inputs in %s", name)
