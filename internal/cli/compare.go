@@ -10,9 +10,8 @@ import (
 
 	"hcilab/internal/analysis/compare"
 	"hcilab/internal/render/plain"
+	"hcilab/internal/run"
 )
-
-func init() { register(compareCommand) }
 
 const (
 	regressionFlag = "fail-on-regression"
@@ -23,7 +22,6 @@ func compareCommand() *cobra.Command {
 	var at location
 	var options compare.Options
 	var percent, drift, blueprint, page string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "compare A B...",
 		Short: "Compare runs with a baseline",
@@ -51,7 +49,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 			if options.DriftPercent, err = percentFlag(cmd, driftFlag, drift); err != nil {
 				return err
 			}
-			sides, notes, err := at.sides(ctx, args, blueprint)
+			sides, notes, err := run.Sides(ctx, at.Options, args, blueprint)
 			if err != nil {
 				return err
 			}
@@ -60,7 +58,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 				return err
 			}
 			c.Warnings = append(c.Warnings, notes...)
-			if asJSON {
+			if wantsJSON(cmd) {
 				err = printJSON(cmd.OutOrStdout(), c)
 			} else {
 				err = c.Text(cmd.OutOrStdout())
@@ -72,7 +70,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 			case err != nil || c.Gate == nil:
 				return err
 			case c.Gate.Outcome == compare.Regressed || c.Gate.Outcome == compare.Failed:
-				return failed("%s", c.Gate.Message)
+				return run.Failed("%s", c.Gate.Message)
 			case c.Gate.Outcome == compare.Unjudged:
 				return errors.New(c.Gate.Message)
 			}
@@ -87,7 +85,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 	cmd.Flags().StringArrayVar(&options.Only, "only", nil, "only the results whose names contain this `text`; may be repeated")
 	cmd.Flags().StringSliceVar(&options.Metrics, "metric", nil, "only these `figures`, such as iops, p95_ms, write_p99_ms, stall_s or metric:NAME")
 	completeFlag(cmd, "metric", compare.Metrics()...)
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	at.addFlags(cmd)
 	return cmd
 }

@@ -8,13 +8,11 @@ import (
 
 	"hcilab/internal/plan/export"
 	"hcilab/internal/render/plain"
+	"hcilab/internal/store/locate"
 )
-
-func init() { register(exportCommand) }
 
 func exportCommand() *cobra.Command {
 	var at location
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "export RUN DIR",
 		Short: "Write back a run's blueprint, job files and params",
@@ -23,31 +21,23 @@ run the same experiment. No existing file is replaced.`,
 		Example:           `  hcilab export latest oltp-for-review`,
 		Args:              arguments(2, 2),
 		ValidArgsFunction: at.completeRuns,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := at.open(cmd.Context(), args[0])
-			if err != nil {
-				return err
+		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
+			dir := cmd.Flags().Arg(1)
+			result, err := export.Write(r.Plan, dir)
+			if err != nil || wantsJSON(cmd) {
+				return answer(cmd, result, err)
 			}
-			dir, err := filepath.Abs(args[1])
-			if err != nil {
-				return err
-			}
-			result, err := export.Write(run.Plan, dir)
-			if err != nil {
-				return err
-			}
-			out := cmd.OutOrStdout()
-			if asJSON {
-				return printJSON(out, result)
-			}
-			for _, name := range result.Files {
-				fmt.Fprintln(out, plain.Line(filepath.Join(args[1], name)))
-			}
-			fmt.Fprintf(out, "\nTo run it again, give an environment %d nodes and:\n  blueprint   = %q\n  params_file = %q\n", len(result.Nodes), result.Folder, result.ParamsFile)
-			return nil
-		},
+			printFiles(cmd, dir, result.Files)
+			return printf(cmd, "\nTo run it again, give an environment %d nodes and:\n  blueprint   = %q\n  params_file = %q\n", len(result.Nodes), result.Folder, result.ParamsFile)
+		}),
 	}
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	at.addFlags(cmd)
 	return cmd
+}
+
+func printFiles(cmd *cobra.Command, dir string, names []string) {
+	for _, name := range names {
+		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(filepath.Join(dir, name)))
+	}
 }

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/platform/nutanix"
-	"hcilab/internal/record"
-	"hcilab/internal/store/locate"
+	"hcilab/internal/run/site"
 )
 
-func init() { register(imageCommand) }
+const defaultImage = "images/hcilab.qcow2"
 
 func imageCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -30,7 +27,6 @@ func imageCommand() *cobra.Command {
 
 func imageUploadCommand() *cobra.Command {
 	var cluster, caFile string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "upload [FILE] --cluster NAME",
 		Short: "Put the qcow2 into Prism Central, and print its name there",
@@ -45,47 +41,29 @@ Prism Central is named as for the Terraform provider, by the NUTANIX_ variables.
 			if cluster == "" {
 				return errors.New("name the cluster that is to hold the image with --cluster")
 			}
-			client, err := prismClient(caFile)
+			client, err := site.Prism(caFile)
 			if err != nil {
 				return err
 			}
-			image, err := openImage(cmd, args, "uploading %.0f MiB to %s\n", cluster)
-			if err != nil {
-				return err
-			}
-			defer image.Close() //nolint:errcheck // only read
-			stored, err := image.Upload(cmd.Context(), client, cluster)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), stored)
+			say := sayTo(cmd.ErrOrStderr())
+			stored, err := site.UploadImage(cmd.Context(), firstOr(args, defaultImage), client, cluster, say)
+			if err != nil || wantsJSON(cmd) {
+				return answer(cmd, stored, err)
 			}
 			if !stored.Uploaded {
-				fmt.Fprintln(cmd.ErrOrStderr(), "Prism Central has this image already")
+				say("Prism Central has this image already")
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), stored.Name)
-			return err
+			return printf(cmd, "%s\n", stored.Name)
 		},
 	}
 	addPrismFlags(cmd, &cluster, &caFile)
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
-}
-
-// openImage opens the file that a command names, and announces its size and where it goes.
-func openImage(cmd *cobra.Command, args []string, format, to string) (*nutanix.Image, error) {
-	image, err := nutanix.OpenImage(append(args, "images/hcilab.qcow2")[0])
-	if err == nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), format, float64(image.Size)/(1<<20), to)
-	}
-	return image, err
 }
 
 func imagePublishCommand() *cobra.Command {
 	var at location
 	var validFor time.Duration
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "publish [FILE]",
 		Short: "Put the qcow2 in the store, and print a URL that Prism can pull",
@@ -101,58 +79,38 @@ lets anybody read the image. "hcilab image upload" needs no URL.`,
 			if validFor < time.Second || validFor > nutanix.LongestLink {
 				return fmt.Errorf("--expires must be from 1s to %.0fh, the most that S3 allows", nutanix.LongestLink.Hours())
 			}
-			address, err := bucketAddress(at)
-			if err != nil {
-				return err
-			}
-			bucket, err := at.s3(cmd.Context(), address)
-			if err != nil {
-				return err
-			}
-			image, err := openImage(cmd, args, "publishing %.0f MiB to %s\n", address)
-			if err != nil {
-				return err
-			}
-			defer image.Close() //nolint:errcheck // only read
-			published, err := image.Publish(cmd.Context(), bucket, address, validFor)
-			if err != nil {
-				return err
-			}
-			if !published.AnswersHead {
-				fmt.Fprintln(cmd.ErrOrStderr(), "the store refuses a HEAD of this URL; if Prism then cannot pull it, use `hcilab image upload`, which needs no URL")
-			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), published)
+			say := sayTo(cmd.ErrOrStderr())
+			published, err := site.PublishImage(cmd.Context(), firstOr(args, defaultImage), at.Options, validFor, say)
+			if err != nil || wantsJSON(cmd) {
+				return answer(cmd, published, err)
 			}
 			if !published.Uploaded {
-				fmt.Fprintln(cmd.ErrOrStderr(), "the store has this image already")
+				say("the store has this image already")
 			}
 			if strings.Contains(published.URL, "?") { // a bare one does not expire
-				fmt.Fprintln(cmd.ErrOrStderr(), "the URL works until", published.Expires.Format(time.RFC3339))
+				say("the URL works until " + published.Expires.Format(time.RFC3339))
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), published.URL)
-			return err
+			return printf(cmd, "%s\n", published.URL)
 		},
 	}
 	at.addFlags(cmd)
 	cmd.Flags().Lookup("store").Usage = "the bucket: s3://bucket/prefix or a store.json (default $HCILAB_STORE)"
 	cmd.Flags().DurationVar(&validFor, "expires", 24*time.Hour, "how long the URL works; at most 168h")
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }
 
-// bucketAddress is the s3://bucket/prefix under which the store keeps its runs.
-func bucketAddress(at location) (string, error) {
-	noBucket := errors.New("an image goes to a bucket; name one with --store or " + locate.StoreVariable + ": s3://bucket/prefix or a store.json")
-	if cmp.Or(at.Store, os.Getenv(locate.StoreVariable)) == "" {
-		return "", noBucket
+func imageCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check ITEM",
+		Short: "Check that a vSphere content library has kept an uploaded OVA",
+		Long: `Wait until vCenter has imported the library item with this id, and exit 1 unless it
+holds a descriptor and a disk. "terraform apply" runs this before it makes any VM.
+It logs in with VSPHERE_SERVER, VSPHERE_USER and VSPHERE_PASSWORD, and checks nothing without them.`,
+		Example: `  hcilab image check 1a2b3c4d-0000-4000-8000-5e6f7a8b9c0d`,
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return site.CheckImage(cmd.Context(), args[0], sayTo(cmd.OutOrStdout()))
+		},
 	}
-	shelf, err := at.Open()
-	if err != nil {
-		return "", err
-	}
-	if !strings.HasPrefix(shelf.Address, "s3://") {
-		return "", noBucket
-	}
-	return strings.TrimSuffix(shelf.Address+"/", "/"+record.RunsFolder), nil
 }

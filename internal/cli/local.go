@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/agent/exporter"
-	"hcilab/internal/plan"
 	"hcilab/internal/platform/local"
+	"hcilab/internal/run"
 )
-
-func init() { register(localCommand) }
 
 // localCommand is the process work of modules/local and modules/local-store.
 func localCommand() *cobra.Command {
@@ -25,7 +19,7 @@ func localCommand() *cobra.Command {
 		Short: "Boot the fleet in $HCILAB_LOCAL, $HCILAB_PLAN, $HCILAB_USER_DATA and $HCILAB_STORE",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			fleet, err := localFleet()
+			fleet, err := run.LocalFleet()
 			if err != nil {
 				return err
 			}
@@ -36,7 +30,7 @@ func localCommand() *cobra.Command {
 		Short: "Ready a kept fleet for the run in the same variables",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			fleet, err := localFleet()
+			fleet, err := run.LocalFleet()
 			if err != nil {
 				return err
 			}
@@ -111,31 +105,4 @@ func existingFolder(path string) (string, error) {
 		return "", err
 	}
 	return filepath.Abs(path)
-}
-
-// localFleet reads a fleet from the environment, where no other user can see its key.
-func localFleet() (*local.Fleet, error) {
-	f := &local.Fleet{
-		UserData:     os.Getenv("HCILAB_USER_DATA"),
-		MetricsPorts: []int{exporter.NodePort, exporter.PostgresPort, exporter.AgentPort},
-	}
-	if f.UserData == "" {
-		return nil, errors.New("HCILAB_USER_DATA is not set; this command is for modules/local")
-	}
-	for name, into := range map[string]any{"HCILAB_LOCAL": &f.Settings, "HCILAB_STORE": &f.Store} {
-		decoder := json.NewDecoder(strings.NewReader(os.Getenv(name)))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(into); err != nil {
-			return nil, fmt.Errorf("%s: %w; use an hcilab from the modules' release", name, err)
-		}
-	}
-	var err error
-	if f.PlanJSON, err = unpack(os.Getenv(planVariable)); err != nil {
-		return nil, fmt.Errorf("%s: %w", planVariable, err)
-	}
-	if f.Plan, err = plan.Parse(f.PlanJSON); err != nil {
-		return nil, err
-	}
-	f.Program, err = os.Executable()
-	return f, err
 }

@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/record"
-	"hcilab/internal/store"
 	"hcilab/internal/store/locate"
 )
 
@@ -21,24 +19,15 @@ func (l *location) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.Endpoint, "endpoint-url", "", "the S3 store's `URL` (default $AWS_ENDPOINT_URL)")
 }
 
-// open opens a run by id, "latest", folder or s3:// address.
-func (l *location) open(ctx context.Context, name string) (*record.Run, error) {
-	run, err := l.Run(ctx, name)
-	if err != nil {
-		return nil, err
+// onRun makes a command that works on the run which its first argument names, or else on the latest.
+func (l *location) onRun(do func(*cobra.Command, *locate.Run) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		r, err := l.Run(cmd.Context(), firstOr(args, locate.Latest))
+		if err != nil {
+			return err
+		}
+		return do(cmd, r)
 	}
-	return run.Run, nil
-}
-
-// s3 opens s3://bucket/prefix.
-func (l *location) s3(_ context.Context, address string) (*store.S3, error) { return l.S3(address) }
-
-// runArg is the run that a command's optional argument names.
-func runArg(args []string) string {
-	if len(args) == 0 {
-		return locate.Latest
-	}
-	return args[0]
 }
 
 // completeRuns offers the store's ids, and leaves paths to the shell.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -9,11 +8,8 @@ import (
 	"hcilab/internal/plan/export"
 )
 
-func init() { register(newCommand) }
-
 func newCommand() *cobra.Command {
 	var from string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "new NAME",
 		Short: "Start a blueprint of your own",
@@ -23,29 +19,18 @@ that gives editors completion. NAME may be a path. No existing file is replaced.
   hcilab new blueprints/nightly --from ../shared/weekly`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := filepath.Abs(args[0])
-			if err != nil {
-				return err
+			started, err := export.Start(args[0], from)
+			if err != nil || wantsJSON(cmd) {
+				return answer(cmd, started, err)
 			}
-			started, err := export.Start(dir, from)
-			if err != nil {
-				return err
-			}
-			out := cmd.OutOrStdout()
-			if asJSON {
-				return printJSON(out, started)
-			}
-			for _, name := range started.Files {
-				fmt.Fprintln(out, filepath.Join(args[0], name))
-			}
-			fmt.Fprintf(out, "\nEdit %s. In hcilab's folder, these check it and try it on local VMs, with any params in its small.yaml:\n"+
+			printFiles(cmd, args[0], started.Files)
+			return printf(cmd, "\nEdit %s. In hcilab's folder, these check it and try it on local VMs, with any params in its small.yaml:\n"+
 				"  make check BLUEPRINT=%s\n  make demo BLUEPRINT=%[2]s\nFor a cluster, put this in terraform.tfvars:\n  blueprint = %[2]q\n",
-				filepath.Join(args[0], export.BlueprintFile), dir)
-			return nil
+				filepath.Join(args[0], export.BlueprintFile), started.Folder)
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "smoke", "the `blueprint` to copy: one of the catalogue, or a folder")
 	completeFlag(cmd, "from", export.Catalogue()...)
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }

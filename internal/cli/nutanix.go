@@ -1,12 +1,51 @@
 package cli
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/spf13/cobra"
+
+	"hcilab/internal/platform/nutanix"
+	"hcilab/internal/run/site"
 )
 
-func init() { register(deleteSnapshotsCommand) }
+func tagHostsCommand() *cobra.Command {
+	var cluster, caFile string
+	var how nutanix.Tagging
+	cmd := &cobra.Command{
+		Use:   "tag-hosts --cluster NAME",
+		Short: "Give a Nutanix cluster's hosts the categories that pin VMs",
+		Long: `Give each host of a Nutanix cluster the category ` + nutanix.HostKey + `:<its id>, through
+which modules/nutanix pins VMs. Run it once per cluster, and again after adding
+a host. Other categories stay as they are.
+
+Prism Central is named as for the Terraform provider: NUTANIX_ENDPOINT,
+NUTANIX_PORT, NUTANIX_INSECURE, and NUTANIX_USERNAME with NUTANIX_PASSWORD, or
+NUTANIX_API_KEY.`,
+		Example: `  hcilab tag-hosts --cluster lab --dry-run
+  hcilab tag-hosts --cluster lab`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cluster == "" {
+				return errors.New("name the cluster with --cluster")
+			}
+			client, err := site.Prism(caFile)
+			if err != nil {
+				return err
+			}
+			return site.TagHosts(cmd.Context(), client, cluster, how, sayTo(cmd.OutOrStdout()))
+		},
+	}
+	addPrismFlags(cmd, &cluster, &caFile)
+	cmd.Flags().BoolVar(&how.DryRun, "dry-run", false, "say what would change, and change nothing")
+	cmd.Flags().BoolVar(&how.Remove, "remove", false, "take the categories off the hosts")
+	return cmd
+}
+
+func addPrismFlags(cmd *cobra.Command, cluster, caFile *string) {
+	cmd.Flags().StringVar(cluster, "cluster", "", "the cluster's `name` in Prism Central")
+	cmd.Flags().StringVar(caFile, "ca-file", "", "a PEM `file` with the CA that signed Prism Central's certificate")
+}
 
 // deleteSnapshotsCommand is what a destroy of modules/nutanix runs.
 func deleteSnapshotsCommand() *cobra.Command {
@@ -16,7 +55,7 @@ func deleteSnapshotsCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := prismClient("")
+			client, err := site.Prism("")
 			if err != nil {
 				return err
 			}
@@ -24,8 +63,7 @@ func deleteSnapshotsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "deleted %d recovery points of %s\n", count, args[0])
-			return err
+			return printf(cmd, "deleted %d recovery points of %s\n", count, args[0])
 		},
 	}
 }

@@ -11,11 +11,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hcilab/internal/render/plain"
 	"hcilab/internal/store"
 )
 
-func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+const jsonFlag = "json"
+
+func addJSONFlag(cmd *cobra.Command) { cmd.Flags().Bool(jsonFlag, false, "print JSON") }
+
+func wantsJSON(cmd *cobra.Command) bool { return cmd.Flag(jsonFlag).Value.String() == "true" }
+
+// answer ends a command with its error, or else with its result as JSON.
+func answer(cmd *cobra.Command, result any, err error) error {
+	if err != nil {
+		return err
+	}
+	return printJSON(cmd.OutOrStdout(), result)
+}
+
+func printf(cmd *cobra.Command, format string, args ...any) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), format, args...)
+	return err
+}
+
+// sayTo prints lines that may hold a platform's or a guest's words.
+func sayTo(w io.Writer) func(string) {
+	return func(text string) { fmt.Fprintln(w, plain.Line(text)) }
 }
 
 func printJSON(w io.Writer, v any) error {

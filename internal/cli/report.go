@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -11,13 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/record"
 	"hcilab/internal/render/report"
+	"hcilab/internal/run"
+	"hcilab/internal/store/locate"
 )
-
-func init() { register(reportCommand) }
 
 var (
 	formats = map[string]func(io.Writer, *summary.Summary) error{
@@ -31,7 +28,6 @@ var (
 func reportCommand() *cobra.Command {
 	var at location
 	var format, output string
-	var asJSON bool
 	names := slices.Sorted(maps.Keys(formats))
 	cmd := &cobra.Command{
 		Use:   "report [RUN]",
@@ -51,7 +47,7 @@ or has a critical finding that its blueprint does not accept.`,
 			ctx := cmd.Context()
 			toFile := output != "" && output != "-"
 			switch {
-			case asJSON:
+			case wantsJSON(cmd):
 				format = "json"
 			case format == "md":
 				format = "markdown"
@@ -66,11 +62,11 @@ or has a critical finding that its blueprint does not accept.`,
 			if !ok {
 				return fmt.Errorf("--format is one of %s, not %q", strings.Join(names, ", "), format)
 			}
-			run, err := at.open(ctx, runArg(args))
+			r, err := at.Run(ctx, firstOr(args, locate.Latest))
 			if err != nil {
 				return err
 			}
-			sum, err := analyze(ctx, run)
+			sum, err := run.Analyze(ctx, r.Run)
 			if err != nil {
 				return err
 			}
@@ -82,26 +78,14 @@ or has a critical finding that its blueprint does not accept.`,
 			if err != nil {
 				return err
 			}
-			return outcome(sum)
+			return run.Outcome(sum)
 		},
 	}
 	cmd.Flags().StringVarP(&format, "format", "f", "", strings.Join(names, ", ")+" (default by the output's extension, or table)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file` and not to standard output")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
-	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	cmd.Flags().Bool(jsonFlag, false, "the same as --format json")
+	cmd.MarkFlagsMutuallyExclusive(jsonFlag, "format")
 	completeFlag(cmd, "format", names...)
 	at.addFlags(cmd)
 	return cmd
-}
-
-func analyze(ctx context.Context, run *record.Run) (*summary.Summary, error) {
-	var sum *summary.Summary
-	status, err := run.Status(ctx)
-	if err == nil {
-		sum, err = analysis.Analyze(ctx, run, status)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("run %s: %w", run.Plan.RunID, err)
-	}
-	return sum, nil
 }

@@ -1,10 +1,8 @@
-// Package cli is the hcilab command. Each command has a file of its own and
-// registers itself.
+// Package cli is the hcilab command: its flags, its help and its exit codes.
 package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -12,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/render/plain"
+	"hcilab/internal/run"
 	"hcilab/internal/version"
 )
 
@@ -23,16 +22,6 @@ const (
 
 	exitInterrupted = 130 // as a shell reports a program that Ctrl-C ended
 )
-
-// verdict is an error that is a result, not a mistake in usage or input.
-type verdict struct{ error }
-
-// failed makes an error that exits with ExitFailed.
-func failed(format string, args ...any) error { return verdict{fmt.Errorf(format, args...)} }
-
-var commands []func() *cobra.Command
-
-func register(command func() *cobra.Command) { commands = append(commands, command) }
 
 // anyNumber is no limit on a command's arguments.
 const anyNumber = math.MaxInt
@@ -49,6 +38,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// firstOr gives an optional argument.
+func firstOr(args []string, otherwise string) string {
+	if len(args) == 0 {
+		return otherwise
+	}
+	return args[0]
+}
+
 // completeFlag offers a flag's possible values to the shell.
 func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)); err != nil {
@@ -56,8 +53,7 @@ func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 	}
 }
 
-// Main runs hcilab and returns its exit code.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hcilab",
 		Short: "Watch, report on and compare hcilab experiments",
@@ -78,12 +74,21 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		newCommand(), checkJobsCommand(), exportCommand(),
+		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), localCommand(),
+		handoverCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
+		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), summarizeCommand(), uslCommand(),
+	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	return root
+}
+
+// Main runs hcilab and returns its exit code.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -96,7 +101,7 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 		return exitInterrupted
 	}
 	fmt.Fprintln(stderr, "hcilab:", plain.Lines(err.Error()))
-	if errors.As(err, &verdict{}) {
+	if run.IsVerdict(err) {
 		return ExitFailed
 	}
 	return ExitUsage

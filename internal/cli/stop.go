@@ -5,16 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/record"
-	"hcilab/internal/store"
+	"hcilab/internal/run"
+	"hcilab/internal/store/locate"
 )
-
-func init() { register(stopCommand) }
 
 func stopCommand() *cobra.Command {
 	var at location
 	var reason string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "stop RUN",
 		Short: "End a run early, keeping what it has measured",
@@ -24,46 +21,23 @@ VMs stay until "terraform destroy".`,
 		Example:           `  hcilab stop latest --store s3://bench --reason "wrong container"`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: at.completeRuns,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, out := cmd.Context(), cmd.OutOrStdout()
-			run, err := at.Run(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			if run.Local {
-				return onlyACopy(run, "stop")
-			}
-			status, err := run.Status(ctx)
-			if err != nil {
-				return err
-			}
-			stored, err := run.Failures(ctx)
-			if err != nil {
-				return err
-			}
-			// VMs that only seem dead may come back, so silence alone is no reason to hold the stop.
-			ended := status.State == record.Complete || len(stored) > 0
-			requested := !ended && status.Stop == nil
-			if requested {
-				if err := store.PutJSON(ctx, run.Store, record.StopKey, record.Stop{At: run.Store.Now().UTC(), Reason: reason}); err != nil {
-					return err
-				}
-			}
-			switch id := run.Plan.RunID; {
-			case asJSON:
-				return printJSON(out, map[string]any{"run_id": id, "status": status.State, "stop_requested": requested})
-			case requested:
-				fmt.Fprintf(out, "Asked %s to stop. To see it end: hcilab watch %s\n", id, run.Address)
-			case status.Stop != nil:
-				fmt.Fprintf(out, "%s has already been asked to stop.\n", id)
+		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
+			s, err := run.Stop(cmd.Context(), r, reason)
+			switch out := cmd.OutOrStdout(); {
+			case err != nil || wantsJSON(cmd):
+				return answer(cmd, s, err)
+			case s.Requested:
+				fmt.Fprintf(out, "Asked %s to stop. To see it end: hcilab watch %s\n", s.RunID, r.Address)
+			case s.Earlier:
+				fmt.Fprintf(out, "%s has already been asked to stop.\n", s.RunID)
 			default:
-				fmt.Fprintf(out, "%s has already ended (%s), so there is nothing to stop.\n", id, status.State)
+				fmt.Fprintf(out, "%s has already ended (%s), so there is nothing to stop.\n", s.RunID, s.Status)
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the report")
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	at.addFlags(cmd)
 	return cmd
 }

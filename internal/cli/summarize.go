@@ -9,10 +9,8 @@ import (
 	"hcilab/internal/workload/outputs"
 )
 
-func init() { register(summarizeCommand) }
-
 func summarizeCommand() *cobra.Command {
-	var asJSON, together bool
+	var together bool
 	cmd := &cobra.Command{
 		Use:   "summarize PATH...",
 		Short: "Merge the raw output of fio, pgbench or vdbench",
@@ -35,16 +33,13 @@ json+, pgbench's --log), and are unavailable without those.`,
 				outputs.IgnoreClocks(vms)
 			}
 			rows, err := analysis.FromTotals(vms)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]any{"format": record.Format, "results": rows})
+			if err != nil || wantsJSON(cmd) {
+				return answer(cmd, map[string]any{"format": record.Format, "results": rows}, err)
 			}
 			return report.Rows(cmd.OutOrStdout(), rows)
 		},
 	}
 	cmd.Flags().BoolVar(&together, "together", false, "take it that the VMs ran at the same time, whatever their clocks say")
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/platform/local"
 	"hcilab/internal/record"
+	"hcilab/internal/run"
 	"hcilab/internal/store"
 	"hcilab/internal/workload/workloadtest"
 )
@@ -27,7 +28,7 @@ func TestTargets(t *testing.T) {
 		code := Main(t.Context(), []string{"targets", folder, "--output", file}, &said, &said)
 		var got []string
 		if code == ExitOK {
-			var groups []targetGroup
+			var groups []run.TargetGroup
 			workloadtest.Must(t, json.Unmarshal([]byte(workloadtest.Read(t, file)), &groups))
 			for _, g := range groups {
 				got = append(got, strings.Join(append(g.Targets, g.Labels["vm"], g.Labels["node"], g.Labels["exporter"]), " "))

@@ -12,8 +12,6 @@ import (
 	"hcilab/internal/analysis/table"
 )
 
-func init() { register(uslCommand) }
-
 // uslResult is the output of `usl --json`.
 type uslResult struct {
 	*stats.USL
@@ -25,7 +23,6 @@ type uslResult struct {
 func uslCommand() *cobra.Command {
 	var options table.ScalingOptions
 	var decimal string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "usl FILE",
 		Short: "Fit the Universal Scalability Law to a table",
@@ -54,7 +51,7 @@ FILE is CSV or text as a spreadsheet saves it, or - for standard input.`,
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			result := uslResult{fit, scaling.Concurrency, scaling.Throughput, append(append([]string{}, scaling.Notes...), fit.Warnings()...)}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(cmd.OutOrStdout(), result)
 			}
 			return result.print(cmd.OutOrStdout())
@@ -64,7 +61,7 @@ FILE is CSV or text as a spreadsheet saves it, or - for standard input.`,
 	cmd.Flags().StringVar(&options.Throughput, "throughput", "", "the `column` of throughput, by name or by number from 1")
 	cmd.Flags().StringVar(&decimal, "decimal", "", "the decimal `mark`, point or comma, where the numbers leave it open")
 	completeFlag(cmd, "decimal", "point", "comma")
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -17,6 +17,9 @@ import (
 // ErrNotFound is what Get wraps for a key that does not exist.
 var ErrNotFound = errors.New("not found")
 
+// Parallel is how many requests a caller should have in flight at once.
+const Parallel = 16
+
 // MaxObject is the size of the largest object that Get reads.
 const MaxObject = 128 << 20
 

@@ -53,7 +53,7 @@ func newTransport(endpoint, proxy *url.URL, config Config) (*transport, error) {
 		TLSHandshakeTimeout:   30 * time.Second,
 		ResponseHeaderTimeout: time.Minute,
 		IdleConnTimeout:       time.Minute,
-		MaxIdleConnsPerHost:   16,
+		MaxIdleConnsPerHost:   Parallel,
 		DisableCompression:    true,
 	}
 	names := []string{endpoint.Hostname()}

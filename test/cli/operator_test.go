@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -27,9 +28,9 @@ var pacedRead = map[string]string{"read.fio": "[read]\nfilename=${data}\nrw=rand
 func cutLab(t *testing.T, offS float64) (*testenv.Lab, shell, *ipmisim.Sim) {
 	const serial = "ZM19AS038271"
 	step := plan.Step{Phase: "outage", Actions: []plan.Action{
-		{Name: "cut", Do: plan.NodePowerOff, AtS: 1, Nodes: []int{0}, TimeoutS: 300},
-		{Name: "restore", Do: plan.NodePowerOn, After: "cut", DelayS: offS, Nodes: []int{0}, TimeoutS: 300},
-		{Name: "tell", Do: plan.Hook, Hook: "tell", After: "restore", TimeoutS: 300},
+		{Name: "cut", Do: action.NodePowerOff, AtS: 1, Nodes: []int{0}, TimeoutS: 300},
+		{Name: "restore", Do: action.NodePowerOn, After: "cut", DelayS: offS, Nodes: []int{0}, TimeoutS: 300},
+		{Name: "tell", Do: action.Hook, Hook: "tell", After: "restore", TimeoutS: 300},
 	}}
 	l, sim := testenv.NewLab(t, testenv.Plan(1, nil, step)), ipmisim.StartWith(t, ipmisim.Options{Identity: platform.Identity{Serials: []string{serial}}})
 	fleet := t.TempDir()

@@ -31,6 +31,10 @@ type Result struct {
 // Write writes the blueprint, its files and its params into dir: all of them or
 // none. It replaces no file, and no name or link takes it outside dir.
 func Write(p *plan.Plan, dir string) (*Result, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	files, paramsName, err := contents(p)
 	if err != nil {
 		return nil, err

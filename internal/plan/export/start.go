@@ -41,6 +41,10 @@ func Catalogue() []string {
 // Start copies a blueprint, of the catalogue or from a folder, into dir, and
 // names it after dir. It replaces no file.
 func Start(dir, from string) (*Started, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	name := filepath.Base(dir)
 	schema, err := blueprints.FS.ReadFile(schemaFile)
 	if err == nil {

@@ -14,9 +14,6 @@ import (
 	"hcilab/internal/store"
 )
 
-// parallel is how many requests are in flight at once.
-const parallel = 16
-
 // Watcher reads one run's progress.
 type Watcher struct {
 	// Interval is the pause between two looks.
@@ -185,7 +182,7 @@ func (w *Watcher) readHeartbeats(ctx context.Context, status *record.Status) err
 	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
+	group.SetLimit(store.Parallel)
 	for _, vm := range changed {
 		group.Go(func() error {
 			data, err := w.run.Store.Get(ctx, record.VMKey(record.HeartbeatsFolder, vm))

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"hcilab/internal/plan"
+	"hcilab/internal/action"
 	"hcilab/internal/record"
 )
 
@@ -15,7 +15,7 @@ func (w *Watcher) readCuts(ctx context.Context, step int) error {
 	}
 	for _, a := range w.run.Plan.Steps[step].Actions {
 		key := record.OutcomeKey(step, a.Name, record.ByOperator)
-		if (a.Do != plan.VMPowerOff && a.Do != plan.NodePowerOff) || !w.cuts[key].Ended.IsZero() {
+		if !a.Kind().Has(action.CutsPower) || !w.cuts[key].Ended.IsZero() {
 			continue
 		}
 		acts, err := w.run.Acts(ctx, step, a)

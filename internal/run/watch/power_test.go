@@ -6,13 +6,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
 
 func TestProgressDropsAVMAsItsPowerIsCut(t *testing.T) {
-	for _, do := range []string{plan.VMPowerOff, plan.NodePowerOff} {
+	for _, do := range []string{action.VMPowerOff, action.NodePowerOff} {
 		synctest.Test(t, func(t *testing.T) {
 			b, p := newBucket(t), testPlan()
 			p.Steps = []plan.Step{{Phase: "cut", DurationS: 300, Run: p.Steps[1].Run, Actions: []plan.Action{{Name: "off", Do: do}, {Name: "again", Do: do}}}}

@@ -1,5 +1,4 @@
-// Package watch follows a run from the operator's machine, shows its progress
-// and copies it to a folder.
+// Package watch follows a run from the operator's machine, and shows its progress.
 package watch
 
 import (

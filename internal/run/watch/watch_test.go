@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,10 +12,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
-	"hcilab/internal/store/locate"
 )
 
 func testPlan() *plan.Plan {
@@ -27,7 +26,7 @@ func testPlan() *plan.Plan {
 		Steps: []plan.Step{
 			{Phase: "fill", Prefill: &plan.Prefill{Groups: []string{"vms"}}},
 			{Phase: "mixed", WarmupS: 10, DurationS: 50, Run: load},
-			{Phase: "last", DurationS: 30, Run: load, Actions: []plan.Action{{Name: "h", Do: plan.Hook, TimeoutS: 600}}},
+			{Phase: "last", DurationS: 30, Run: load, Actions: []plan.Action{{Name: "h", Do: action.Hook, TimeoutS: 600}}},
 		},
 	}
 }
@@ -234,60 +233,6 @@ func TestFollowNeverHangs(t *testing.T) {
 			}
 		})
 	}
-}
-
-// odd is a bucket that holds a key which is no path, and cannot read one object.
-type odd struct {
-	*bucket
-	unreadable string
-}
-
-func (o odd) List(ctx context.Context, folder string) ([]store.Object, error) {
-	objects, err := o.bucket.List(ctx, folder)
-	return append(objects, store.Object{Key: "../outside"}), err
-}
-
-func (o odd) Get(ctx context.Context, key string) ([]byte, error) {
-	if key == o.unreadable {
-		return nil, errDown
-	}
-	return o.bucket.Get(ctx, key)
-}
-
-func TestACopyIsNeverMoreThanItHolds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, b, dir := t.Context(), newBucket(t), filepath.Join(t.TempDir(), "copy")
-		fetch := func(unreadable string) error {
-			return Fetch(ctx, &locate.Run{Run: &record.Run{Store: odd{b, unreadable}, Plan: testPlan()}}, nil, dir, NewDisplay(io.Discard))
-		}
-		state := func() string {
-			run, err := locate.Folder(ctx, dir)
-			if err != nil {
-				t.Fatal(err)
-			}
-			status, err := run.Status(ctx)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return status.State
-		}
-		b.mark(ctx, record.HeartbeatsFolder)
-		if err := fetch(""); err != nil {
-			t.Fatal(err)
-		}
-		time.Sleep(time.Hour)
-		if got := state(); got != record.Running {
-			t.Errorf("an hour later, the copy of a live run is %s", got)
-		}
-		b.mark(ctx, "steps/")
-		b.mark(ctx, record.FinishedFolder)
-		if err := fetch("steps/vms-2.json"); err == nil || state() != record.Running {
-			t.Errorf("a copy that was cut short is %s: %v", state(), err)
-		}
-		if err := fetch(record.PlanKey); err != nil || state() != record.Complete {
-			t.Errorf("the resumed copy is %s: %v", state(), err)
-		}
-	})
 }
 
 func TestBarsAreRedrawnWithinTheWidth(t *testing.T) {

@@ -1,9 +1,8 @@
-package watch
+package run
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hcilab/internal/record"
+	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
 	"hcilab/internal/store/locate"
 )
@@ -24,14 +24,14 @@ import (
 // a tool wrote. Names at the top are in lower case, since a filesystem may ignore case.
 var recordKey = regexp.MustCompile(`^([a-z_-]+\.json|[a-z_-]+/.+\.(json|jsonl\.gz)|steps/\d+/[^/]+/\d+/` + record.RawFolder + `.+/.+)$`)
 
-// Fetch copies a run's record to a folder, and skips what an earlier Fetch has
+// copyRecord copies a run's record to a folder, and skips what an earlier call has
 // copied. Markers follow the data that they vouch for and the plan comes last,
 // so a copy that is cut short never passes for a complete run.
 //
 // Guests can write any key, so the folder is left without a summary and a
 // report, for the caller to build, and a plan that it already holds stands.
 // planned, unless nil, is the plan as Terraform gave it, and replaces any other.
-func Fetch(ctx context.Context, run *locate.Run, planned []byte, dir string, d *Display) error {
+func copyRecord(ctx context.Context, run *locate.Run, planned []byte, dir string, d *watch.Display) error {
 	fetched := locate.Fetched{At: run.Store.Now(), From: run.Address}
 	objects, err := run.Store.List(ctx, "")
 	if err != nil {
@@ -67,7 +67,7 @@ func Fetch(ctx context.Context, run *locate.Run, planned []byte, dir string, d *
 	defer d.Clear()
 	for _, round := range rounds {
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(parallel)
+		group.SetLimit(store.Parallel)
 		for _, o := range round {
 			group.Go(func() error {
 				if err := copyObject(ctx, run.Store, dir, o); err != nil {
@@ -93,7 +93,7 @@ func Fetch(ctx context.Context, run *locate.Run, planned []byte, dir string, d *
 }
 
 // copyPlan leaves an earlier copy alone: a run's plan never changes.
-func copyPlan(ctx context.Context, run *locate.Run, dir string, o store.Object, d *Display) error {
+func copyPlan(ctx context.Context, run *locate.Run, dir string, o store.Object, d *watch.Display) error {
 	held, err := record.Open(ctx, store.Dir(dir))
 	if err != nil {
 		return copyObject(ctx, run.Store, dir, o)
@@ -124,20 +124,4 @@ func keep(ctx context.Context, dir string, o store.Object, data []byte) error {
 		return err
 	}
 	return os.Chtimes(filepath.Join(dir, filepath.FromSlash(o.Key)), o.Modified, o.Modified)
-}
-
-// PointLatest points the link `latest` in a results folder at a run, in one step.
-func PointLatest(results, id string) error {
-	link := filepath.Join(results, locate.Latest)
-	if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink == 0 {
-		return fmt.Errorf("%s is not a link, so it was left as it is; move it away to have it follow the newest run", link)
-	}
-	fresh := fmt.Sprintf("%s.%d", link, os.Getpid())
-	if err := os.Symlink(id, fresh); err != nil {
-		return err
-	}
-	if err := os.Rename(fresh, link); err != nil {
-		return errors.Join(err, os.Remove(fresh))
-	}
-	return nil
 }

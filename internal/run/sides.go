@@ -1,4 +1,4 @@
-package cli
+package run
 
 import (
 	"context"
@@ -10,21 +10,22 @@ import (
 	"hcilab/internal/analysis/compare"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
+	"hcilab/internal/store/locate"
 )
 
-// sides analyses the runs that the arguments of compare name, and says which of a label's it left out.
+// Sides analyses the runs that the arguments of compare name, and says which of a label's it left out.
 // A label stands for the runs of one blueprint: the one that is given, or else the only one that every side has.
-func (l *location) sides(ctx context.Context, args []string, blueprint string) (sides [][]*summary.Summary, notes []string, err error) {
+func Sides(ctx context.Context, at locate.Options, args []string, blueprint string) (sides [][]*summary.Summary, notes []string, err error) {
 	sides = make([][]*summary.Summary, len(args))
-	labelled, names := make([][]listedRun, len(args)), make([][]string, len(args))
+	labelled, names := make([][]Listed, len(args)), make([][]string, len(args))
 	for i, arg := range args {
 		label, isLabel := strings.CutPrefix(arg, "label:")
 		if _, statErr := os.Stat(arg); statErr == nil { // a folder's name may hold a comma
-			sides[i], err = l.analyzeAll(ctx, []string{arg})
+			sides[i], err = analyzeAll(ctx, at, []string{arg})
 		} else if isLabel {
-			labelled[i], err = l.labelled(ctx, label, blueprint)
+			labelled[i], err = withLabel(ctx, at, label, blueprint)
 		} else {
-			sides[i], err = l.analyzeAll(ctx, strings.Split(arg, ","))
+			sides[i], err = analyzeAll(ctx, at, strings.Split(arg, ","))
 		}
 		if err != nil {
 			return nil, nil, err
@@ -48,14 +49,14 @@ func (l *location) sides(ctx context.Context, args []string, blueprint string) (
 			if len(shared) != 1 {
 				return nil, nil, fmt.Errorf("%s has runs of different blueprints (%s), which are never pooled; choose one with --blueprint", args[i], record.Names(names[i]))
 			}
-			runs = slices.DeleteFunc(runs, func(run listedRun) bool { return run.Name != shared[0] })
+			runs = slices.DeleteFunc(runs, func(run Listed) bool { return run.Name != shared[0] })
 			notes = append(notes, fmt.Sprintf("%s has runs of other blueprints too; only those of %s count.", args[i], shared[0]))
 		}
 		var addresses []string
 		for _, run := range runs {
 			addresses = append(addresses, run.Address)
 		}
-		if sides[i], err = l.analyzeAll(ctx, addresses); err != nil {
+		if sides[i], err = analyzeAll(ctx, at, addresses); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -66,13 +67,13 @@ func (l *location) sides(ctx context.Context, args []string, blueprint string) (
 	return sides, notes, nil
 }
 
-func (l *location) analyzeAll(ctx context.Context, names []string) (all []*summary.Summary, err error) {
+func analyzeAll(ctx context.Context, at locate.Options, names []string) (all []*summary.Summary, err error) {
 	for _, name := range names {
-		run, err := l.open(ctx, name)
+		run, err := at.Run(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		sum, err := analyze(ctx, run)
+		sum, err := Analyze(ctx, run.Run)
 		if err != nil {
 			return nil, err
 		}
@@ -81,13 +82,13 @@ func (l *location) analyzeAll(ctx context.Context, names []string) (all []*summa
 	return all, nil
 }
 
-// labelled lists the complete runs with a label, of any blueprint if that is empty.
-func (l *location) labelled(ctx context.Context, label, blueprint string) ([]listedRun, error) {
-	shelf, err := l.Open()
+// withLabel lists the complete runs with a label, of any blueprint if that is empty.
+func withLabel(ctx context.Context, at locate.Options, label, blueprint string) ([]Listed, error) {
+	shelf, err := at.Open()
 	if err != nil {
 		return nil, err
 	}
-	runs, err := listRuns(ctx, shelf, runFilter{labels: []string{label}, name: blueprint, status: record.Complete})
+	runs, err := List(ctx, shelf, Filter{Labels: []string{label}, Name: blueprint, Status: record.Complete})
 	if err == nil && len(runs) == 0 {
 		if blueprint != "" {
 			blueprint = " of " + blueprint

@@ -1,4 +1,4 @@
-package cli
+package run
 
 import (
 	"bytes"
@@ -12,6 +12,19 @@ import (
 	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 )
+
+// Analyze gives the summary of a run as it stands, from its record.
+func Analyze(ctx context.Context, run *record.Run) (*summary.Summary, error) {
+	var sum *summary.Summary
+	status, err := run.Status(ctx)
+	if err == nil {
+		sum, err = analysis.Analyze(ctx, run, status)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", run.Plan.RunID, err)
+	}
+	return sum, nil
+}
 
 // rebuild gives a fetched run its summary and its report, from its record.
 // Those in the bucket are never read, since any guest can write them.

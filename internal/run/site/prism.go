@@ -1,0 +1,60 @@
+// Package site is what is done to a platform outside any run: handing it the
+// golden image, and readying its hosts.
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"hcilab/internal/platform/nutanix"
+	"hcilab/internal/run"
+)
+
+// Prism connects to the Prism Central that the NUTANIX_ variables name. caFile may be empty.
+func Prism(caFile string) (*nutanix.Client, error) {
+	config, err := nutanix.FromEnvironment(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	if caFile != "" {
+		config.Insecure = false
+		if config.CAPEM, err = os.ReadFile(caFile); err != nil {
+			return nil, fmt.Errorf("--ca-file: %w", err)
+		}
+	}
+	return nutanix.NewClient(config)
+}
+
+// TagHosts changes the category of each host of a cluster, and says what became of it. One that fails does not stop the others.
+func TagHosts(ctx context.Context, client *nutanix.Client, cluster string, how nutanix.Tagging, say func(string)) error {
+	hosts, err := client.Hosts(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	state := "tagged"
+	if how.Remove {
+		state = "untagged"
+	}
+	var failures []error
+	for _, host := range hosts {
+		changed, err := client.Tag(ctx, host, how)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", host.Name, err))
+		case !changed:
+			say(host.Name + ": already " + state)
+		case how.DryRun:
+			say(host.Name + ": would be " + state)
+		default:
+			say(host.Name + ": " + state)
+		}
+	}
+	if len(failures) > 0 {
+		return run.Failed("%d of %d hosts failed; running the command again retries only those\n%w", len(failures), len(hosts), errors.Join(failures...))
+	}
+	return nil
+}
