@@ -11,6 +11,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/process"
+	"hcilab/internal/workload/tools"
 )
 
 // load is one prepared entry.
@@ -109,7 +110,7 @@ func (l *load) overdue(rec *recorder, began time.Time) error {
 		return nil
 	}
 	idle := time.Since(cmp.Or(rec.lastWorked(l.spec.Entry.Name), began))
-	if l.spec.Entry.Workload.Tool != "script" && idle > patience {
+	if !tools.Traits(l.spec.Entry.Workload.Tool).FreeForm && idle > patience {
 		return fmt.Errorf("it completed nothing for %s; a disk may have stopped answering", idle.Round(time.Second))
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload"
-	"hcilab/internal/workload/fio"
+	"hcilab/internal/workload/tools"
 )
 
 // closeTools stops what tools keep running between steps, such as a database,
@@ -121,6 +121,6 @@ func (a *agent) preparePrefill(ctx context.Context, l *load, p plan.Prefill) (er
 		bytes += v.SizeBytes
 	}
 	a.live.filling(bytes)
-	l.job, err = fio.Prefill(ctx, l.spec, p)
+	l.job, err = a.Tools[tools.Prefiller].(workload.Prefiller).Prefill(ctx, l.spec, p)
 	return err
 }

@@ -9,12 +9,13 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/workload/tools"
 )
 
-// entries lists what this VM does in a step. A prefill is one entry, run by fio.
+// entries lists what this VM does in a step. A prefill is one entry.
 func (a *agent) entries(s plan.Step) []plan.Entry {
 	if s.Prefill != nil && slices.Contains(s.Prefill.Groups, a.VM.Group) && len(a.Plan.Groups[a.VM.Group].Disks) > 0 {
-		return []plan.Entry{{Name: record.PrefillEntry, Group: a.VM.Group, Workload: plan.Workload{Tool: "fio"}}}
+		return []plan.Entry{{Name: record.PrefillEntry, Group: a.VM.Group, Workload: plan.Workload{Tool: tools.Prefiller}}}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Run), func(e plan.Entry) bool { return !e.Runs(a.VM) })
 }

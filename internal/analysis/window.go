@@ -39,7 +39,7 @@ type member struct {
 // asked notes what an outcome says that the VM was to do.
 func (m *member) asked(o record.Outcome) {
 	if len(o.Loads) >= m.loads {
-		m.paces, m.loads = tools.Paces(*m.entry, o), len(o.Loads)
+		m.paces, m.loads = tools.Traits(m.entry.Workload.Tool).Paces(*m.entry, o), len(o.Loads)
 		m.staged = slices.ContainsFunc(o.Loads, func(l record.Load) bool { return l.Stage > 0 })
 	}
 }

@@ -31,8 +31,8 @@ type Figure struct {
 	Of     Scope
 	// Calm says that it describes a constant load, and so none that an action or a later load disturbs.
 	Calm bool
-	// Lacking lists the tools that never report it.
-	Lacking []string
+	// Needs is what a tool must report to have it.
+	Needs Source
 
 	// Clock and Stat place a latency: whose time it is, and its field there.
 	Clock Clock
@@ -157,7 +157,7 @@ func Named(name string) Figure {
 func Metric(name string) Figure {
 	return Figure{
 		Name: MetricPrefix + name, Label: name, Head: name, Unit: Own, Of: Load, Resolution: clockResolution,
-		Lacking: []string{fio, vdbench, verify}, Meaning: "A script's or pgbench's own figure",
+		Needs: Metrics, Meaning: "A script's or pgbench's own figure",
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"hcilab/internal/figure"
+	"hcilab/internal/workload/tools"
 )
 
 var update = flag.Bool("update", false, "rewrite what is generated from the table")
@@ -115,7 +116,8 @@ func TestThePlannerHasTheTable(t *testing.T) {
 	var b strings.Builder
 	for _, f := range everyFigure() {
 		of, _ := scope(f)
-		fmt.Fprintf(&b, "    { names = [%s], of = %q, type = %q, direction = %q, lacking = [%s] },\n", quoted(f.Names()), of, valueType(f), f.Direction, quoted(f.Lacking))
+		lacking := slices.DeleteFunc(tools.Names(), func(name string) bool { return tools.Traits(name).Reports.Gives(f) })
+		fmt.Fprintf(&b, "    { names = [%s], of = %q, type = %q, direction = %q, lacking = [%s] },\n", quoted(f.Names()), of, valueType(f), f.Direction, quoted(lacking))
 	}
 	generated(t, "modules/experiment/figures.tf", `figure_table = \[\n`, `  \]\n`, b.String())
 }

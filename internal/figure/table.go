@@ -5,15 +5,6 @@ import (
 	"strings"
 )
 
-// The tools, as blueprints name them.
-const (
-	fio     = "fio"
-	pgbench = "pgbench"
-	script  = "script"
-	vdbench = "vdbench"
-	verify  = "verify"
-)
-
 const (
 	clockResolution  = 0.001
 	bucketResolution = 1.0 / 64
@@ -30,13 +21,13 @@ var rates = []Figure{
 	{Name: "rate", Label: "rate", Head: "Rate", Unit: PerS, Better: Higher, Of: Work, Resolution: clockResolution,
 		Meaning: "Whichever of the next three the load has"},
 	{Name: "iops", Label: "IOPS", Head: "IOPS", Unit: PerS, Better: Higher, Of: Work, Compared: true, Resolution: clockResolution,
-		Lacking: []string{pgbench}, Meaning: "Reads, writes and trims in a second"},
+		Needs: IO, Meaning: "Reads, writes and trims in a second"},
 	{Name: "tps", Label: "TPS", Head: "TPS", Unit: PerS, Better: Higher, Of: Work, Compared: true, Resolution: clockResolution,
-		Lacking: []string{fio, vdbench, verify}, Meaning: "Transactions in a second"},
+		Needs: Transactions, Meaning: "Transactions in a second"},
 	{Name: "ops_per_s", Label: "ops/s", Head: "ops/s", Unit: PerS, Better: Higher, Of: Work, Compared: true, Resolution: clockResolution,
-		Lacking: []string{fio, pgbench, verify}, Meaning: "Other operations in a second, such as a script's"},
+		Needs: OtherOps, Meaning: "Other operations in a second, such as a script's"},
 	{Name: "bytes_per_s", Aliases: []string{"throughput"}, Label: "throughput", Head: "Throughput", Unit: BytesPerS, Better: Higher, Of: Work,
-		Compared: true, Resolution: clockResolution, Lacking: []string{pgbench}, Meaning: "Bytes read and written in a second"},
+		Compared: true, Resolution: clockResolution, Needs: IO, Meaning: "Bytes read and written in a second"},
 }
 
 // latencies gives the figures of one clock.
@@ -50,7 +41,7 @@ func latencies(clock Clock) (all []Figure) {
 			Compared: stat.name == "mean" || stat.name == "p99", Resolution: clockResolution, Meaning: "Response time: what an application would have waited",
 		}
 		if stat.name != "mean" {
-			f.Resolution, f.Lacking = bucketResolution, []string{script}
+			f.Resolution, f.Needs = bucketResolution, Percentiles
 		}
 		switch clock {
 		case Response:
@@ -59,7 +50,7 @@ func latencies(clock Clock) (all []Figure) {
 			f.Compared, f.Meaning = false, "Service time: from submission to completion"
 		case Flush:
 			f.Name, f.Label, f.Head = "flush_"+f.Name, stat.word+" flush latency", "Flush "+stat.word
-			f.Lacking, f.Meaning = []string{pgbench, script}, "The time that fsync and its kin took, where the load flushes"
+			f.Needs, f.Meaning = Flushes, "The time that fsync and its kin took, where the load flushes"
 		}
 		all = append(all, f)
 	}
@@ -83,22 +74,15 @@ func directed(direction string) (all []Figure) {
 		f.Name, f.Label = direction+"_"+f.Name, direction+" "+f.Label
 		f.Head = strings.ToUpper(f.Label[:1]) + strings.TrimSuffix(f.Label[1:], " latency")
 		f.Compared, f.Meaning = f.Stat == "p99", "Of the "+direction+"s alone"
-		if !slices.Contains(f.Lacking, pgbench) {
-			f.Lacking = append(slices.Clone(f.Lacking), pgbench)
-		}
+		f.Needs |= IO
 		all = append(all, f)
 	}
 	return all
 }
 
-var (
-	notUniform   = []string{pgbench, script, verify}
-	notVerifying = []string{fio, pgbench, script, vdbench}
-)
-
 var loads = []Figure{
 	{Name: "vms", Label: "VMs", Head: "VMs", Unit: Count, Of: Load | Impact, Meaning: "The VMs that the figures cover"},
-	{Name: "concurrency", Label: "concurrency", Head: "Concurrency asked", Unit: Count, Of: Load, Calm: true, Lacking: []string{script},
+	{Name: "concurrency", Label: "concurrency", Head: "Concurrency asked", Unit: Count, Of: Load, Calm: true, Needs: Depth,
 		Meaning: "The depth or clients asked for, over all VMs. A paced load has none"},
 	{Name: "device_depth", Label: "depth at the device", Head: "Depth at the device", Unit: Count, Of: Load, Calm: true, Resolution: clockResolution,
 		Meaning: "The requests outstanding, as the guests' kernels saw them"},
@@ -108,18 +92,18 @@ var loads = []Figure{
 		Of: Load, Calm: true, Grain: secondGrain, Meaning: "Until the rate settled"},
 	{Name: "linear_percent", Aliases: []string{"share_of_linear"}, Label: "share of linear", Head: "Share of linear", Unit: Percent, Better: Higher, Of: Load,
 		Calm: true, Resolution: clockResolution, Meaning: "In a sweep over concurrency or the number of VMs"},
-	{Name: "passes", Label: "passes", Head: "Passes", Unit: Count, Of: Load, Calm: true, Resolution: clockResolution, Lacking: notUniform,
+	{Name: "passes", Label: "passes", Head: "Passes", Unit: Count, Of: Load, Calm: true, Resolution: clockResolution, Needs: WorkingSet,
 		Meaning: "How often uniformly random reads covered their working set"},
-	{Name: "coverage", Label: "coverage", Head: "1 - e^-passes", Unit: Percent, Of: Load, Calm: true, Resolution: clockResolution, Lacking: notUniform,
+	{Name: "coverage", Label: "coverage", Head: "1 - e^-passes", Unit: Percent, Of: Load, Calm: true, Resolution: clockResolution, Needs: WorkingSet,
 		Meaning: "1 - e^-passes. As a headline it is drawn beside the rate"},
 	{Name: "controller_cpu", Label: "controller VM's CPU", Head: "Controller VM's CPU", Unit: Percent, Better: Lower, Of: Load, Calm: true, Grain: 1,
 		Meaning: "The storage controllers' mean, where the platform gives it"},
 	{Name: "mismatched", Aliases: []string{"blocks_lost"}, Label: "blocks lost", Head: "Blocks lost", Unit: Count, Better: Lower, Of: Load,
-		Compared: true, Grain: countGrain, Lacking: notVerifying, Meaning: "Blocks that `verify` found corrupt, lost or misplaced"},
+		Compared: true, Grain: countGrain, Needs: Checks, Meaning: "Blocks that `verify` found corrupt, lost or misplaced"},
 	{Name: "unchecked_writes", Label: "unchecked writes", Head: "Unchecked writes", Unit: Count, Better: Lower, Of: Load, Grain: countGrain,
-		Lacking: notVerifying, Meaning: "Writes that `verify` could not check after a power cut"},
+		Needs: Checks, Meaning: "Writes that `verify` could not check after a power cut"},
 	{Name: "unchecked_s", Label: "unchecked window", Head: "Unchecked window", Unit: Seconds, Better: Lower, Of: Load, Grain: secondGrain,
-		Lacking: notVerifying, Meaning: "The longest time that those span on any VM"},
+		Needs: Checks, Meaning: "The longest time that those span on any VM"},
 }
 
 var faults = []Figure{

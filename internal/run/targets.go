@@ -44,12 +44,9 @@ func Targets(ctx context.Context, run *record.Run) (groups []TargetGroup, absent
 		}
 		add("agent", exporter.AgentPort)
 		add("node", exporter.NodePort)
-		if runsPostgres(run.Plan, vm) {
-			add("postgres", exporter.PostgresPort)
+		for _, e := range exporter.OfTools(run.Plan, vm) {
+			add(e.Name, e.Port)
 		}
-	}
-	if len(groups) == 0 {
-		return nil, nil, fmt.Errorf("no VM of %s has joined yet; try again when `hcilab watch` shows them", run.Plan.RunID)
 	}
 	return groups, absent, nil
 }
@@ -73,10 +70,4 @@ func addressOf(ctx context.Context, run *record.Run, vm plan.VM, forwards *local
 		return nil, nil
 	}
 	return func(port int) string { return net.JoinHostPort(facts.Addresses[at], strconv.Itoa(port)) }, nil
-}
-
-func runsPostgres(p *plan.Plan, vm plan.VM) bool {
-	return slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
-		return slices.ContainsFunc(s.Run, func(e plan.Entry) bool { return e.Workload.Tool == "pgbench" && e.Runs(vm) })
-	})
 }

@@ -137,7 +137,7 @@ func platformConfig() (*platform.Config, error) {
 func LocalFleet() (*local.Fleet, error) {
 	f := &local.Fleet{
 		UserData:     os.Getenv("HCILAB_USER_DATA"),
-		MetricsPorts: []int{exporter.NodePort, exporter.PostgresPort, exporter.AgentPort},
+		MetricsPorts: exporter.Ports(),
 	}
 	if f.UserData == "" {
 		return nil, errors.New("HCILAB_USER_DATA is not set; this command is for modules/local")

@@ -47,6 +47,11 @@ type Auditor interface {
 	AuditsAfterReboot()
 }
 
+// Prefiller is a Tool that can write every block of a spec's volumes, which are raw disks.
+type Prefiller interface {
+	Prefill(ctx context.Context, spec Spec, p plan.Prefill) (Job, error)
+}
+
 // ErrForeign says that a file is not the output of the tool that was asked.
 var ErrForeign = errors.New("not this tool's output")
 

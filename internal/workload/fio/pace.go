@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -101,8 +102,8 @@ func (b *builder) paces() (paces []record.Pace) {
 	return paces
 }
 
-// Paces gives the schedules of a run of fio. Where its outcome does not list them, the job as it was run tells.
-func Paces(o record.Outcome) []record.Pace {
+// schedules gives the schedules of a run of fio. Where its outcome does not list them, the job as it was run tells.
+func schedules(_ plan.Entry, o record.Outcome) []record.Pace {
 	paces := o.Paces
 	if paces != nil || !slices.ContainsFunc(o.Loads, func(l record.Load) bool { return l.Paced }) {
 		return paces

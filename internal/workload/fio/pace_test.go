@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -20,7 +21,7 @@ func TestSchedulesAreFios(t *testing.T) {
 		"rate_iops=100\nbssplit=8k/90:32k/10":                   {Workers: 1, Depth: 1, Rates: []record.Rate{rate("read", 0, 819200)}},
 		"rate=12000k\nbsrange=4k-64k\nrate_process=poisson":     {Workers: 1, Depth: 1, Rates: []record.Rate{rate("read", 1e6/332.5, 0)}},
 	} {
-		paces := Paces(record.Outcome{
+		paces := schedules(plan.Entry{}, record.Outcome{
 			AsRun: map[string]string{"a.fio": "[my_job.data_0]\n" + options}, Loads: []record.Load{{Job: "my job", Role: "data", Paced: true}},
 		})
 		if len(paces) != 1 || paces[0].Job != "my job" || !reflect.DeepEqual(paces[0].Copies, []record.Copy{want}) {

@@ -15,7 +15,7 @@ import (
 const filler = "0x6863696c61622021"
 
 // Prefill prepares a job that writes every block of spec's volumes, which are raw disks.
-func Prefill(ctx context.Context, spec workload.Spec, p plan.Prefill) (workload.Job, error) {
+func (t Tool) Prefill(ctx context.Context, spec workload.Spec, p plan.Prefill) (workload.Job, error) {
 	var b strings.Builder
 	b.WriteString("[global]\nioengine=libaio\ndirect=1\nrw=write\nbs=1M\niodepth=8\nend_fsync=1\nscramble_buffers=0\n")
 	switch p.Data {
@@ -43,7 +43,7 @@ func Prefill(ctx context.Context, spec workload.Spec, p plan.Prefill) (workload.
 	spec.Entry.Workload = plan.Workload{Tool: "fio", File: "prefill.fio"}
 	spec.Files, spec.Vars, spec.Duration = map[string]string{"prefill.fio": b.String()}, nil, 0
 	var err error
-	if job.Job, err = (Tool{}).Prepare(ctx, spec); err != nil {
+	if job.Job, err = t.Prepare(ctx, spec); err != nil {
 		return nil, err
 	}
 	return job, nil

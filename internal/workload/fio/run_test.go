@@ -152,7 +152,7 @@ func TestPrefillWritesTheDataAskedFor(t *testing.T) {
 			if err := os.WriteFile(spec.Volumes[0].Path, bytes.Repeat([]byte{1, 0}, 2*testDisk), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			job, err := Prefill(t.Context(), spec, c.prefill)
+			job, err := Tool{}.Prefill(t.Context(), spec, c.prefill)
 			finish(t, job, err)
 			data, err := os.ReadFile(spec.Volumes[0].Path)
 			if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -77,7 +76,7 @@ func parse(all map[string]workload.Tool, in input) ([]record.Total, error) {
 	var found []record.Total
 	var owners []string
 	var faults []error
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range tools.Names() {
 		totals, err := all[name].Parse(in.path)
 		if errors.Is(err, workload.ErrForeign) {
 			continue
@@ -94,13 +93,25 @@ func parse(all map[string]workload.Tool, in input) ([]record.Total, error) {
 	case len(faults) > 0:
 		return nil, errors.Join(faults...)
 	case len(owners) == 0:
-		return nil, errors.New("this is not fio's JSON (--output-format=json+), pgbench's output or log, or vdbench's output folder; give one of those for each VM")
+		return nil, fmt.Errorf("this is not %s; give one of those for each VM", kinds())
 	case len(owners) > 1:
 		return nil, fmt.Errorf("this holds the output of %s; name each one's files", strings.Join(owners, " and "))
 	case len(found) == 0:
 		return nil, fmt.Errorf("%s measured nothing in it", owners[0])
 	}
 	return found, nil
+}
+
+// kinds lists the outputs that can be read.
+func kinds() string {
+	var all []string
+	for _, name := range tools.Names() {
+		if output := tools.Traits(name).Output; output != "" {
+			all = append(all, output)
+		}
+	}
+	all[len(all)-1] = "or " + all[len(all)-1]
+	return strings.Join(all, ", ")
 }
 
 // IgnoreClocks forgets when the runs took place, so that they count as concurrent.

@@ -11,9 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"hcilab/internal/agent/exporter"
 	"hcilab/internal/store"
-	"hcilab/internal/workload/account"
 	"hcilab/internal/workload/process"
 )
 
@@ -41,7 +39,7 @@ func newServer(export bool) (*server, error) {
 	if s.bin, err = binaries(); err != nil {
 		return nil, err
 	}
-	if s.user, err = account.Credential("postgres"); err != nil {
+	if s.user, err = process.Credential("postgres"); err != nil {
 		return nil, err
 	}
 	if s.sockets, err = os.MkdirTemp("", "hcilab-pg-"); err != nil {
@@ -198,7 +196,8 @@ func (s *server) start(ctx context.Context, want config) (err error) {
 		}
 	}
 	if s.export {
-		s.stopExporter, err = exporter.StartPostgres("host=" + s.sockets + " user=postgres dbname=postgres sslmode=disable")
+		source := "DATA_SOURCE_NAME=host=" + s.sockets + " user=postgres dbname=postgres sslmode=disable"
+		s.stopExporter, err = process.Exporter(context.Background(), "prometheus-postgres-exporter", "postgres", exporterPort, []string{source})
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -15,11 +16,10 @@ var (
 // defaultThreads is how many operations a storage definition may have under way, unless it says.
 const defaultThreads = 8
 
-// Paces gives the schedule of each run that had a rate. One schedule feeds all of a run's threads.
-func Paces(o record.Outcome) (paces []record.Pace) {
-	random, threads := true, 0
+// schedules gives the schedule of each run that had a rate. One schedule feeds all of a run's threads.
+func schedules(_ plan.Entry, o record.Outcome) (paces []record.Pace) {
+	threads := 0
 	for _, text := range o.AsRun {
-		random = random && !evenArrivals.MatchString(text)
 		for _, m := range threadCounts.FindAllStringSubmatch(text, -1) {
 			if n, err := strconv.Atoi(m[1]); err == nil && (threads == 0 || n < threads) {
 				threads = n
@@ -32,7 +32,7 @@ func Paces(o record.Outcome) (paces []record.Pace) {
 	for _, l := range o.Loads {
 		if l.RateOps > 0 {
 			all := record.Copy{Workers: 1, Depth: threads, Rates: []record.Rate{{Ops: l.RateOps}}}
-			paces = append(paces, record.Pace{Job: l.Job, Role: l.Role, Copies: []record.Copy{all}, Random: random, Pooled: true})
+			paces = append(paces, record.Pace{Job: l.Job, Role: l.Role, Copies: []record.Copy{all}, Random: atRandom(o), Pooled: true})
 		}
 	}
 	return paces
