@@ -48,6 +48,9 @@ func Targets(ctx context.Context, run *record.Run) (groups []TargetGroup, absent
 			add(e.Name, e.Port)
 		}
 	}
+	if len(groups) == 0 {
+		return nil, nil, fmt.Errorf("no VM of %s has joined yet; try again when `hcilab watch` shows them", run.Plan.RunID)
+	}
 	return groups, absent, nil
 }
 
