@@ -150,11 +150,8 @@ func limitOf(kind reflect.Kind, field string) (low, high float64, words string) 
 }
 
 func checkHistogram(name string, h *hist.Histogram) error {
-	var sum float64 // the histogram's own may have wrapped round
-	for ns, n := range h.All() {
-		if sum += float64(n); sum > MaxCount || ns > uint64(MaxSpan) {
-			return fmt.Errorf("the histogram %s is past the limit of %g operations of up to %s", name, MaxCount, SpanText)
-		}
+	if h.Count() > MaxCount || h.Top() > uint64(MaxSpan) {
+		return fmt.Errorf("the histogram %s is past the limit of %g operations of up to %s", name, MaxCount, SpanText)
 	}
 	return nil
 }

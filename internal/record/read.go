@@ -3,14 +3,15 @@ package record
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"hcilab/internal/store"
 )
@@ -55,44 +56,81 @@ func damaged(key string, err error) error { return fmt.Errorf("%s is damaged: %w
 
 var errExpands = fmt.Errorf("it expands past the limit: %d MiB for a chunk, and for a series %d times its stored size plus %d MiB", maxChunk>>20, maxRatio, maxExcess>>20)
 
-// expand opens a chunk. It first finds how far that expands beyond maxRatio, which takes little time beside decoding it.
-func expand(chunk []byte) (text io.Reader, excess int64, err error) {
-	zr, err := gzip.NewReader(bytes.NewReader(chunk))
-	if err != nil {
-		return nil, 0, err
-	}
-	usual := maxRatio * int64(len(chunk))
-	var head bytes.Buffer
-	size, err := io.CopyN(&head, zr, maxLine)
-	if errors.Is(err, io.EOF) {
-		return &head, max(size-usual, 0), nil
-	} else if err != nil {
-		return nil, 0, err
-	}
-	rest, err := io.CopyN(io.Discard, zr, min(usual+maxExcess, maxChunk)-size+1)
-	if err == nil {
-		return nil, 0, errExpands
-	} else if !errors.Is(err, io.EOF) {
-		return nil, 0, err
-	}
-	return zr, max(size+rest-usual, 0), zr.Reset(bytes.NewReader(chunk))
+// chunk is a fetched chunk of a series. Its buffers serve for one after another.
+type chunk struct {
+	zr   gzip.Reader
+	head bytes.Buffer
+	// text is head, or zr for a chunk too long for that.
+	text io.Reader
+	// excess is how far it expands beyond maxRatio.
+	excess int64
+	// fetched gets the outcome of each fetch.
+	fetched chan error
 }
 
-// decodeLines calls each for every line, until that returns false.
-func decodeLines(text io.Reader, each func(Line) bool) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxLine)
+var chunks = sync.Pool{New: func() any { return &chunk{fetched: make(chan error, 1)} }}
+
+func (c *chunk) fetch(ctx context.Context, s store.Store, key string) error {
+	stored, err := s.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	if err := c.expand(stored); err != nil {
+		return damaged(key, err)
+	}
+	return nil
+}
+
+// expand finds how far a chunk expands before any of it is decoded.
+func (c *chunk) expand(stored []byte) error {
+	if err := c.zr.Reset(bytes.NewReader(stored)); err != nil {
+		return err
+	}
+	c.head.Reset()
+	usual := maxRatio * int64(len(stored))
+	size, err := c.head.ReadFrom(io.LimitReader(&c.zr, maxLine))
+	if err != nil || size < maxLine {
+		c.text, c.excess = &c.head, max(size-usual, 0)
+		return err
+	}
+	rest, err := io.CopyN(io.Discard, &c.zr, min(usual+maxExcess, maxChunk)-size+1)
+	if err == nil {
+		return errExpands
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	c.text, c.excess = &c.zr, max(size+rest-usual, 0)
+	return c.zr.Reset(bytes.NewReader(stored))
+}
+
+// reader decodes the chunks of one series.
+type reader struct {
+	*scanner
+	buffer []byte
+	// These are how much of each limit the series has used.
+	excess int64
+	kept   int
+	ops    uint64
+}
+
+func (r *reader) read(c *chunk, each func(Line)) error {
+	if r.excess += c.excess; r.excess > maxExcess {
+		return errExpands
+	}
+	lines := bufio.NewScanner(c.text)
+	lines.Buffer(r.buffer, maxLine)
 	for number := 1; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
-		line, err := Decode[Line](lines.Bytes())
+		line, err := r.decode(lines.Bytes())
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
-		if !each(line) {
-			return nil
+		if err := r.spend(line); err != nil {
+			return err
 		}
+		each(line)
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("a line is past the limit of %d MiB", maxLine>>20)
@@ -100,99 +138,46 @@ func decodeLines(text io.Reader, each func(Line) bool) error {
 	return lines.Err()
 }
 
-// DecodeLines calls each for every line of a chunk.
-func DecodeLines(chunk []byte, each func(Line)) error {
-	text, _, err := expand(chunk)
-	if err != nil {
-		return err
-	}
-	return decodeLines(text, func(line Line) bool { each(line); return true })
-}
-
-// reading is a chunk that is being decoded, a little ahead of its reader.
-type reading struct {
-	// excess is set before the first line is sent, and err before lines is closed.
-	lines  chan Line
-	excess int64
-	err    error
-}
-
-func (c *reading) decode(ctx context.Context, s store.Store, key string) {
-	defer close(c.lines)
-	var chunk []byte
-	if chunk, c.err = s.Get(ctx, key); c.err != nil {
-		return
-	}
-	text, excess, err := expand(chunk)
-	if c.excess = excess; err == nil {
-		err = decodeLines(text, func(line Line) bool {
-			select {
-			case c.lines <- line:
-				return true
-			case <-ctx.Done():
-				c.err = ctx.Err()
-				return false
-			}
-		})
-	}
-	if err != nil {
-		c.err = damaged(key, err)
-	}
-}
-
-// spent is how much of each limit a series has used.
-type spent struct {
-	excess int64
-	kept   int
-	count  uint64
-}
-
-func (s *spent) add(line Line) error {
+func (r *reader) spend(line Line) error {
 	if iv := line.Interval; iv != nil {
-		if s.count += max(iv.Ops, iv.Latency.Count(), iv.Errors); s.count > MaxCount {
+		if r.ops += max(iv.Ops, iv.Latency.Count(), iv.Errors); r.ops > MaxCount {
 			return fmt.Errorf("its series is past the limit of %g operations", MaxCount)
 		}
 	}
 	if line.Sample != nil || line.Event != nil {
-		s.kept++
+		r.kept++
 	}
-	if s.kept > maxKept {
+	if r.kept > maxKept {
 		return fmt.Errorf("its series is past the limit of %d samples and events", maxKept)
 	}
 	return nil
 }
 
-// Lines calls each for every line of an attempt's series, in order. It fetches and decodes a few
-// chunks at once: a large run has far too many to wait for, and decoding is most of a report's work.
+// Lines calls each for every line of an attempt's series, in order. The lines are the caller's to keep.
+// It fetches and expands a few chunks ahead, since a large run has far too many to wait for.
 func (r *Run) Lines(ctx context.Context, a Attempt, each func(Line)) error {
-	const together, ahead = 16, 256
-	var decoders sync.WaitGroup
-	defer decoders.Wait()
+	const together = 16
+	var fetchers sync.WaitGroup
+	defer fetchers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var used spent
-	for keys := range slices.Chunk(a.Series, together) {
-		chunks := make([]reading, len(keys))
-		for i, key := range keys {
-			chunks[i].lines = make(chan Line, ahead)
-			decoders.Go(func() { chunks[i].decode(ctx, r.Store, key) })
+	series := reader{scanner: newScanner(), buffer: make([]byte, 32<<10)}
+	var ahead []*chunk
+	for i, key := range a.Series {
+		for _, next := range a.Series[i+len(ahead) : min(i+together, len(a.Series))] {
+			c := chunks.Get().(*chunk)
+			ahead = append(ahead, c)
+			fetchers.Go(func() { c.fetched <- c.fetch(ctx, r.Store, next) })
 		}
-		for i, key := range keys {
-			c := &chunks[i]
-			line, more := <-c.lines
-			if used.excess += c.excess; used.excess > maxExcess {
-				return damaged(key, errExpands)
-			}
-			for ; more; line, more = <-c.lines {
-				if err := used.add(line); err != nil {
-					return damaged(key, err)
-				}
-				each(line)
-			}
-			if c.err != nil {
-				return c.err
-			}
+		c := ahead[0]
+		if err := cmp.Or(<-c.fetched, ctx.Err()); err != nil {
+			return err
 		}
+		if err := series.read(c, each); err != nil {
+			return damaged(key, err)
+		}
+		chunks.Put(c)
+		ahead = ahead[1:]
 	}
 	return nil
 }

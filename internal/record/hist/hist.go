@@ -43,34 +43,41 @@ func middle(i int) uint64 {
 func (h *Histogram) Add(ns, n uint64) { h.add(index(ns), n) }
 
 func (h *Histogram) add(i int, n uint64) {
-	if n == 0 {
-		return
+	if n > 0 {
+		h.cover(i, i)[0] += n
+		h.total = sum(h.total, n)
 	}
+}
+
+// cover gives the counts of the buckets from first to last, and makes those that are missing.
+func (h *Histogram) cover(first, last int) []uint64 {
 	switch {
 	case len(h.counts) == 0:
-		h.first = i
-	case i < h.first:
-		first := max(i-sub, 0)
-		h.counts = append(make([]uint64, h.first-first, h.first-first+len(h.counts)), h.counts...)
 		h.first = first
+	case first < h.first:
+		lowest := max(first-sub, 0)
+		h.counts = slices.Concat(make([]uint64, h.first-lowest), h.counts)
+		h.first = lowest
 	}
-	if short := i - h.first + 1 - len(h.counts); short > 0 {
+	if short := last - h.first + 1 - len(h.counts); short > 0 {
 		h.counts = append(h.counts, make([]uint64, short)...)
 	}
-	h.counts[i-h.first] += n
-	h.total += n
+	return h.counts[first-h.first : last-h.first+1]
 }
+
+// sum stops at the largest number, so that no total can wrap round to a likely one.
+func sum(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
 
 // Merge adds o's counts to h. A nil o is empty.
 func (h *Histogram) Merge(o *Histogram) {
-	if o == nil {
+	if o.Count() == 0 {
 		return
 	}
+	counts := h.cover(o.first, o.first+len(o.counts)-1)[:len(o.counts)]
 	for i, n := range o.counts {
-		if n > 0 { // most buckets are empty, and this spares the call
-			h.add(o.first+i, n)
-		}
+		counts[i] += n
 	}
+	h.total = sum(h.total, o.total)
 }
 
 // AddEvenly counts n operations whose latencies are spread evenly from low to high.
@@ -149,36 +156,48 @@ var errDamaged = errors.New("damaged histogram")
 
 // UnmarshalText reads what MarshalText wrote.
 func (h *Histogram) UnmarshalText(text []byte) error {
-	raw, err := base64.RawStdEncoding.AppendDecode(nil, text)
+	raw, err := base64.RawStdEncoding.AppendDecode(make([]byte, 0, 2048), text)
 	if err != nil {
 		return errDamaged
 	}
 	// The first pass finds the span, so that the counts are allocated once.
-	first, last := -1, -1
-	if err := decode(raw, func(i int, _ uint64) {
-		if last = i; first < 0 {
-			first = i
+	first, last := buckets, 0
+	for i, rest := 0, raw; len(rest) > 0; {
+		step, n, size := pair(rest)
+		if size == 0 || step >= uint64(buckets-i) {
+			return errDamaged
 		}
-	}); err != nil {
-		return err
+		if i, rest = i+int(step), rest[size:]; n > 0 {
+			first, last = min(first, i), i
+		}
 	}
-	*h = Histogram{counts: slices.Grow(h.counts[:0], last-first+1)}
-	return decode(raw, h.add)
+	if *h = (Histogram{}); first > last {
+		return nil
+	}
+	counts, total := make([]uint64, last-first+1), uint64(0)
+	for i := -first; len(raw) > 0; {
+		step, n, size := pair(raw)
+		if i, raw = i+int(step), raw[size:]; n > 0 {
+			counts[i] += n
+			total = sum(total, n)
+		}
+	}
+	*h = Histogram{first, counts, total}
+	return nil
 }
 
-func decode(raw []byte, each func(bucket int, n uint64)) error {
-	for i := uint64(0); len(raw) > 0; {
-		step, a := binary.Uvarint(raw)
-		if a <= 0 || step >= buckets-i {
-			return errDamaged
-		}
-		n, b := binary.Uvarint(raw[a:])
-		if b <= 0 {
-			return errDamaged
-		}
-		i += step
-		each(int(i), n)
-		raw = raw[a+b:]
+// pair reads two varints. size is 0 if they are damaged.
+func pair(raw []byte) (step, n uint64, size int) {
+	if len(raw) >= 2 && raw[0]|raw[1] < 0x80 {
+		return uint64(raw[0]), uint64(raw[1]), 2
 	}
-	return nil
+	step, a := binary.Uvarint(raw)
+	if a <= 0 {
+		return 0, 0, 0
+	}
+	n, b := binary.Uvarint(raw[a:])
+	if b <= 0 {
+		return 0, 0, 0
+	}
+	return step, n, a + b
 }
