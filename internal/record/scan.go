@@ -15,7 +15,8 @@ import (
 // It takes a line only as EncodeLines writes it, and only within the limits. Any other line
 // is left to Decode, which thus alone decides what is refused, and in which words.
 type scanner struct {
-	rest []byte
+	line []byte
+	at   int
 	// declined says that the line is not one for the scanner. What it reads from then on is void.
 	declined bool
 	// names holds the texts of earlier lines, which later ones repeat.
@@ -35,7 +36,7 @@ func (s *scanner) decode(text []byte) (Line, error) {
 }
 
 func (s *scanner) scan(text []byte) (line Line, ok bool) {
-	s.rest, s.declined = text, false
+	s.line, s.at, s.declined = text, 0, false
 	switch {
 	case s.has(`{"io":{`):
 		line.Interval = s.interval()
@@ -44,7 +45,7 @@ func (s *scanner) scan(text []byte) (line Line, ok bool) {
 	default:
 		return line, false
 	}
-	return line, !s.declined && string(s.rest) == "}}"
+	return line, !s.declined && string(text[s.at:]) == "}}"
 }
 
 // The fields are in the order of their types, and one that is absent is zero.
@@ -110,10 +111,11 @@ func (s *scanner) require(ok bool) { s.declined = s.declined || !ok }
 
 // has moves past some text, if that comes next.
 func (s *scanner) has(text string) bool {
-	if len(s.rest) < len(text) || string(s.rest[:len(text)]) != text {
+	end := s.at + len(text)
+	if end > len(s.line) || string(s.line[s.at:end]) != text {
 		return false
 	}
-	s.rest = s.rest[len(text):]
+	s.at = end
 	return true
 }
 
@@ -132,10 +134,11 @@ func (s *scanner) more() bool {
 }
 
 // quoted reads up to the next quote, which may be an escaped one.
-func (s *scanner) quoted() (text []byte) {
-	opened, closed := s.has(`"`), false
-	text, s.rest, closed = bytes.Cut(s.rest, []byte(`"`))
-	s.require(opened && closed)
+func (s *scanner) quoted() []byte {
+	s.require(s.has(`"`))
+	text, _, _ := bytes.Cut(s.line[s.at:], []byte(`"`))
+	s.at += len(text)
+	s.require(s.has(`"`))
 	return text
 }
 
@@ -177,18 +180,18 @@ func (s *scanner) count(key string, most uint64) uint64 {
 // whole reads the digits before a number's point.
 func (s *scanner) whole(most uint64) uint64 {
 	const mostDigits = 19 // which cannot overflow
-	first := s.rest
+	from := s.at
 	n, digits := s.digits()
-	s.require(digits > 0 && digits <= mostDigits && (digits == 1 || first[0] != '0') && n <= most)
+	s.require(digits > 0 && digits <= mostDigits && (digits == 1 || s.line[from] != '0') && n <= most)
 	return n
 }
 
 func (s *scanner) digits() (n uint64, digits int) {
-	rest := s.rest
+	rest := s.line[s.at:]
 	for ; digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
 		n = 10*n + uint64(rest[digits]-'0')
 	}
-	s.rest = rest[digits:]
+	s.at += digits
 	return n, digits
 }
 
@@ -197,13 +200,13 @@ func (s *scanner) fraction(key string) float64 {
 	if !s.field(key) {
 		return 0
 	}
-	text := s.rest
+	from := s.at
 	n := s.whole(math.MaxUint64)
 	if !s.has(".") {
 		return float64(n)
 	}
 	_, digits := s.digits()
-	x, err := strconv.ParseFloat(string(text[:len(text)-len(s.rest)]), 64)
+	x, err := strconv.ParseFloat(string(s.line[from:s.at]), 64)
 	s.require(digits > 0 && err == nil)
 	return x
 }

@@ -23,9 +23,12 @@ const (
 
 // Histogram counts latencies. The zero value is empty. Copy one with Merge.
 type Histogram struct {
-	first  int // the bucket that counts[0] stands for
+	first, last int // no bucket outside these is occupied, and the last one is
+	total       uint64
+	// counts has the buckets from first to last. One that was read from text has pairs instead,
+	// until it is changed: they take a fraction of the room, and most are only ever merged into others.
 	counts []uint64
-	total  uint64
+	pairs  []byte
 }
 
 func index(ns uint64) int {
@@ -51,6 +54,11 @@ func (h *Histogram) add(i int, n uint64) {
 
 // cover gives the counts of the buckets from first to last, and makes those that are missing.
 func (h *Histogram) cover(first, last int) []uint64 {
+	if h.pairs != nil {
+		read := *h
+		*h = Histogram{}
+		h.Merge(&read)
+	}
 	switch {
 	case len(h.counts) == 0:
 		h.first = first
@@ -61,21 +69,25 @@ func (h *Histogram) cover(first, last int) []uint64 {
 	}
 	if short := last - h.first + 1 - len(h.counts); short > 0 {
 		h.counts = append(h.counts, make([]uint64, short)...)
+		h.last = last
 	}
 	return h.counts[first-h.first : last-h.first+1]
 }
 
 // sum stops at the largest number, so that no total can wrap round to a likely one.
-func sum(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
+func sum(a, b uint64) uint64 {
+	total, carry := bits.Add64(a, b, 0)
+	return total | -carry
+}
 
 // Merge adds o's counts to h. A nil o is empty.
 func (h *Histogram) Merge(o *Histogram) {
 	if o.Count() == 0 {
 		return
 	}
-	counts := h.cover(o.first, o.first+len(o.counts)-1)[:len(o.counts)]
-	for i, n := range o.counts {
-		counts[i] += n
+	first, counts := o.first, h.cover(o.first, o.last)
+	for i, n := range o.occupied() {
+		counts[i-first] += n
 	}
 	h.total = sum(h.total, o.total)
 }
@@ -99,7 +111,7 @@ func (h *Histogram) Top() uint64 {
 	if h.Count() == 0 {
 		return 0
 	}
-	return middle(h.first + len(h.counts) - 1)
+	return middle(h.last)
 }
 
 // Count is the number of operations.
@@ -116,8 +128,28 @@ func (h *Histogram) All() iter.Seq2[uint64, uint64] {
 		if h == nil {
 			return
 		}
+		for i, n := range h.occupied() {
+			if !yield(middle(i), n) {
+				return
+			}
+		}
+	}
+}
+
+// occupied yields each occupied bucket and its count, in rising order.
+func (h *Histogram) occupied() iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
 		for i, n := range h.counts {
-			if n > 0 && !yield(middle(h.first+i), n) {
+			if n > 0 && !yield(h.first+i, n) {
+				return
+			}
+		}
+		for i, at, pairs := 0, 0, h.pairs; at < len(pairs); {
+			step, n, size := uint64(pairs[at]), uint64(pairs[at+1]), 2
+			if step|n >= 0x80 {
+				step, n, size = pair(pairs[at:])
+			}
+			if i, at = i+int(step), at+size; n > 0 && !yield(i, n) {
 				return
 			}
 		}
@@ -143,11 +175,8 @@ func (h *Histogram) Quantile(q float64) uint64 {
 func (h Histogram) MarshalText() ([]byte, error) {
 	var raw []byte
 	previous := 0
-	for i, n := range h.counts {
-		if n > 0 {
-			raw = binary.AppendUvarint(binary.AppendUvarint(raw, uint64(h.first+i-previous)), n)
-			previous = h.first + i
-		}
+	for i, n := range h.occupied() {
+		raw, previous = binary.AppendUvarint(binary.AppendUvarint(raw, uint64(i-previous)), n), i
 	}
 	return base64.RawStdEncoding.AppendEncode(nil, raw), nil
 }
@@ -156,41 +185,34 @@ var errDamaged = errors.New("damaged histogram")
 
 // UnmarshalText reads what MarshalText wrote.
 func (h *Histogram) UnmarshalText(text []byte) error {
-	raw, err := base64.RawStdEncoding.AppendDecode(make([]byte, 0, 2048), text)
+	pairs, err := base64.RawStdEncoding.AppendDecode(nil, text)
 	if err != nil {
 		return errDamaged
 	}
-	// The first pass finds the span, so that the counts are allocated once.
-	first, last := buckets, 0
-	for i, rest := 0, raw; len(rest) > 0; {
-		step, n, size := pair(rest)
+	first, last, total := buckets, 0, uint64(0)
+	for i, at := 0, 0; at < len(pairs); {
+		if at+1 == len(pairs) {
+			return errDamaged
+		}
+		step, n, size := uint64(pairs[at]), uint64(pairs[at+1]), 2
+		if step|n >= 0x80 {
+			step, n, size = pair(pairs[at:])
+		}
 		if size == 0 || step >= uint64(buckets-i) {
 			return errDamaged
 		}
-		if i, rest = i+int(step), rest[size:]; n > 0 {
-			first, last = min(first, i), i
+		if i, at = i+int(step), at+size; n > 0 {
+			first, last, total = min(first, i), i, sum(total, n)
 		}
 	}
-	if *h = (Histogram{}); first > last {
-		return nil
+	if *h = (Histogram{}); total > 0 {
+		*h = Histogram{first: first, last: last, total: total, pairs: pairs}
 	}
-	counts, total := make([]uint64, last-first+1), uint64(0)
-	for i := -first; len(raw) > 0; {
-		step, n, size := pair(raw)
-		if i, raw = i+int(step), raw[size:]; n > 0 {
-			counts[i] += n
-			total = sum(total, n)
-		}
-	}
-	*h = Histogram{first, counts, total}
 	return nil
 }
 
-// pair reads two varints. size is 0 if they are damaged.
+// pair reads two varints. size is 0 if they are damaged. Most pairs are two bytes, which callers read without the call.
 func pair(raw []byte) (step, n uint64, size int) {
-	if len(raw) >= 2 && raw[0]|raw[1] < 0x80 {
-		return uint64(raw[0]), uint64(raw[1]), 2
-	}
 	step, a := binary.Uvarint(raw)
 	if a <= 0 {
 		return 0, 0, 0

@@ -76,3 +76,27 @@ func TestAddEvenlyIsAddingEach(t *testing.T) {
 		}
 	}
 }
+
+func TestOneThatWasReadIsLikeAnyOther(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		var own, read Histogram
+		for range random.IntN(30) {
+			own.Add(random.Uint64N(1<<random.IntN(50)), random.Uint64N(400))
+		}
+		text, _ := own.MarshalText()
+		if err := read.UnmarshalText(text); err != nil {
+			t.Fatal(err)
+		}
+		ns := random.Uint64N(1 << random.IntN(60))
+		for _, change := range []func(*Histogram){func(*Histogram) {}, func(h *Histogram) { h.Add(ns, 2) }, func(h *Histogram) { h.Merge(h) }} {
+			change(&own)
+			change(&read)
+			want, _ := own.MarshalText()
+			got, _ := read.MarshalText()
+			if !slices.Equal(got, want) || read.Count() != own.Count() || read.Top() != own.Quantile(1) || read.Quantile(0.5) != own.Quantile(0.5) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	}
+}
