@@ -2,14 +2,16 @@ package locate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 
-	"gopkg.in/ini.v1"
+	"github.com/aws/aws-sdk-go-v2/config"
 
 	"hcilab/internal/store"
+	"hcilab/internal/text"
 )
 
 // fromAWS reads the variables and files that the AWS command line reads, in its
@@ -20,14 +22,14 @@ func fromAWS(endpoint string) (store.Config, error) {
 		return store.Config{}, err
 	}
 	c := store.Config{
-		Endpoint:     cmp.Or(endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"]),
-		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"]),
+		Endpoint:     cmp.Or(endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile.Services.ServiceValues["s3"]["endpoint_url"], profile.BaseEndpoint),
+		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile.Region),
 		AccessKey:    os.Getenv("AWS_ACCESS_KEY_ID"),
 		SecretKey:    os.Getenv("AWS_SECRET_ACCESS_KEY"),
 		SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
 	}
 	if c.AccessKey == "" && c.SecretKey == "" {
-		c.AccessKey, c.SecretKey, c.SessionToken = profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"]
+		c.AccessKey, c.SecretKey, c.SessionToken = profile.Credentials.AccessKeyID, profile.Credentials.SecretAccessKey, profile.Credentials.SessionToken
 	}
 	if c.AccessKey == "" || c.SecretKey == "" {
 		return c, errors.New("there is no key for the bucket; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE to a profile that holds them " +
@@ -39,40 +41,37 @@ func fromAWS(endpoint string) (store.Config, error) {
 		}
 		c.Endpoint = "https://s3." + c.Region + ".amazonaws.com"
 	}
-	if bundle := cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile["ca_bundle"]); bundle != "" {
+	if bundle := cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile.CustomCABundle); bundle != "" {
 		pem, err := os.ReadFile(bundle)
 		if err != nil {
 			return c, fmt.Errorf("the CA bundle (AWS_CA_BUNDLE, or the profile's ca_bundle): %w", err)
 		}
-		c.CAPEM = string(pem)
+		c.CAPEM = text.Decode(pem)
 	}
 	return c, nil
 }
 
-// awsProfile gives the chosen profile's settings; those in the credentials file win.
-func awsProfile() (map[string]string, error) {
+// awsProfile only reads files. The SDK's LoadDefaultConfig must not take its place: for want
+// of a key, that gives a provider which runs programs and asks the metadata service.
+func awsProfile() (config.SharedConfig, error) {
 	name := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
-	home, _ := os.UserHomeDir() // without one, only the variables can name the files
-	config := cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config"))
-	credentials := cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, ".aws", "credentials"))
-	settings, found := map[string]string{}, name == "default"
-	for _, path := range []string{config, credentials} {
-		file, err := ini.LoadSources(ini.LoadOptions{Loose: true, InsensitiveKeys: true, SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true}, path)
-		if err != nil {
-			// The parser's own message quotes the line, which may hold a secret.
-			return nil, fmt.Errorf("%s cannot be read as an AWS profile file; check its permissions and its [section] lines", path)
-		}
-		for _, title := range []string{name, "profile " + name} {
-			if section, err := file.GetSection(title); err == nil {
-				found = true
-				for _, key := range section.Keys() {
-					settings[key.Name()] = key.Value()
-				}
-			}
+	settings := cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename())
+	keys := cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename())
+	// The SDK takes a file that it cannot read for an empty one.
+	for _, path := range []string{settings, keys} {
+		if _, err := os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return config.SharedConfig{}, fmt.Errorf("%s cannot be read as an AWS profile file; check its permissions", path)
 		}
 	}
-	if !found {
-		return nil, fmt.Errorf("AWS_PROFILE is %q, but neither %s nor %s has that profile", name, config, credentials)
+	profile, err := config.LoadSharedConfigProfile(context.Background(), name, func(o *config.LoadSharedConfigOptions) {
+		o.ConfigFiles, o.CredentialsFiles = []string{settings}, []string{keys}
+	})
+	absent, _ := errors.AsType[config.SharedConfigProfileNotExistError](err)
+	switch missing := absent.Profile == name; { // and not its source_profile
+	case missing && name != "default":
+		return profile, fmt.Errorf("AWS_PROFILE is %q, but neither %s nor %s has that profile", name, settings, keys)
+	case !missing && err != nil:
+		return profile, fmt.Errorf("the AWS profile %q in %s and %s: %w", name, settings, keys, err)
 	}
-	return settings, nil
+	return profile, nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/text"
 )
 
 // StoreVariable names the store when no flag does.
@@ -44,17 +45,17 @@ func (o Options) store() string { return cmp.Or(o.Store, os.Getenv(StoreVariable
 // Config gives the store's settings if it is named by a store.json, and otherwise nil.
 func (o Options) Config() (*store.Config, error) {
 	name := o.store()
-	text := []byte(name)
+	data := []byte(name)
 	// Text that was meant as JSON holds a secret, and must never be echoed as a path.
 	if strings.ContainsAny(name, `{"`) || strings.Contains(name, "secret_key") {
 		name = StoreVariable
 	} else if info, err := os.Stat(name); err != nil || info.IsDir() {
 		return nil, nil //nolint:nilerr // it is an address or a folder, for Open to judge
-	} else if text, err = os.ReadFile(name); err != nil {
+	} else if data, err = os.ReadFile(name); err != nil {
 		return nil, err
 	}
 	var c store.Config
-	if json.Unmarshal(text, &c) != nil || c.Endpoint == "" || c.Bucket == "" || c.AccessKey == "" || c.SecretKey == "" {
+	if json.Unmarshal([]byte(text.Decode(data)), &c) != nil || c.Endpoint == "" || c.Bucket == "" || c.AccessKey == "" || c.SecretKey == "" {
 		return nil, fmt.Errorf("%s does not describe a store; it must be a JSON object with the strings endpoint, bucket, access_key and secret_key", name)
 	}
 	c.Endpoint = cmp.Or(o.Endpoint, c.Endpoint)

@@ -1,6 +1,8 @@
 package locate
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,9 +33,9 @@ func isolate(t *testing.T, files map[string]string) {
 
 func TestAWSSettingsInTheirOrder(t *testing.T) {
 	isolate(t, map[string]string{
-		".aws/config":      "[default]\nregion = eu-west-1\n[profile lab]\nregion = lab-1\nca_bundle = ca.pem\ns3 =\n  endpoint_url = http://127.0.0.1:1\n",
+		".aws/config":      "[default]\nregion = eu-west-1\n[profile lab]\nregion = lab-1\nca_bundle = ca.pem\nendpoint_url = http://127.0.0.1:9\nservices = own\n[services own]\ns3 =\n  endpoint_url = http://127.0.0.1:1\n",
 		".aws/credentials": "[default]\naws_access_key_id = D\naws_secret_access_key = d\n[lab]\r\naws_access_key_id=L\r\naws_secret_access_key=l#;=\r\naws_session_token=T\r\n",
-		"ca.pem":           "lab CA",
+		"ca.pem":           "\ufefflab CA",
 		"other.pem":        "other CA",
 	})
 	check := func(flag string, want store.Config) {
@@ -57,6 +59,30 @@ func TestAWSSettingsInTheirOrder(t *testing.T) {
 	check(want.Endpoint, want)
 }
 
+// Every service from which the SDK could get a key is pointed at one of the test's own.
+func TestNoServiceOrProgramIsAskedForAKey(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it asked for %s", r.URL) }))
+	defer service.Close()
+	for name, c := range map[string]struct{ profile, variable, value string }{
+		"nothing":         {},
+		"a container":     {"", "AWS_CONTAINER_CREDENTIALS_FULL_URI", service.URL},
+		"an instance":     {"role_arn = arn:aws:iam::1:role/r\ncredential_source = Ec2InstanceMetadata", "", ""},
+		"a web identity":  {"role_arn = arn:aws:iam::1:role/r\nweb_identity_token_file = .aws/config", "", ""},
+		"a program":       {"credential_process = touch asked", "", ""},
+		"automatic modes": {"defaults_mode = auto", "", ""},
+	} {
+		isolate(t, map[string]string{".aws/config": "[default]\nregion = lab-1\n" + c.profile + "\n"})
+		t.Setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", service.URL)
+		t.Setenv("AWS_ENDPOINT_URL", service.URL)
+		if c.variable != "" {
+			t.Setenv(c.variable, c.value)
+		}
+		if _, err := (Options{Store: "s3://b"}).Open(); err == nil || !strings.Contains(err.Error(), "there is no key") || exists("asked") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestMistakesNameTheFixAndNoSecret(t *testing.T) {
 	key := map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "hunter2"}
 	for _, c := range []struct {
@@ -67,13 +93,15 @@ func TestMistakesNameTheFixAndNoSecret(t *testing.T) {
 		{"s3://b", nil, "AWS_ACCESS_KEY_ID"},
 		{"s3://b", key, "AWS_ENDPOINT_URL"},
 		{"s3://b", map[string]string{"AWS_PROFILE": "nope"}, `"nope"`},
+		{"s3://b", map[string]string{"AWS_CONFIG_FILE": "."}, "check its permissions"},
+		{"s3://b", map[string]string{"AWS_CONFIG_FILE": "role"}, `the AWS profile "default"`},
 		{"s3://id:hunter2@b", key, "s3://bucket/prefix"},
 		{"https://id:hunter2@127.0.0.1/b", key, "--endpoint-url"},
 		{`{"secret_key": "hunter2"`, nil, "JSON object"},
 		{`'{secret_key: hunter2}'`, nil, "JSON object"},
 		{"", nil, "there is no folder results"},
 	} {
-		isolate(t, nil)
+		isolate(t, map[string]string{"role": "[default]\nrole_arn = r\nsource_profile = gone\naws_access_key_id = id\naws_secret_access_key = hunter2\n"})
 		for name, value := range c.env {
 			t.Setenv(name, value)
 		}
@@ -84,7 +112,7 @@ func TestMistakesNameTheFixAndNoSecret(t *testing.T) {
 }
 
 func TestAStoreHasOneAddressHoweverItIsWritten(t *testing.T) {
-	isolate(t, map[string]string{"store.json": `{"endpoint": "http://127.0.0.1:1", "bucket": "lab", "prefix": "/team/", "access_key": "a", "secret_key": "s"}`})
+	isolate(t, map[string]string{"store.json": "\ufeff" + `{"endpoint": "http://127.0.0.1:1", "bucket": "lab", "prefix": "/team/", "access_key": "a", "secret_key": "s"}`})
 	t.Setenv("AWS_ACCESS_KEY_ID", "a")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "s")
 	for name, want := range map[string]string{
