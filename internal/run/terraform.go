@@ -19,6 +19,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/store/locate"
+	"hcilab/internal/text"
 	"hcilab/internal/workload/check"
 	"hcilab/internal/workload/tools"
 )
@@ -76,10 +77,10 @@ func (p *Planned) storePlan(ctx context.Context, to store.Store) error {
 // CheckJobs reads every step's jobs as the agent will, in a plan.json or, with no file, in Terraform's plan.
 func CheckJobs(file string) (err error) {
 	var p *plan.Plan
-	var text []byte
+	var data []byte
 	if file != "" {
-		if text, err = os.ReadFile(file); err == nil {
-			p, err = plan.Parse(text)
+		if data, err = os.ReadFile(file); err == nil {
+			p, err = plan.Parse([]byte(text.Decode(data)))
 		}
 	} else if os.Getenv(PlanVariable) == "" {
 		err = fmt.Errorf("give a plan.json, or set %s; to check a blueprint, use `make check`", PlanVariable)
@@ -116,18 +117,18 @@ func unpack(encoded string) ([]byte, error) {
 // holds a file's path or the JSON itself; only a file can hold a large fleet.
 func platformConfig() (*platform.Config, error) {
 	value := os.Getenv(platformVariable)
-	text := []byte(value)
 	if value != "" && !strings.HasPrefix(strings.TrimSpace(value), "{") {
-		var err error
-		if text, err = os.ReadFile(value); err != nil {
+		data, err := os.ReadFile(value)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read the fleet that %s names (%w); plan and apply again, which writes that file anew", platformVariable, err)
 		}
+		value = text.Decode(data)
 	}
-	if len(text) == 0 {
+	if value == "" {
 		return nil, nil
 	}
 	var config *platform.Config
-	if err := decodeStrictly(string(text), &config); err != nil {
+	if err := decodeStrictly(value, &config); err != nil {
 		return nil, fmt.Errorf("%s does not fit this build (%w); use an hcilab from the modules' release", platformVariable, err)
 	}
 	return config, nil

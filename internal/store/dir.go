@@ -7,15 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 // Dir is a Store in a folder, such as a fetched run.
 type Dir string
 
-const partial = ".partial-"
+// draft matches the name of a file that Put has not finished.
+var draft = regexp.MustCompile(`^\..+\d{6}$`)
 
 // path refuses keys that leave the folder: guests can write any key to a bucket.
 func (d Dir) path(key string) (string, error) {
@@ -34,15 +38,7 @@ func (d Dir) Put(_ context.Context, key string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), partial)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(0o644), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return os.Rename(f.Name(), path)
+	return renameio.WriteFile(path, data, 0o644, renameio.IgnoreUmask(), renameio.WithTempDir(filepath.Dir(path)))
 }
 
 // Get reads an object.
@@ -77,7 +73,7 @@ func (d Dir) List(_ context.Context, folder string) ([]Object, error) {
 	}
 	var objects []Object
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, e fs.DirEntry, err error) error {
-		if err == nil && !e.IsDir() && !strings.HasPrefix(e.Name(), partial) {
+		if err == nil && !e.IsDir() && !draft.MatchString(e.Name()) {
 			var info fs.FileInfo
 			if info, err = e.Info(); err == nil {
 				objects = append(objects, Object{Key: folder + name, Size: info.Size(), Modified: info.ModTime()})

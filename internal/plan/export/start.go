@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"hcilab/blueprints"
+	"hcilab/internal/text"
 )
 
 const schemaFile = "schema.json"
@@ -57,8 +58,8 @@ func Start(dir, from string) (*Started, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := schemaLine.ReplaceAllString(strings.TrimPrefix(files[BlueprintFile], "\ufeff"), "")
-	if !nameLine.MatchString(text) {
+	yaml := schemaLine.ReplaceAllString(text.Decode(files[BlueprintFile]), "")
+	if !nameLine.MatchString(yaml) {
 		return nil, fmt.Errorf("the %s of %s has no line that starts with `name:`; copy it by hand", BlueprintFile, from)
 	}
 	schemaPath := "../" + schemaFile
@@ -66,7 +67,7 @@ func Start(dir, from string) (*Started, error) {
 	if beside, _ := os.ReadFile(filepath.Join(dir, schemaPath)); string(beside) != string(schema) {
 		schemaPath, files[schemaFile] = schemaFile, string(schema)
 	}
-	files[BlueprintFile] = "# yaml-language-server: $schema=" + schemaPath + "\n" + nameLine.ReplaceAllLiteralString(text, fmt.Sprintf("name: %q", name))
+	files[BlueprintFile] = "# yaml-language-server: $schema=" + schemaPath + "\n" + nameLine.ReplaceAllLiteralString(yaml, fmt.Sprintf("name: %q", name))
 	if err := writeAll(dir, files); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/run"
+	"hcilab/internal/text"
 )
 
 // Prism connects to the Prism Central that the NUTANIX_ variables name. caFile may be empty.
@@ -19,10 +20,11 @@ func Prism(caFile string) (*nutanix.Client, error) {
 		return nil, err
 	}
 	if caFile != "" {
-		config.Insecure = false
-		if config.CAPEM, err = os.ReadFile(caFile); err != nil {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
 			return nil, fmt.Errorf("--ca-file: %w", err)
 		}
+		config.Insecure, config.CAPEM = false, []byte(text.Decode(pem))
 	}
 	return nutanix.NewClient(config)
 }

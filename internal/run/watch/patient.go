@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/store"
 )
 
@@ -67,26 +69,31 @@ func retry[T any](ctx context.Context, p *patient, write bool, call func(context
 	limited, cancel := context.WithTimeout(ctx, outage)
 	defer cancel()
 	began := time.Now()
-	var cause error
-	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+	var cause error // of the outage; nil once a call has had its last word
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	v, err := backoff.Retry(limited, func() (T, error) {
 		v, err := call(limited)
-		if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrTooLarge) {
+		answered := err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrTooLarge)
+		refused := errors.Is(err, store.ErrRefused)
+		if answered {
 			p.observe(nil, outage)
-			return v, err
 		}
-		if ctx.Err() != nil || (errors.Is(err, store.ErrRefused) && time.Since(began) >= refusal) {
-			return v, err
+		if answered || ctx.Err() != nil || (refused && time.Since(began) >= refusal) {
+			cause = nil
+			return v, backoff.Permanent(err)
 		}
 		if cause == nil || limited.Err() == nil { // our own deadline says less than the error before it
 			cause = err
 		}
-		if limited.Err() == nil && (refusal != firstDoubt || !errors.Is(err, store.ErrRefused)) {
+		if limited.Err() == nil && (refusal != firstDoubt || !refused) {
 			p.observe(err, outage)
 		}
-		if store.Sleep(limited, pause) != nil {
-			return v, fmt.Errorf("the store did not answer for %s: %w; check the endpoint and the network", outage, cause)
-		}
+		return v, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	if cause != nil {
+		err = fmt.Errorf("the store did not answer for %s: %w; check the endpoint and the network", outage, cause)
 	}
+	return v, err
 }
 
 func (p *patient) Put(ctx context.Context, key string, data []byte) error {
