@@ -3,7 +3,7 @@ package platform
 
 import (
 	"context"
-	"errors"
+	"strings"
 	"time"
 
 	"hcilab/internal/record"
@@ -35,34 +35,28 @@ type Config struct {
 	Book *AddressBook `json:"-"`
 }
 
-// ErrUnsupported is wrapped by a Driver for what its platform cannot do.
-var ErrUnsupported = errors.New("the platform cannot do this")
+// Prefixed gives the settings whose keys begin with a prefix, by the rest of their keys.
+func (c Config) Prefixed(prefix string) map[string]string {
+	found := map[string]string{}
+	for key, value := range c.Settings {
+		if rest, ok := strings.CutPrefix(key, prefix); ok {
+			found[rest] = value
+		}
+	}
+	return found
+}
 
 // Driver acts on one run's VMs, by their names in the plan, and on its nodes.
 // Making one contacts nothing; each call logs in as needed, also after the
 // platform has been down. Calls are safe for concurrent use, return when the
 // platform's task has ended, and succeed if things are already as asked.
 type Driver interface {
-	PowerOff(ctx context.Context, vm string) error // at once, with no shutdown
-	PowerOn(ctx context.Context, vm string) error
-	// Migrate puts a VM on a node, running or not, and ties it there as firmly as the fleet's VMs are tied.
-	Migrate(ctx context.Context, vm, node string) error
-	// Snapshot does nothing if the VM has a snapshot of that name.
-	Snapshot(ctx context.Context, vm, name string) error
-	// EnterMaintenance gets the run's VMs off the node. It keeps no list of them: the caller brings them back with Migrate.
-	EnterMaintenance(ctx context.Context, node string) error
-	// ExitMaintenance is nil only when the node is out of maintenance and no entry, whoever began it, is under way.
-	ExitMaintenance(ctx context.Context, node string) error
+	Actions() Actions
 	// Health gives an error only if the platform cannot be asked.
 	Health(ctx context.Context) (Health, error)
 	// Locate gives the node that each VM is on.
 	Locate(ctx context.Context) (map[string]string, error)
 	Close() error
-}
-
-// NodePower is a Driver that switches nodes itself, without a BMC.
-type NodePower interface {
-	SetNodePower(ctx context.Context, node string, on bool) error
 }
 
 // Observer is a Driver that can describe the storage side.

@@ -3,6 +3,7 @@ package platform
 import (
 	"context"
 	"net/netip"
+	"slices"
 )
 
 // Surveyor is a Driver that can say what a power cut would hit.
@@ -36,4 +37,14 @@ type Identity struct {
 	Serials []string `json:"serials,omitempty"`
 	// BMCs are the addresses that a platform has for the host's own BMC, or the one at which a BMC answered.
 	BMCs []netip.Addr `json:"bmcs,omitempty"`
+}
+
+// ParseAddresses gives the distinct addresses among what a platform reports.
+func ParseAddresses(texts ...string) (parsed []netip.Addr) {
+	for _, text := range texts {
+		if address, err := netip.ParseAddr(text); err == nil && !address.IsUnspecified() && !slices.Contains(parsed, address.Unmap()) {
+			parsed = append(parsed, address.Unmap())
+		}
+	}
+	return parsed
 }

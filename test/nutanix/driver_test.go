@@ -35,7 +35,7 @@ esac
 	return program, program + ".json"
 }
 
-func (s *site) driver(t *testing.T, settings string) hypervisor.Driver {
+func (s *site) driver(t *testing.T, settings string) *nutanix.Driver {
 	t.Helper()
 	text, err := os.ReadFile(settings)
 	require.NoError(t, err)
@@ -44,7 +44,7 @@ func (s *site) driver(t *testing.T, settings string) hypervisor.Driver {
 	d, err := nutanix.NewDriverWith(fleet, func(name string) string { return s.env[name] })
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, d.Close()) })
-	return d
+	return d.(*nutanix.Driver)
 }
 
 // The steps share one fleet, made by the module, and each leaves it as it was.
@@ -101,13 +101,13 @@ func TestDriver(t *testing.T) {
 		require.NoError(t, err)
 		require.NotEqual(t, host(0), nodes["vm-0"])
 		require.NoError(t, healthOf(t, d).Ready(host(0)))
-		checkHostWithoutSamples(t, d.(hypervisor.Observer))
+		checkHostWithoutSamples(t, d)
 		twice(t, func() error { return d.ExitMaintenance(ctx, host(0)) })
 		twice(t, func() error { return s.driver(t, settings).Migrate(ctx, "vm-0", host(0)) })
 		at(t, host(0))
 	})
-	t.Run("facts", func(t *testing.T) { checkFacts(t, d.(hypervisor.Observer)) })
-	t.Run("samples", func(t *testing.T) { checkSamples(t, s, d.(hypervisor.Observer)) })
+	t.Run("facts", func(t *testing.T) { checkFacts(t, d) })
+	t.Run("samples", func(t *testing.T) { checkSamples(t, s, d) })
 
 	twice(t, func() error { return d.Snapshot(ctx, "vm-0", "first") })
 	require.NoError(t, d.Snapshot(ctx, "vm-1", "first"))

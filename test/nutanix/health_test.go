@@ -35,12 +35,12 @@ func newStanding(t *testing.T, vms map[string]string) *standing {
 }
 
 // process gives a driver that knows nothing of what others did.
-func (s *standing) process(t *testing.T) hypervisor.Driver {
+func (s *standing) process(t *testing.T) *nutanix.Driver {
 	t.Helper()
 	d, err := nutanix.NewDriverWith(s.fleet, func(name string) string { return s.env[name] })
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, d.Close()) })
-	return d
+	return d.(*nutanix.Driver)
 }
 
 func healthOf(t *testing.T, d hypervisor.Driver) hypervisor.Health {
@@ -137,7 +137,7 @@ func TestSurvey(t *testing.T) {
 	}}
 	at := func(address string) []netip.Addr { return []netip.Addr{netip.MustParseAddr(address)} }
 	for range 2 {
-		survey, err := s.process(t).(hypervisor.Surveyor).Survey(t.Context())
+		survey, err := s.process(t).Survey(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, hypervisor.Survey{
 			Manager: "localhost",

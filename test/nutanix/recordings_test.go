@@ -91,7 +91,7 @@ func TestClientReadsARealPrismCentral(t *testing.T) {
 		require.Equal(t, hypervisor.Health{Tolerates: 1, Hosts: []hypervisor.HostHealth{{Name: a}, {Name: b}, {Name: c}, {Name: d}}}, health)
 	})
 	t.Run("survey", func(t *testing.T) {
-		survey, err := driver.(hypervisor.Surveyor).Survey(ctx)
+		survey, err := driver.Survey(ctx)
 		require.NoError(t, err)
 		at := func(addresses ...string) (parsed []netip.Addr) {
 			for _, address := range addresses {
@@ -107,7 +107,7 @@ func TestClientReadsARealPrismCentral(t *testing.T) {
 		require.Equal(t, []hypervisor.Guest{{Name: "PC-NameOption-1", Node: c, Addresses: at("192.168.1.150"), Manager: true}}, managers)
 	})
 	t.Run("facts", func(t *testing.T) {
-		facts, err := driver.(hypervisor.Observer).Facts(ctx)
+		facts, err := driver.Facts(ctx)
 		require.NoError(t, err)
 		require.Equal(t, "AOS 7.0.1", facts.Version)
 		require.Equal(t, record.NodeFacts{

@@ -45,12 +45,6 @@ func Open(c platform.BMC, book *platform.AddressBook) (platform.Switch, error) {
 	return &controller{address: c.Address, protocol: protocol, guard: newLoginGuard()}, nil
 }
 
-// Host is the BMC's name or address without a port. It is empty if Open refuses the address.
-func Host(c platform.BMC) string {
-	at, _ := parseAddress(c.Address, 1) // any port will do
-	return at.host
-}
-
 // controller adds what both protocols need: a time limit, care for the account, and the BMC's name in errors.
 type controller struct {
 	address  string

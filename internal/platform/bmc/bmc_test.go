@@ -120,7 +120,7 @@ func cycleWithoutDNS(t *testing.T, c platform.BMC) {
 	fails(t, err, "DNS is gone")
 
 	// Nothing listens at the first address.
-	book.Add(map[string][]netip.Addr{Host(c): {netip.MustParseAddr("127.0.0.2"), loopback[0]}})
+	book.Add(map[string][]netip.Addr{"bmc.invalid": {netip.MustParseAddr("127.0.0.2"), loopback[0]}})
 	id, err := s.Identify(t.Context())
 	must(t, err)
 	must(t, Match(c, id, platform.Identity{BMCs: loopback}))
@@ -130,9 +130,9 @@ func cycleWithoutDNS(t *testing.T, c platform.BMC) {
 	}
 }
 
-func TestHost(t *testing.T) {
+func TestAddresses(t *testing.T) {
 	for text, want := range map[string]address{"bmc": {"bmc", 623}, "127.0.0.1:9": {"127.0.0.1", 9}, "::1": {"::1", 623}, "[::1]:9": {"::1", 9}} {
-		if got, err := parseAddress(text, 623); err != nil || got != want || Host(platform.BMC{Address: text}) != want.host {
+		if got, err := parseAddress(text, 623); err != nil || got != want {
 			t.Errorf("%s: %v, %v", text, got, err)
 		}
 	}

@@ -202,6 +202,9 @@ func TestIPMILeavesNoSession(t *testing.T) {
 
 // ipmi_sim drops a session that has been idle for 30 s.
 func TestIPMIStaysArmed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out a real session's life")
+	}
 	s := open(t, overIPMI(ipmisim.Start(t).Address))
 	armed := arm(t, s, platform.PowerOff)
 	if time.Sleep(35 * time.Second); testenv.Full() {

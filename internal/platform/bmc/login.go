@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // The variables that hold every controller's login.
@@ -29,7 +31,7 @@ type login struct{ username, password string }
 // again, slowly, since a restarting BMC refuses good ones and a node may be waiting for its power.
 type loginGuard struct {
 	// turn is held during each call while the login is in doubt.
-	turn chan struct{}
+	turn *semaphore.Weighted
 
 	mu        sync.Mutex
 	worked    bool
@@ -37,22 +39,19 @@ type loginGuard struct {
 	refusedAt time.Time
 }
 
-func newLoginGuard() *loginGuard { return &loginGuard{turn: make(chan struct{}, 1)} }
+func newLoginGuard() *loginGuard { return &loginGuard{turn: semaphore.NewWeighted(1)} }
 
 func (g *loginGuard) try(ctx context.Context, call func() error) error {
 	if trusted, _ := g.standing(); !trusted {
-		select {
-		case g.turn <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := g.turn.Acquire(ctx, 1); err != nil {
+			return err
 		}
-		if trusted, refusal := g.standing(); trusted || refusal != nil {
-			<-g.turn
-			if refusal != nil {
-				return refusal
-			}
-		} else {
-			defer func() { <-g.turn }()
+		release := sync.OnceFunc(func() { g.turn.Release(1) })
+		defer release()
+		if trusted, refusal := g.standing(); refusal != nil {
+			return refusal
+		} else if trusted {
+			release()
 		}
 	}
 	return g.note(call())

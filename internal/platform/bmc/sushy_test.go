@@ -34,6 +34,9 @@ SUSHY_EMULATOR_FAKE_SYSTEMS = %s
 
 // startSushy starts OpenStack's Redfish emulator, with a system that is on for each UUID.
 func startSushy(t *testing.T, uuids ...string) platform.BMC {
+	if testing.Short() {
+		t.Skip("the emulator takes seconds to start and to switch")
+	}
 	program, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("HCILAB_TOOLS"), "../../../.tools"), "sushy/bin/sushy-emulator"))
 	must(t, err)
 	if _, err := os.Stat(program); err != nil {

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"sync"
 
+	"hcilab/internal/action"
 	"hcilab/internal/platform"
 )
 
@@ -51,6 +51,19 @@ func NewDriver(config platform.Config) (platform.Driver, error) {
 		return nil, errors.New(`the local platform needs the setting "dir"; use an hcilab from the modules' release`)
 	}
 	return &driver{dir: config.Settings["dir"], vms: config.VMs}, nil
+}
+
+func (d *driver) Actions() platform.Actions {
+	return platform.Actions{
+		action.VMPowerOff:           platform.Plain(d.PowerOff),
+		action.VMPowerOn:            platform.Plain(d.PowerOn),
+		action.VMMigrate:            d.Migrate,
+		action.VMSnapshot:           d.Snapshot,
+		action.NodeEnterMaintenance: platform.Plain(d.EnterMaintenance),
+		action.NodeExitMaintenance:  platform.Plain(d.ExitMaintenance),
+		action.NodePowerOff:         func(ctx context.Context, node, _ string) error { return d.SetNodePower(ctx, node, false) },
+		action.NodePowerOn:          func(ctx context.Context, node, _ string) error { return d.SetNodePower(ctx, node, true) },
+	}
 }
 
 func (*driver) Close() error { return nil }
@@ -193,13 +206,7 @@ func (d *driver) SetNodePower(ctx context.Context, node string, on bool) error {
 	if on {
 		act = d.PowerOn
 	}
-	errs := make([]error, len(vms))
-	var together sync.WaitGroup
-	for i, vm := range vms {
-		together.Go(func() { errs[i] = act(ctx, vm) })
-	}
-	together.Wait()
-	return errors.Join(errs...)
+	return platform.Together(vms, func(vm string) error { return act(ctx, vm) })
 }
 
 // EnterMaintenance deals the node's VMs over the open nodes that follow it.

@@ -77,6 +77,7 @@ type Client struct {
 	base   string
 	http   *http.Client
 	pace   *pacer
+	broken error        // why it could not be made, which is then the answer to every request
 	met    atomic.Bool  // whether Prism has ever answered
 	ahead  atomic.Int64 // how far Prism's clock is ahead of this machine's, as a time.Duration
 }
@@ -128,6 +129,9 @@ func (c *Client) call(ctx context.Context, method, path string, body, result any
 // exchange is call with ETags: it sends ifMatch, unless that is empty, and gives the answer's.
 // A path that is not absolute lies under /api.
 func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, body, result any) (etag string, err error) {
+	if c.broken != nil {
+		return "", c.broken
+	}
 	if !strings.HasPrefix(path, "/") {
 		path = "/api/" + path
 	}

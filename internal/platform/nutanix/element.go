@@ -18,10 +18,10 @@ import (
 // how the controller VMs are. Prism Central passes a request on to the cluster that proxyClusterUuid names.
 const elementPath = "/PrismGateway/services/rest/"
 
-func (d *driver) element(ctx context.Context, c *Client, path string, query url.Values, result any) error {
-	proxied := url.Values{"proxyClusterUuid": {d.Settings["cluster"]}}
+func (d *Driver) element(ctx context.Context, path string, query url.Values, result any) error {
+	proxied := url.Values{"proxyClusterUuid": {d.cluster}}
 	maps.Copy(proxied, query)
-	err := c.call(ctx, http.MethodGet, elementPath+path+"?"+proxied.Encode(), nil, result)
+	err := d.api.call(ctx, http.MethodGet, elementPath+path+"?"+proxied.Encode(), nil, result)
 	if refused, ok := errors.AsType[*apiError](err); ok && !isOutage(err) {
 		refused.fix = "Prism Central must pass this on to Prism Element, for a user who may view the cluster there; an API key may not do"
 	}
@@ -41,9 +41,9 @@ type domain struct {
 
 // shortfall says why the cluster could not now take so many failures, or is "" if it could. Blocks and racks
 // do not count: a cluster in a single block is whole, and yet tolerates the loss of none.
-func (d *driver) shortfall(ctx context.Context, c *Client, failures int) (string, error) {
+func (d *Driver) shortfall(ctx context.Context, failures int) (string, error) {
 	var domains []domain
-	if err := d.element(ctx, c, "v2.0/cluster/domain_fault_tolerance_status/", nil, &domains); err != nil {
+	if err := d.element(ctx, "v2.0/cluster/domain_fault_tolerance_status/", nil, &domains); err != nil {
 		return "", err
 	}
 	told := false
@@ -86,9 +86,9 @@ type controller struct {
 }
 
 // controllers gives them by their hosts' ids.
-func (d *driver) controllers(ctx context.Context, c *Client) (map[string]controller, error) {
+func (d *Driver) controllers(ctx context.Context) (map[string]controller, error) {
 	var answer struct{ Entities []controller }
-	err := d.element(ctx, c, "v1/vms", url.Values{"filterCriteria": {"is_cvm==1"}}, &answer)
+	err := d.element(ctx, "v1/vms", url.Values{"filterCriteria": {"is_cvm==1"}}, &answer)
 	byHost := map[string]controller{}
 	for _, vm := range answer.Entities {
 		if vm.ControllerVM {
@@ -107,9 +107,9 @@ type series struct {
 	Values           []*int64
 }
 
-func (d *driver) controllerCPU(ctx context.Context, c *Client, of controller, start, end time.Time) (series, error) {
+func (d *Driver) controllerCPU(ctx context.Context, of controller, start, end time.Time) (series, error) {
 	var answer struct{ StatsSpecificResponses []series }
-	err := d.element(ctx, c, "v1/vms/"+url.PathEscape(of.VMID)+"/stats/", url.Values{
+	err := d.element(ctx, "v1/vms/"+url.PathEscape(of.VMID)+"/stats/", url.Values{
 		"metrics":          {"hypervisor_cpu_usage_ppm"},
 		"startTimeInUsecs": {strconv.FormatInt(start.UnixMicro(), 10)},
 		"endTimeInUsecs":   {strconv.FormatInt(end.UnixMicro(), 10)},
@@ -129,13 +129,13 @@ func (d *driver) controllerCPU(ctx context.Context, c *Client, of controller, st
 }
 
 // ha says how the cluster restarts a failed host's VMs.
-func (d *driver) ha(ctx context.Context, c *Client) (string, error) {
+func (d *Driver) ha(ctx context.Context) (string, error) {
 	var ha struct {
 		Enabled     *bool  `json:"failover_enabled"`
 		Failures    int    `json:"num_host_failures_to_tolerate"`
 		Reservation string `json:"reservation_type"`
 	}
-	switch err := d.element(ctx, c, "v2.0/ha/", nil, &ha); {
+	switch err := d.element(ctx, "v2.0/ha/", nil, &ha); {
 	case err != nil:
 		return "", err
 	case ha.Enabled == nil:

@@ -16,32 +16,28 @@ import (
 
 // Health takes the hosts from Prism Central, and the data's resiliency from the cluster itself: the fault
 // tolerance in the v4 API is the configured one, and stays the same through a failure.
-func (d *driver) Health(ctx context.Context) (platform.Health, error) {
-	c, err := d.client()
+func (d *Driver) Health(ctx context.Context) (platform.Health, error) {
+	found, _, err := get[cluster.Cluster](ctx, d.api, clustersPath+"/"+d.cluster)
 	if err != nil {
 		return platform.Health{}, err
 	}
-	found, _, err := get[cluster.Cluster](ctx, c, clustersPath+"/"+d.Settings["cluster"])
-	if err != nil {
-		return platform.Health{}, err
-	}
-	hosts, err := d.hosts(ctx, c)
+	hosts, err := d.hosts(ctx)
 	if err != nil {
 		return platform.Health{}, err
 	}
 	health := platform.Health{Unavailable: unavailable(value(found.Config)), Degraded: changing(found)}
-	if health.Tolerates, err = d.tolerates(ctx, c, value(found.Config)); err != nil {
+	if health.Tolerates, err = d.tolerates(ctx, value(found.Config)); err != nil {
 		return platform.Health{}, err
 	}
 	var controllers map[string]controller
 	if health.Unavailable == "" {
-		shortfall, err := d.shortfall(ctx, c, health.Tolerates)
+		shortfall, err := d.shortfall(ctx, health.Tolerates)
 		switch {
 		case err == nil:
 			d.metResiliency.Store(true)
 			health.Degraded = cmp.Or(shortfall, health.Degraded)
 			// Without them, a controller that is down still shows in the resiliency.
-			if controllers, err = d.controllers(ctx, c); isOutage(err) {
+			if controllers, err = d.controllers(ctx); isOutage(err) {
 				return platform.Health{}, err
 			}
 		case isOutage(err) || statusOf(err) == http.StatusInternalServerError && d.metResiliency.Load():
@@ -81,7 +77,7 @@ func changing(found cluster.Cluster) string {
 
 // tolerates is the cluster's configured tolerance, or less if anybody's container keeps too few copies for it.
 // A container with a single copy is meant to go with its node, and does not count.
-func (d *driver) tolerates(ctx context.Context, c *Client, config cluster.ClusterConfigReference) (int, error) {
+func (d *Driver) tolerates(ctx context.Context, config cluster.ClusterConfigReference) (int, error) {
 	nodes := max(0, int(value(config.RedundancyFactor))-1)
 	if configured := value(config.FaultToleranceState).CurrentMaxFaultTolerance; configured != nil {
 		nodes = *configured
@@ -89,7 +85,7 @@ func (d *driver) tolerates(ctx context.Context, c *Client, config cluster.Cluste
 	if nodes < 2 {
 		return nodes, nil
 	}
-	containers, err := List[cluster.StorageContainer](ctx, c, containersPath, Where("clusterExtId", d.Settings["cluster"]))
+	containers, err := List[cluster.StorageContainer](ctx, d.api, containersPath, Where("clusterExtId", d.cluster))
 	for _, container := range containers {
 		if copies := value(container.ReplicationFactor); copies > 1 {
 			nodes = min(nodes, copies-1)
@@ -99,14 +95,14 @@ func (d *driver) tolerates(ctx context.Context, c *Client, config cluster.Cluste
 }
 
 // hostHealth has each host that Prism Central lists, that the cluster counts as its own, or that the fleet uses.
-func (d *driver) hostHealth(found cluster.Cluster, hosts map[string]cluster.Host, controllers map[string]controller) []platform.HostHealth {
+func (d *Driver) hostHealth(found cluster.Cluster, hosts map[string]cluster.Host, controllers map[string]controller) []platform.HostHealth {
 	byID := map[string]platform.HostHealth{}
 	const missing = "is not among the cluster's hosts in Prism Central"
 	for _, member := range value(found.Nodes).NodeList {
 		byID[value(member.NodeUuid)] = platform.HostHealth{Name: "the host " + value(member.NodeUuid), Trouble: missing}
 	}
 	for _, node := range d.nodes() {
-		byID[d.Settings["host."+node]] = platform.HostHealth{Name: node, Trouble: missing}
+		byID[d.hostIDs[node]] = platform.HostHealth{Name: node, Trouble: missing}
 	}
 	for id, h := range hosts {
 		byID[id] = platform.HostHealth{Name: d.nameOf(h), Trouble: troubleOf(h, controllers[id]), InMaintenance: inMaintenance(h)}

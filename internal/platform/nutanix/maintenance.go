@@ -11,6 +11,8 @@ import (
 	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/operations"
 	prism "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
+
+	"hcilab/internal/platform"
 )
 
 // inventoryLag is the longest that Prism Central is taken to need to show a change of a host.
@@ -37,7 +39,7 @@ type upkeep struct {
 }
 
 // upkeep fails unless the operator allows actions on nodes.
-func (d *driver) upkeep(node string) (upkeep, error) {
+func (d *Driver) upkeep(node string) (upkeep, error) {
 	id, err := d.host(node)
 	if err != nil {
 		return upkeep{}, err
@@ -45,8 +47,7 @@ func (d *driver) upkeep(node string) (upkeep, error) {
 	if !d.AllowNodeActions {
 		return upkeep{}, errors.New("actions on a node need allow_node_actions = true")
 	}
-	c, err := d.client()
-	return upkeep{c, node, d.Settings["cluster"], id}, err
+	return upkeep{d.api, node, d.cluster, id}, d.api.broken
 }
 
 func (u upkeep) read(ctx context.Context) (cluster.Host, error) {
@@ -118,7 +119,7 @@ func (u upkeep) quiet(ctx context.Context) error {
 
 // EnterMaintenance unpins the fleet's VMs from the node, so that AHV can move
 // them away. Anybody else's VM that cannot move fails it, and is not shut down.
-func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
+func (d *Driver) EnterMaintenance(ctx context.Context, node string) error {
 	u, err := d.upkeep(node)
 	if err == nil {
 		err = u.quiet(ctx)
@@ -129,7 +130,7 @@ func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
 	if host, err := u.read(ctx); err != nil || inMaintenance(host) {
 		return err
 	}
-	vms, err := d.fleet(ctx, u.Client)
+	vms, err := d.fleet(ctx)
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
 			held = append(held, name)
 		}
 	}
-	err = each(held, func(name string) error {
+	err = platform.Together(held, func(name string) error {
 		_, err := d.unpin(ctx, name, "")
 		return err
 	})
@@ -155,7 +156,7 @@ func (d *driver) EnterMaintenance(ctx context.Context, node string) error {
 }
 
 // ExitMaintenance takes the host out also if it cannot see the tasks, but then cannot say that it will stay out.
-func (d *driver) ExitMaintenance(ctx context.Context, node string) error {
+func (d *Driver) ExitMaintenance(ctx context.Context, node string) error {
 	u, err := d.upkeep(node)
 	if err != nil {
 		return err

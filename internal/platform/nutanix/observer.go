@@ -25,44 +25,40 @@ const (
 	usPerMs       = 1000
 )
 
-func (d *driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
+func (d *Driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
 	facts := record.PlatformFacts{Unavailable: map[string]string{"storage policy": "a Nutanix container has none"}}
-	c, err := d.client()
-	if err != nil {
-		return facts, err
-	}
-	found, _, err := get[cluster.Cluster](ctx, c, clustersPath+"/"+d.Settings["cluster"])
+	found, _, err := get[cluster.Cluster](ctx, d.api, clustersPath+"/"+d.cluster)
 	if err != nil {
 		return facts, err
 	}
 	if version := versionOf(value(value(found.Config).BuildInfo)); version != "" {
 		facts.Version = "AOS " + version
 	}
-	hosts, err := d.hosts(ctx, c)
+	hosts, err := d.hosts(ctx)
 	if err != nil {
 		facts.Unavailable["nodes"] = err.Error()
 	}
 	for _, node := range d.nodes() {
-		h := hosts[d.Settings["host."+node]]
+		h := hosts[d.hostIDs[node]]
 		facts.Nodes = append(facts.Nodes, record.NodeFacts{
 			Name: node, Hypervisor: value(value(h.Hypervisor).FullName), Model: value(h.BlockModel),
 			CPUModel: value(h.CpuModel), Cores: int(value(h.NumberOfCpuCores)), MemoryBytes: value(h.MemorySizeBytes),
 		})
 	}
-	containers, err := d.containers(ctx, c)
+	containers, err := d.containers(ctx)
 	if err != nil {
 		facts.Unavailable["storage"] = err.Error()
 	}
 	for _, container := range containers {
 		facts.Storage = append(facts.Storage, describe(container))
 	}
-	if facts.HA, err = d.ha(ctx, c); err != nil {
+	if facts.HA, err = d.ha(ctx); err != nil {
 		facts.Unavailable["HA"] = err.Error()
 	}
 	// The other series may come while this one is refused, and its absence then needs a reason.
 	now := time.Now()
-	probe := &window{from: now.Add(-10 * sampling), to: now, ahead: time.Duration(c.ahead.Load())}
-	if err := d.sampleControllers(ctx, c, probe); len(probe.samples) == 0 && !isOutage(err) {
+	probe := &window{from: now.Add(-10 * sampling), to: now, ahead: time.Duration(d.api.ahead.Load())}
+	if err := d.sampleControllers(ctx, probe); len(probe.samples) == 0 && !isOutage(err) {
 		facts.Unavailable[record.ControllerCPU] = cmp.Or(err, errors.New("the cluster's Prism Element has no statistics of its controller VMs")).Error()
 	}
 	return facts, nil
@@ -103,8 +99,8 @@ func describe(c cluster.StorageContainer) record.StorageFacts {
 }
 
 // containers reads those that the run uses, sorted by name.
-func (d *driver) containers(ctx context.Context, c *Client) ([]cluster.StorageContainer, error) {
-	all, err := List[cluster.StorageContainer](ctx, c, containersPath, Where("clusterExtId", d.Settings["cluster"]))
+func (d *Driver) containers(ctx context.Context) ([]cluster.StorageContainer, error) {
+	all, err := List[cluster.StorageContainer](ctx, d.api, containersPath, Where("clusterExtId", d.cluster))
 	all = slices.DeleteFunc(all, func(s cluster.StorageContainer) bool { return !slices.Contains(d.Storage, value(s.Name)) })
 	slices.SortFunc(all, func(a, b cluster.StorageContainer) int { return strings.Compare(value(a.Name), value(b.Name)) })
 	return all, err
@@ -147,20 +143,16 @@ func (w *window) add(metric, of string, at *time.Time, raw *int64, perUnit float
 }
 
 // Samples makes its requests one at a time, so that an action never queues behind them.
-func (d *driver) Samples(ctx context.Context, from, to time.Time) ([]record.PlatformSample, error) {
-	c, err := d.client()
-	if err != nil {
-		return nil, err
-	}
-	containers, err := d.containers(ctx, c) // which also reads Prism's clock
+func (d *Driver) Samples(ctx context.Context, from, to time.Time) ([]record.PlatformSample, error) {
+	containers, err := d.containers(ctx) // which also reads Prism's clock
 	if err != nil && (statusOf(err) == 0 || isOutage(err)) {
 		return nil, err
 	}
-	w := &window{from: from, to: to, ahead: time.Duration(c.ahead.Load())}
+	w := &window{from: from, to: to, ahead: time.Duration(d.api.ahead.Load())}
 	err = errors.Join(
-		about("storage", errors.Join(err, sampleStorage(ctx, c, w, containers))),
-		about(record.NodeCPU, d.sampleNodes(ctx, c, w)),
-		about(record.ControllerCPU, d.sampleControllers(ctx, c, w)),
+		about("storage", errors.Join(err, d.sampleStorage(ctx, w, containers))),
+		about(record.NodeCPU, d.sampleNodes(ctx, w)),
+		about(record.ControllerCPU, d.sampleControllers(ctx, w)),
 	)
 	slices.SortStableFunc(w.samples, func(a, b record.PlatformSample) int { return a.At.Compare(b.At) })
 	return w.samples, err
@@ -175,9 +167,9 @@ func about(what string, err error) error {
 
 // Each of these goes on past an entity that fails, though not past an outage, and gives the first error.
 
-func sampleStorage(ctx context.Context, c *Client, w *window, containers []cluster.StorageContainer) (first error) {
+func (d *Driver) sampleStorage(ctx context.Context, w *window, containers []cluster.StorageContainer) (first error) {
 	for _, container := range containers {
-		s, _, err := get[stats.StorageContainerStats](ctx, c, "clustermgmt/v4.2/stats/storage-containers/"+cmp.Or(value(container.ContainerExtId), value(container.ExtId))+w.query(""))
+		s, _, err := get[stats.StorageContainerStats](ctx, d.api, "clustermgmt/v4.2/stats/storage-containers/"+cmp.Or(value(container.ContainerExtId), value(container.ExtId))+w.query(""))
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}
@@ -191,10 +183,10 @@ func sampleStorage(ctx context.Context, c *Client, w *window, containers []clust
 	return first
 }
 
-func (d *driver) sampleNodes(ctx context.Context, c *Client, w *window) (first error) {
+func (d *Driver) sampleNodes(ctx context.Context, w *window) (first error) {
 	for _, node := range d.nodes() {
-		path := "clustermgmt/v4.2/stats/clusters/" + d.Settings["cluster"] + "/hosts/" + d.Settings["host."+node]
-		s, _, err := get[stats.HostStats](ctx, c, path+w.query("hypervisorCpuUsagePpm"))
+		path := "clustermgmt/v4.2/stats/clusters/" + d.cluster + "/hosts/" + d.hostIDs[node]
+		s, _, err := get[stats.HostStats](ctx, d.api, path+w.query("hypervisorCpuUsagePpm"))
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}
@@ -206,18 +198,18 @@ func (d *driver) sampleNodes(ctx context.Context, c *Client, w *window) (first e
 }
 
 // sampleControllers asks Prism Element, since the v4 API has no controller VM among its VMs.
-func (d *driver) sampleControllers(ctx context.Context, c *Client, w *window) error {
-	controllers, first := d.controllers(ctx, c)
+func (d *Driver) sampleControllers(ctx context.Context, w *window) error {
+	controllers, first := d.controllers(ctx)
 	if first == nil && len(controllers) == 0 {
 		return errors.New("the cluster's Prism Element lists no controller VM")
 	}
 	start, end := w.span()
 	for _, node := range d.nodes() {
-		controller, ok := controllers[d.Settings["host."+node]]
+		controller, ok := controllers[d.hostIDs[node]]
 		if !ok {
 			continue // a compute-only host has none
 		}
-		s, err := d.controllerCPU(ctx, c, controller, start, end)
+		s, err := d.controllerCPU(ctx, controller, start, end)
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}

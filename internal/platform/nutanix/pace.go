@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // overallLimit is what the smallest Prism Central takes in a second, from all its clients together.
@@ -70,7 +72,7 @@ func (p *pacer) learn(r *http.Request, answer *http.Response) {
 // allowance lets so many requests go in any one period, in the order in which they came. A rate.Limiter
 // would let twice as many into one of Prism's periods, and does not hasten its waiters when the limit rises.
 type allowance struct {
-	turn    chan struct{} // held by the first in line
+	turn    *semaphore.Weighted // held by the first in line
 	changed chan struct{}
 
 	mu      sync.Mutex
@@ -81,7 +83,7 @@ type allowance struct {
 }
 
 func newAllowance(limit int) *allowance {
-	return &allowance{turn: make(chan struct{}, 1), changed: make(chan struct{}, 1), limit: limit, period: time.Second}
+	return &allowance{turn: semaphore.NewWeighted(1), changed: make(chan struct{}, 1), limit: limit, period: time.Second}
 }
 
 func (a *allowance) set(limit int, period time.Duration) {
@@ -117,12 +119,10 @@ func (a *allowance) delay() time.Duration {
 
 // take waits for room, then for also, and counts a request as sent.
 func (a *allowance) take(ctx context.Context, also func() error) error {
-	select {
-	case a.turn <- struct{}{}:
-		defer func() { <-a.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := a.turn.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer a.turn.Release(1)
 	for delay := a.delay(); delay > 0; delay = a.delay() {
 		select {
 		case <-time.After(delay):

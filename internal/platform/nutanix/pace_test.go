@@ -73,14 +73,14 @@ func (l *limited) powerOff(t *testing.T, vms int) (time.Duration, error) {
 		t.Fatal(err)
 	}
 	c.http.Transport, l.served = l, map[string]int{}
-	d := &driver{Config: platform.Config{VMs: map[string]string{}}, client: func() (*Client, error) { return c, nil }}
+	d := &Driver{Config: platform.Config{VMs: map[string]string{}}, api: c}
 	var names []string
 	for i := range vms {
 		names = append(names, strconv.Itoa(i))
 		d.VMs[names[i]] = uuid.NewString()
 	}
 	began := time.Now()
-	err = each(names, func(name string) error { return d.PowerOff(t.Context(), name) })
+	err = platform.Together(names, func(name string) error { return d.PowerOff(t.Context(), name) })
 	return time.Since(began), err
 }
 

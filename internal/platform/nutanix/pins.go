@@ -16,7 +16,7 @@ import (
 
 // Migrate takes the VM's pin off, moves it, and pins it to its new host. A VM that is off has no host,
 // and the pin alone decides where it starts.
-func (d *driver) Migrate(ctx context.Context, name, node string) error {
+func (d *Driver) Migrate(ctx context.Context, name, node string) error {
 	host, err := d.host(node)
 	if err != nil {
 		return err
@@ -40,10 +40,9 @@ func (d *driver) Migrate(ctx context.Context, name, node string) error {
 }
 
 // pinsOf gives the nodes to which a VM's categories tie it.
-func (d *driver) pinsOf(vm config.Vm) (nodes []string) {
-	for key, id := range d.Settings {
-		if node, ok := strings.CutPrefix(key, "pin."); ok &&
-			slices.ContainsFunc(vm.Categories, func(c config.CategoryReference) bool { return value(c.ExtId) == id }) {
+func (d *Driver) pinsOf(vm config.Vm) (nodes []string) {
+	for node, id := range d.pinIDs {
+		if slices.ContainsFunc(vm.Categories, func(c config.CategoryReference) bool { return value(c.ExtId) == id }) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -52,19 +51,19 @@ func (d *driver) pinsOf(vm config.Vm) (nodes []string) {
 }
 
 // pinnedTo is the first of those, or "".
-func (d *driver) pinnedTo(vm config.Vm) string { return append(d.pinsOf(vm), "")[0] }
+func (d *Driver) pinnedTo(vm config.Vm) string { return append(d.pinsOf(vm), "")[0] }
 
-func (d *driver) pinCategories(nodes ...string) (categories []config.CategoryReference) {
+func (d *Driver) pinCategories(nodes ...string) (categories []config.CategoryReference) {
 	for _, node := range nodes {
 		category := config.NewCategoryReference()
-		category.ExtId = new(d.Settings["pin."+node])
+		category.ExtId = new(d.pinIDs[node])
 		categories = append(categories, *category)
 	}
 	return categories
 }
 
 // unpin frees a VM from every node but keep, and gives the node that it was pinned to.
-func (d *driver) unpin(ctx context.Context, name, keep string) (was string, err error) {
+func (d *Driver) unpin(ctx context.Context, name, keep string) (was string, err error) {
 	holders := map[string]bool{}
 	err = d.change(ctx, name, func(vm config.Vm) (string, any) {
 		holders[d.nodeOf(hostOf(vm))] = true // an earlier process may just have taken that category off
@@ -80,7 +79,7 @@ func (d *driver) unpin(ctx context.Context, name, keep string) (was string, err 
 		return "disassociate-categories", params
 	})
 	for node := range holders {
-		if err == nil && node != keep && d.Settings["pin."+node] != "" {
+		if err == nil && node != keep && d.pinIDs[node] != "" {
 			err = settle(ctx, func() (string, error) {
 				states, err := d.compliance(ctx, node)
 				if _, held := states[d.VMs[name]]; !held {
@@ -94,8 +93,8 @@ func (d *driver) unpin(ctx context.Context, name, keep string) (was string, err 
 }
 
 // pin returns when the node's policy holds the VM.
-func (d *driver) pin(ctx context.Context, name, node string) error {
-	if d.Settings["pin."+node] == "" {
+func (d *Driver) pin(ctx context.Context, name, node string) error {
+	if d.pinIDs[node] == "" {
 		return nil
 	}
 	off := false
@@ -142,8 +141,8 @@ func (s complianceStatus) String() string {
 
 // compliance gives, by id, the VMs that a node's policy has taken in. Prism allows two such reads a second,
 // so those who ask at the same time share one.
-func (d *driver) compliance(ctx context.Context, node string) (map[string]complianceStatus, error) {
-	return shared(ctx, d, "compliance "+node, func(ctx context.Context, c *Client) (map[string]complianceStatus, error) {
+func (d *Driver) compliance(ctx context.Context, node string) (map[string]complianceStatus, error) {
+	return shared(ctx, d, "compliance "+node, func(ctx context.Context) (map[string]complianceStatus, error) {
 		policy, err := d.policy(ctx, node)
 		if err != nil {
 			return nil, err
@@ -151,7 +150,7 @@ func (d *driver) compliance(ctx context.Context, node string) (map[string]compli
 		listed, err := List[struct {
 			ExtID            string
 			ComplianceStatus complianceStatus
-		}](ctx, c, pinsPath+"/"+policy+"/vm-compliance-states", nil)
+		}](ctx, d.api, pinsPath+"/"+policy+"/vm-compliance-states", nil)
 		states := map[string]complianceStatus{}
 		for _, vm := range listed {
 			states[vm.ExtID] = vm.ComplianceStatus
@@ -161,18 +160,18 @@ func (d *driver) compliance(ctx context.Context, node string) (map[string]compli
 }
 
 // policy finds the id of the policy that names a node's category.
-func (d *driver) policy(ctx context.Context, node string) (string, error) {
+func (d *Driver) policy(ctx context.Context, node string) (string, error) {
 	if id, ok := d.policies.Load(node); ok {
 		return id.(string), nil
 	}
-	all, err := shared(ctx, d, "policies", func(ctx context.Context, c *Client) ([]policies.VmHostAffinityPolicy, error) {
-		return List[policies.VmHostAffinityPolicy](ctx, c, pinsPath, nil)
+	all, err := shared(ctx, d, "policies", func(ctx context.Context) ([]policies.VmHostAffinityPolicy, error) {
+		return List[policies.VmHostAffinityPolicy](ctx, d.api, pinsPath, nil)
 	})
 	if err != nil {
 		return "", err
 	}
 	for _, p := range all {
-		if slices.ContainsFunc(p.VmCategories, func(c policies.CategoryReference) bool { return value(c.ExtId) == d.Settings["pin."+node] }) {
+		if slices.ContainsFunc(p.VmCategories, func(c policies.CategoryReference) bool { return value(c.ExtId) == d.pinIDs[node] }) {
 			d.policies.Store(node, value(p.ExtId))
 			return value(p.ExtId), nil
 		}
@@ -181,16 +180,12 @@ func (d *driver) policy(ctx context.Context, node string) (string, error) {
 }
 
 // shared makes one read for all who want it meanwhile. It does not end with the first of them.
-func shared[T any](ctx context.Context, d *driver, key string, read func(context.Context, *Client) (T, error)) (none T, _ error) {
-	c, err := d.client()
-	if err != nil {
-		return none, err
-	}
+func shared[T any](ctx context.Context, d *Driver, key string, read func(context.Context) (T, error)) (none T, _ error) {
 	select {
 	case result := <-d.reads.DoChan(key, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleLimit)
 		defer cancel()
-		return read(ctx, c)
+		return read(ctx)
 	}):
 		return result.Val.(T), result.Err
 	case <-ctx.Done():

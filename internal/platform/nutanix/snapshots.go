@@ -10,6 +10,8 @@ import (
 
 	common "github.com/nutanix/ntnx-api-golang-clients/dataprotection-go-client/v4/models/dataprotection/v4/common"
 	protection "github.com/nutanix/ntnx-api-golang-clients/dataprotection-go-client/v4/models/dataprotection/v4/config"
+
+	"hcilab/internal/platform"
 )
 
 // A snapshot is a recovery point, which outlives its VM. Destroy deletes it;
@@ -19,17 +21,13 @@ const snapshotLife = 30 * 24 * time.Hour
 // fleetName is <name prefix>-<fleet id>.
 var fleetName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*-[0-9a-f]{8}$`)
 
-func (d *driver) Snapshot(ctx context.Context, vm, name string) error {
-	c, err := d.client()
+func (d *Driver) Snapshot(ctx context.Context, vm, name string) error {
+	id, err := d.vmID(vm)
 	if err != nil {
 		return err
 	}
-	id, ok := d.VMs[vm]
-	if !ok {
-		return fmt.Errorf("%s is not a VM of this fleet", vm)
-	}
-	name = d.Settings["fleet"] + "-" + vm + "." + name
-	existing, err := List[protection.RecoveryPoint](ctx, c, recoveryPointsPath, Where("name", name))
+	name = d.prefix + "-" + vm + "." + name
+	existing, err := List[protection.RecoveryPoint](ctx, d.api, recoveryPointsPath, Where("name", name))
 	if err != nil || len(existing) > 0 {
 		return err
 	}
@@ -38,7 +36,7 @@ func (d *driver) Snapshot(ctx context.Context, vm, name string) error {
 	point.Name, point.VmRecoveryPoints = &name, []protection.VmRecoveryPoint{*of}
 	point.RecoveryPointType = common.RECOVERYPOINTTYPE_CRASH_CONSISTENT.Ref()
 	point.ExpirationTime = new(time.Now().Add(snapshotLife).UTC().Truncate(time.Second))
-	return c.do(ctx, http.MethodPost, recoveryPointsPath, "", point)
+	return d.api.do(ctx, http.MethodPost, recoveryPointsPath, "", point)
 }
 
 // DeleteSnapshots deletes the recovery points that hcilab made of a fleet's VMs, and counts them.
@@ -56,5 +54,5 @@ func (c *Client) DeleteSnapshots(ctx context.Context, fleet string) (int, error)
 			ids = append(ids, value(point.ExtId))
 		}
 	}
-	return len(ids), each(ids, func(id string) error { return c.do(ctx, http.MethodDelete, recoveryPointsPath+"/"+id, "", nil) })
+	return len(ids), platform.Together(ids, func(id string) error { return c.do(ctx, http.MethodDelete, recoveryPointsPath+"/"+id, "", nil) })
 }

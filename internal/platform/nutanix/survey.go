@@ -16,26 +16,22 @@ import (
 const centralDescription = "NutanixPrismCentral"
 
 // Survey finds no controller VM among the guests, since the v4 API lists none.
-func (d *driver) Survey(ctx context.Context) (platform.Survey, error) {
-	c, err := d.client()
+func (d *Driver) Survey(ctx context.Context) (platform.Survey, error) {
+	hosts, err := d.hosts(ctx)
 	if err != nil {
 		return platform.Survey{}, err
 	}
-	hosts, err := d.hosts(ctx, c)
+	central, err := d.api.ownAddresses(ctx)
 	if err != nil {
 		return platform.Survey{}, err
 	}
-	central, err := c.ownAddresses(ctx)
+	vms, err := List[guest](ctx, d.api, vmsPath, Where("cluster/extId", d.cluster))
 	if err != nil {
 		return platform.Survey{}, err
 	}
-	vms, err := List[guest](ctx, c, vmsPath, Where("cluster/extId", d.Settings["cluster"]))
-	if err != nil {
-		return platform.Survey{}, err
-	}
-	survey := platform.Survey{Manager: strings.Trim(c.config.Endpoint, "[]"), Hosts: map[string]platform.Identity{}}
+	survey := platform.Survey{Manager: strings.Trim(d.api.config.Endpoint, "[]"), Hosts: map[string]platform.Identity{}}
 	for _, node := range d.nodes() {
-		survey.Hosts[node] = identityOf(hosts[d.Settings["host."+node]])
+		survey.Hosts[node] = identityOf(hosts[d.hostIDs[node]])
 	}
 	ours := map[string]bool{}
 	for _, id := range d.VMs {
@@ -79,19 +75,10 @@ func (c *Client) ownAddresses(ctx context.Context) ([]netip.Addr, error) {
 }
 
 func addressesOf(ip *common.IPAddress) []netip.Addr {
-	return parseAddresses([]address{{value(value(value(ip).Ipv4).Value)}, {value(value(value(ip).Ipv6).Value)}})
+	return platform.ParseAddresses(value(value(value(ip).Ipv4).Value), value(value(value(ip).Ipv6).Value))
 }
 
 type address struct{ Value string }
-
-func parseAddresses(texts []address) (addresses []netip.Addr) {
-	for _, text := range texts {
-		if a, err := netip.ParseAddr(text.Value); err == nil && !a.IsUnspecified() && !slices.Contains(addresses, a) {
-			addresses = append(addresses, a)
-		}
-	}
-	return addresses
-}
 
 // guest is the part of anybody's VM that a survey needs. The SDK fails a whole list for one device that it does not know.
 type guest struct {
@@ -111,11 +98,13 @@ type network struct {
 
 // addresses gives those that Prism assigned, and those that it saw in use.
 func (g guest) addresses() []netip.Addr {
-	var texts []address
+	var texts []string
 	for _, nic := range g.Nics {
 		for _, n := range []network{nic.NicNetworkInfo, nic.NetworkInfo} {
-			texts = slices.Concat(texts, []address{n.IPv4Config.IPAddress}, n.IPv4Config.SecondaryIPAddressList, n.IPv4Info.LearnedIPAddresses, n.IPv6Info.LearnedIPv6Addresses)
+			for _, a := range slices.Concat([]address{n.IPv4Config.IPAddress}, n.IPv4Config.SecondaryIPAddressList, n.IPv4Info.LearnedIPAddresses, n.IPv6Info.LearnedIPv6Addresses) {
+				texts = append(texts, a.Value)
+			}
 		}
 	}
-	return parseAddresses(texts)
+	return platform.ParseAddresses(texts...)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,9 +30,7 @@ func (c *Client) Hosts(ctx context.Context, cluster string) ([]Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := Where("cluster/uuid", id)
-	query.Set("$orderby", "extId")
-	hosts, err := List[Host](ctx, c, hostsPath, query)
+	hosts, err := hostsOf[Host](ctx, c, id)
 	if err != nil {
 		return nil, err
 	}
@@ -138,9 +137,7 @@ func (c *Client) readIntent(ctx context.Context, host Host) (intent, error) {
 	for key, value := range listed.Metadata.Single {
 		in.categories[key] = []string{value}
 	}
-	for key, values := range listed.Metadata.Mapping { // only this form shows every value of a key
-		in.categories[key] = values
-	}
+	maps.Copy(in.categories, listed.Metadata.Mapping) // only this form shows every value of a key
 	return in, nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	prism "github.com/nutanix/ntnx-api-golang-clients/prism-go-client/v4/models/prism/v4/config"
 
+	"hcilab/internal/platform/retry"
 	"hcilab/internal/store"
 )
 
@@ -54,22 +55,24 @@ func (c *Client) do(ctx context.Context, method, path, ifMatch string, body any)
 
 // await outlasts a Prism Central that is down, as it may be while the task moves it to another host.
 func (c *Client) await(ctx context.Context, id string) error {
-	var err error
-	for pause := 200 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		if stopped := store.Sleep(ctx, pause); stopped != nil {
-			return fmt.Errorf("the task %s has not ended: %w", id, errors.Join(stopped, err))
-		}
+	const firstLook = 200 * time.Millisecond
+	var unread error
+	_ = store.Sleep(ctx, firstLook) // no task ends sooner, and reads are rationed
+	err := retry.Slowing(firstLook*3/2, time.Second).Until(ctx, func() (bool, error) {
 		var task prism.Task
-		if task, _, err = get[prism.Task](ctx, c, tasksPath+"/"+id); statusOf(err)/100 == 4 && !isOutage(err) {
-			return err
+		if task, _, unread = get[prism.Task](ctx, c, tasksPath+"/"+id); statusOf(unread)/100 == 4 && !isOutage(unread) {
+			return false, unread
 		}
-		switch value(task.Status) {
-		case prism.TASKSTATUS_SUCCEEDED:
-			return nil
-		case prism.TASKSTATUS_FAILED, prism.TASKSTATUS_CANCELED:
-			return failureOf(id, task)
+		status := value(task.Status)
+		if status == prism.TASKSTATUS_FAILED || status == prism.TASKSTATUS_CANCELED {
+			return false, failureOf(id, task)
 		}
+		return status == prism.TASKSTATUS_SUCCEEDED, nil
+	})
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		return fmt.Errorf("the task %s has not ended: %w", id, errors.Join(err, unread))
 	}
+	return err
 }
 
 // unfinished lists everybody's tasks that have yet to end.
@@ -83,22 +86,19 @@ func (c *Client) unfinished(ctx context.Context) ([]prism.Task, error) {
 
 // settle asks until pending gives "", and outlasts an outage. Any other text says what is not yet so.
 func settle(ctx context.Context, pending func() (string, error)) error {
-	deadline := time.Now().Add(settleLimit)
-	for pause := 200 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+	var why error
+	err := retry.Slowing(200*time.Millisecond, 2*time.Second).For(settleLimit).Until(ctx, func() (bool, error) {
 		what, err := pending()
-		switch {
-		case err == nil && what == "":
-			return nil
-		case err == nil:
-			err = errors.New(what)
-		case !isOutage(err):
-			return err
+		if why = cmp.Or(err, errors.New(what)); isOutage(err) {
+			return false, nil
 		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("after %s, %w", settleLimit, err)
-		}
-		if stopped := store.Sleep(ctx, pause); stopped != nil {
-			return errors.Join(err, stopped)
-		}
+		return what == "", err
+	})
+	switch {
+	case errors.Is(err, retry.ErrNotYet):
+		return fmt.Errorf("after %s, %w", settleLimit, why)
+	case err != nil && !errors.Is(err, why):
+		return errors.Join(why, err)
 	}
+	return err
 }

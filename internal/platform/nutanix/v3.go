@@ -2,12 +2,13 @@ package nutanix
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
-	"hcilab/internal/store"
+	"hcilab/internal/platform/retry"
 )
 
 // The v3 API serves for what the v4 API cannot do: it puts a category on a host, and takes an image's bytes.
@@ -42,24 +43,19 @@ func (c *Client) awaitV3(ctx context.Context, e entityV3) error {
 }
 
 func (c *Client) awaitTaskV3(ctx context.Context, id string) error {
-	deadline := time.Now().Add(taskLimit)
-	for pause := 20 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 2*time.Second) {
+	err := retry.Slowing(20*time.Millisecond, 2*time.Second).For(taskLimit).Until(ctx, func() (bool, error) {
 		var task struct {
 			Status string
 			Detail string `json:"error_detail"`
 		}
-		if err := c.call(ctx, http.MethodGet, "nutanix/v3/tasks/"+id, nil, &task); err != nil {
-			return err
+		err := c.call(ctx, http.MethodGet, "nutanix/v3/tasks/"+id, nil, &task)
+		if err == nil && (task.Status == "FAILED" || task.Status == "ABORTED") {
+			err = &taskError{id, strings.ToLower(task.Status), task.Detail}
 		}
-		switch task.Status {
-		case "SUCCEEDED":
-			return nil
-		case "FAILED", "ABORTED":
-			return &taskError{id, strings.ToLower(task.Status), task.Detail}
-		}
-		if err := store.Sleep(ctx, pause); err != nil {
-			return err
-		}
+		return task.Status == "SUCCEEDED", err
+	})
+	if errors.Is(err, retry.ErrNotYet) {
+		return fmt.Errorf("the task %s has not ended after %s; see it in Prism's console", id, taskLimit)
 	}
-	return fmt.Errorf("the task %s has not ended after %s; see it in Prism's console", id, taskLimit)
+	return err
 }

@@ -21,11 +21,10 @@ func (d *Driver) readCluster(ctx context.Context, s *session, hostProperties ...
 	if c.hosts, err = d.readHosts(ctx, s, d.nodes(), hostProperties...); err != nil {
 		return c, err
 	}
-	found, err := read[mo.ClusterComputeResource](ctx, s, map[string]ref{"the cluster": d.cluster}, []string{"configurationEx", "host", "datastore"})
+	whole, err := readOne[mo.ClusterComputeResource](ctx, s, "the cluster", d.cluster, "configurationEx", "host", "datastore")
 	if err != nil {
 		return c, err
 	}
-	whole := found["the cluster"]
 	if config, ok := whole.ConfigurationEx.(*types.ClusterConfigInfoEx); ok {
 		c.config = *config
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
+	"golang.org/x/sync/semaphore"
 
+	"hcilab/internal/action"
 	"hcilab/internal/platform"
 )
 
@@ -35,8 +36,8 @@ type Driver struct {
 	hosts   map[string]ref    // by node
 	uuids   map[string]string // by VM
 
-	// turn guards current, loggedIn and refused. It is a channel so that a caller can give up waiting.
-	turn     chan struct{}
+	// turn guards current, loggedIn and refused. It is no mutex, so that a caller can give up waiting.
+	turn     *semaphore.Weighted
 	current  *session
 	loggedIn bool
 	refused  refusal
@@ -62,17 +63,27 @@ func NewDriver(config platform.Config) (platform.Driver, error) {
 		cluster: ref{Type: "ClusterComputeResource", Value: config.Settings[clusterSetting]},
 		hosts:   map[string]ref{},
 		uuids:   config.VMs,
-		turn:    make(chan struct{}, 1),
+		turn:    semaphore.NewWeighted(1),
 	}
-	for key, id := range config.Settings {
-		if node, ok := strings.CutPrefix(key, hostSetting); ok {
-			d.hosts[node] = ref{Type: "HostSystem", Value: id}
-		}
+	for node, id := range config.Prefixed(hostSetting) {
+		d.hosts[node] = ref{Type: "HostSystem", Value: id}
 	}
 	if d.cluster.Value == "" || len(d.hosts) == 0 {
 		return nil, errors.New("the vSphere settings lack the cluster or its hosts; use an hcilab from the modules' release")
 	}
 	return d, nil
+}
+
+// Actions leaves the nodes' power to their BMCs.
+func (d *Driver) Actions() platform.Actions {
+	return platform.Actions{
+		action.VMPowerOff:           platform.Plain(d.PowerOff),
+		action.VMPowerOn:            platform.Plain(d.PowerOn),
+		action.VMMigrate:            d.Migrate,
+		action.VMSnapshot:           d.Snapshot,
+		action.NodeEnterMaintenance: platform.Plain(d.EnterMaintenance),
+		action.NodeExitMaintenance:  platform.Plain(d.ExitMaintenance),
+	}
 }
 
 func (d *Driver) nodes() []string { return slices.Sorted(maps.Keys(d.hosts)) }

@@ -91,7 +91,7 @@ func (d *Driver) readClusterVMs(ctx context.Context, s *session, properties ...s
 	defer cancel()
 	kind := []string{"VirtualMachine"}
 	all, err := view.NewManager(s.Client.Client).CreateContainerView(ctx, d.cluster, kind, true)
-	if fault.Is(err, &types.ManagedObjectNotFound{}) {
+	if isGone(err) {
 		return nil, fmt.Errorf("vCenter has no cluster %s; %s", d.cluster.Value, wrongServer)
 	} else if err != nil {
 		return nil, err
@@ -128,6 +128,13 @@ func byID(refs []ref) map[string]ref {
 		named[r.Value] = r
 	}
 	return named
+}
+
+func isGone(err error) bool { return fault.Is(err, &types.ManagedObjectNotFound{}) }
+
+func readOne[T mo.Reference](ctx context.Context, s *session, name string, r ref, properties ...string) (T, error) {
+	found, err := read[T](ctx, s, map[string]ref{name: r}, properties)
+	return found[name], err
 }
 
 // read fetches properties of several objects in one call.

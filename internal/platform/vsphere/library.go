@@ -12,6 +12,8 @@ import (
 
 	"github.com/vmware/govmomi/vapi/library"
 	"github.com/vmware/govmomi/vapi/rest"
+
+	"hcilab/internal/platform/retry"
 )
 
 // importLimit bounds the wait for a library to finish with files that it has been sent.
@@ -57,22 +59,16 @@ func awaitImport(ctx context.Context, manager *library.Manager, item string) (ca
 	// Sessions that have ended expire, so one that cannot be read is not under way. The files then have the last word.
 	ids, _ := manager.ListLibraryItemUpdateSession(ctx)
 	for _, id := range ids {
-		for {
+		_ = retry.Every(time.Second).Until(ctx, func() (bool, error) {
 			upload, err := manager.GetLibraryItemUpdateSession(ctx, id)
 			if err != nil || upload.LibraryItemID != item {
-				break
+				return true, err
 			}
 			if upload.ErrorMessage != nil {
 				cause = " (" + upload.ErrorMessage.DefaultMessage + ")"
 			}
-			if upload.State != "ACTIVE" {
-				break
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
-		}
+			return upload.State != "ACTIVE", nil
+		})
 	}
 	return cause, ctx.Err()
 }

@@ -2,16 +2,16 @@ package vsphere
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
+
+	"hcilab/internal/platform"
 )
 
 // Description ids of the tasks that take a host into maintenance, and out of it.
@@ -24,8 +24,8 @@ func connected(host mo.HostSystem) bool {
 	return host.Runtime.ConnectionState == types.HostSystemConnectionStateConnected
 }
 
-// settledHost gives a host's state at a moment when no task is changing it. It first hands each such task to meet.
-func (d *Driver) settledHost(ctx context.Context, s *session, node string, meet func(types.TaskInfo) error) (mo.HostSystem, error) {
+// settledHost gives a host's state at a moment when no task is changing it. It first hands each entry into maintenance to meet.
+func (d *Driver) settledHost(ctx context.Context, s *session, node string, meet func(entry *object.Task) error) (mo.HostSystem, error) {
 	for {
 		// Tasks are read before the state, or one that ended in between would be missed in both.
 		hosts, err := d.readHosts(ctx, s, []string{node}, "runtime.connectionState", "recentTask")
@@ -44,7 +44,10 @@ func (d *Driver) settledHost(ctx context.Context, s *session, node string, meet 
 			return hosts[node], err
 		}
 		for _, change := range changes {
-			if err := meet(change); err != nil {
+			if change.DescriptionId != enterTask {
+				continue
+			}
+			if err := meet(object.NewTask(s.Client.Client, change.Task)); err != nil {
 				return mo.HostSystem{}, err
 			}
 		}
@@ -61,15 +64,12 @@ func (d *Driver) EnterMaintenance(ctx context.Context, node string) error {
 	d.leaving.Store(node, true)
 	defer d.leaving.Delete(node)
 	return d.do(ctx, func(s *session) error {
-		host, err := d.settledHost(ctx, s, node, func(change types.TaskInfo) error {
-			if change.DescriptionId != enterTask {
-				return nil
-			}
+		host, err := d.settledHost(ctx, s, node, func(entry *object.Task) error {
 			// It is what a killed hcilab left under way, and may be waiting for the run's VMs.
 			if err := d.evacuate(ctx, s, node); err != nil {
 				return err
 			}
-			return s.await(ctx, object.NewTask(s.Client.Client, change.Task))
+			return s.await(ctx, entry)
 		})
 		if err != nil || host.Runtime.InMaintenanceMode {
 			return err
@@ -87,12 +87,9 @@ func (d *Driver) ExitMaintenance(ctx context.Context, node string) error {
 		return fmt.Errorf("%s is still being emptied for maintenance", node)
 	}
 	return d.do(ctx, func(s *session) error {
-		host, err := d.settledHost(ctx, s, node, func(change types.TaskInfo) error {
-			if change.DescriptionId != enterTask {
-				return nil
-			}
+		host, err := d.settledHost(ctx, s, node, func(entry *object.Task) error {
 			// Any other failure means that it is ending by itself, which the wait shows.
-			if err := object.NewTask(s.Client.Client, change.Task).Cancel(ctx); fault.Is(err, &types.NoPermission{}) {
+			if err := entry.Cancel(ctx); fault.Is(err, &types.NoPermission{}) {
 				return fmt.Errorf("calling off the entry of %s into maintenance needs the privilege Global.CancelTask: %w", node, err)
 			}
 			return nil
@@ -134,17 +131,15 @@ func (d *Driver) evacuate(ctx context.Context, s *session, node string) error {
 		return fmt.Errorf("none of the run's other nodes can take the VMs of %s; add one to nodes", node)
 	}
 
-	var moves sync.WaitGroup
-	errs := make([]error, len(movers))
-	for i, name := range movers {
-		to := slices.MinFunc(targets, func(a, b string) int { return len(held[d.hosts[a]]) - len(held[d.hosts[b]]) })
-		held[d.hosts[to]] = append(held[d.hosts[to]], name)
-		moves.Go(func() {
-			if err := d.Migrate(ctx, name, to); err != nil {
-				errs[i] = fmt.Errorf("moving %s to %s: %w", name, to, err)
-			}
-		})
+	to := map[string]string{}
+	for _, name := range movers {
+		to[name] = slices.MinFunc(targets, func(a, b string) int { return len(held[d.hosts[a]]) - len(held[d.hosts[b]]) })
+		held[d.hosts[to[name]]] = append(held[d.hosts[to[name]]], name)
 	}
-	moves.Wait()
-	return errors.Join(errs...)
+	return platform.Together(movers, func(name string) error {
+		if err := d.Migrate(ctx, name, to[name]); err != nil {
+			return fmt.Errorf("moving %s to %s: %w", name, to[name], err)
+		}
+		return nil
+	})
 }

@@ -67,12 +67,10 @@ func (d *Driver) do(ctx context.Context, work func(*session) error) error {
 }
 
 func (d *Driver) session(ctx context.Context, stale *session) (*session, error) {
-	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
-	case <-ctx.Done():
+	if d.turn.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}
+	defer d.turn.Release(1)
 	if d.current != nil && d.current != stale {
 		return d.current, nil
 	}
@@ -125,8 +123,8 @@ func (d *Driver) login(ctx context.Context) (*session, error) {
 
 // Close logs out. A session that cannot be ended expires by itself, so that is no error.
 func (d *Driver) Close() error {
-	d.turn <- struct{}{}
-	defer func() { <-d.turn }()
+	_ = d.turn.Acquire(context.Background(), 1) // which never ends
+	defer d.turn.Release(1)
 	if d.current != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()

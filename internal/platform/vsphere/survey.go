@@ -51,7 +51,7 @@ func identify(hosts map[string]mo.HostSystem) map[string]platform.Identity {
 		}
 		// vCenter has it only where somebody has entered it, for DPM.
 		if host.Config != nil && host.Config.Ipmi != nil {
-			id.BMCs = addresses(strings.TrimRight(host.Config.Ipmi.BmcIpAddress, "\x00"))
+			id.BMCs = platform.ParseAddresses(strings.TrimRight(host.Config.Ipmi.BmcIpAddress, "\x00"))
 		}
 		identities[name] = id
 		holders["uuid "+id.UUID]++
@@ -92,16 +92,6 @@ func serials(info types.HostSystemInfo) []string {
 }
 
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
-
-func addresses(texts ...string) (parsed []netip.Addr) {
-	for _, text := range texts {
-		if address, err := netip.ParseAddr(text); err == nil && !address.IsUnspecified() {
-			parsed = append(parsed, address.Unmap())
-		}
-	}
-	slices.SortFunc(parsed, netip.Addr.Compare)
-	return slices.Compact(parsed)
-}
 
 func (d *Driver) guests(ctx context.Context, s *session, c cluster) ([]platform.Guest, error) {
 	vms, err := d.readClusterVMs(ctx, s, slices.Concat(guestProperties, []string{"runtime.powerState", "guest.ipAddress", "guest.net", "tag"})...)
@@ -148,7 +138,7 @@ func guestAddresses(guest *types.GuestInfo) []netip.Addr {
 			}
 		}
 	}
-	return addresses(texts...)
+	return slices.SortedFunc(slices.Values(platform.ParseAddresses(texts...)), netip.Addr.Compare)
 }
 
 func isManager(vm mo.VirtualMachine) bool {

@@ -7,11 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/task"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
+
+	"hcilab/internal/platform/retry"
 )
 
 // await waits for a task. If ctx ends first it cancels the task, which must not take effect behind our back.
@@ -28,24 +29,22 @@ func (s *session) await(ctx context.Context, t *object.Task) error {
 // poll reads a task until it ends, also through an outage of vCenter. govmomi's own wait would report a cancelled context as success.
 func (s *session) poll(ctx context.Context, t ref) error {
 	var unreachable error
-	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		tasks, err := read[mo.Task](ctx, s, map[string]ref{"the task": t}, []string{"info"})
-		switch info := tasks["the task"].Info; {
-		case loggedOut(err) || fault.Is(err, &types.ManagedObjectNotFound{}):
-			return fmt.Errorf("vCenter lost the task: %w", err)
-		case info.State == types.TaskInfoStateSuccess:
-			return nil
-		case info.State == types.TaskInfoStateError:
-			return task.Error{LocalizedMethodFault: info.Error, Description: info.Description}
+	err := retry.Slowing(20*time.Millisecond, time.Second).Until(ctx, func() (bool, error) {
+		now, err := readOne[mo.Task](ctx, s, "the task", t, "info")
+		switch {
+		case loggedOut(err) || isGone(err):
+			return false, fmt.Errorf("vCenter lost the task: %w", err)
+		case now.Info.State == types.TaskInfoStateError:
+			return false, task.Error{LocalizedMethodFault: now.Info.Error, Description: now.Info.Description}
 		case ctx.Err() == nil:
 			unreachable = err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return errors.Join(fmt.Errorf("vCenter's task %s has not ended: %w", t.Value, context.Cause(ctx)), unreachable)
-		}
+		return now.Info.State == types.TaskInfoStateSuccess, nil
+	})
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		return errors.Join(fmt.Errorf("vCenter's task %s has not ended: %w", t.Value, err), unreachable)
 	}
+	return err
 }
 
 // finish takes what a govmomi method returned, and waits for its task.
@@ -61,9 +60,9 @@ func (s *session) finish(ctx context.Context) func(*object.Task, error) error {
 // unfinished gives those of an object's recent tasks that have not ended, and have one of these description ids.
 func (s *session) unfinished(ctx context.Context, recent []ref, kinds ...string) (tasks []types.TaskInfo, err error) {
 	for _, r := range recent {
-		found, err := read[mo.Task](ctx, s, map[string]ref{"a task": r}, []string{"info"})
-		switch info := found["a task"].Info; {
-		case fault.Is(err, &types.ManagedObjectNotFound{}): // no longer recent
+		found, err := readOne[mo.Task](ctx, s, "a task", r, "info")
+		switch info := found.Info; {
+		case isGone(err): // no longer recent
 		case err != nil:
 			return nil, err
 		case slices.Contains(kinds, info.DescriptionId) && (info.State == types.TaskInfoStateQueued || info.State == types.TaskInfoStateRunning):
@@ -76,7 +75,7 @@ func (s *session) unfinished(ctx context.Context, recent []ref, kinds ...string)
 // outlast waits for tasks that this process did not begin. How they end shows in their object's state.
 func (s *session) outlast(ctx context.Context, tasks []types.TaskInfo) error {
 	for _, info := range tasks {
-		if err := s.poll(ctx, info.Task); err != nil && !errors.As(err, new(task.Error)) && !fault.Is(err, &types.ManagedObjectNotFound{}) {
+		if err := s.poll(ctx, info.Task); err != nil && !errors.As(err, new(task.Error)) && !isGone(err) {
 			return err
 		}
 	}

@@ -10,77 +10,70 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/plan"
+	"hcilab/internal/action"
 	"hcilab/internal/record"
 )
 
+// deed carries a task out, once its intent is on record.
+type deed func(context.Context) error
+
+// preparers are for the actions that take more than a call of the driver for each target.
+// Each completes the task's record, and changes nothing on the platform.
+var preparers = map[string]func(*Operator, context.Context, *task) (deed, error){
+	action.VMPowerOff:           (*Operator).prepareVMsOff,
+	action.VMPowerOn:            (*Operator).prepareVMsOn,
+	action.VMSnapshot:           (*Operator).prepareSnapshot,
+	action.VMMigrate:            (*Operator).prepareMigration,
+	action.NodePowerOff:         (*Operator).prepareCut,
+	action.NodePowerOn:          (*Operator).preparePower,
+	action.NodeEnterMaintenance: (*Operator).prepareMaintenance,
+	action.NodeExitMaintenance:  (*Operator).prepareReturn,
+}
+
 // prepare fills in whom a task affects, and gives the function that does it.
-func (o *Operator) prepare(ctx context.Context, t *task) (func(context.Context) error, error) {
-	driver := o.site.driver
+func (o *Operator) prepare(ctx context.Context, t *task) (deed, error) {
+	if t.Kind().By == action.Operator {
+		return func(ctx context.Context) error { return o.runHook(ctx, t) }, nil
+	}
+	if t.OnNodes() {
+		t.act.Nodes = o.nodeNames(t.Action)
+	}
 	if t.OnVMs() {
 		for _, vm := range o.Run.Plan.Targets(t.Action) {
 			t.act.VMs = append(t.act.VMs, vm.Name)
 		}
 	}
+	if prepare := preparers[t.Do]; prepare != nil {
+		return prepare(o, ctx, t)
+	}
+	return func(ctx context.Context) error { return o.site.doAll(ctx, t.Do, t.targets(), "") }, nil
+}
+
+func (t *task) targets() []string {
 	if t.OnNodes() {
-		t.act.Nodes = o.nodeNames(t.Action)
+		return t.act.Nodes
 	}
-	vms := t.act.VMs
-
-	switch t.Do {
-	case plan.VMPowerOff:
-		return func(ctx context.Context) error {
-			if err := o.journal.update(func(s *state) { s.VMsOff = with(s.VMsOff, vms...) }); err != nil {
-				return err
-			}
-			return all(vms, driver.PowerOff)(ctx)
-		}, nil
-	case plan.VMPowerOn:
-		return func(ctx context.Context) error { return giveBack(ctx, o.journal, vms, vmsOff, o.site.vmOn) }, nil
-	case plan.VMSnapshot:
-		id := o.Run.Plan.RunID
-		name := fmt.Sprintf("hcilab-%s-%d-%s", id[strings.LastIndex(id, "-")+1:], t.step, t.Name)
-		t.act.Note = "The snapshot is named " + name + "."
-		return all(vms, func(ctx context.Context, vm string) error { return driver.Snapshot(ctx, vm, name) }), nil
-	case plan.VMMigrate:
-		return o.prepareMigration(ctx, t)
-	case plan.NodePowerOff:
-		down, off := o.residents(ctx, t), o.journal.snapshot().NodesOff
-		return func(ctx context.Context) error { return o.cut(ctx, t, off) }, o.journal.update(func(s *state) {
-			for _, node := range without(t.act.Nodes, off...) {
-				s.Down[node] = down[node]
-			}
-		})
-	case plan.NodePowerOn:
-		down := o.journal.snapshot().Down
-		for _, node := range t.act.Nodes {
-			t.act.VMs = with(t.act.VMs, down[node]...)
-		}
-		return func(ctx context.Context) error { return o.restorePower(ctx, t) }, nil
-	case plan.NodeEnterMaintenance:
-		residents := o.residents(ctx, t)
-		return func(ctx context.Context) error { return o.enterMaintenance(ctx, t.act.Nodes, residents) }, nil
-	case plan.NodeExitMaintenance:
-		return func(ctx context.Context) error { return o.exitMaintenance(ctx, t.act.Nodes) }, nil
-	}
-	return func(ctx context.Context) error { return o.runHook(ctx, t) }, nil
+	return t.act.VMs
 }
 
-func (t *task) subject() string {
-	switch {
-	case t.OnNodes():
-		return record.Names(t.act.Nodes)
-	case t.OnVMs():
-		return record.Names(t.act.VMs)
-	}
-	return t.Hook
-}
-
-func all(names []string, do func(context.Context, string) error) func(context.Context) error {
+func (o *Operator) prepareVMsOff(_ context.Context, t *task) (deed, error) {
 	return func(ctx context.Context) error {
-		_, err := each(ctx, names, do)
-		return err
-	}
+		if err := o.journal.update(func(s *state) { s.VMsOff = with(s.VMsOff, t.act.VMs...) }); err != nil {
+			return err
+		}
+		return o.site.doAll(ctx, t.Do, t.act.VMs, "")
+	}, nil
+}
+
+func (o *Operator) prepareVMsOn(_ context.Context, t *task) (deed, error) {
+	return func(ctx context.Context) error { return giveBack(ctx, o.journal, t.act.VMs, vmsOff, o.site.vmOn) }, nil
+}
+
+func (o *Operator) prepareSnapshot(_ context.Context, t *task) (deed, error) {
+	id := o.Run.Plan.RunID
+	name := fmt.Sprintf("hcilab-%s-%d-%s", id[strings.LastIndex(id, "-")+1:], t.step, t.Name)
+	t.act.Note = "The snapshot is named " + name + "."
+	return func(ctx context.Context) error { return o.site.doAll(ctx, t.Do, t.act.VMs, name) }, nil
 }
 
 // giveBack strikes from what is owed the names for which do has worked.
@@ -93,31 +86,36 @@ func giveBack(ctx context.Context, j *journal, names []string, owed debt, do fun
 	}))
 }
 
-// enterMaintenance first notes where the nodes' VMs belong. One that another maintenance drove here belongs elsewhere.
-func (o *Operator) enterMaintenance(ctx context.Context, nodes []string, residents map[string][]string) error {
-	err := o.journal.update(func(s *state) {
-		for node, vms := range residents {
-			for _, vm := range vms {
-				s.Home[vm] = cmp.Or(s.Home[vm], node)
+// prepareMaintenance gives a deed that first notes where the nodes' VMs belong. One that another maintenance drove here belongs elsewhere.
+func (o *Operator) prepareMaintenance(ctx context.Context, t *task) (deed, error) {
+	residents := o.residents(ctx, t)
+	return func(ctx context.Context) error {
+		err := o.journal.update(func(s *state) {
+			for node, vms := range residents {
+				for _, vm := range vms {
+					s.Home[vm] = cmp.Or(s.Home[vm], node)
+				}
 			}
+		})
+		if err != nil {
+			return err
 		}
-	})
-	if err != nil {
-		return err
-	}
-	return all(nodes, o.site.driver.EnterMaintenance)(ctx)
+		return o.site.doAll(ctx, t.Do, t.act.Nodes, "")
+	}, nil
 }
 
-func (o *Operator) exitMaintenance(ctx context.Context, nodes []string) error {
-	known := o.journal.snapshot()
-	err := giveBack(ctx, o.journal, nodes, inMaintenance, func(ctx context.Context, node string) error {
-		return o.site.exitMaintenance(ctx, node, known.unsure(plan.NodeEnterMaintenance, node))
-	})
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(known.Home, func(_, node string) bool { return !slices.Contains(nodes, node) })
-	return bringHome(ctx, o.journal, o.site, known.Home, movePatience)
+func (o *Operator) prepareReturn(_ context.Context, t *task) (deed, error) {
+	return func(ctx context.Context) error {
+		known := o.journal.snapshot()
+		err := giveBack(ctx, o.journal, t.act.Nodes, inMaintenance, func(ctx context.Context, node string) error {
+			return o.site.exitMaintenance(ctx, node, known.unsure(t.Kind().Undoes().Name, node))
+		})
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(known.Home, func(_, node string) bool { return !slices.Contains(t.act.Nodes, node) })
+		return bringHome(ctx, o.journal, o.site, known.Home, movePatience)
+	}, nil
 }
 
 // bringHome moves VMs to their nodes, which settles what a maintenance owed them.
@@ -150,7 +148,7 @@ func (o *Operator) residents(ctx context.Context, t *task) map[string][]string {
 	return byNode
 }
 
-func (o *Operator) prepareMigration(ctx context.Context, t *task) (func(context.Context) error, error) {
+func (o *Operator) prepareMigration(ctx context.Context, t *task) (deed, error) {
 	where, err := o.observer.locate(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("the platform did not say where the VMs are: %w", err)
@@ -170,7 +168,7 @@ func (o *Operator) prepareMigration(ctx context.Context, t *task) (func(context.
 	}
 	t.act.Note = record.Names(moves) + "."
 	return func(ctx context.Context) error {
-		moved, err := each(ctx, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.driver.Migrate(ctx, vm, to[vm]) })
+		moved, err := each(ctx, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.do(ctx, t.Do, vm, to[vm]) })
 		return errors.Join(err, o.journal.update(forgetHomes(moved)))
 	}, nil
 }

@@ -15,7 +15,7 @@ import (
 // awaitStart waits for a step to start, and answers if the fleet calls for hcilab first.
 func (o *Operator) awaitStart(ctx context.Context, step int) (start *record.Start, err error) {
 	answered := false
-	err = poll(ctx, func() (found bool, err error) {
+	err = polling.Until(ctx, func() (found bool, err error) {
 		if start, err = record.Optional[record.Start](ctx, o.Run, record.StartKey(step)); start != nil || err != nil || answered {
 			return start != nil, err
 		}
@@ -54,7 +54,7 @@ func (o *Operator) place(ctx context.Context) error {
 	var where map[string]string
 	err := o.site.broken
 	if err == nil {
-		err = persistFor(ctx, checkPatience, func(ctx context.Context) (err error) {
+		err = persistent.For(checkPatience).Do(ctx, func() (err error) {
 			where, err = o.observer.locate(ctx)
 			return err
 		})
@@ -76,7 +76,7 @@ func (o *Operator) place(ctx context.Context) error {
 	}
 	names := slices.Sorted(maps.Keys(strays))
 	o.Say(fmt.Sprintf("Moving %s back to the planned node before the run.", record.Names(names)))
-	if _, err := each(ctx, names, func(ctx context.Context, vm string) error { return o.site.moveTo(ctx, vm, strays[vm], movePatience) }); err != nil {
+	if err := all(ctx, names, func(ctx context.Context, vm string) error { return o.site.moveTo(ctx, vm, strays[vm], movePatience) }); err != nil {
 		return fmt.Errorf("a VM is not on its planned node, and cannot be moved there: %w", err)
 	}
 	o.observer.placeSoon()

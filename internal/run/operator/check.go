@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 )
@@ -32,7 +33,7 @@ func (o *Operator) check(ctx context.Context) error {
 	}
 	var health platform.Health
 	taking := slices.DeleteFunc(actions, func(a plan.Action) bool { return !takesNodes(a) })
-	err := persistFor(ctx, checkPatience, func(ctx context.Context) error {
+	err := persistent.For(checkPatience).Do(ctx, func() error {
 		_, err := o.observer.locate(ctx)
 		if err == nil && len(taking) > 0 {
 			health, err = o.gate.health(ctx)
@@ -48,7 +49,7 @@ func (o *Operator) check(ctx context.Context) error {
 	return o.checkNodeActions(ctx, taking, health)
 }
 
-func needsPlatform(a plan.Action) bool { return a.Do != plan.Hook || a.WaitFor != "" }
+func needsPlatform(a plan.Action) bool { return a.Kind().By == action.Platform || a.WaitFor != "" }
 
 func (o *Operator) checkSettings(a plan.Action) error {
 	config := o.site.config
@@ -57,18 +58,20 @@ func (o *Operator) checkSettings(a plan.Action) error {
 		return o.site.broken
 	case a.OnNodes() && !config.AllowNodeActions:
 		return fmt.Errorf("%s acts on nodes, which needs allow_node_actions = true", a.Name)
-	case a.Do == plan.Hook && len(config.Hooks[a.Hook]) == 0:
+	case a.Kind().By == action.Operator && len(config.Hooks[a.Hook]) == 0:
 		return fmt.Errorf("the hook %q has no command; add it to hooks", a.Hook)
-	case a.Do == plan.Hook:
+	case a.Kind().By == action.Operator:
 		if _, err := exec.LookPath(config.Hooks[a.Hook][0]); err != nil {
 			return fmt.Errorf("the hook %q: %w", a.Hook, err)
 		}
-	case a.Do == plan.NodePowerOff || a.Do == plan.NodePowerOn:
+	case a.Kind().SwitchesNodes():
 		for _, node := range o.nodeNames(a) {
 			if _, err := o.site.nodeSwitch(node); err != nil {
 				return fmt.Errorf("%s: %w", node, err)
 			}
 		}
+	case !o.site.offers(a.Do):
+		return fmt.Errorf("%s: the platform cannot do %s", a.Name, a.Do)
 	}
 	return nil
 }
@@ -83,7 +86,7 @@ func (o *Operator) checkNodeActions(ctx context.Context, taking []plan.Action, h
 	}
 	var cut []string
 	for _, a := range taking {
-		if a.Do == plan.NodePowerOff {
+		if a.Kind().CutsNodes() {
 			cut = with(cut, o.nodeNames(a)...)
 		}
 	}
@@ -98,8 +101,7 @@ func (o *Operator) checkNodeActions(ctx context.Context, taking []plan.Action, h
 			return fmt.Errorf("%s: %w", a.Name, err)
 		}
 	}
-	_, err = each(ctx, cut, func(ctx context.Context, node string) error { return o.site.checkBMC(ctx, node, survey) })
-	return err
+	return all(ctx, cut, func(ctx context.Context, node string) error { return o.site.checkBMC(ctx, node, survey) })
 }
 
 // checkBMC tries once, so that a wrong password locks no account.

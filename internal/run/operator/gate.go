@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -28,14 +30,14 @@ type gate struct {
 	journal *journal
 	now     func() time.Time
 	// entry lets one action at a time look and take, so that each sees what the last one took.
-	entry chan struct{}
+	entry *semaphore.Weighted
 
 	mu      sync.Mutex
 	noticed map[string]time.Time // when the platform last showed each node in trouble
 }
 
 func newGate(s *site, j *journal, now func() time.Time) *gate {
-	return &gate{site: s, journal: j, now: now, entry: make(chan struct{}, 1), noticed: map[string]time.Time{}}
+	return &gate{site: s, journal: j, now: now, entry: semaphore.NewWeighted(1), noticed: map[string]time.Time{}}
 }
 
 func (g *gate) health(ctx context.Context) (platform.Health, error) {
@@ -60,7 +62,7 @@ func (g *gate) unnoticed(known state) string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, act := range known.Acts {
-		if act.Do != plan.NodePowerOff || g.now().Sub(act.Ended) >= noticeLimit {
+		if !action.Of(act.Do).CutsNodes() || g.now().Sub(act.Ended) >= noticeLimit {
 			continue
 		}
 		for _, node := range without(act.Nodes, known.NodesOff...) {
@@ -90,7 +92,7 @@ func (g *gate) unready(health platform.Health, known state, excused []string) er
 // awaitReady waits until ctx ends. doubt is a sentence on what the moment of its return does not show.
 func (g *gate) awaitReady(ctx context.Context) (doubt string, err error) {
 	var unseen string
-	err = persist(ctx, func(ctx context.Context) error {
+	err = persistent.Do(ctx, func() error {
 		known := g.journal.snapshot()
 		health, err := g.health(ctx)
 		if err != nil {
@@ -113,13 +115,11 @@ func (g *gate) awaitReady(ctx context.Context) (doubt string, err error) {
 
 // admit is the one way to take nodes: it notes them as owed if the cluster, as it is now, can spare them.
 func (o *Operator) admit(ctx context.Context, t *task) error {
-	err := persistFor(ctx, admitPatience-o.Run.Store.Now().Sub(t.act.Due), func(ctx context.Context) error {
-		select {
-		case o.gate.entry <- struct{}{}:
-			defer func() { <-o.gate.entry }()
-		case <-ctx.Done():
-			return ctx.Err()
+	err := persistent.For(admitPatience-o.Run.Store.Now().Sub(t.act.Due)).Do(ctx, func() error {
+		if err := o.gate.entry.Acquire(ctx, 1); err != nil {
+			return err
 		}
+		defer o.gate.entry.Release(1)
 		health, err := o.gate.health(ctx)
 		if err != nil {
 			return fmt.Errorf("the platform did not say whether the cluster is ready: %w", err)
@@ -137,10 +137,7 @@ func (o *Operator) admit(ctx context.Context, t *task) error {
 		if err := cmp.Or(ctx.Err(), o.missed(t)); err != nil {
 			return backoff.Permanent(err)
 		}
-		owed := inMaintenance
-		if t.Do == plan.NodePowerOff {
-			owed = nodesOff
-		}
+		owed := nodeDebts[t.Do].owed
 		if err := o.journal.update(func(s *state) {
 			*owed(s), s.Addresses = with(*owed(s), t.act.Nodes...), o.site.config.Book.Entries()
 			s.Recovering = without(s.Recovering, known.Recovering...)
@@ -164,7 +161,7 @@ func (o *Operator) canSpare(ctx context.Context, a plan.Action, health platform.
 	nodes := o.nodeNames(a)
 	gone := with(away, nodes...)
 	beyond := len(gone) > health.Tolerates
-	if a.Do == plan.NodePowerOff {
+	if a.Kind().CutsNodes() {
 		return o.spareServices(ctx, survey, nodes, beyond)
 	}
 	if beyond {

@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -20,6 +23,14 @@ import (
 )
 
 // The tests run on synctest's clock, on which minutes take no time and load changes nothing.
+
+// TestMain keeps the journals in memory where it can, since the disk's syncs would take most of the time.
+func TestMain(m *testing.M) {
+	if unix.Access("/dev/shm", unix.W_OK) == nil {
+		must(0, os.Setenv("TMPDIR", "/dev/shm"))
+	}
+	m.Run()
+}
 
 var errDown = errors.New("connection refused")
 
@@ -57,20 +68,32 @@ func (c *cluster) locked(do func()) {
 	do()
 }
 
-func (c *cluster) PowerOff(ctx context.Context, vm string) error { return c.call(ctx, "off %s", vm) }
-func (c *cluster) PowerOn(ctx context.Context, vm string) error  { return c.call(ctx, "on %s", vm) }
-func (c *cluster) Close() error                                  { return nil }
-
-func (c *cluster) Snapshot(ctx context.Context, vm, name string) error {
-	return c.call(ctx, "snapshot %s %s", vm, name)
+func (c *cluster) Actions() platform.Actions {
+	logs := func(verb string) platform.Deed {
+		return func(ctx context.Context, target, with string) error {
+			return c.call(ctx, "%s", strings.TrimSpace(verb+" "+target+" "+with))
+		}
+	}
+	return platform.Actions{
+		action.VMPowerOff: logs("off"), action.VMPowerOn: logs("on"), action.VMSnapshot: logs("snapshot"), action.VMMigrate: c.Migrate,
+		action.NodeEnterMaintenance: logs("enter"), action.NodeExitMaintenance: logs("exit"),
+		action.NodePowerOff: func(ctx context.Context, node, _ string) error { return c.SetNodePower(ctx, node, false) },
+		action.NodePowerOn:  func(ctx context.Context, node, _ string) error { return c.SetNodePower(ctx, node, true) },
+	}
 }
 
-func (c *cluster) EnterMaintenance(ctx context.Context, node string) error {
-	return c.call(ctx, "enter %s", node)
+func (c *cluster) Close() error { return nil }
+
+// lacking is a platform that does not offer one action.
+type lacking struct {
+	*cluster
+	do string
 }
 
-func (c *cluster) ExitMaintenance(ctx context.Context, node string) error {
-	return c.call(ctx, "exit %s", node)
+func (l lacking) Actions() platform.Actions {
+	actions := l.cluster.Actions()
+	delete(actions, l.do)
+	return actions
 }
 
 func (c *cluster) Migrate(ctx context.Context, vm, node string) error {

@@ -5,10 +5,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/record"
@@ -18,9 +20,9 @@ import (
 // outage cuts node a at 60 s for 100 s, waits for the cluster, and powers the VMs on.
 func outage() []plan.Action {
 	return []plan.Action{
-		{Name: "cut", Do: plan.NodePowerOff, AtS: 60, Nodes: []int{0}},
-		{Name: "restore", Do: plan.NodePowerOn, After: "cut", DelayS: 100, Nodes: []int{0}, WaitFor: plan.ClusterReady},
-		{Name: "boot", Do: plan.VMPowerOn, After: "restore", Group: "vm", Active: 1},
+		{Name: "cut", Do: action.NodePowerOff, AtS: 60, Nodes: []int{0}},
+		{Name: "restore", Do: action.NodePowerOn, After: "cut", DelayS: 100, Nodes: []int{0}, WaitFor: plan.ClusterReady},
+		{Name: "boot", Do: action.VMPowerOn, After: "restore", Group: "vm", Active: 1},
 	}
 }
 
@@ -57,10 +59,10 @@ func TestAnOutageIsCarriedOutAndRecorded(t *testing.T) {
 func TestVMsAreActedOnInParallelAndFollowed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t,
-			plan.Action{Name: "scrub", Do: plan.Scrub, Group: "vm", Active: 1},
-			plan.Action{Name: "move", Do: plan.VMMigrate, After: "scrub", DelayS: 5, Group: "vm", Active: 2},
-			plan.Action{Name: "back", Do: plan.VMMigrate, AtS: 50, Group: "vm", Active: 1, To: new(0)},
-			plan.Action{Name: "snap", Do: plan.VMSnapshot, AtS: 51, Group: "vm", Active: 1})
+			plan.Action{Name: "scrub", Do: action.Scrub, Group: "vm", Active: 1},
+			plan.Action{Name: "move", Do: action.VMMigrate, After: "scrub", DelayS: 5, Group: "vm", Active: 2},
+			plan.Action{Name: "back", Do: action.VMMigrate, AtS: 50, Group: "vm", Active: 1, To: new(0)},
+			plan.Action{Name: "snap", Do: action.VMSnapshot, AtS: 51, Group: "vm", Active: 1})
 		time.AfterFunc(20*time.Second, func() { b.put(record.OutcomeKey(0, "scrub", "vm-0"), record.Act{Ended: time.Now()}) })
 		b.runFor(10 * time.Minute)
 		b.wantCalls("0025 migrate vm-0 b", "0025 migrate vm-1 a", "0050 migrate vm-0 a", "0051 snapshot vm-0 hcilab-1a2b-0-snap")
@@ -91,9 +93,9 @@ func TestPowerReturnsOnTimeWhileTheStoreIsDown(t *testing.T) {
 func TestAnInterruptPutsEverythingBackPowerFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t,
-			plan.Action{Name: "drain", Do: plan.NodeEnterMaintenance, AtS: 1, Nodes: []int{1}},
-			plan.Action{Name: "halt", Do: plan.VMPowerOff, AtS: 10, Group: "vm", Active: 1},
-			plan.Action{Name: "cut", Do: plan.NodePowerOff, AtS: 20, Nodes: []int{0}})
+			plan.Action{Name: "drain", Do: action.NodeEnterMaintenance, AtS: 1, Nodes: []int{1}},
+			plan.Action{Name: "halt", Do: action.VMPowerOff, AtS: 10, Group: "vm", Active: 1},
+			plan.Action{Name: "cut", Do: action.NodePowerOff, AtS: 20, Nodes: []int{0}})
 		o := b.start()
 		time.Sleep(21 * time.Second) // the cut is in flight
 		// The platform is down for longer than an interrupted hcilab waits.
@@ -112,8 +114,8 @@ func TestAnInterruptPutsEverythingBackPowerFirst(t *testing.T) {
 func TestARestartRepeatsNothing(t *testing.T) {
 	snapshots := func() []plan.Action {
 		return []plan.Action{
-			{Name: "one", Do: plan.VMSnapshot, AtS: 10, Group: "vm", Active: 1},
-			{Name: "two", Do: plan.VMSnapshot, After: "one", DelayS: 30, Group: "vm", Active: 1},
+			{Name: "one", Do: action.VMSnapshot, AtS: 10, Group: "vm", Active: 1},
+			{Name: "two", Do: action.VMSnapshot, After: "one", DelayS: 30, Group: "vm", Active: 1},
 		}
 	}
 	one, two := "0010 snapshot vm-0 hcilab-1a2b-0-one", "0042 snapshot vm-0 hcilab-1a2b-0-two"
@@ -133,8 +135,8 @@ func TestARestartRepeatsNothing(t *testing.T) {
 		"too late":         {snapshots(), 20, func(*bench) { time.Sleep(5 * time.Minute) }, []string{one}, "two (vm_snapshot): it was missed by 4m38s"},
 		"with a node off":  {outage(), 100, nil, []string{"0060 power a false", "0102 power a true"}, "put back outside the plan"},
 		"with VMs off": {[]plan.Action{
-			{Name: "off", Do: plan.VMPowerOff, AtS: 10, Group: "vm", Active: 1},
-			{Name: "on", Do: plan.VMPowerOn, AtS: 60, Group: "vm", Active: 1},
+			{Name: "off", Do: action.VMPowerOff, AtS: 10, Group: "vm", Active: 1},
+			{Name: "on", Do: action.VMPowerOn, AtS: 60, Group: "vm", Active: 1},
 		}, 20, nil, []string{"0010 off vm-0", "0060 on vm-0"}, ""},
 		"while the cluster comes back": {outage(), 300, nil, wholeOutage, ""},
 	} {
@@ -171,7 +173,7 @@ func TestTheNextStartRestoresAnotherRunsNodesButNotALiveOnes(t *testing.T) {
 }
 
 func TestWhatCannotBeDoneFailsTheRun(t *testing.T) {
-	hook := []plan.Action{{Name: "h", Do: plan.Hook, Hook: "pull-cable", AtS: 3600}}
+	hook := []plan.Action{{Name: "h", Do: action.Hook, Hook: "pull-cable", AtS: 3600}}
 	impatient := outage()
 	impatient[1].TimeoutS = 60
 	for failure, c := range map[string]struct {
@@ -180,13 +182,14 @@ func TestWhatCannotBeDoneFailsTheRun(t *testing.T) {
 		calls   []string
 	}{
 		"allow_node_actions":      {outage(), func(b *bench) { b.config.AllowNodeActions = false }, nil},
-		"add it to bmcs":          {outage(), func(b *bench) { b.driver = struct{ platform.Driver }{b.cluster} }, nil},
+		"add it to bmcs":          {outage(), func(b *bench) { b.driver = lacking{b.cluster, action.NodePowerOn} }, nil},
+		"cannot do vm_power_on":   {outage(), func(b *bench) { b.driver = lacking{b.cluster, action.VMPowerOn} }, nil},
 		"cannot use the platform": {outage(), func(b *bench) { b.cluster.upFrom = time.Now().Add(time.Hour) }, nil},
 		"add it to hooks":         {hook, nil, nil},
 		"not found":               {hook, func(b *bench) { b.config.Hooks = map[string][]string{"pull-cable": {"no-such-program"}} }, nil},
 		"was not ready within 1m0s: connection refused": {impatient, nil, wholeOutage[:2]},
 		"vm-1: connection refused": {
-			[]plan.Action{{Name: "off", Do: plan.VMPowerOff, AtS: 5, Group: "vm", Active: 2}},
+			[]plan.Action{{Name: "off", Do: action.VMPowerOff, AtS: 5, Group: "vm", Active: 2}},
 			func(b *bench) { b.cluster.refuses = "off vm-1" }, []string{"0005 off vm-0", "0007 on vm-0", "0007 on vm-1"},
 		},
 		"it was missed": {outage(), func(b *bench) {
@@ -220,7 +223,7 @@ func TestHooks(t *testing.T) {
 		`printf private >&2; exit 3`: {600, "cable: private", "exit status 3"},
 		`sleep 600 & wait`:           {0.1, "Action h: hook cable", "within its timeout"},
 	} {
-		b := newBench(t, plan.Action{Name: "h", Do: plan.Hook, Hook: "cable", TimeoutS: c.timeoutS})
+		b := newBench(t, plan.Action{Name: "h", Do: action.Hook, Hook: "cable", TimeoutS: c.timeoutS})
 		b.config.Hooks = map[string][]string{"cable": {"sh", "-c", script, "a; b"}}
 		o := b.start()
 		o.acting.Wait()
@@ -279,4 +282,41 @@ func TestTheStorageSideIsRecordedOnceAndFailsNothing(t *testing.T) {
 			t.Errorf("%d samples", len(samples))
 		}
 	})
+}
+
+// The journal and the restorer must know an action before the table may say that it is undone.
+func TestWhatTheTableUndoesIsRestored(t *testing.T) {
+	for _, k := range action.All() {
+		if k.By == action.Guest || k.UndoneBy == "" {
+			continue
+		}
+		t.Run(k.Name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				b := newBench(t, plan.Action{Name: "take", Do: k.Name, AtS: 1, Group: "vm", Active: 1, Nodes: []int{0}})
+				undone := &counting{Driver: b.cluster, do: k.UndoneBy}
+				b.driver = undone
+				b.runFor(time.Hour)
+				if undone.calls.Load() == 0 {
+					t.Errorf("no %s followed: %q", k.UndoneBy, b.cluster.calls)
+				}
+			})
+		})
+	}
+}
+
+// counting counts the calls of one action.
+type counting struct {
+	platform.Driver
+	do    string
+	calls atomic.Int32
+}
+
+func (c *counting) Actions() platform.Actions {
+	actions := c.Driver.Actions()
+	deed := actions[c.do]
+	actions[c.do] = func(ctx context.Context, target, with string) error {
+		c.calls.Add(1)
+		return deed(ctx, target, with)
+	}
+	return actions
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"hcilab/internal/plan"
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
 	"hcilab/internal/record"
@@ -21,12 +21,12 @@ const armAhead = 20 * time.Second
 // arm does all that an action on power can do ahead of its time, and changes nothing.
 func (o *Operator) arm(ctx context.Context, t *task) (err error) {
 	nodes, to := o.nodeNames(t.Action), platform.PowerOff
-	switch t.Do {
-	case plan.NodePowerOff:
+	switch kind := t.Kind(); {
+	case kind.CutsNodes():
 		if t.survey, err = o.survey(ctx); err != nil {
 			return err
 		}
-	case plan.NodePowerOn:
+	case kind.SwitchesNodes():
 		// A BMC that is slow to answer must not hold up the others. It is tried again when they have fired.
 		limited, cancel := context.WithTimeout(ctx, armAhead/2)
 		defer cancel()
@@ -36,14 +36,14 @@ func (o *Operator) arm(ctx context.Context, t *task) (err error) {
 	}
 	var mu sync.Mutex
 	t.armed = map[string]platform.Trigger{}
-	_, err = each(ctx, nodes, func(ctx context.Context, node string) error {
-		return persistFor(ctx, armAhead/2, func(ctx context.Context) error {
+	err = all(ctx, nodes, func(ctx context.Context, node string) error {
+		return persistent.For(armAhead/2).Do(ctx, func() error {
 			power, err := o.site.nodeSwitch(node)
 			if err == nil && to == platform.PowerOff {
 				err = o.site.identify(ctx, node, t.survey)
 			}
 			if err != nil {
-				return err
+				return lockout(err)
 			}
 			trigger, err := power.Arm(ctx, to)
 			if err == nil {
@@ -51,11 +51,19 @@ func (o *Operator) arm(ctx context.Context, t *task) (err error) {
 				defer mu.Unlock()
 				t.armed[node] = trigger
 			}
-			return err
+			return lockout(err)
 		})
 	})
 	if to == platform.PowerOn {
 		return nil
+	}
+	return err
+}
+
+// lockout ends the tries at a login that is refused, since more might lock the account.
+func lockout(err error) error {
+	if errors.Is(err, bmc.ErrLogin) {
+		return backoff.Permanent(err)
 	}
 	return err
 }
@@ -69,7 +77,7 @@ func (t *task) disarm() {
 }
 
 func (o *Operator) survey(ctx context.Context) (survey platform.Survey, err error) {
-	err = persistFor(ctx, armAhead/2, func(ctx context.Context) (err error) {
+	err = persistent.For(armAhead/2).Do(ctx, func() (err error) {
 		survey, err = o.site.survey(ctx)
 		return err
 	})
@@ -98,8 +106,9 @@ func (s *site) identify(ctx context.Context, node string, survey platform.Survey
 	return nil
 }
 
-// cut fires at all the nodes together. admit has noted them as owed. off lists those that an earlier action cut.
-func (o *Operator) cut(ctx context.Context, t *task, off []string) error {
+// prepareCut gives a deed that fires at all the nodes together, but for those that an earlier action cut. By then admit has noted them as owed.
+func (o *Operator) prepareCut(ctx context.Context, t *task) (deed, error) {
+	down, off := o.residents(ctx, t), o.journal.snapshot().NodesOff
 	times := &stopwatch{now: o.Run.Store.Now, change: func(ctx context.Context, node string) (time.Time, error) {
 		if slices.Contains(off, node) {
 			return time.Now(), nil
@@ -109,17 +118,27 @@ func (o *Operator) cut(ctx context.Context, t *task, off []string) error {
 		}
 		return o.site.awaitOff(ctx, node)
 	}}
-	return times.stamp(t, all(t.act.Nodes, times.run)(ctx))
+	return func(ctx context.Context) error { return times.stamp(t, all(ctx, t.act.Nodes, times.run)) }, o.journal.update(func(s *state) {
+		for _, node := range without(t.act.Nodes, off...) {
+			s.Down[node] = down[node]
+		}
+	})
 }
 
-func (o *Operator) restorePower(ctx context.Context, t *task) error {
-	known := o.journal.snapshot()
-	times := &stopwatch{now: o.Run.Store.Now, change: func(ctx context.Context, node string) (time.Time, error) {
-		unsure, trigger := known.unsure(plan.NodePowerOff, node), t.armed[node]
-		requested := trigger != nil && !unsure && slices.Contains(known.NodesOff, node) && trigger.Fire(ctx) == nil
-		return o.site.powerOn(ctx, node, unsure, requested)
-	}}
-	return times.stamp(t, giveBack(ctx, o.journal, t.act.Nodes, nodesOff, times.run))
+func (o *Operator) preparePower(_ context.Context, t *task) (deed, error) {
+	down := o.journal.snapshot().Down
+	for _, node := range t.act.Nodes {
+		t.act.VMs = with(t.act.VMs, down[node]...)
+	}
+	return func(ctx context.Context) error {
+		known := o.journal.snapshot()
+		times := &stopwatch{now: o.Run.Store.Now, change: func(ctx context.Context, node string) (time.Time, error) {
+			unsure, trigger := known.unsure(t.Kind().Undoes().Name, node), t.armed[node]
+			requested := trigger != nil && !unsure && slices.Contains(known.NodesOff, node) && trigger.Fire(ctx) == nil
+			return o.site.powerOn(ctx, node, unsure, requested)
+		}}
+		return times.stamp(t, giveBack(ctx, o.journal, t.act.Nodes, nodesOff, times.run))
+	}, nil
 }
 
 // stopwatch times the change of each node's power, by the store's clock.

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 )
 
@@ -35,8 +36,8 @@ func thenReady(a plan.Action) plan.Action {
 }
 
 const (
-	off, on     = plan.NodePowerOff, plan.NodePowerOn
-	enter, exit = plan.NodeEnterMaintenance, plan.NodeExitMaintenance
+	off, on     = action.NodePowerOff, action.NodePowerOn
+	enter, exit = action.NodeEnterMaintenance, action.NodeExitMaintenance
 )
 
 // chains has careful blueprints and careless ones.

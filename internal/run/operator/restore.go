@@ -12,12 +12,21 @@ import (
 	"strings"
 	"time"
 
-	"hcilab/internal/plan"
+	"hcilab/internal/action"
 	"hcilab/internal/record"
 )
 
 // moveLimit bounds the migrations that bring VMs back, which may be many, and slow under load.
 const moveLimit = time.Hour
+
+// nodeDebts gives, for each action that takes nodes, where the journal lists them, and how one is given back.
+var nodeDebts = map[string]struct {
+	owed debt
+	undo func(s *site, ctx context.Context, node string, unsure bool) error
+}{
+	action.NodePowerOff:         {nodesOff, (*site).nodeOn},
+	action.NodeEnterMaintenance: {inMaintenance, (*site).exitMaintenance},
+}
 
 // Restorer puts back what runs have left switched off or in maintenance.
 type Restorer struct {
@@ -70,12 +79,7 @@ func (r Restorer) restore(ctx context.Context, j *journal, s *site) error {
 	}
 	// A journal that cannot be written must not keep the power off.
 	failures := j.update(func(s *state) { s.Restored = true })
-	failures = errors.Join(failures,
-		r.nodes(ctx, j, "powering on", plan.NodePowerOff, nodesOff, func(ctx context.Context, node string, unsure bool) error {
-			_, err := s.powerOn(ctx, node, unsure, false)
-			return err
-		}),
-		r.nodes(ctx, j, "ending the maintenance of", plan.NodeEnterMaintenance, inMaintenance, s.exitMaintenance))
+	failures = errors.Join(failures, r.nodes(ctx, j, s, action.NodePowerOff), r.nodes(ctx, j, s, action.NodeEnterMaintenance))
 	// VMs need their nodes, so they stay owed for as long as those are.
 	if !r.NodesOnly && !j.snapshot().owesNodes() {
 		failures = errors.Join(failures, r.vms(ctx, j, s))
@@ -87,7 +91,8 @@ func (r Restorer) restore(ctx context.Context, j *journal, s *site) error {
 }
 
 // nodes gives back those that one kind of action took.
-func (r Restorer) nodes(ctx context.Context, j *journal, what, took string, list debt, do func(ctx context.Context, node string, unsure bool) error) error {
+func (r Restorer) nodes(ctx context.Context, j *journal, s *site, took string) error {
+	list, undo, what := nodeDebts[took].owed, nodeDebts[took].undo, action.Of(action.Of(took).UndoneBy).Doing
 	owed, limit := j.snapshot(), r.Limit
 	names := *list(&owed)
 	if len(names) == 0 {
@@ -100,7 +105,7 @@ func (r Restorer) nodes(ctx context.Context, j *journal, what, took string, list
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if err := giveBack(ctx, j, names, list, func(ctx context.Context, node string) error { return do(ctx, node, owed.unsure(took, node)) }); err != nil {
+	if err := giveBack(ctx, j, names, list, func(ctx context.Context, node string) error { return undo(s, ctx, node, owed.unsure(took, node)) }); err != nil {
 		return fmt.Errorf("%s %w", what, err)
 	}
 	return nil
@@ -123,7 +128,9 @@ func (r Restorer) vms(ctx context.Context, j *journal, s *site) error {
 	try("moving back", slices.Sorted(maps.Keys(owed.Home)), moveLimit, func(ctx context.Context) error {
 		return bringHome(ctx, j, s, owed.Home, min(r.Limit, movePatience))
 	})
-	try("powering on", owed.VMsOff, min(r.Limit, lookLimit), all(owed.VMsOff, s.vmOn))
+	try(action.Of(action.VMPowerOn).Doing, owed.VMsOff, min(r.Limit, lookLimit), func(ctx context.Context) error {
+		return all(ctx, owed.VMsOff, s.vmOn)
+	})
 	return j.update(func(s *state) {
 		s.VMsOff = nil
 		clear(s.Home)

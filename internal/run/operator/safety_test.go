@@ -259,6 +259,18 @@ func TestAJournalOfFormatOneIsRestored(t *testing.T) {
 	})
 }
 
+// This journal has addresses and homes too. Its hcilab was killed as it cut node a, with b in maintenance.
+func TestAJournalWithAddressesIsRestoredWithoutDNS(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newExperiment(t)
+		must(0, os.CopyFS(filepath.Join(e.results, JournalFolder), os.DirFS("testdata/journal-2")))
+		e.nodes["b"].inMaintenance, e.where["vm-1"], e.noDNS = true, "a", span{0, forever}
+		e.after(time.Minute, func() { e.setPower("a", false) })
+		must(0, e.newProcess().restore(t.Context(), false))
+		e.wantWhole(true)
+	})
+}
+
 func TestARefusedLoginIsTriedOnceForACutAndThriceForTheWayBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newExperiment(t, oneCut()...)

@@ -7,10 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/retry"
 	"hcilab/internal/record"
-	"hcilab/internal/store"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	// callGrace lets a call in flight finish after an interrupt, so that it cannot undo the restoring.
 	callGrace = 15 * time.Second
 )
+
+var polling = retry.Every(pollEvery)
 
 // task is one action of one step.
 type task struct {
@@ -36,16 +39,7 @@ type task struct {
 
 func (t *task) key() string { return fmt.Sprintf("%d/%s", t.step, t.Name) }
 
-func (t *task) putsBack() bool {
-	return t.Do == plan.VMPowerOn || t.Do == plan.NodePowerOn || t.Do == plan.NodeExitMaintenance
-}
-
-// takesNodes reports whether an action takes nodes away from the cluster.
-func takesNodes(a plan.Action) bool {
-	return a.Do == plan.NodePowerOff || a.Do == plan.NodeEnterMaintenance
-}
-
-func (t *task) takesDown() bool { return t.Do == plan.VMPowerOff || t.Do == plan.NodePowerOff }
+func takesNodes(a plan.Action) bool { return a.Kind().TakesNodes() }
 
 // step carries out one step's actions, each when it is due.
 func (o *Operator) step(ctx context.Context, index int) error {
@@ -89,7 +83,7 @@ func (o *Operator) step(ctx context.Context, index int) error {
 		}
 	}
 	for _, t := range tasks {
-		if t.takesDown() {
+		if t.Kind().Has(action.CutsPower) {
 			if err := o.excuse(ctx, t, last); err != nil {
 				return err
 			}
@@ -98,21 +92,10 @@ func (o *Operator) step(ctx context.Context, index int) error {
 	return nil
 }
 
-func poll(ctx context.Context, look func() (bool, error)) error {
-	for {
-		if found, err := look(); found || err != nil {
-			return err
-		}
-		if err := store.Sleep(ctx, pollEvery); err != nil {
-			return err
-		}
-	}
-}
-
 // due waits until a task's time is known. before is the task that it follows, if that is hcilab's.
 func (o *Operator) due(ctx context.Context, t, before *task, start time.Time) (due time.Time, err error) {
 	if before == nil {
-		err = poll(ctx, func() (found bool, err error) {
+		err = polling.Until(ctx, func() (found bool, err error) {
 			due, err = o.Run.Due(ctx, t.step, t.Action, start)
 			return !due.IsZero(), err
 		})

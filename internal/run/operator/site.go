@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,9 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
+	"hcilab/internal/action"
 	"hcilab/internal/platform"
-	"hcilab/internal/platform/bmc"
+	"hcilab/internal/platform/retry"
 )
 
 // NewDriver makes a platform's driver.
@@ -63,21 +65,34 @@ func (s *site) close() {
 	}
 }
 
+// offers reports whether the platform itself can do an action.
+func (s *site) offers(do string) bool { return s.driver != nil && s.driver.Actions()[do] != nil }
+
+// do has the platform do an action to one VM or node, once.
+func (s *site) do(ctx context.Context, do, target, with string) error {
+	if !s.offers(do) {
+		return backoff.Permanent(cmp.Or(s.broken, fmt.Errorf("the platform cannot do %s", do)))
+	}
+	return s.driver.Actions()[do](ctx, target, with)
+}
+
+// doAll is do for many, in parallel.
+func (s *site) doAll(ctx context.Context, do string, targets []string, with string) error {
+	return all(ctx, targets, func(ctx context.Context, target string) error { return s.do(ctx, do, target, with) })
+}
+
 // The ways of putting something back keep trying, since the platform may itself be coming back.
 
 // exitMaintenance takes a node out of maintenance. With unsure, a request to enter
 // may still be on its way, so the node must stay out for as long as that can take.
 func (s *site) exitMaintenance(ctx context.Context, node string, unsure bool) error {
-	if s.driver == nil {
-		return s.broken
-	}
 	safe := time.Now()
 	if unsure {
 		safe = safe.Add(lateLimit)
 	}
-	return persist(ctx, func(ctx context.Context) error {
+	return persistent.Do(ctx, func() error {
 		early := time.Now().Before(safe)
-		err := s.driver.ExitMaintenance(ctx, node)
+		err := s.do(ctx, action.NodeExitMaintenance, node, "")
 		if err == nil && early {
 			return errors.New("a request to enter maintenance may still take effect")
 		}
@@ -87,39 +102,15 @@ func (s *site) exitMaintenance(ctx context.Context, node string, unsure bool) er
 
 // moveTo keeps trying for as long as patience, and cuts no migration short.
 func (s *site) moveTo(ctx context.Context, vm, node string, patience time.Duration) error {
-	if s.driver == nil {
-		return s.broken
-	}
-	return persistFor(ctx, patience, func(ctx context.Context) error { return s.driver.Migrate(ctx, vm, node) })
+	return persistent.For(patience).Do(ctx, func() error { return s.do(ctx, action.VMMigrate, vm, node) })
 }
 
 func (s *site) vmOn(ctx context.Context, vm string) error {
-	if s.driver == nil {
-		return s.broken
-	}
-	return persist(ctx, func(ctx context.Context) error { return s.driver.PowerOn(ctx, vm) })
+	return persistent.Do(ctx, func() error { return s.do(ctx, action.VMPowerOn, vm, "") })
 }
 
-// persist tries until ctx ends or an error is permanent, and then gives the last error that was not just the end of ctx.
-func persist(ctx context.Context, try func(context.Context) error, limits ...backoff.RetryOption) (last error) {
-	options := append([]backoff.RetryOption{backoff.WithBackOff(backoff.NewConstantBackOff(lookEvery)), backoff.WithMaxElapsedTime(0)}, limits...)
-	_, _ = backoff.Retry(ctx, func() (_ any, err error) {
-		if err = try(ctx); errors.Is(err, platform.ErrUnsupported) || errors.Is(err, bmc.ErrLogin) {
-			err = backoff.Permanent(err)
-		}
-		if err == nil || last == nil || ctx.Err() == nil || errors.As(err, new(*backoff.PermanentError)) {
-			last = err
-		}
-		return nil, err
-	}, options...)
-	return last
-}
-
-// persistFor is persist that gives up at the first failure after patience has passed, and cuts no try short.
-func persistFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
-	// The library counts the coming pause as spent, and goes on at exactly its limit.
-	return persist(ctx, try, backoff.WithMaxElapsedTime(max(patience, 0)+lookEvery-time.Nanosecond))
-}
+// persistent is how the platform and the BMCs are asked.
+var persistent = retry.Every(lookEvery)
 
 // each does something to all the names in parallel, whatever becomes of the
 // others, and gives those for which it worked.
@@ -145,4 +136,10 @@ func each(ctx context.Context, names []string, do func(context.Context, string) 
 		err = fmt.Errorf("%w (and %d more)", err, others)
 	}
 	return done, err
+}
+
+// all is each for a caller that needs only the error.
+func all(ctx context.Context, names []string, do func(context.Context, string) error) error {
+	_, err := each(ctx, names, do)
+	return err
 }

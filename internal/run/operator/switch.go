@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
+	"hcilab/internal/action"
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
+	"hcilab/internal/platform/retry"
 	"hcilab/internal/store"
 )
 
@@ -32,8 +36,8 @@ func (s *site) nodeSwitch(node string) (armer, error) {
 	if s.hasBMC(node) {
 		return s.bmc(node)
 	}
-	if own, ok := s.driver.(platform.NodePower); ok {
-		return ownSwitch{own: own, node: node}, nil
+	if s.offers(action.NodePowerOff) && s.offers(action.NodePowerOn) {
+		return ownSwitch{site: s, node: node}, nil
 	}
 	return nil, errors.Join(s.broken, fmt.Errorf("nothing can switch the power of %s; add it to bmcs", node))
 }
@@ -65,17 +69,16 @@ func (s *site) hasBMC(node string) bool {
 
 // ownSwitch is a platform's own power. Its Fire returns when the power has changed.
 type ownSwitch struct {
-	own  platform.NodePower
-	node string
-	on   bool
+	site     *site
+	node, do string
 }
 
 func (w ownSwitch) Arm(_ context.Context, to platform.Power) (platform.Trigger, error) {
-	w.on = to == platform.PowerOn
+	w.do = map[platform.Power]string{platform.PowerOn: action.NodePowerOn, platform.PowerOff: action.NodePowerOff}[to]
 	return w, nil
 }
 
-func (w ownSwitch) Fire(ctx context.Context) error { return w.own.SetNodePower(ctx, w.node, w.on) }
+func (w ownSwitch) Fire(ctx context.Context) error { return w.site.do(ctx, w.do, w.node, "") }
 
 func (ownSwitch) Close() {}
 
@@ -90,16 +93,16 @@ func (s *site) awaitOff(ctx context.Context, node string) (seen time.Time, err e
 	}
 	ctx, cancel := context.WithTimeout(ctx, lateLimit)
 	defer cancel()
-	for {
-		asked := time.Now()
-		state, err := power.State(ctx)
-		if err == nil && state == platform.PowerOff {
-			return asked, nil
-		}
-		if stop := store.Sleep(ctx, watchEvery); stop != nil {
-			return seen, fmt.Errorf("its BMC took the request, but does not report the power off: %w", cmp.Or(err, stop))
-		}
+	var unread error
+	if err := retry.Every(watchEvery).Until(ctx, func() (bool, error) {
+		var state platform.Power
+		seen = time.Now()
+		state, unread = power.State(ctx)
+		return unread == nil && state == platform.PowerOff, nil
+	}); err != nil {
+		return time.Time{}, fmt.Errorf("its BMC took the request, but does not report the power off: %w", cmp.Or(unread, err))
 	}
+	return seen, nil
 }
 
 // powerOn keeps at it until a node is on, or ctx ends. requested says that it has just been asked.
@@ -109,20 +112,30 @@ func (s *site) powerOn(ctx context.Context, node string, unsure, requested bool)
 	if !s.hasBMC(node) {
 		own, err := s.nodeSwitch(node)
 		if err == nil && !requested {
-			err = persist(ctx, func(ctx context.Context) error { return request(ctx, own) })
+			err = persistent.Do(ctx, func() error { return request(ctx, own) })
 		}
 		return time.Now(), err
 	}
-	for try := 1; ; try++ {
-		power, err := s.bmc(node)
-		if err == nil {
+	err = retry.Every(loginPause).Times(loginTries).Do(ctx, func() error {
+		if errors.Is(err, bmc.ErrLogin) {
+			s.forgetBMC(node)
+		}
+		var power platform.Switch
+		if power, err = s.bmc(node); err == nil {
 			seen, err = switchOn(ctx, power, unsure, requested)
 		}
-		if !errors.Is(err, bmc.ErrLogin) || try == loginTries || store.Sleep(ctx, loginPause) != nil {
-			return seen, err
+		if errors.Is(err, bmc.ErrLogin) {
+			return err
 		}
-		s.forgetBMC(node)
-	}
+		return backoff.Permanent(err)
+	})
+	return seen, err
+}
+
+// nodeOn is powerOn for a node that has not been asked.
+func (s *site) nodeOn(ctx context.Context, node string, unsure bool) error {
+	_, err := s.powerOn(ctx, node, unsure, false)
+	return err
 }
 
 func switchOn(ctx context.Context, power platform.Switch, unsure, requested bool) (seen time.Time, err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -18,7 +19,7 @@ func (o *Operator) settle(ctx context.Context, t *task, due time.Time) error {
 	known := o.journal.snapshot()
 	t.act = known.Acts[t.key()]
 	// Another machine may have begun it. Putting back twice is harmless, and must not depend on the store.
-	if t.act.Began.IsZero() && (!t.putsBack() || !known.owes()) {
+	if t.act.Began.IsZero() && (!t.Kind().PutsBack() || !known.owes()) {
 		acts, err := o.Run.Acts(ctx, t.step, t.Action)
 		if err != nil {
 			return err
@@ -73,12 +74,12 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 	if err := o.sleepUntil(ctx, due); err != nil {
 		return err
 	}
-	leave, err := o.turns.await(ctx, t.Do, o.nodeNames(t.Action))
+	leave, err := o.turns.await(ctx, t.Kind(), o.nodeNames(t.Action))
 	defer leave()
 	if err != nil {
 		return err
 	}
-	if !t.putsBack() {
+	if !t.Kind().PutsBack() {
 		if over, err := o.ending(ctx); err != nil || over {
 			return cmp.Or(err, errEnding)
 		}
@@ -91,7 +92,7 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 	if err == nil {
 		err = o.announce(ctx, t)
 	}
-	if err == nil && !t.putsBack() { // the store may have been slow
+	if err == nil && !t.Kind().PutsBack() { // the store may have been slow
 		err = cmp.Or(ctx.Err(), o.missed(t))
 	}
 	if err == nil && takesNodes(t.Action) {
@@ -101,7 +102,7 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 		return o.end(t, err)
 	}
 
-	o.Say(fmt.Sprintf("Action %s: %s %s", t.Name, t.Do, t.subject()))
+	o.Say(fmt.Sprintf("Action %s: %s %s", t.Name, t.Do, cmp.Or(t.Hook, record.Names(t.targets()))))
 	lasting, release := outlast(ctx, callGrace)
 	defer release()
 	call, cancel := context.WithTimeout(lasting, plan.Seconds(t.TimeoutS))
@@ -138,13 +139,13 @@ func (o *Operator) missed(t *task) error {
 func (o *Operator) announce(ctx context.Context, t *task) error {
 	key := record.IntentKey(t.step, t.Name, record.ByOperator)
 	err := o.note(t)
-	if t.putsBack() {
+	if t.Kind().PutsBack() {
 		ctx, cancel := context.WithTimeout(ctx, intentLimit)
 		defer cancel()
 		_ = store.PutJSON(ctx, o.Run.Store, key, t.act) // the outcome says it all again
 		return nil
 	}
-	if err == nil && t.takesDown() {
+	if err == nil && t.Kind().Has(action.CutsPower) {
 		err = o.excuse(ctx, t, t.act.Began.Add(longest(o.Run.Plan.Steps[t.step])))
 	}
 	if err != nil {

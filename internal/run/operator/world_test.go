@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
 	"hcilab/internal/store"
@@ -224,10 +225,15 @@ func (m manager) ask(ctx context.Context, kind string, do func() error) error {
 	})
 }
 
-func (manager) PowerOff(context.Context, string) error         { return platform.ErrUnsupported }
-func (manager) PowerOn(context.Context, string) error          { return platform.ErrUnsupported }
-func (manager) Snapshot(context.Context, string, string) error { return platform.ErrUnsupported }
-func (manager) Close() error                                   { return nil }
+func (m manager) Actions() platform.Actions {
+	return platform.Actions{
+		action.VMMigrate:            m.Migrate,
+		action.NodeEnterMaintenance: platform.Plain(m.EnterMaintenance),
+		action.NodeExitMaintenance:  platform.Plain(m.ExitMaintenance),
+	}
+}
+
+func (manager) Close() error { return nil }
 
 func (m manager) Migrate(ctx context.Context, vm, node string) error {
 	if err := store.Sleep(ctx, m.migration); err != nil {

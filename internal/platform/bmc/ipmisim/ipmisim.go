@@ -17,7 +17,9 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 	"github.com/google/uuid"
 
+	"hcilab/internal/durable"
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/retry"
 )
 
 // The simulator's login, which has the operator role.
@@ -115,16 +117,14 @@ func StartWith(t testing.TB, o Options) *Sim {
 	defer conn.Close() //nolint:errcheck // nothing is buffered
 	// Get Channel Authentication Capabilities needs no session.
 	probe := []byte{6, 0, 0xff, 7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, 0x20, 0x18, 0xc8, 0x81, 0, 0x38, 0x8e, 4, 0xb5}
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	check(retry.Every(50*time.Millisecond).For(2*time.Minute).Do(running, func() error {
 		check(conn.SetDeadline(time.Now().Add(time.Second)))
 		if _, err = conn.Write(probe); err == nil {
 			_, err = conn.Read(make([]byte, 256))
 		}
-		if err == nil || time.Now().After(deadline) {
-			check(err)
-			return s
-		}
-	}
+		return err
+	}))
+	return s
 }
 
 // systemGUID has SMBIOS's byte order, as most BMCs send it.
@@ -157,8 +157,7 @@ func inventory(serials []string) string {
 // Delay makes the node follow each later request only after d.
 func (s *Sim) Delay(t testing.TB, d time.Duration) {
 	t.Helper()
-	next := filepath.Join(s.dir, "delay.next")
-	if err := cmp.Or(os.WriteFile(next, fmt.Append(nil, d.Milliseconds()), 0o600), os.Rename(next, filepath.Join(s.dir, "delay"))); err != nil {
+	if err := durable.Write(filepath.Join(s.dir, "delay"), fmt.Append(nil, d.Milliseconds())); err != nil {
 		t.Fatal(err)
 	}
 }
