@@ -1,149 +1,148 @@
-// Package analysis turns a run's stored record into its figures.
-//
-// Throughout, a nil figure is one that is not known. Times are seconds from the
-// start of the step.
+// Package analysis turns a run's stored record into its summary, in stages that each
+// return a value. Each is a package of its own, which can import only the stages before it.
 package analysis
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"hcilab/internal/analysis/expect"
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/impacts"
+	"hcilab/internal/analysis/measure"
+	"hcilab/internal/analysis/points"
+	"hcilab/internal/analysis/rows"
 	"hcilab/internal/analysis/summary"
+	"hcilab/internal/analysis/window"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-// analyzer holds what lasts from step to step.
-type analyzer struct {
-	run      *record.Run
-	summary  *summary.Summary
-	findings *findings.Set
-	places   places
-	storage  storageSide
-	written  written
-	// passes is what the last step left of each.
-	passes map[readSet]float64
-	// mostVMs and mostBins bound what each row keeps, so that no run's summary is large.
-	mostVMs, mostBins int
-}
-
 // Analyze computes a run's figures from its record, whatever state it is in.
-// It holds one VM's series at a time.
+// It holds one VM's series at a time, and one step's sums.
 func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summary.Summary, error) {
 	p := run.Plan
+	site, err := readSite(ctx, run, status)
+	if err != nil {
+		return nil, err
+	}
+	s := heading(p, status, site)
+	// What each row keeps is bounded, so that no run's summary is large.
+	planned := 1
+	for _, step := range p.Steps {
+		planned += len(step.Run)
+	}
+	mostVMs, mostBins := max(10_000/planned, 10), min(max(40_000/planned, 60), 400)
+
+	var (
+		// Each step leaves these to the next.
+		passes  rows.Passes
+		written findings.Written
+		// These gather from all steps.
+		held    []summary.Expectation
+		cases   []findings.Case
+		reboots []window.Reboot
+		freed   = map[string]time.Time{}
+	)
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		begun, err := window.Begin(ctx, run, status, i)
+		if err != nil {
+			return nil, err
+		} else if begun == nil {
+			held = append(held, expect.NotBegun(step)...)
+			continue
+		}
+		windows, err := window.Find(ctx, run, *begun, site.places.node, mostBins)
+		if err != nil {
+			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
+		}
+		sums, err := measure.Read(ctx, run, windows)
+		if err != nil {
+			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
+		}
+		loads := sums.Results()
+		results, passesLeft := rows.Of(loads, impacts.Of(loads), passes, mostVMs)
+		writtenLeft, reread := written.After(sums.Loads)
+		held = append(held, expect.OfEachVM(loads)...)
+		cases = append(cases, findings.OfStep(site.Fleet, loads, results, reread)...)
+
+		passes, written = passesLeft, writtenLeft
+		reboots, freed = append(reboots, windows.Reboots...), firstOf(freed, windows.Freed)
+		s.Results, s.Failures = append(s.Results, results...), withErrors(s.Failures, sums.Errors)
+		s.Steps = append(s.Steps, stepOf(step, windows, sums, site.storage))
+	}
+	s.StartedAt, s.EndedAt = ends(s.Steps, status)
+	s.Moves = site.places.moves(p.VMs(), freed)
+	s.Points = points.Of(p, s.Results)
+	s.Sweeps = points.Sweeps(p, s.Points)
+	s.Headlines = points.Headlines(p, s.Points, s.Views)
+	s.Expectations = expect.OfLoads(held, s.Results, s.Views)
+	s.Findings = findings.List(&findings.Run{Fleet: site.Fleet, Moves: s.Moves, Reboots: reboots}, cases)
+	return s, nil
+}
+
+// heading is the part of a summary that needs no step.
+func heading(p *plan.Plan, status *record.Status, site *site) *summary.Summary {
 	s := &summary.Summary{
 		Format: record.Format, RunID: p.RunID, Name: p.Name, Description: p.Description, RunLabel: p.RunLabel,
 		Status: status.State, Failures: slices.Clone(status.Failures), Stop: status.Stop,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Params: p.Params, Labels: p.Labels,
-		Expectations: []summary.Expectation{}, Results: []summary.Row{}, Steps: []summary.Step{}, StepsPlanned: len(p.Steps),
-		Plan: p, Facts: map[string]record.Facts{}, Manifests: map[string]record.Manifest{},
+		Results: []summary.Row{}, Steps: []summary.Step{}, StepsPlanned: len(p.Steps),
+		Plan: p, Facts: site.Facts, Manifests: site.manifests, PlatformFacts: site.platform,
 	}
 	used := map[string]bool{}
 	for _, vm := range p.VMs() {
-		used[vm.Node] = true
-	}
-	s.NodesUsed = len(used)
-	rows := 1
-	for _, step := range p.Steps {
-		rows += len(step.Run)
-	}
-	a := &analyzer{
-		run: run, summary: s, findings: findings.New(p), places: places{free: map[string]time.Time{}}, storage: storageSide{},
-		written: written{}, mostVMs: max(10_000/rows, 10), mostBins: min(max(40_000/rows, 60), 400),
-	}
-	if err := a.readFacts(ctx); err != nil {
-		return nil, err
-	}
-	if err := a.readPlatform(ctx); err != nil {
-		return nil, err
-	}
-	for i, step := range p.Steps {
-		start, err := record.Optional[record.Start](ctx, run, record.StartKey(i))
-		if err != nil {
-			return nil, err
-		}
-		if start == nil && (s.Status == record.Complete || i < status.Started-1) {
-			return nil, missing(record.StartKey(i))
-		} else if start == nil {
-			a.skip(step)
-		} else if err := a.step(ctx, i, start.At, s.Status == record.Complete || i < status.Started-1); err != nil {
-			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
-		}
-	}
-	if n := len(s.Steps); n > 0 {
-		s.StartedAt = &s.Steps[0].StartedAt
-		if end := s.Steps[n-1].StartedAt.Add(plan.Seconds(s.Steps[n-1].Seconds)); s.Status != record.Running {
-			s.EndedAt = &end
-		}
-	}
-	a.checkPlaces()
-	s.Findings = a.findings.List()
-	s.Points = points(p, s.Results)
-	s.Sweeps = sweeps(p, s.Points)
-	s.Headlines = headlines(s)
-	judgeLoads(s)
-	return s, nil
-}
-
-func (a *analyzer) readFacts(ctx context.Context) error {
-	s := a.summary
-	var absent []string
-	for _, vm := range s.Plan.VMs() {
-		facts, err := record.Optional[record.Facts](ctx, a.run, record.VMKey(record.FactsFolder, vm.Name))
-		if err != nil {
-			return err
-		}
-		if facts == nil {
-			absent = append(absent, vm.Name)
-			continue
-		}
-		s.Facts[vm.Name] = *facts
-		s.EmulatedCPU = s.EmulatedCPU || facts.EmulatedCPU
+		facts := site.Facts[vm.Name]
+		used[vm.Node], s.EmulatedCPU = true, s.EmulatedCPU || facts.EmulatedCPU
 		if len(facts.Earlier) > len(s.EarlierRuns) {
 			s.WarmFleet, s.EarlierRuns = true, facts.Earlier
 		}
-		if _, have := s.Manifests[facts.Image]; have || facts.Image == "" {
-			continue
-		}
-		manifest, err := record.Optional[record.Manifest](ctx, a.run, record.ImageKey(facts.Image))
-		if err != nil {
-			return err
-		}
-		if manifest != nil {
-			s.Manifests[facts.Image] = *manifest
-		}
 	}
-	a.findings.Guests(s.Facts)
-	if s.Status != record.Running {
-		a.findings.Absent(absent)
-	}
-	return nil
+	s.NodesUsed = len(used)
+	return s
 }
 
-// skip accounts for the expectations of a step that never began.
-func (a *analyzer) skip(step plan.Step) {
-	for _, entry := range step.Run {
-		for _, e := range entry.Expect {
-			x := summary.Expectation{Result: rowName(step.Name(), entry), Expect: e, Text: expectText(e), Verdict: summary.Unmeasured, Detail: "the step did not begin"}
-			a.summary.Expectations = append(a.summary.Expectations, x)
-		}
+func stepOf(planned *plan.Step, w *window.Step, sums *measure.Step, storage storageSide) summary.Step {
+	step := summary.Step{
+		Name: planned.Name(), Index: w.Index, StartedAt: w.StartedAt, Seconds: w.Seconds, WarmupS: planned.WarmupS,
+		Actions: w.Actions, Platform: storage.during(w, planned.WarmupS),
+		Guests: sums.Guests.Figures, Events: sums.Guests.Events, Guest: sums.Guests.Timelines, Devices: sums.Guests.Devices,
 	}
+	if planned.Prefill != nil {
+		step.Prefill = rows.Prefill(sums.Loads[0])
+	}
+	return step
 }
 
-// keepErrors adds a tool's message to a failed run's failures, unless one has it already.
-func (a *analyzer) keepErrors(step *summary.Step, result *record.Result) {
-	s := a.summary
-	for _, e := range result.Entries {
-		has := func(f record.Failure) bool { return f.VM == result.VM || strings.Contains(f.Message, e.Error) }
-		if e.Error != "" && !slices.ContainsFunc(s.Failures, has) {
-			at := step.StartedAt.Add(plan.Seconds(float64(e.EndMs) / second))
-			s.Failures = append(s.Failures, record.Failure{VM: result.VM, Step: step.Name, At: at, Message: e.Error})
-		}
+// ends gives when the run began and ended, as far as it has.
+func ends(steps []summary.Step, status *record.Status) (began, ended *time.Time) {
+	if len(steps) == 0 {
+		return nil, nil
 	}
+	if last := steps[len(steps)-1]; status.State != record.Running {
+		ended = new(last.StartedAt.Add(plan.Seconds(last.Seconds)))
+	}
+	return new(steps[0].StartedAt), ended
 }
 
-func rowName(step string, e plan.Entry) string { return step + "/" + e.Name }
+// withErrors adds each tool's message to a failed run's failures, unless one has it already.
+func withErrors(failures, errors []record.Failure) []record.Failure {
+	for _, e := range errors {
+		if !slices.ContainsFunc(failures, func(f record.Failure) bool { return f.VM == e.VM || strings.Contains(f.Message, e.Message) }) {
+			failures = append(failures, e)
+		}
+	}
+	return failures
+}
+
+// firstOf is a new map, in which the earlier one's times prevail.
+func firstOf(earlier, later map[string]time.Time) map[string]time.Time {
+	all := maps.Clone(later)
+	maps.Copy(all, earlier)
+	return all
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/summary"
+	"hcilab/internal/analysis/tally"
 	"hcilab/internal/record"
 )
 
@@ -39,9 +40,9 @@ func (o *occasion) row() summary.Row {
 	for _, s := range o.shares {
 		totals = append(totals, s.totals...)
 	}
-	row := summary.Row{Name: totals[0].Name, VMs: len(o.shares), Figures: o.figures(totals), ByDirection: o.byDirection(totals), ByRole: map[string]summary.Part{}}
+	row := summary.Row{Name: totals[0].Name, VMs: len(o.shares), Figures: tally.OfTotals(totals, len(o.shares)), ByDirection: o.byDirection(totals), ByRole: map[string]summary.Part{}}
 	for role, some := range divide(totals, func(t record.Total) string { return t.Role }) {
-		row.ByRole[role] = summary.Part{Figures: o.figures(some), ByDirection: o.byDirection(some)}
+		row.ByRole[role] = summary.Part{Figures: tally.OfTotals(some, len(o.shares)), ByDirection: o.byDirection(some)}
 	}
 	// A histogram that covers all directions at once serves the row alone.
 	var together []record.Total
@@ -52,7 +53,7 @@ func (o *occasion) row() summary.Row {
 		row.CompletionOnly = row.CompletionOnly || t.CompletionOnly
 	}
 	if len(together) == len(o.shares) {
-		row.Latency = o.figures(together).Latency
+		row.Latency = tally.OfTotals(together, len(o.shares)).Latency
 		row.Service = row.Latency
 	}
 	row.Notes = o.notes(row, totals)
@@ -72,62 +73,9 @@ func divide(totals []record.Total, name func(record.Total) string) map[string][]
 func (o *occasion) byDirection(totals []record.Total) map[string]summary.Figures {
 	parts := map[string]summary.Figures{}
 	for direction, some := range divide(totals, func(t record.Total) string { return t.Direction }) {
-		parts[direction] = o.figures(some)
+		parts[direction] = tally.OfTotals(some, len(o.shares))
 	}
 	return parts
-}
-
-// figures merges some of the occasion's totals.
-func (o *occasion) figures(totals []record.Total) summary.Figures {
-	var all, second tally
-	var flushes []record.Total
-	for _, t := range totals {
-		all.merge(totalTally(t))
-		second.ops[kindOf(t.Direction)] += t.OpsPerS
-		second.bytes += t.BytesPerS
-		if t.Origin.Flushes != nil {
-			flushes = append(flushes, *t.Origin.Flushes)
-		}
-	}
-	ops := all.figures(0).Ops
-	all.ops, all.bytes = second.ops, second.bytes
-	f := all.figures(1)
-	if len(o.shares) == 1 && !all.fine() && !all.coarse() {
-		adopt(&f.Latency, totals)
-	}
-	f.Ops, f.Service = ops, f.Latency
-	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.MayHaveWaited }) {
-		f.Latency = summary.Latency{}
-	}
-	if slices.ContainsFunc(totals, func(t record.Total) bool { return t.Origin.FromDue }) {
-		f.Service = summary.Latency{}
-	}
-	if len(flushes) > 0 {
-		f.Flush = new(o.figures(flushes).Latency)
-	}
-	return f
-}
-
-// adopt takes the tool's own percentiles. That of several totals together lies between the least and the most of theirs.
-func adopt(l *summary.Latency, totals []record.Total) {
-	for _, p := range percentiles {
-		low, high := math.Inf(1), math.Inf(-1)
-		for _, t := range totals {
-			ns, given := t.Origin.Percentiles[math.Round(p.quantile*1e6)/1e4]
-			if !given {
-				ns = math.NaN()
-			}
-			if t.Ops > 0 {
-				low, high = min(low, ns/nsPerMs), max(high, ns/nsPerMs)
-			}
-		}
-		if *p.field(l) = known(high); low < high {
-			if l.Ranges == nil {
-				l.Ranges = map[string]summary.Range{}
-			}
-			l.Ranges[p.name] = summary.Range{Low: low, High: known(high)}
-		}
-	}
 }
 
 func (o *occasion) notes(row summary.Row, totals []record.Total) (notes []string) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/span"
 	"hcilab/internal/record"
 )
 
@@ -15,7 +16,7 @@ type share struct {
 	// turn counts the VM's earlier turns of that name.
 	turn int
 	// ran is by clock, which is "" if the output gives no time.
-	ran   span
+	ran   span.Span
 	clock string
 }
 
@@ -23,7 +24,7 @@ type share struct {
 type occasion struct {
 	shares []*share
 	// common is when all were at work, by each clock, and whole when any was.
-	common, whole map[string]span
+	common, whole span.Named
 }
 
 // findOccasions gives the occasions of each name, in order of first appearance.
@@ -39,7 +40,7 @@ func findOccasions(vms [][]record.Total) [][]*occasion {
 			all := &names[index[name]]
 			i := slices.IndexFunc(*all, func(o *occasion) bool { return o.admits(s) })
 			if i < 0 {
-				i, *all = len(*all), append(*all, &occasion{common: map[string]span{}, whole: map[string]span{}})
+				i, *all = len(*all), append(*all, &occasion{common: span.Named{}, whole: span.Named{}})
 			}
 			(*all)[i].add(s)
 		}
@@ -53,27 +54,27 @@ func findShares(totals []record.Total) (shares []*share) {
 	for _, t := range totals {
 		key, named := job{t.Origin.Host, t.Name, t.Origin.Turn}, job{host: t.Origin.Host, name: t.Name}
 		if found[key] == nil {
-			found[key] = &share{turn: turns[named], ran: never}
+			found[key] = &share{turn: turns[named], ran: span.Never}
 			shares = append(shares, found[key])
 			turns[named]++
 		}
 		s := found[key]
 		if s.totals = append(s.totals, t); !t.Origin.Began.IsZero() {
 			from := float64(t.Origin.Began.UnixMilli())
-			s.ran, s.clock = s.ran.union(span{from, from + t.Seconds*second}), t.Origin.Clock
+			s.ran, s.clock = s.ran.Union(span.New(from, from+t.Seconds*span.Second)), t.Origin.Clock
 		}
 	}
 	return shares
 }
 
 // beside gives when the share ran. A time of day is put on the day that is nearest to other.
-func (s *share) beside(other span) span {
-	const day = 24 * 60 * 60 * second
+func (s *share) beside(other span.Span) span.Span {
+	const day = 24 * 60 * 60 * span.Second
 	if s.clock != record.TimeOfDay {
 		return s.ran
 	}
-	shift := math.Round((other.from-s.ran.from)/day) * day
-	return span{s.ran.from + shift, s.ran.to + shift}
+	shift := math.Round((other.From-s.ran.From)/day) * day
+	return span.New(s.ran.From+shift, s.ran.To+shift)
 }
 
 // admits reports whether a share is of the same turn, and ran for at least half of the shorter time with the rest.
@@ -85,16 +86,16 @@ func (o *occasion) admits(s *share) bool {
 		return o.shares[0].turn == s.turn
 	}
 	ran := s.beside(common)
-	overlap, shorter := min(ran.to, common.to)-max(ran.from, common.from), min(ran.ms(), common.ms())
-	return overlap >= shorter/2 || (ran.ms() < briefMs && overlap > -briefSlackMs)
+	overlap, shorter := min(ran.To, common.To)-max(ran.From, common.From), min(ran.Ms(), common.Ms())
+	return overlap >= shorter/2 || (ran.Ms() < briefMs && overlap > -briefSlackMs)
 }
 
 func (o *occasion) add(s *share) {
 	o.shares = append(o.shares, s)
 	if common, seen := o.common[s.clock]; seen {
 		ran := s.beside(common)
-		o.whole[s.clock] = o.whole[s.clock].union(ran)
-		if both := common.clip(ran); both.ms() > 0 {
+		o.whole[s.clock] = o.whole[s.clock].Union(ran)
+		if both := common.Clip(ran); both.Ms() > 0 {
 			o.common[s.clock] = both
 		}
 	} else if s.clock != "" {
@@ -105,7 +106,7 @@ func (o *occasion) add(s *share) {
 // staggered reports whether the shares began or ended well apart.
 func (o *occasion) staggered() bool {
 	for clock, whole := range o.whole {
-		if whole.ms()-o.common[clock].ms() > max(whole.ms()/10, 2*second) {
+		if whole.Ms()-o.common[clock].Ms() > max(whole.Ms()/10, 2*span.Second) {
 			return true
 		}
 	}

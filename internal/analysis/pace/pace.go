@@ -10,30 +10,20 @@ package pace
 import (
 	"math"
 
+	"hcilab/internal/analysis/span"
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
 )
 
 // Times are milliseconds from the step's start, and rates are for each millisecond.
 const (
-	nsPerMs = 1e6
-	tickMs  = 1000.0
+	nsPerMs = span.NsPerMs
+	tickMs  = span.Second
 	// jitterMs is how far behind a pacer may seem by the timing of its ticks alone.
 	jitterMs = 30.0
 	// leastMissed is how many operations must have been due in a silence for it to be a stall.
 	leastMissed = 15
 )
-
-// Delay is some operations that were sent late, or never.
-type Delay struct {
-	Direction string
-	Ops       float64
-	// FromMs to ToMs is the time that they belong to: when they were due or,
-	// for a load that falls ever further behind, when they were done.
-	FromMs, ToMs float64
-	// Their response times run evenly from FirstMs at FromMs to LastMs at ToMs.
-	FirstMs, LastMs float64
-}
 
 // Tick is what one job did on one role between two of its tool's ticks.
 type Tick struct {
@@ -71,6 +61,8 @@ type Lane struct {
 	reachedMs      float64
 	// usualMs is the median service time, as of the last tick that could tell.
 	usualMs float64
+	// last is kept only so that a tick allocates nothing.
+	last survey
 }
 
 // flow is all that a direction has done so far.

@@ -35,7 +35,8 @@ type survey struct {
 func (s *survey) saturated() bool { return s.busy > 0.8 }
 
 func (l *Lane) survey(t Tick, first bool) *survey {
-	s := &survey{Pace: l.pace, from: t.FromMs, to: t.ToMs, measuredMs: l.measuredMs, first: first, depth: l.slots / l.workers}
+	s := &l.last
+	*s = survey{Pace: l.pace, from: t.FromMs, to: t.ToMs, measuredMs: l.measuredMs, first: first, depth: l.slots / l.workers}
 	if silence := t.FromMs - l.reachedMs - t.PausedMs; !first && silence > tickMs/4 {
 		s.from, s.silentMs = t.FromMs-silence, silence
 	} else if t.PausedMs > 0 && silence < 0 { // the pause is within the tick

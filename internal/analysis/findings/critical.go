@@ -1,0 +1,122 @@
+package findings
+
+import (
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis/measure"
+	"hcilab/internal/analysis/span"
+	"hcilab/internal/analysis/summary"
+	"hcilab/internal/analysis/window"
+	"hcilab/internal/figure/unit"
+	"hcilab/internal/record"
+)
+
+// The ids of the critical findings.
+const (
+	DataMismatch    = "data-mismatch"
+	UnplannedReboot = "unplanned-reboot"
+	MissingVM       = "missing-vm"
+	MissingTime     = "missing-time"
+	NoFigures       = "no-figures"
+	IOErrors        = "io-errors"
+	UnwrittenBlocks = "unwritten-blocks"
+)
+
+var critical = []Kind{{
+	ID: DataMismatch, Severity: summary.Critical, Title: "Data was lost or changed",
+	When: "`verify` read back a block that was corrupt, lost or misplaced",
+	Why:  "The storage acknowledged these writes, and then gave back something else.",
+	Fix:  "Keep the VMs and their disks as evidence, and look for a write cache that ignores flushes.",
+	ofRow: func(r *row) *sighting {
+		v := r.Verified
+		if v == nil || v.Mismatched == 0 {
+			return nil
+		}
+		var first []string
+		for _, m := range v.Mismatches[:min(len(v.Mismatches), 3)] {
+			first = append(first, m.String())
+		}
+		return saw(float64(v.Mismatched), "%s did not hold what was written: %s.", unit.Plural(int(v.Mismatched), "block"), strings.Join(first, "; "))
+	},
+}, {
+	ID: UnplannedReboot, Severity: summary.Critical, Title: "A VM rebooted by itself",
+	When: "A VM rebooted more often in a step than its power was cut, allowing once for each hook",
+	Why:  "Its time down counts as zeros, along with its last seconds before that, and it came back with cold caches.",
+	Fix:  "Look for the cause in the VM's console and the platform's events, then run again.",
+	ofRun: func(run *Run) *sighting {
+		var vms []string
+		times := 0
+		for _, r := range run.Reboots {
+			if times += r.Times; !slices.Contains(vms, r.VM) {
+				vms = append(vms, r.VM)
+			}
+		}
+		if times == 0 {
+			return nil
+		}
+		return saw(0, "%s rebooted though no action cut the power (%s, the last in step %s).",
+			record.Names(vms), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
+	},
+}, {
+	ID: MissingVM, Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
+	When: "A VM never joined, recorded no measured work, or its record ends before the step does",
+	Why:  "The figures cover fewer VMs, or less time, than the blueprint asked for.",
+	Fix:  "Read the run's failure and the VM's console, then run again.",
+	ofRun: func(run *Run) *sighting {
+		absent := run.vms(func(_ record.Facts, joined bool) bool { return !joined && !run.Running })
+		return sawIf(len(absent) > 0, float64(len(absent)), "%s never joined the run.", record.Names(absent))
+	},
+	ofRow: func(r *row) *sighting {
+		if left := r.members(func(m *window.Member) bool { return !m.Counted }); len(left) > 0 {
+			return saw(float64(len(left)), "the figures leave out %s, which recorded no measured work.", record.Names(left))
+		}
+		cut := r.members(func(m *window.Member) bool { return m.Cut })
+		return sawIf(len(cut) > 0, 0, "the record of %s ends early, so the figures stop at %s.", record.Names(cut), unit.Seconds(r.window.ToS))
+	},
+}, {
+	ID: MissingTime, Severity: summary.Critical, Title: "Part of the measured time is missing", neverMeant: true,
+	When: "A VM began a timed load so late that it lost over 5 s and over 2% of its measured time, or over half of it and 1.5 s",
+	Why:  "A load that begins late still ends with its step, so the figures cover less time than the blueprint asked for.",
+	Fix:  "Look for a slow store or a starved guest, or lengthen `warmup` to cover the delay, then run again.",
+	ofRow: func(r *row) *sighting {
+		var lostS float64
+		late := r.members(func(m *window.Member) bool {
+			if m.Counted && !m.Cut {
+				lostS = max(lostS, m.LateMs/span.Second)
+			}
+			return m.Counted && !m.Cut && m.LateMs > 0
+		})
+		return sawIf(len(late) > 0, lostS, "%s began late, and lost up to %s of the measured time.", record.Names(late), unit.Seconds(lostS))
+	},
+}, {
+	ID: NoFigures, Severity: summary.Critical, Title: "A load has no figures", neverMeant: true,
+	When: "No VM of a load completed an operation in its measured time. For a script, a metric or its time to finish will do",
+	Why:  "Nothing in it was measured, so the run says nothing about it.",
+	Fix:  "Read the tool's raw output and the VM's console. Give a script that is not meant to report anything `prepare: true`.",
+	ofRow: func(r *row) *sighting {
+		perS, _ := r.row.Rate()
+		worked := r.row.Ops > 0 || summary.OrZero(perS) > 0 || (r.Verified != nil && r.Verified.Blocks > 0)
+		told := r.Tool.FreeForm && (len(r.row.Metrics) > 0 || r.row.FinishS != nil) // the time that a silent script took is a figure
+		empty := r.row.Window == nil || (!worked && !told)
+		// With no VM at all, the fleet is missing.
+		return sawIf(empty && !r.fleet.Running && len(r.VMs) > 0, 0, "no VM completed an operation or reported a figure in the measured time.")
+	},
+}, {
+	ID: IOErrors, Severity: summary.Critical, Title: "Operations failed",
+	When: "The tool counted a failed operation or transaction, also in warm-up",
+	Why:  "A failed operation often returns at once, which flatters both rate and latency.",
+	Fix:  "Read the tool's raw output and the guest's kernel log, and mend the cause before you compare figures.",
+	ofVM: func(_ *row, vm *measure.VM) *sighting {
+		if vm.AllErrors == 0 {
+			return nil
+		}
+		return saw(float64(vm.AllErrors), "had %s", unit.Plural(int(vm.AllErrors), "failed operation"))
+	},
+}, {
+	ID: UnwrittenBlocks, Severity: summary.Critical, Title: "Reading blocks that were never written",
+	When: "A job other than `verify` reads raw disks that no prefill has covered, nor an earlier fio job that wrote the same disks from their start to as far",
+	Why:  "Thin storage answers such reads from metadata, far faster than it can read data.",
+	Fix:  "Add a phase with `prefill` for this group before the reads, or `accept` this finding if such reads are the subject.",
+	ofVM: reading(record.Unwritten, "that no prefill or earlier job had covered"),
+}}

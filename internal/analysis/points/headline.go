@@ -1,0 +1,157 @@
+package points
+
+import (
+	"slices"
+	"strings"
+
+	"hcilab/internal/analysis/summary"
+	"hcilab/internal/figure"
+	"hcilab/internal/plan"
+)
+
+// Names of the period ahead of a step's first action or late load, and of all the periods together.
+const (
+	before     = "before"
+	throughout = "throughout"
+)
+
+// periods gives the views of a row in order of time, each with its period and side.
+func periods(row *summary.Row, views []summary.View, each func(period, side string, v summary.View)) {
+	for i, j := range row.Joins {
+		if i == 0 {
+			each(before, "", j.Before.View(j.Before.VMs))
+		}
+		each("with "+strings.Join(j.Entries, " and "), "", j.After.View(j.After.VMs))
+	}
+	// Which VMs are affected can differ from one action to the next, so each side has the first `before` that it was given.
+	had := map[string]bool{}
+	for _, x := range row.Impacts {
+		if x.Before != nil && !had[x.Side] {
+			had[x.Side] = true
+			each(before, x.Side, x.Before.View(x.Before.VMs))
+		}
+	}
+	for _, v := range views[1:] {
+		each("after "+v.Action.Name, v.Side, v)
+	}
+	if len(row.Joins)+len(row.Impacts) == 0 {
+		each("", "", views[0])
+	} else {
+		each(throughout, "", views[0])
+	}
+}
+
+// line is a HeadlineLine with what its figures are read from.
+type line struct {
+	summary.HeadlineLine
+	views []summary.View // one for each repeat
+}
+
+// Headlines gathers the points whose loads ask for one.
+func Headlines(p *plan.Plan, points []summary.Point, views func(*summary.Row) []summary.View) (all []summary.Headline) {
+	linesOf := map[int][]line{}
+	for i := range points {
+		pt := &points[i]
+		step := p.Steps[pt.Rows[0].StepIndex]
+		entry := step.Run[slices.IndexFunc(step.Run, func(e plan.Entry) bool { return e.Name == pt.Rows[0].Entry })]
+		if len(entry.Headline) == 0 {
+			continue
+		}
+		at := slices.IndexFunc(all, func(h summary.Headline) bool { return slices.Equal(h.Figures, entry.Headline) })
+		if at < 0 {
+			at, all = len(all), append(all, summary.Headline{Figures: entry.Headline})
+		}
+		var lines []line
+		for _, row := range pt.Rows {
+			periods(row, views(row), func(period, side string, v summary.View) {
+				k := slices.IndexFunc(lines, func(l line) bool { return l.Period == period && l.Side == side })
+				if k < 0 {
+					k, lines = len(lines), append(lines, line{HeadlineLine: summary.HeadlineLine{
+						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side, Point: pt,
+					}})
+				}
+				lines[k].views = append(lines[k].views, v)
+			})
+		}
+		linesOf[at] = append(linesOf[at], lines...)
+	}
+	for i := range all {
+		fillHeadline(&all[i], linesOf[i])
+	}
+	return all
+}
+
+func loadName(step plan.Step, entry string) string {
+	return plan.Step{Phase: step.Phase, Part: step.Part}.Point() + "/" + entry
+}
+
+func fillHeadline(h *summary.Headline, all []line) {
+	// Each load's lines stand together, in the order in which the loads began.
+	order := map[string]int{}
+	for i, l := range slices.Backward(all) {
+		order[l.Load] = i
+	}
+	slices.SortStableFunc(all, func(a, b line) int { return order[a.Load] - order[b.Load] })
+	type key struct{ point, period, side string }
+	lines := map[key]*line{}
+	for i, l := range all {
+		lines[key{l.PointName, l.Period, l.Side}] = &all[i]
+	}
+	for i := range all {
+		l := &all[i]
+		var base *line
+		if l.Point.Gain != nil {
+			base = lines[key{l.Point.Gain.Baseline, l.Period, l.Side}]
+		} else if earlier := lines[key{l.PointName, before, l.Side}]; earlier != nil && earlier != l && len(l.Values) == 0 && sameVMs(earlier, l) {
+			base = earlier
+		}
+		l.Repeats, l.Figures = len(l.views), map[string]summary.HeadlineFigure{}
+		for _, name := range h.Figures {
+			fig, ok := figure.Find(name)
+			// The line for all the periods has only what none of them has.
+			if !ok || (l.Period == throughout && (fig.Of != figure.Load || fig.Calm)) {
+				continue
+			}
+			samples, f := l.read(fig)
+			if f.Mean == nil && !f.NotReached {
+				continue
+			}
+			if base != nil {
+				theirs, b := base.read(fig)
+				if !f.UpperBound && !b.UpperBound {
+					f.Gain = gain(fig, theirs, samples)
+					base.Baseline = base.Baseline || f.Gain != nil
+				}
+			}
+			l.Figures[name] = f
+		}
+	}
+	h.Lines = []summary.HeadlineLine{}
+	for _, l := range all {
+		if len(l.Figures) > 0 || (l.Period != before && l.Period != throughout) {
+			h.Lines = append(h.Lines, l.HeadlineLine)
+		}
+	}
+}
+
+// sameVMs reports whether an action's side is the one that an earlier line shows: it then did the same work before.
+func sameVMs(earlier, l *line) bool {
+	was, x := earlier.views[0], l.views[0].Impact
+	return x == nil || (x.Before != nil && x.Before.VMs == was.VMs && x.Before.Ops == was.Work.Ops)
+}
+
+// read gives a figure of each repeat, and their mean. If a repeat lacks it there is none: the mean of the rest would be biased.
+func (l *line) read(fig figure.Figure) (samples []float64, f summary.HeadlineFigure) {
+	for _, v := range l.views {
+		r := v.Read(fig)
+		if f.NotReached = f.NotReached || r.NotReached; r.Value != nil {
+			samples, f.Unit, f.UpperBound = append(samples, *r.Value), r.Unit, f.UpperBound || r.Bucket != nil
+		}
+	}
+	if len(samples) < len(l.views) {
+		return nil, f
+	}
+	// A share of linear is of the mean rates, and so the same in every repeat.
+	f.Mean = mean(samples, !f.UpperBound && fig.Name != "linear_percent")
+	return samples, f
+}
