@@ -1,5 +1,5 @@
 # Pins VMs to hosts, and keeps groups apart. Prism takes both as policies between categories; the
-# host that a request to create a VM names is not known to be honoured.
+# host that a request to create a VM names is not known to be honoured. pace.tf explains the provisioners.
 
 locals {
   pin_key   = "hcilab-pin"
@@ -12,6 +12,21 @@ resource "nutanix_category_v2" "pin" {
   key         = local.pin_key
   value       = "${local.fleet}-node-${index(local.nodes, each.key)}"
   description = "The VMs of ${local.fleet} on ${each.key}"
+
+  provisioner "local-exec" {
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sleep"]
+    command     = local.many_categories ? "14" : "0"
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "categories 2"
+  }
 
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
@@ -26,22 +41,21 @@ resource "nutanix_vm_host_affinity_policy_v2" "pin" {
   vm_categories   = [nutanix_category_v2.pin[each.key].id]
   host_categories = lookup(local.host_categories, each.key, [])
 
-  # Prism Central makes or deletes as few as two policies a second, and the provider gives up on
-  # one after 12 s. That is time for Terraform's ten at once, if no others take their turns. So where
-  # there are many, each keeps the next waiting. A destroy cannot count them, and goes by the name.
+  depends_on = [terraform_data.queued]
+
   provisioner "local-exec" {
     quiet       = true
     on_failure  = continue
-    interpreter = ["sleep"]
-    command     = length(local.pinned_nodes) > 10 ? "10" : "0"
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "policies ${local.many_policies ? 1 : 0}"
   }
 
   provisioner "local-exec" {
     when        = destroy
     quiet       = true
     on_failure  = continue
-    interpreter = ["sleep"]
-    command     = length(regexall("-node-[0-3]$", self.name)) > 0 ? "0" : "10"
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "policies 1"
   }
 
   lifecycle {
@@ -95,6 +109,21 @@ resource "nutanix_category_v2" "apart" {
   value       = "${local.fleet}-${each.key}"
   description = "VMs of ${local.fleet} that never share a host"
 
+  provisioner "local-exec" {
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sleep"]
+    command     = local.many_categories ? "14" : "0"
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "categories 2"
+  }
+
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
   }
@@ -106,6 +135,23 @@ resource "nutanix_vm_anti_affinity_policy_v2" "apart" {
   name        = nutanix_category_v2.apart[each.key].value
   description = "Keeps ${each.key} apart from ${join(", ", module.experiment.groups[each.key].anti_affinity)}"
   categories  = [nutanix_category_v2.apart[each.key].id]
+
+  depends_on = [terraform_data.queued]
+
+  provisioner "local-exec" {
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "policies ${local.many_policies ? 1 : 0}"
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "policies 1"
+  }
 
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]

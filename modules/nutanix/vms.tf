@@ -126,6 +126,22 @@ resource "nutanix_virtual_machine_v2" "vm" {
   # A VM that starts before its policies exist starts anywhere.
   depends_on = [terraform_data.room, terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart]
 
+  # See pace.tf.
+  provisioner "local-exec" {
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "vms ${local.many_vms ? 1 : 0}"
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    quiet       = true
+    on_failure  = continue
+    interpreter = ["sh", "${path.module}/turn.sh"]
+    command     = "vms 2"
+  }
+
   lifecycle {
     # Prism never shows the customization again, adds the config drive, and lists disks in any order,
     # which the provider takes for a change to each. A real change comes as a new fleet. A migration

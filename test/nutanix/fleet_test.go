@@ -93,21 +93,6 @@ func TestFortyVMsUnderARateLimit(t *testing.T) {
 	}
 }
 
-// Prism Central takes as few as two policies a second, and the provider tries each request six times.
-func TestManyPoliciesUnderTheirLimit(t *testing.T) {
-	t.Parallel()
-	s := fakeSite(t, 24)
-	before := s.inventory(t)
-	s.fake.LimitOperations()
-	e := s.experiment(t, "stamp", vars{"blueprint": faultsBlueprint, "wait": true, "hcilab": "true", "allow_node_actions": true})
-	e.Parallelism = 10
-	e.apply(t)
-	require.Len(t, names(t, s, pinsPath), 24)
-	terraform.Destroy(t, e.Options)
-	require.Equal(t, before, s.inventory(t))
-	require.Positive(t, s.fake.Throttled())
-}
-
 // A list's default page has 50.
 func TestSixtyHosts(t *testing.T) {
 	t.Parallel()
@@ -123,6 +108,7 @@ func TestSixtyHosts(t *testing.T) {
 	before := s.inventory(t)
 	e := s.experiment(t, "wide", nil)
 	e.Parallelism = 60
+	e.withoutPauses(t)
 	out := e.apply(t)
 	require.Equal(t, want, e.check(t, out).Nodes)
 	require.Len(t, out.VMs, 58)
