@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
+	"hcilab/internal/platform/local/labstore"
 	"hcilab/internal/run"
 )
 
@@ -19,22 +20,22 @@ func localCommand() *cobra.Command {
 		Short: "Boot the fleet in $HCILAB_LOCAL, $HCILAB_PLAN, $HCILAB_USER_DATA and $HCILAB_STORE",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			fleet, err := run.LocalFleet()
+			f, err := run.LocalFleet()
 			if err != nil {
 				return err
 			}
-			return fleet.Start(cmd.Context(), cmd.OutOrStdout())
+			return f.Start(cmd.Context(), cmd.OutOrStdout())
 		},
 	}, &cobra.Command{
 		Use:   "resume",
 		Short: "Ready a kept fleet for the run in the same variables",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			fleet, err := run.LocalFleet()
+			f, err := run.LocalFleet()
 			if err != nil {
 				return err
 			}
-			return fleet.Resume(cmd.Context(), cmd.OutOrStdout())
+			return f.Resume(cmd.Context(), cmd.OutOrStdout())
 		},
 	}, &cobra.Command{
 		Use:   "stop DIR",
@@ -43,7 +44,7 @@ func localCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := existingFolder(args[0])
 			if err == nil {
-				err = local.StopFleet(cmd.Context(), dir)
+				err = fleet.Stop(cmd.Context(), dir)
 			}
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the fleet and removed its disks. The consoles stay in %s\n", dir)
@@ -55,14 +56,14 @@ func localCommand() *cobra.Command {
 		Short: "Fail the run if a QEMU of the fleet in a folder ends",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return local.Monitor(cmd.Context(), args[0], cmd.ErrOrStderr())
+			return fleet.Monitor(cmd.Context(), args[0], cmd.ErrOrStderr())
 		},
 	}, &cobra.Command{
 		Use:   "relay FILE",
 		Short: "Carry one connection from a guest to the store",
 		Args:  cobra.ExactArgs(1),
 		Run: func(cmd *cobra.Command, args []string) {
-			local.ServeRelay(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+			labstore.ServeRelay(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	})
 	return cmd
@@ -76,9 +77,9 @@ func localStoreCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			fmt.Fprintln(cmd.OutOrStdout(), "Starting SeaweedFS, which takes about 15 seconds.")
-			cfg, err := local.StartStore(cmd.Context(), local.StoreOptions{Dir: args[0], SecretKey: os.Getenv("HCILAB_SECRET_KEY")})
+			cfg, err := labstore.Start(cmd.Context(), labstore.Options{Dir: args[0], SecretKey: os.Getenv("HCILAB_SECRET_KEY")})
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "The store is at %s. To reach it, give hcilab --store %s\n", cfg.Endpoint, filepath.Join(args[0], local.StoreFile))
+				fmt.Fprintf(cmd.OutOrStdout(), "The store is at %s. To reach it, give hcilab --store %s\n", cfg.Endpoint, filepath.Join(args[0], labstore.ConfigFile))
 			}
 			return err
 		},
@@ -89,7 +90,7 @@ func localStoreCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := existingFolder(args[0])
 			if err == nil {
-				err = local.StopStore(cmd.Context(), dir)
+				err = labstore.Stop(cmd.Context(), dir)
 			}
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the store. Its runs are kept; to serve them again: hcilab local store start %s\n", dir)

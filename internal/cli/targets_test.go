@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"hcilab/internal/plan"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/record"
 	"hcilab/internal/run"
 	"hcilab/internal/store"
@@ -47,6 +47,6 @@ func TestTargets(t *testing.T) {
 	put(record.VMKey(record.FactsFolder, "db-1"), record.Facts{Addresses: []string{"example.com/x", "2001:db8::1"}})
 	check(ExitOK, "192.0.2.1:9464 db-0 a agent, 192.0.2.1:9100 db-0 a node, 192.0.2.1:9187 db-0 a postgres, "+
 		"[2001:db8::1]:9464 db-1 b agent, [2001:db8::1]:9100 db-1 b node", "left out db-2")
-	put(local.ForwardsKey, local.Forwards{"db-1": {9464: "127.0.0.1:1", 9100: "127.0.0.1:2"}})
+	put(fleet.ForwardsKey, fleet.Forwards{"db-1": {9464: "127.0.0.1:1", 9100: "127.0.0.1:2"}})
 	check(ExitOK, "127.0.0.1:1 db-1 b agent, 127.0.0.1:2 db-1 b node", "left out db-0, db-2")
 }

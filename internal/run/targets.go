@@ -9,7 +9,7 @@ import (
 
 	"hcilab/internal/agent/exporter"
 	"hcilab/internal/plan"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/record"
 )
 
@@ -24,7 +24,7 @@ func Targets(ctx context.Context, run *record.Run) (groups []TargetGroup, absent
 	if !run.Plan.Exporters {
 		return nil, nil, fmt.Errorf("%s has no exporters; set exporters = true and apply again", run.Plan.RunID)
 	}
-	forwards, err := record.Optional[local.Forwards](ctx, run, local.ForwardsKey)
+	forwards, err := record.Optional[fleet.Forwards](ctx, run, fleet.ForwardsKey)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,7 +55,7 @@ func Targets(ctx context.Context, run *record.Run) (groups []TargetGroup, absent
 }
 
 // addressOf says where this machine reaches a VM's ports, or gives nil if that is not known yet.
-func addressOf(ctx context.Context, run *record.Run, vm plan.VM, forwards *local.Forwards) (func(port int) string, error) {
+func addressOf(ctx context.Context, run *record.Run, vm plan.VM, forwards *fleet.Forwards) (func(port int) string, error) {
 	if forwards != nil || run.Plan.Platform.Name == "local" {
 		// A local guest's own address exists only inside its QEMU.
 		if forwards == nil || (*forwards)[vm.Name] == nil {

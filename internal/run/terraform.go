@@ -15,7 +15,7 @@ import (
 	"hcilab/internal/agent/exporter"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/store/locate"
@@ -135,8 +135,8 @@ func platformConfig() (*platform.Config, error) {
 }
 
 // LocalFleet reads a fleet from the environment, where no other user can see its key.
-func LocalFleet() (*local.Fleet, error) {
-	f := &local.Fleet{
+func LocalFleet() (*fleet.Fleet, error) {
+	f := &fleet.Fleet{
 		UserData:     os.Getenv("HCILAB_USER_DATA"),
 		MetricsPorts: exporter.Ports(),
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/labstore"
 	"hcilab/internal/store"
 )
 
@@ -43,7 +43,7 @@ func Store(t testing.TB) store.Config {
 			return
 		}
 		shared.config = store.Config{}
-		if err := local.StopStore(context.Background(), shared.dir); err != nil {
+		if err := labstore.Stop(context.Background(), shared.dir); err != nil {
 			t.Error(err)
 		}
 		if err := os.RemoveAll(shared.dir); err != nil {
@@ -52,7 +52,7 @@ func Store(t testing.TB) store.Config {
 	})
 	if shared.config.Endpoint == "" {
 		var err error
-		if shared.config, err = local.StartStore(t.Context(), local.StoreOptions{Dir: shared.dir}); err != nil {
+		if shared.config, err = labstore.Start(t.Context(), labstore.Options{Dir: shared.dir}); err != nil {
 			t.Fatalf("%v (run the tests through scripts/with-tools)", err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
@@ -67,8 +67,8 @@ func assertQuiet(t *testing.T, got map[string]string, services ...string) {
 }
 
 func TestNoCloudOnPVSCSIWithDHCP(t *testing.T) {
-	got := facts(t, lab.Boot(t, local.Machine{
-		Controllers: map[int]local.Controller{0: {Model: local.PVSCSI}},
+	got := facts(t, lab.Boot(t, qemu.Machine{
+		Controllers: map[int]qemu.Controller{0: {Model: qemu.PVSCSI}},
 		NIC:         "vmxnet3",
 		CDs:         []string{lab.Seed(t, "vms-0", inspection(t, nil, nil))},
 		ExtraArgs:   []string{"-netdev", "user,id=more,restrict=on,net=10.0.3.0/24", "-device", "virtio-net-pci,netdev=more,romfile="},
@@ -91,8 +91,8 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 	key := filepath.Join(t.TempDir(), "key")
 	command(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
 	userData := inspection(t, nil, map[string]any{"ssh_authorized_keys": []string{strings.TrimSpace(command(t, "cat", key+".pub"))}})
-	g := lab.Boot(t, local.Machine{
-		Controllers: map[int]local.Controller{0: {Model: local.LSISAS}},
+	g := lab.Boot(t, qemu.Machine{
+		Controllers: map[int]qemu.Controller{0: {Model: qemu.LSISAS}},
 		Forwards:    []int{22},
 		ExtraArgs: []string{"-device", "virtio-serial-pci", "-chardev", "null,id=tools",
 			"-device", "virtserialport,chardev=tools,name=org.qemu.guest_agent.0"},
@@ -124,7 +124,7 @@ func TestConfigDriveOnLSIWithAStaticAddressAndSSH(t *testing.T) {
 
 func TestARebootTakesKernelArgumentsAndStartsTheAgentAgain(t *testing.T) {
 	testenv.OnlyInFull(t)
-	g := lab.Boot(t, local.Machine{CDs: []string{lab.Seed(t, "vms-0", inspection(t, map[string]string{
+	g := lab.Boot(t, qemu.Machine{CDs: []string{lab.Seed(t, "vms-0", inspection(t, map[string]string{
 		// The agent gives up on this plan at once, and must then stay down.
 		"/etc/hcilab/plan.json":           "{}",
 		"/etc/default/grub.d/99-test.cfg": `GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX hugepages=3"`,

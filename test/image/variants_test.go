@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 )
@@ -16,7 +16,7 @@ import (
 // inspect boots the image in a folder of build's, and also runs a script there.
 func inspect(t *testing.T, images, script string) map[string]string {
 	t.Helper()
-	return facts(t, lab.Boot(t, local.Machine{
+	return facts(t, lab.Boot(t, qemu.Machine{
 		Image: filepath.Join(images, "hcilab.qcow2"),
 		CDs:   []string{lab.Seed(t, "vms-0", inspection(t, map[string]string{"/root/more.sh": script}, nil))},
 	}), 1)

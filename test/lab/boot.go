@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -19,15 +19,15 @@ import (
 const patience = 20 * time.Minute
 
 // Guest is a running VM. Its DiskPath, Ports, QMP and Err are the Machine's.
-type Guest struct{ *local.Machine }
+type Guest struct{ *qemu.Machine }
 
 // Boot starts the golden image on the hardware in m, as modules/local does, and
 // stops it when the test ends. It fills in what m leaves out of Name, Dir, Image,
 // CPUs, MemoryMiB, Accelerator and Relay.Program. A failed test logs the console.
 //
-// For a way to the store, set m.Relay to &local.Relay{Endpoint: cfg.Endpoint},
-// and give the guest local.GuestEndpoint as the endpoint in its user-data.
-func Boot(t testing.TB, m local.Machine) *Guest {
+// For a way to the store, set m.Relay to &labstore.Relay{Endpoint: cfg.Endpoint},
+// and give the guest qemu.GuestEndpoint as the endpoint in its user-data.
+func Boot(t testing.TB, m qemu.Machine) *Guest {
 	t.Helper()
 	m.Name, m.CPUs, m.MemoryMiB = cmp.Or(m.Name, "guest"), cmp.Or(m.CPUs, 1), cmp.Or(m.MemoryMiB, 1024)
 	if m.Dir == "" {
@@ -49,7 +49,7 @@ func Boot(t testing.TB, m local.Machine) *Guest {
 		if t.Failed() {
 			t.Logf("the console of %s:\n%s", m.Name, g.Console())
 		}
-		require.NoError(t, local.StopMachine(context.Background(), m.Dir))
+		require.NoError(t, qemu.Stop(context.Background(), m.Dir))
 	})
 	require.NoError(t, m.Start(t.Context()))
 	return g
@@ -57,7 +57,7 @@ func Boot(t testing.TB, m local.Machine) *Guest {
 
 // Console is all that the guest has written to its serial port.
 func (g *Guest) Console() string {
-	text, _ := os.ReadFile(filepath.Join(g.Dir, local.ConsoleFile))
+	text, _ := os.ReadFile(filepath.Join(g.Dir, qemu.ConsoleFile))
 	return string(text)
 }
 
@@ -89,7 +89,7 @@ func (g *Guest) AwaitReport(t testing.TB, bucket store.Store, runID string) (*re
 func CD(t testing.TB, label string, files map[string]string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "cd.iso")
-	require.NoError(t, local.WriteCD(path, label, files))
+	require.NoError(t, qemu.WriteCD(path, label, files))
 	return path
 }
 
@@ -97,6 +97,6 @@ func CD(t testing.TB, label string, files map[string]string) string {
 func Seed(t testing.TB, hostname, userData string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "seed.iso")
-	require.NoError(t, local.WriteSeed(path, hostname, userData, ""))
+	require.NoError(t, qemu.WriteSeed(path, hostname, userData, ""))
 	return path
 }

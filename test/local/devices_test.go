@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"hcilab/internal/plan"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/qemu"
 )
 
 // count is what QEMU has counted on one virtual disk. Nothing of hcilab's has a part in it.
@@ -64,7 +64,7 @@ func watchDevices(ctx context.Context, workDir string, slow limit) (stop func() 
 	ctx, cancel := context.WithCancel(ctx)
 	seen, last := devices{}, map[string]tick{}
 	look := func(dir string) {
-		vm, machine := filepath.Base(dir), &local.Machine{Dir: dir}
+		vm, machine := filepath.Base(dir), &qemu.Machine{Dir: dir}
 		var stats []struct {
 			Qdev  string
 			Stats count
@@ -94,7 +94,7 @@ func watchDevices(ctx context.Context, workDir string, slow limit) (stop func() 
 	go func() {
 		defer close(done)
 		for ticker := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-ticker {
-			sockets, _ := filepath.Glob(filepath.Join(workDir, "fleet-*", "*", local.QMPFile))
+			sockets, _ := filepath.Glob(filepath.Join(workDir, "fleet-*", "*", qemu.QMPFile))
 			for socket := range slices.Values(sockets) {
 				look(filepath.Dir(socket))
 			}
@@ -107,7 +107,7 @@ func watchDevices(ctx context.Context, workDir string, slow limit) (stop func() 
 	}
 }
 
-func throttle(ctx context.Context, machine *local.Machine, id string, slow limit) error {
+func throttle(ctx context.Context, machine *qemu.Machine, id string, slow limit) error {
 	return machine.QMP(ctx, "block_set_io_throttle", map[string]any{
 		"id": id, "group": "data", "iops": slow.iops, "bps": slow.megabytesPerS * 1_000_000,
 		"iops_rd": 0, "iops_wr": 0, "bps_rd": 0, "bps_wr": 0,

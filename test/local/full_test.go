@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
+	"hcilab/internal/platform/local/labstore"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -25,8 +27,8 @@ import (
 func TestOwnStoreRebootAndSSH(t *testing.T) {
 	testenv.OnlyInFull(t)
 	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, local.StopStore(context.Background(), dir)) })
-	cfg, err := local.StartStore(t.Context(), local.StoreOptions{Dir: dir})
+	t.Cleanup(func() { assert.NoError(t, labstore.Stop(context.Background(), dir)) })
+	cfg, err := labstore.Start(t.Context(), labstore.Options{Dir: dir})
 	require.NoError(t, err)
 	behind, err := url.Parse(cfg.Endpoint)
 	require.NoError(t, err)
@@ -53,7 +55,7 @@ func TestOwnStoreRebootAndSSH(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, facts.KernelArgs, "transparent_hugepage=never")
 
-	forwards, err := store.GetJSON[local.Forwards](t.Context(), stored.Store, local.ForwardsKey)
+	forwards, err := store.GetJSON[fleet.Forwards](t.Context(), stored.Store, fleet.ForwardsKey)
 	require.NoError(t, err)
 	hostname := run(t, dir, "ssh", "-F", "none", "-i", key, "-o", "BatchMode=yes", "-o", "StrictHostKeyChecking=no",
 		"-o", "UserKnownHostsFile=/dev/null", "ssh://root@"+forwards["vms-0"][22], "hostname")
@@ -66,8 +68,8 @@ func TestStoreNameLeadsToTheRelay(t *testing.T) {
 	testenv.OnlyInFull(t)
 	seed := filepath.Join(t.TempDir(), "seed.iso")
 	const userData = "#cloud-config\nruncmd: ['echo found $(getent hosts s3.lab.test) done >/dev/ttyS0']\n"
-	require.NoError(t, local.WriteSeed(seed, "guest", userData, "s3.lab.test"))
-	guest := lab.Boot(t, local.Machine{CDs: []string{seed}})
+	require.NoError(t, qemu.WriteSeed(seed, "guest", userData, "s3.lab.test"))
+	guest := lab.Boot(t, qemu.Machine{CDs: []string{seed}})
 	guest.Await(t, "the look-up", func() bool { return strings.Contains(guest.Console(), " done\r") })
-	assert.Contains(t, guest.Console(), "found "+local.RelayAddress+" s3.lab.test done")
+	assert.Contains(t, guest.Console(), "found "+qemu.RelayAddress+" s3.lab.test done")
 }

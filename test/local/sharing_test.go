@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/agent/exporter"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/version"
@@ -50,7 +50,7 @@ func TestSharing(t *testing.T) {
 	t.Log("the guest with exporters answers on loopback ports")
 	ctx := t.Context()
 	scraped := openRun(t, fromArchive.store(), fromArchive.output("run_id"))
-	forwards, err := store.GetJSON[local.Forwards](ctx, scraped.Store, local.ForwardsKey)
+	forwards, err := store.GetJSON[fleet.Forwards](ctx, scraped.Store, fleet.ForwardsKey)
 	require.NoError(t, err)
 	node := forwards["vms-0"][exporter.NodePort]
 	assert.Equal(t, 8+3, fromArchive.checkExposure(fromArchive.store().SecretKey), "the store's ports and the exporters'")

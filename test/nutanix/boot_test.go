@@ -11,7 +11,8 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/labstore"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -29,8 +30,8 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 		addresses any
 		address   string
 	}{
-		{"DHCP", nil, local.GuestAddress},
-		{"static", vars{"cidr": local.GuestNetwork, "first": static, "gateway": local.GuestGateway}, static},
+		{"DHCP", nil, qemu.GuestAddress},
+		{"static", vars{"cidr": qemu.GuestNetwork, "first": static, "gateway": qemu.GuestGateway}, static},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if c.addresses == nil { // the static case covers more: the same user-data, inside another document
@@ -42,7 +43,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			e := s.experiment(t, "stamp", vars{"addresses": c.addresses, "blueprint": editedBlueprint(t, "stamp.fio", noise(60000))})
 			// The guest's only way out leads to the store, which also answers what is meant for a proxy.
 			bucket := testenv.Store(t)
-			bucket.Proxy = local.GuestEndpoint
+			bucket.Proxy = qemu.GuestEndpoint
 			e.set(t, vars{"store": bucket, "wait": true, "hcilab": lab.Hcilab(t)})
 			bucket.Proxy = ""
 			quiet := platform.LeakCheck{T: t, Options: e.Options, Secret: bucket.SecretKey}
@@ -52,7 +53,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			received := s.awaitVM(t, apply)
 			require.Greater(t, len(received.UserData), 100_000*3/4, "near Prism's limit, in base64")
 			machine := likeAHV(t, received)
-			machine.Relay = &local.Relay{Endpoint: bucket.Endpoint}
+			machine.Relay = &labstore.Relay{Endpoint: bucket.Endpoint}
 			machine.ExtraArgs = []string{"-rtc", "base=" + time.Now().Add(time.Hour).UTC().Format("2006-01-02T15:04:05")}
 			guest := lab.Boot(t, machine)
 			guest.Await(t, "the apply", apply.ended)
@@ -70,7 +71,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			run, status := guest.AwaitReport(t, s3, out.RunID)
 			require.Equal(t, record.Complete, status.State, "%+v", status)
 
-			platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(local.Disk{Bus: bus, Target: target}) })
+			platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(qemu.Disk{Bus: bus, Target: target}) })
 			facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.VMKey(record.FactsFolder, "vm-0"))
 			require.NoError(t, err)
 			require.Equal(t, []string{c.address}, ipv4(facts.Addresses))
@@ -141,10 +142,10 @@ func (s *site) awaitVM(t *testing.T, apply *applying) fakeprism.Received {
 
 // likeAHV is the VM that was asked for: one virtio-scsi controller with each
 // disk at its index, and a config drive with the two files that AHV writes.
-func likeAHV(t *testing.T, received fakeprism.Received) local.Machine {
+func likeAHV(t *testing.T, received fakeprism.Received) qemu.Machine {
 	t.Helper()
 	spec := received.Spec
-	m := local.Machine{
+	m := qemu.Machine{
 		CPUs:      *spec.NumSockets * *spec.NumCoresPerSocket,
 		MemoryMiB: int(*spec.MemorySizeBytes >> 20),
 		CDs: []string{lab.CD(t, "config-2", map[string]string{
@@ -158,7 +159,7 @@ func likeAHV(t *testing.T, received fakeprism.Received) local.Machine {
 		backing := disk.GetBackingInfo().(config.VmDisk)
 		require.Equal(t, *disk.DiskAddress.Index == 0, backing.DataSource != nil, "the image is at index 0, and only there")
 		if backing.DataSource == nil {
-			m.Disks = append(m.Disks, local.Disk{Target: *disk.DiskAddress.Index, SizeBytes: *backing.DiskSizeBytes})
+			m.Disks = append(m.Disks, qemu.Disk{Target: *disk.DiskAddress.Index, SizeBytes: *backing.DiskSizeBytes})
 		}
 	}
 	return m

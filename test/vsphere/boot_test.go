@@ -12,7 +12,8 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 
 	"hcilab/internal/analysis"
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/labstore"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -26,7 +27,7 @@ import (
 func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.Facts) {
 	// The store is on this machine's loopback, which the guest reaches only by way of the relay.
 	config := testenv.Store(t)
-	config.Proxy = local.GuestEndpoint
+	config.Proxy = qemu.GuestEndpoint
 	e.set(waiting(t, config))
 	e.set(vars{"timeouts": vars{"arrival": "20m"}})
 	lab.Image(t)
@@ -53,7 +54,7 @@ func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.
 
 	// The guest has no CD, so guestinfo is its only way to learn of the run.
 	hardware := hardwareOf(t, describe(t, made[0], s.names(t)))
-	hardware.Relay = &local.Relay{Endpoint: config.Endpoint}
+	hardware.Relay = &labstore.Relay{Endpoint: config.Endpoint}
 	guest := lab.Boot(t, hardware)
 	require.NoError(t, <-applied)
 	platform.RequireNoSecret(t, "terraform apply", out, config.SecretKey)
@@ -70,7 +71,7 @@ func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.
 	require.True(t, summary.Passed(), "%+v", status)
 	require.Len(t, summary.Results, 1)
 	require.Positive(t, *summary.Results[0].IOPS)
-	platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(local.Disk{Bus: bus, Target: target}) })
+	platform.CheckStamps(t, p, func(bus, target int) string { return guest.DiskPath(qemu.Disk{Bus: bus, Target: target}) })
 
 	facts, err := store.GetJSON[record.Facts](t.Context(), run.Store, record.VMKey(record.FactsFolder, "vm-0"))
 	require.NoError(t, err)
@@ -90,7 +91,7 @@ func TestWholeRun(t *testing.T) {
 		// After 19 blank disks on three controllers, the stamped ones lie on both sides of the missing target 7.
 		"scsi_controllers": 3,
 		"params":           vars{"blank_disks": "19"},
-		"addresses":        vars{"cidr": local.GuestNetwork, "first": "10.0.2.77", "gateway": local.GuestGateway},
+		"addresses":        vars{"cidr": qemu.GuestNetwork, "first": "10.0.2.77", "gateway": qemu.GuestGateway},
 	})
 	before := s.snapshot(t, e)
 	check, facts := runStamp(t, s, e)
@@ -122,7 +123,7 @@ func TestBootLSIWithDHCP(t *testing.T) {
 		"scsi_controllers": 2,
 		"blueprint":        editedBlueprint(t, "stamp", "size: 1GiB}", "size: 1GiB, controller: lsi}"),
 	}))
-	require.Equal(t, []string{local.GuestAddress}, facts.Addresses)
+	require.Equal(t, []string{qemu.GuestAddress}, facts.Addresses)
 	for _, disk := range facts.Disks {
 		require.Equal(t, "mptsas", disk.Driver)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/local"
+	"hcilab/internal/platform/local/qemu"
 )
 
 //go:embed testdata/vmware-rpctool.sh
@@ -46,18 +46,18 @@ func guestinfoArgs(t *testing.T, vm machine) []string {
 
 // hardwareOf is a VM as vCenter has it, for QEMU. As on ESXi, the firmware labels
 // each controller SCSI<bus>, and their PCI addresses are not in the buses' order.
-func hardwareOf(t *testing.T, vm machine) local.Machine {
-	models := map[string]string{"pvscsi": local.PVSCSI, "lsilogic-sas": local.LSISAS}
-	m := local.Machine{
+func hardwareOf(t *testing.T, vm machine) qemu.Machine {
+	models := map[string]string{"pvscsi": qemu.PVSCSI, "lsilogic-sas": qemu.LSISAS}
+	m := qemu.Machine{
 		CPUs: vm.CPUs, MemoryMiB: vm.MemoryMiB, NIC: "vmxnet3",
-		Controllers: map[int]local.Controller{}, ExtraArgs: guestinfoArgs(t, vm),
+		Controllers: map[int]qemu.Controller{}, ExtraArgs: guestinfoArgs(t, vm),
 	}
 	for bus, kind := range vm.controllers {
-		m.Controllers[bus] = local.Controller{Model: models[kind], Slot: 0x14 - bus}
+		m.Controllers[bus] = qemu.Controller{Model: models[kind], Slot: 0x14 - bus}
 		m.ExtraArgs = append(m.ExtraArgs, "-smbios", fmt.Sprintf("type=41,designation=SCSI%d,kind=scsi,instance=%d,pcidev=scsi%[1]d", bus, bus+1))
 	}
 	for _, d := range vm.Disks {
-		m.Disks = append(m.Disks, local.Disk{Bus: d.Bus, Target: d.Target, SizeBytes: d.SizeBytes})
+		m.Disks = append(m.Disks, qemu.Disk{Bus: d.Bus, Target: d.Target, SizeBytes: d.SizeBytes})
 	}
 	return m
 }

@@ -1,3 +1,4 @@
+// Package local carries out actions on a fleet of QEMU guests on this machine. Its folders hold the fleet, each guest and the store.
 package local
 
 import (
@@ -11,9 +12,10 @@ import (
 
 	"hcilab/internal/action"
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/local/fleet"
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/local/qemu"
 )
-
-const nodesFile = "nodes.json"
 
 // nodeStates is what has been done to a fleet's nodes.
 type nodeStates struct {
@@ -68,12 +70,12 @@ func (d *driver) Actions() platform.Actions {
 
 func (*driver) Close() error { return nil }
 
-func (d *driver) with(ctx context.Context, vm string, work func(*guest) error) error {
+func (d *driver) with(ctx context.Context, vm string, work func(*qemu.Guest) error) error {
 	dir, ours := d.vms[vm]
 	if !ours {
 		return fmt.Errorf("%s is not one of this run's VMs", vm)
 	}
-	if err := withGuest(ctx, dir, work); err != nil {
+	if err := qemu.WithGuest(ctx, dir, work); err != nil {
 		return fmt.Errorf("%s: %w", vm, err)
 	}
 	return nil
@@ -81,26 +83,26 @@ func (d *driver) with(ctx context.Context, vm string, work func(*guest) error) e
 
 // nodes gives the fleet's nodes and their states, and checks that it has those named.
 func (d *driver) nodes(named ...string) ([]string, nodeStates, error) {
-	states, err := readJSON[nodeStates](filepath.Join(d.dir, nodesFile))
+	states, err := here.ReadJSON[nodeStates](filepath.Join(d.dir, fleet.NodesFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		states = nodeStates{Off: map[string]bool{}, Maintenance: map[string]any{}}
 	} else if err != nil {
 		return nil, states, err
 	}
-	fleet, err := readJSON[fleetState](filepath.Join(d.dir, fleetFile))
+	state, err := here.ReadJSON[fleet.State](filepath.Join(d.dir, fleet.StateFile))
 	if err != nil {
 		return nil, states, fmt.Errorf("the fleet is gone: %w", err)
 	}
 	for _, node := range named {
-		if !slices.Contains(fleet.Nodes, node) {
+		if !slices.Contains(state.Nodes, node) {
 			return nil, states, fmt.Errorf("%s is not one of this run's nodes", node)
 		}
 	}
-	return fleet.Nodes, states, nil
+	return state.Nodes, states, nil
 }
 
 func (d *driver) changeNode(ctx context.Context, node string, change func(all []string, states nodeStates) error) error {
-	return withLock(ctx, d.dir, func() error {
+	return here.WithLock(ctx, d.dir, func() error {
 		all, states, err := d.nodes(node)
 		if err == nil {
 			err = change(all, states)
@@ -108,7 +110,7 @@ func (d *driver) changeNode(ctx context.Context, node string, change func(all []
 		if err != nil {
 			return err
 		}
-		return writeJSON(filepath.Join(d.dir, nodesFile), states)
+		return here.WriteJSON(filepath.Join(d.dir, fleet.NodesFile), states)
 	})
 }
 
@@ -121,35 +123,35 @@ func (d *driver) requireOpen(node string) error {
 }
 
 func (d *driver) PowerOff(ctx context.Context, vm string) error {
-	return d.with(ctx, vm, func(g *guest) error { return g.powerOff(ctx) })
+	return d.with(ctx, vm, func(g *qemu.Guest) error { return g.PowerOff(ctx) })
 }
 
 func (d *driver) PowerOn(ctx context.Context, vm string) error {
-	return d.with(ctx, vm, func(g *guest) error {
+	return d.with(ctx, vm, func(g *qemu.Guest) error {
 		if err := d.requireOpen(g.Node); err != nil && g.Err() != nil {
 			return err
 		}
-		return g.powerOn(ctx)
+		return g.PowerOn(ctx)
 	})
 }
 
 func (d *driver) Migrate(ctx context.Context, vm, node string) error {
-	return d.with(ctx, vm, func(g *guest) error {
+	return d.with(ctx, vm, func(g *qemu.Guest) error {
 		if err := d.requireOpen(node); err != nil && g.Node != node {
 			return err
 		}
-		return g.migrate(ctx, node)
+		return g.Migrate(ctx, node, fleet.CheckMemory)
 	})
 }
 
 func (d *driver) Snapshot(ctx context.Context, vm, name string) error {
-	return d.with(ctx, vm, func(g *guest) error { return g.snapshot(ctx, name) })
+	return d.with(ctx, vm, func(g *qemu.Guest) error { return g.Snapshot(ctx, name) })
 }
 
 func (d *driver) Locate(context.Context) (map[string]string, error) {
 	placement := map[string]string{}
 	for vm, dir := range d.vms {
-		g, err := loadGuest(dir)
+		g, err := qemu.LoadGuest(dir)
 		if err != nil {
 			return nil, fmt.Errorf("%s is gone: %w", vm, err)
 		}

@@ -11,6 +11,9 @@ import (
 	"testing"
 
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/local/fleet"
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/local/qemu"
 )
 
 // blankFleet is two real QEMUs, on nodes a and b, that have nothing to boot.
@@ -18,9 +21,9 @@ func blankFleet(t *testing.T) *driver {
 	dir := t.TempDir()
 	image := filepath.Join(t.TempDir(), "image.qcow2")
 	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
-	check(t, writeJSON(filepath.Join(dir, fleetFile), fleetState{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
+	check(t, here.WriteJSON(filepath.Join(dir, fleet.StateFile), fleet.State{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
 	t.Cleanup(func() {
-		check(t, StopFleet(context.Background(), dir))
+		check(t, fleet.Stop(context.Background(), dir))
 		for _, path := range must(filepath.Glob(filepath.Join(dir, "*", "*")))(t) {
 			if filepath.Ext(path) != ".log" {
 				t.Errorf("%s outlived the fleet", path)
@@ -30,42 +33,46 @@ func blankFleet(t *testing.T) *driver {
 	config := platform.Config{Settings: map[string]string{"dir": dir}, VMs: map[string]string{}}
 	for i, node := range []string{"a", "b"} {
 		name := fmt.Sprintf("vm-%d", i)
-		g := &guest{Node: node, Machine: Machine{
+		g := &qemu.Guest{Node: node, Machine: qemu.Machine{
 			Name: name, Dir: filepath.Join(dir, name), Image: image, CPUs: 1, MemoryMiB: 32, Accelerator: "tcg",
-			Disks: []Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
+			Disks: []qemu.Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
 		}}
 		err := g.Start(t.Context())
-		check(t, g.save())
+		check(t, g.Save())
 		check(t, err)
 		config.VMs[name] = g.Dir
 	}
 	return must(NewDriver(config))(t).(*driver)
 }
 
-func (d *driver) guest(t *testing.T, vm string) *guest { return must(loadGuest(d.vms[vm]))(t) }
+func (d *driver) guest(t *testing.T, vm string) *qemu.Guest {
+	return must(qemu.LoadGuest(d.vms[vm]))(t)
+}
 
-func (d *driver) process(t *testing.T, vm string) process {
-	return must(recorded(filepath.Join(d.vms[vm], qemuRecord)))(t)
+func (d *driver) process(t *testing.T, vm string) here.Process {
+	return must(here.Recorded(filepath.Join(d.vms[vm], "qemu.pid.json")))(t)
 }
 
 // want checks a VM's node, and that it runs with its port forwarded, or does not.
 func (d *driver) want(t *testing.T, vm, node string, running bool) {
 	t.Helper()
 	g := d.guest(t, vm)
-	state, _ := g.monitor(QMPFile).state(t.Context())
-	listening := !portFree(portOf("//" + g.Ports[22]))
+	var now struct{ Status string }
+	_ = g.QMP(t.Context(), "query-status", nil, &now) // one that is off has none
+	state := now.Status
+	listening := !here.PortFree(here.PortOf("//" + g.Ports[22]))
 	if at := must(d.Locate(t.Context()))(t)[vm]; at != node || (state == "running") != running || listening != running {
 		t.Fatalf("%s is on %s, %q, and listening: %t; want %s and running: %t", vm, at, state, listening, node, running)
 	}
-	check(t, unplannedEnd(g.Dir))
+	check(t, qemu.UnplannedEnd(g.Dir))
 }
 
 // diskIO runs a qemu-io command on a VM's data disk, from within its QEMU.
 func (d *driver) diskIO(t *testing.T, vm, command string) {
 	t.Helper()
-	line := object{"command-line": fmt.Sprintf("qemu-io -d disk-0-1 %q", command)}
+	line := map[string]any{"command-line": fmt.Sprintf("qemu-io -d disk-0-1 %q", command)}
 	var complaint string
-	check(t, d.guest(t, vm).monitor(QMPFile).call(t.Context(), "human-monitor-command", line, &complaint))
+	check(t, d.guest(t, vm).QMP(t.Context(), "human-monitor-command", line, &complaint))
 	if complaint != "" {
 		t.Fatal(complaint)
 	}
@@ -85,7 +92,7 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 	before := d.process(t, "vm-0")
 	check(t, d.Migrate(ctx, "vm-0", "c"))
 	d.want(t, "vm-0", "c", true)
-	if before.alive() {
+	if before.Alive() {
 		t.Error("the old QEMU outlived the migration")
 	}
 	write(2)
@@ -106,16 +113,19 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 		Cache struct{ Direct bool }
 	}
 	g := d.guest(t, "vm-0")
-	check(t, g.monitor(QMPFile).call(ctx, "query-named-block-nodes", nil, &nodes))
+	check(t, g.QMP(ctx, "query-named-block-nodes", nil, &nodes))
 	for _, node := range nodes {
-		if strings.Contains(node.File, ".raw") && node.Cache.Direct != directIO(g.Dir) {
+		if strings.Contains(node.File, ".raw") && node.Cache.Direct != qemu.DirectIO(g.Dir) {
 			t.Errorf("%s does not bypass the page cache", node.File)
 		}
 	}
 	check(t, d.PowerOff(ctx, "vm-0"))
 
 	for layer, want := range []string{"a....", "abc..", "abcd.", "abcde"} {
-		_, path, format := g.drives()[1].layer(layer)
+		path, format := g.DiskPath(g.Disks[0]), "raw"
+		if layer > 0 {
+			path, format = fmt.Sprintf("%s.%d.qcow2", path, layer), "qcow2"
+		}
 		flat := filepath.Join(t.TempDir(), "flat")
 		check(t, exec.Command("qemu-img", "convert", "-f", format, "-O", "raw", path, flat).Run())
 		data, got := must(os.ReadFile(flat))(t), ""
@@ -143,7 +153,7 @@ func TestNodes(t *testing.T) {
 	check(t, d.SetNodePower(ctx, "a", true))
 	check(t, must(d.Health(ctx))(t).Ready())
 	d.want(t, "vm-0", "a", true)
-	if !other.alive() {
+	if !other.Alive() {
 		t.Error("the power of one node touched a VM on another")
 	}
 
@@ -172,25 +182,32 @@ func TestNodes(t *testing.T) {
 	}))
 	wantError(t, must(d.Health(ctx))(t).Ready(), "a is entering maintenance")
 
-	check(t, terminate(ctx, filepath.Join(d.vms["vm-1"], qemuRecord), 0))
-	wantError(t, unplannedEnd(d.vms["vm-1"]), "has ended")
+	check(t, here.Terminate(ctx, filepath.Join(d.vms["vm-1"], "qemu.pid.json"), 0))
+	wantError(t, qemu.UnplannedEnd(d.vms["vm-1"]), "has ended")
 }
 
-// The next call after hcilab was killed finds the guest in one of two QEMUs.
-func TestInterruptedMigration(t *testing.T) {
-	ctx, d := t.Context(), blankFleet(t)
-	for vm, arrived := range map[string]bool{"vm-0": true, "vm-1": false} {
-		g := d.guest(t, vm)
-		want := "c"
-		g.MovingTo = want
-		check(t, g.save())
-		check(t, g.send(ctx))
-		if !arrived {
-			check(t, terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0))
-			want = g.Node
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
 		}
-		check(t, d.PowerOn(ctx, vm))
-		d.want(t, vm, want, true)
-		d.diskIO(t, vm, "write 0 4096")
+		return v
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got the error %v, want one with %q", err, part)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package local
+package labstore
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"hcilab/internal/platform/local/here"
 )
 
 const relayLog = "relay.log"
@@ -26,14 +28,14 @@ type Relay struct {
 	// Endpoint is the store's URL from this machine.
 	Endpoint string `json:"endpoint"`
 	CAPEM    string `json:"ca_pem,omitempty"`
-	// GuestPort is the port of RelayAddress; that of GuestEndpoint if zero.
+	// GuestPort is the port of qemu.RelayAddress; that of qemu.GuestEndpoint if zero.
 	GuestPort int `json:"guest_port,omitempty"`
 }
 
 // ServeRelay carries one connection, as the Relay in a file says. QEMU hands
 // standard error to the guest too, so errors go to a log beside that file.
 func ServeRelay(ctx context.Context, path string, from io.Reader, to io.Writer) {
-	r, err := readJSON[Relay](path)
+	r, err := here.ReadJSON[Relay](path)
 	if err == nil {
 		err = r.serve(ctx, from, to)
 	}

@@ -1,6 +1,8 @@
-package local
+// Package qemu runs one VM: its hardware, its power, its snapshots and its migration.
+package qemu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +14,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/local/labstore"
+	"hcilab/internal/platform/retry"
 )
 
 // QEMU's names for the SCSI controllers that a Machine can have.
@@ -26,6 +34,7 @@ const (
 const (
 	ConsoleFile = "console.log"
 	QMPFile     = "qmp.sock"
+	SeedFile    = "seed.iso"
 
 	bootFile    = "boot.qcow2"
 	qemuLog     = "qemu.log"
@@ -38,6 +47,8 @@ const (
 	qemuProgram  = "qemu-system-x86_64"
 	qemuDeadline = 5 * time.Minute
 	qemuGrace    = 10 * time.Second
+	// memoryOverhead is QEMU's own, for each guest.
+	memoryOverhead = 256 << 20
 )
 
 // Machine is one QEMU guest. It boots from an overlay of Image at bus 0, target 0.
@@ -59,7 +70,7 @@ type Machine struct {
 	// NIC is QEMU's name of the network card; virtio-net-pci if empty.
 	NIC string
 	// Relay is the guest's one way out. Without it the guest reaches nothing.
-	Relay *Relay
+	Relay *labstore.Relay
 	// Forwards are the guest's ports that get a port on loopback.
 	Forwards  []int
 	ExtraArgs []string
@@ -84,16 +95,15 @@ type Disk struct {
 	Dir string
 }
 
+// Memory is how many bytes its QEMU takes.
+func (m *Machine) Memory() uint64 { return uint64(m.MemoryMiB)<<20 + memoryOverhead }
+
 // DiskPath is the file behind a data disk.
 func (m *Machine) DiskPath(d Disk) string {
-	dir := d.Dir
-	if dir == "" {
-		dir = m.Dir
-	}
-	return filepath.Join(dir, fmt.Sprintf("%s-%d-%d.raw", m.Name, d.Bus, d.Target))
+	return filepath.Join(cmp.Or(d.Dir, m.Dir), fmt.Sprintf("%s-%d-%d.raw", m.Name, d.Bus, d.Target))
 }
 
-// Start makes the disks and starts QEMU, which runs until StopMachine. Paths in m must be absolute.
+// Start makes the disks and starts QEMU, which runs until Stop. Paths in m must be absolute.
 func (m *Machine) Start(ctx context.Context) error {
 	for _, program := range []string{qemuProgram, "qemu-img"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -104,20 +114,20 @@ func (m *Machine) Start(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", m.Name, err)
 	}
 	// Another program can take a port between our choice and QEMU's bind.
-	for try := 1; ; try++ {
-		ports, err := freePorts(len(m.Forwards))
+	return retry.Every(0).Times(3).Do(ctx, func() error {
+		ports, err := here.FreePorts(len(m.Forwards))
 		if err != nil {
-			return err
+			return backoff.Permanent(err)
 		}
 		m.Ports = map[int]string{}
 		for i, guest := range m.Forwards {
-			m.Ports[guest] = address(ports[i])
+			m.Ports[guest] = here.Address(ports[i])
 		}
-		err = m.boot(ctx)
-		if err == nil || try == 3 || !strings.Contains(err.Error(), "host forwarding rule") {
+		if err = m.boot(ctx); err != nil && strings.Contains(err.Error(), "host forwarding rule") {
 			return err
 		}
-	}
+		return backoff.Permanent(err)
+	})
 }
 
 func (m *Machine) makeFiles(ctx context.Context) error {
@@ -129,9 +139,8 @@ func (m *Machine) makeFiles(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the image is missing; build it with `make image`: %w", err)
 	}
-	create := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", image, filepath.Join(m.Dir, bootFile))
-	if out, err := create.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s cannot be used as a qcow2 image: %w: %s", image, err, strings.TrimSpace(string(out)))
+	if err := overlay(ctx, filepath.Join(m.Dir, bootFile), image, "qcow2"); err != nil {
+		return fmt.Errorf("%s cannot be used as a qcow2 image: %w", image, err)
 	}
 	for _, d := range m.Disks {
 		path := m.DiskPath(d)
@@ -151,12 +160,20 @@ func (m *Machine) makeFiles(ctx context.Context) error {
 	}
 	return errors.Join(
 		os.Symlink(m.Relay.Program, filepath.Join(m.Dir, programLink)),
-		writeJSON(filepath.Join(m.Dir, relayFile), m.Relay))
+		here.WriteJSON(filepath.Join(m.Dir, relayFile), m.Relay))
+}
+
+// overlay makes a qcow2 that reads through to another file.
+func overlay(ctx context.Context, path, below, belowFormat string) error {
+	if out, err := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", belowFormat, "-b", below, path).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))
+	}
+	return nil
 }
 
 // boot starts QEMU on the disks as they are.
 func (m *Machine) boot(ctx context.Context) error {
-	args, err := m.args(QMPFile, m.Ports)
+	args, err := m.Args(QMPFile, m.Ports)
 	if err != nil {
 		return err
 	}
@@ -166,37 +183,30 @@ func (m *Machine) boot(ctx context.Context) error {
 // launch starts a QEMU, and waits until its monitor reports a state.
 func (m *Machine) launch(ctx context.Context, args []string, record, socket, state string) error {
 	cmd := exec.Command(qemuProgram, args...)
-	cmd.Dir, cmd.Env = m.Dir, plainEnv()
-	p, err := launch(cmd, filepath.Join(m.Dir, qemuLog), filepath.Join(m.Dir, record))
+	cmd.Dir, cmd.Env = m.Dir, here.PlainEnv()
+	p, err := here.Launch(cmd, filepath.Join(m.Dir, qemuLog), filepath.Join(m.Dir, record))
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, qemuDeadline)
 	defer cancel()
-	for {
+	err = here.Polling.Until(ctx, func() (bool, error) {
 		now, _ := m.monitor(socket).state(ctx) // it fails until QEMU listens
-		switch {
-		case !p.alive():
-			return m.ended()
-		case now == state:
-			return nil
-		case sleep(ctx, poll) != nil:
-			return fmt.Errorf("QEMU did not start %s: %w\n%s", m.Name, context.Cause(ctx), m.lastWords())
-		}
-	}
-}
-
-// plainEnv is the environment without the variables that carry a store's key.
-func plainEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "HCILAB_") || strings.HasPrefix(v, "TF_VAR_") || strings.HasPrefix(v, "AWS_")
+		return now == state || !p.Alive(), nil
 	})
+	switch {
+	case !p.Alive():
+		return m.ended()
+	case err != nil:
+		return fmt.Errorf("QEMU did not start %s: %w\n%s", m.Name, err, m.lastWords())
+	}
+	return nil
 }
 
 // Err is nil while QEMU runs. After that it holds the end of the console.
 func (m *Machine) Err() error {
 	for _, record := range []string{incomingRecord, qemuRecord} {
-		if p, err := recorded(filepath.Join(m.Dir, record)); err != nil || p.alive() {
+		if p, err := here.Recorded(filepath.Join(m.Dir, record)); err != nil || p.Alive() {
 			return err
 		}
 	}
@@ -209,14 +219,14 @@ func (m *Machine) ended() error {
 
 func (m *Machine) lastWords() string {
 	console := filepath.Join(m.Dir, ConsoleFile)
-	return fmt.Sprintf("QEMU's messages:\n%s\nThe end of %s:\n%s", tail(filepath.Join(m.Dir, qemuLog), 10), console, tail(console, 15))
+	return fmt.Sprintf("QEMU's messages:\n%s\nThe end of %s:\n%s", here.Tail(filepath.Join(m.Dir, qemuLog), 10), console, here.Tail(console, 15))
 }
 
-// StopMachine powers off the guest in a folder, if it runs.
-func StopMachine(ctx context.Context, dir string) error {
+// Stop powers off the guest in a folder, if it runs.
+func Stop(ctx context.Context, dir string) error {
 	return errors.Join(
-		terminate(ctx, filepath.Join(dir, incomingRecord), 0),
-		terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace))
+		here.Terminate(ctx, filepath.Join(dir, incomingRecord), 0),
+		here.Terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace))
 }
 
 // buses gives the controller of each bus that is named or in use, by bus.
@@ -227,19 +237,13 @@ func (m *Machine) buses() ([]int, map[int]Controller) {
 	}
 	maps.Copy(controllers, m.Controllers)
 	for bus, c := range controllers {
-		if c.Model == "" {
-			c.Model = VirtioSCSI
-		}
-		if c.Slot == 0 {
-			c.Slot = 0x10 + bus
-		}
-		controllers[bus] = c
+		controllers[bus] = Controller{cmp.Or(c.Model, VirtioSCSI), cmp.Or(c.Slot, 0x10+bus)}
 	}
 	return slices.Sorted(maps.Keys(controllers)), controllers
 }
 
-// directIO reports whether the files in a folder can bypass the host's page cache.
-func directIO(dir string) bool {
+// DirectIO reports whether the files in a folder can bypass the host's page cache.
+func DirectIO(dir string) bool {
 	probe, err := os.CreateTemp(dir, ".direct-")
 	if err != nil {
 		return false

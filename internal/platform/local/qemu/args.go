@@ -1,4 +1,4 @@
-package local
+package qemu
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"hcilab/internal/platform/local/here"
 )
 
 // The guests' network, which QEMU emulates for each guest on its own.
@@ -17,7 +19,7 @@ const (
 	GuestAddress = "10.0.2.15" // by DHCP; forwarded ports lead here
 	// RelayAddress is where a guest finds the store.
 	RelayAddress = "10.0.2.100"
-	// GuestEndpoint is the store's URL for a guest, unless Relay.GuestPort is set.
+	// GuestEndpoint is the store's URL for a guest, unless its relay's GuestPort is set.
 	GuestEndpoint = "http://" + RelayAddress + ":8333"
 )
 
@@ -26,8 +28,8 @@ const lastLSITarget = 7
 
 type object = map[string]any
 
-// args is QEMU's command line.
-func (m *Machine) args(socket string, forwards map[int]string) ([]string, error) {
+// Args is QEMU's command line.
+func (m *Machine) Args(socket string, forwards map[int]string) ([]string, error) {
 	args := []string{
 		"-name", m.Name, "-machine", "q35", "-nodefaults", "-no-user-config", "-display", "none",
 		"-smp", strconv.Itoa(m.CPUs), "-m", fmt.Sprintf("%dM", m.MemoryMiB),
@@ -52,7 +54,7 @@ func (m *Machine) network(forwards map[int]string) string {
 	options := "user,id=net,restrict=on,ipv6=off"
 	if m.Relay != nil {
 		options += fmt.Sprintf(",guestfwd=tcp:%s:%d-cmd:./%s local relay %s",
-			RelayAddress, cmp.Or(m.Relay.GuestPort, portOf(GuestEndpoint)), programLink, relayFile)
+			RelayAddress, cmp.Or(m.Relay.GuestPort, here.PortOf(GuestEndpoint)), programLink, relayFile)
 	}
 	for _, guest := range slices.Sorted(maps.Keys(forwards)) {
 		options += ",hostfwd=" + forwardRule(guest, forwards[guest])
@@ -117,7 +119,7 @@ func (m *Machine) storage() ([]string, error) {
 			d.id, node, d.bus, d.target, 0x5000000000000001+uint64(d.bus)<<24+uint64(d.target)<<8)
 		if d.bus == 0 && d.target == 0 {
 			device += ",bootindex=0"
-		} else if directIO(filepath.Dir(path)) {
+		} else if DirectIO(filepath.Dir(path)) {
 			top["cache"], file["aio"] = object{"direct": true}, "native" // the nodes below inherit the cache mode
 		}
 		blockdev(top)

@@ -1,4 +1,4 @@
-package local
+package fleet
 
 import (
 	"context"
@@ -11,23 +11,28 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
 
-const monitorRecord = "monitor.pid.json"
+const (
+	monitorRecord = "monitor.pid.json"
+	monitorGrace  = 10 * time.Second
+)
 
 func startMonitor(program, dir string) error {
 	cmd := exec.Command(program, "local", "monitor", dir)
-	cmd.Dir, cmd.Env = dir, plainEnv()
-	_, err := launch(cmd, filepath.Join(dir, "monitor.log"), filepath.Join(dir, monitorRecord))
+	cmd.Dir, cmd.Env = dir, here.PlainEnv()
+	_, err := here.Launch(cmd, filepath.Join(dir, "monitor.log"), filepath.Join(dir, monitorRecord))
 	return err
 }
 
 // Monitor fails the run as soon as a QEMU of the fleet in a folder ends unasked,
 // so that nobody waits for a deadline. It returns when none is left.
 func Monitor(ctx context.Context, dir string, log io.Writer) error {
-	state, err := readJSON[fleetState](filepath.Join(dir, fleetFile))
+	state, err := here.ReadJSON[State](filepath.Join(dir, StateFile))
 	if err != nil {
 		return err
 	}
@@ -37,9 +42,9 @@ func Monitor(ctx context.Context, dir string, log io.Writer) error {
 	}
 	run := store.Sub(bucket, record.RunFolder(state.RunID))
 	tries := map[string]int{}
-	for len(state.VMs) > 0 && sleep(ctx, time.Second) == nil {
+	for len(state.VMs) > 0 && store.Sleep(ctx, time.Second) == nil {
 		state.VMs = slices.DeleteFunc(state.VMs, func(vm string) bool {
-			ended := unplannedEnd(filepath.Join(dir, vm))
+			ended := qemu.UnplannedEnd(filepath.Join(dir, vm))
 			if ended == nil {
 				return false
 			}

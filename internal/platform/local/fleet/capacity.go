@@ -1,6 +1,7 @@
-package local
+package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +14,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/prometheus/procfs"
+
+	"hcilab/internal/platform/local/qemu"
 )
 
 const (
-	// memoryOverhead is QEMU's own, for each guest.
-	memoryOverhead = 256 << 20
 	// overlayRoom is for what a guest writes to its boot disk.
 	overlayRoom = 256 << 20
 
@@ -26,39 +27,37 @@ const (
 
 // checkCapacity refuses a fleet that would make this machine swap or run out of
 // disk, and warns of what would colour its results.
-func checkCapacity(machines []*Machine, out io.Writer) error {
+func checkCapacity(machines []*qemu.Machine, out io.Writer) error {
 	var memory uint64
 	cpus := 0
 	needs := map[string]uint64{} // by folder
 	dataDirs := map[string]bool{}
 	for _, m := range machines {
-		memory += uint64(m.MemoryMiB)<<20 + memoryOverhead
+		memory += m.Memory()
 		cpus += m.CPUs
 		needs[filepath.Dir(m.Dir)] += overlayRoom
 		for _, d := range m.Disks {
-			dir := d.Dir
-			if dir == "" {
-				dir = filepath.Dir(m.Dir)
-			}
+			dir := cmp.Or(d.Dir, filepath.Dir(m.Dir))
 			needs[dir] += uint64(d.SizeBytes)
 			dataDirs[dir] = true
 		}
 	}
-	if err := errors.Join(checkMemory(memory), checkSpace(needs)); err != nil {
+	if err := errors.Join(CheckMemory(memory), checkSpace(needs)); err != nil {
 		return err
 	}
 	if cpus > runtime.NumCPU() {
 		fmt.Fprintf(out, "Warning: %d vCPUs share this machine's %d CPUs, so the guests will slow each other.\n", cpus, runtime.NumCPU())
 	}
 	for _, dir := range slices.Sorted(maps.Keys(dataDirs)) {
-		if near, _, err := nearest(dir); err == nil && !directIO(near) {
+		if near, _, err := nearest(dir); err == nil && !qemu.DirectIO(near) {
 			fmt.Fprintf(out, "Warning: %s has no direct I/O, so results will measure this machine's page cache. Choose another folder with `storage`.\n", dir)
 		}
 	}
 	return nil
 }
 
-func checkMemory(need uint64) error {
+// CheckMemory is nil if this machine has so many bytes available.
+func CheckMemory(need uint64) error {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return err

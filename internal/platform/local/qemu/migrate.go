@@ -1,4 +1,4 @@
-package local
+package qemu
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"hcilab/internal/platform/local/here"
 )
 
 // Files of the QEMU that a guest is moving to, until it takes over the usual names.
@@ -17,21 +19,21 @@ const (
 	migrationSocket = "migration.sock"
 )
 
-// migrate moves a running guest, live, to a new QEMU process on the same disks.
-// One that is off only changes its node.
-func (g *guest) migrate(ctx context.Context, node string) error {
+// Migrate moves a running guest, live, to a new QEMU process on the same disks.
+// One that is off only changes its node. room says whether this machine has so many more bytes of memory.
+func (g *Guest) Migrate(ctx context.Context, node string, room func(bytes uint64) error) error {
 	if g.Node == node || g.Off {
 		g.Node = node
-		return g.save()
+		return g.Save()
 	}
 	if err := g.Err(); err != nil {
 		return err
 	}
-	if err := checkMemory(uint64(g.MemoryMiB)<<20 + memoryOverhead); err != nil {
+	if err := room(g.Memory()); err != nil {
 		return fmt.Errorf("a migration holds a VM's memory twice: %w", err)
 	}
 	g.MovingTo = node
-	if err := g.save(); err != nil {
+	if err := g.Save(); err != nil {
 		return err
 	}
 	sendErr := g.send(ctx)
@@ -42,9 +44,9 @@ func (g *guest) migrate(ctx context.Context, node string) error {
 }
 
 // send starts the new QEMU and copies the guest's memory to it.
-func (g *guest) send(ctx context.Context) error {
+func (g *Guest) send(ctx context.Context) error {
 	// The forwarded ports are the old process's until it has gone.
-	args, err := g.args(incomingQMP, nil)
+	args, err := g.Args(incomingQMP, nil)
 	if err != nil {
 		return err
 	}
@@ -67,27 +69,23 @@ func (g *guest) send(ctx context.Context) error {
 }
 
 // awaitMigration waits until none is under way, and fails unless the last one completed.
-func (q qmp) awaitMigration(ctx context.Context) error {
-	for {
+func (q monitor) awaitMigration(ctx context.Context) error {
+	return here.Polling.Until(ctx, func() (bool, error) {
 		var progress struct {
 			Status string
 			Why    string `json:"error-desc"`
 		}
-		if err := q.call(ctx, "query-migrate", nil, &progress); err != nil || progress.Status == "completed" {
-			return err
+		err := q.call(ctx, "query-migrate", nil, &progress)
+		if err == nil && slices.Contains([]string{"", "failed", "cancelled"}, progress.Status) {
+			err = fmt.Errorf("the migration is %q: %s", progress.Status, progress.Why)
 		}
-		if slices.Contains([]string{"", "failed", "cancelled"}, progress.Status) {
-			return fmt.Errorf("the migration is %q: %s", progress.Status, progress.Why)
-		}
-		if err := sleep(ctx, poll); err != nil {
-			return err
-		}
-	}
+		return progress.Status == "completed", err
+	})
 }
 
 // settle leaves one QEMU running the guest: the new one if all of the guest has
 // reached it, and otherwise the old. It can be cut short and run again.
-func (g *guest) settle(ctx context.Context) error {
+func (g *Guest) settle(ctx context.Context) error {
 	if g.MovingTo == "" {
 		return nil
 	}
@@ -106,12 +104,12 @@ func (g *guest) settle(ctx context.Context) error {
 		return err
 	}
 	g.MovingTo = ""
-	return g.save()
+	return g.Save()
 }
 
-func (g *guest) takeOver(ctx context.Context) error {
+func (g *Guest) takeOver(ctx context.Context) error {
 	g.Node = g.MovingTo
-	if err := g.save(); err != nil {
+	if err := g.Save(); err != nil {
 		return err
 	}
 	if err := g.monitor(incomingQMP).call(ctx, "cont", nil, nil); err != nil {
@@ -119,7 +117,7 @@ func (g *guest) takeOver(ctx context.Context) error {
 	}
 	incoming, current := filepath.Join(g.Dir, incomingRecord), filepath.Join(g.Dir, qemuRecord)
 	if _, err := os.Stat(incoming); !errors.Is(err, fs.ErrNotExist) {
-		if err := terminate(ctx, current, 0); err != nil {
+		if err := here.Terminate(ctx, current, 0); err != nil {
 			return err
 		}
 		if err := os.Rename(incoming, current); err != nil {
@@ -129,15 +127,15 @@ func (g *guest) takeOver(ctx context.Context) error {
 	return os.Rename(filepath.Join(g.Dir, incomingQMP), filepath.Join(g.Dir, QMPFile))
 }
 
-func (g *guest) fallBack(ctx context.Context) error {
+func (g *Guest) fallBack(ctx context.Context) error {
 	// Once the new QEMU may have written to the disks, the old one must never run again.
 	if _, err := os.Stat(filepath.Join(g.Dir, incomingRecord)); err == nil && g.Node == g.MovingTo {
-		return StopMachine(ctx, g.Dir)
+		return Stop(ctx, g.Dir)
 	}
-	if err := terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0); err != nil {
+	if err := here.Terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0); err != nil {
 		return err
 	}
-	if p, err := recorded(filepath.Join(g.Dir, qemuRecord)); err != nil || !p.alive() {
+	if p, err := here.Recorded(filepath.Join(g.Dir, qemuRecord)); err != nil || !p.Alive() {
 		return err
 	}
 	source := g.monitor(QMPFile)
@@ -149,14 +147,14 @@ func (g *guest) fallBack(ctx context.Context) error {
 }
 
 // forwardAgain gives the running QEMU the guest's ports that nothing listens on.
-func (g *guest) forwardAgain(ctx context.Context) error {
+func (g *Guest) forwardAgain(ctx context.Context) error {
 	for port, host := range g.Ports {
-		if !portFree(portOf("//" + host)) {
+		if !here.PortFree(here.PortOf("//" + host)) {
 			continue
 		}
 		var complaint string
 		add := object{"command-line": "hostfwd_add net " + forwardRule(port, host)}
-		if err := g.monitor(QMPFile).call(ctx, "human-monitor-command", add, &complaint); err != nil {
+		if err := g.QMP(ctx, "human-monitor-command", add, &complaint); err != nil {
 			return err
 		}
 		if complaint != "" {

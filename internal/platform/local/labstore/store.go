@@ -1,4 +1,5 @@
-package local
+// Package labstore is the store of a local lab: SeaweedFS on loopback, and the relay by which a guest reaches that or any other.
+package labstore
 
 import (
 	"cmp"
@@ -8,36 +9,37 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/retry"
 	"hcilab/internal/store"
 )
 
-// StoreFile is the store.Config of a local store, within its folder.
-const StoreFile = "store.json"
+// ConfigFile is the store.Config of a local store, within its folder.
+const ConfigFile = "store.json"
 
 const (
-	storeBucket   = "hcilab"
-	storeRegion   = "us-east-1"
-	storeRecord   = "weed.pid.json"
-	storeLog      = "weed.log"
-	storeDeadline = 5 * time.Minute
-	storeSockets  = "sockets.json"
+	bucketName  = "hcilab"
+	region      = "us-east-1"
+	weedRecord  = "weed.pid.json"
+	weedLog     = "weed.log"
+	startLimit  = 5 * time.Minute
+	socketsFile = "sockets.json"
 	// SeaweedFS can linger over idle connections. What it has acknowledged is with the kernel by then.
-	storeGrace = 2 * time.Second
+	grace = 2 * time.Second
 )
 
-// StoreOptions says where a local store lives.
-type StoreOptions struct {
+// Options says where a local store lives.
+type Options struct {
 	// Dir holds the store's objects, key and log. It is made if it is missing.
 	Dir string
 	// SecretKey is the key to serve. Empty keeps the last one, or generates one.
@@ -47,13 +49,13 @@ type StoreOptions struct {
 	Port int
 }
 
-var errStoreExited = errors.New("SeaweedFS exited")
+var errExited = errors.New("SeaweedFS exited")
 
-// StartStore starts SeaweedFS (`weed` on PATH) on loopback, and returns once
-// its bucket takes writes. The store runs until StopStore, whatever becomes of
+// Start starts SeaweedFS (`weed` on PATH) on loopback, and returns once
+// its bucket takes writes. The store runs until Stop, whatever becomes of
 // ctx or the caller. Starting it again gives the same key and objects, and
 // changes nothing if it still runs.
-func StartStore(ctx context.Context, o StoreOptions) (store.Config, error) {
+func Start(ctx context.Context, o Options) (store.Config, error) {
 	if o.Dir == "" {
 		return store.Config{}, errors.New("the local store needs a folder")
 	}
@@ -64,90 +66,92 @@ func StartStore(ctx context.Context, o StoreOptions) (store.Config, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "data"), 0o700); err != nil {
 		return store.Config{}, err
 	}
-	cfg, err := readJSON[store.Config](filepath.Join(dir, StoreFile))
+	cfg, err := here.ReadJSON[store.Config](filepath.Join(dir, ConfigFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		cfg = store.Config{Bucket: storeBucket, Region: storeRegion, AccessKey: "hcilab", SecretKey: rand.Text()}
+		cfg = store.Config{Bucket: bucketName, Region: region, AccessKey: "hcilab", SecretKey: rand.Text()}
 	} else if err != nil {
 		return store.Config{}, err
 	}
-	p, err := recorded(filepath.Join(dir, storeRecord))
+	p, err := here.Recorded(filepath.Join(dir, weedRecord))
 	if err != nil {
 		return store.Config{}, err
 	}
 	key := cmp.Or(o.SecretKey, cfg.SecretKey)
-	if p.alive() {
-		if key != cfg.SecretKey || (o.Port != 0 && o.Port != portOf(cfg.Endpoint)) {
+	if p.Alive() {
+		if key != cfg.SecretKey || (o.Port != 0 && o.Port != here.PortOf(cfg.Endpoint)) {
 			return store.Config{}, fmt.Errorf("the store in %s runs with another key or port; stop it with `hcilab local store stop %[1]s`", dir)
 		}
-		return cfg, awaitStore(ctx, dir, cfg, p)
+		return cfg, await(ctx, dir, cfg, p)
 	}
 	cfg.SecretKey = key
 	// Another program can take a port between our choice and SeaweedFS's bind.
-	for try := 1; ; try++ {
-		if p, err = launchStore(dir, &cfg, o.Port); err != nil {
-			return store.Config{}, err
+	err = retry.Every(0).Times(3).Do(ctx, func() error {
+		p, err := launch(dir, &cfg, o.Port)
+		if err != nil {
+			return backoff.Permanent(err)
 		}
-		if err = awaitStore(ctx, dir, cfg, p); err == nil {
-			return cfg, nil
+		if err = await(ctx, dir, cfg, p); err != nil {
+			err = errors.Join(err, Stop(context.WithoutCancel(ctx), dir))
 		}
-		err = errors.Join(err, StopStore(context.WithoutCancel(ctx), dir))
-		if try == 3 || !errors.Is(err, errStoreExited) {
-			return store.Config{}, err
+		if errors.Is(err, errExited) {
+			return err
 		}
-	}
+		return backoff.Permanent(err)
+	})
+	return cfg, err
 }
 
-// StopStore stops the store in a folder, if it runs, and keeps its objects.
-func StopStore(ctx context.Context, dir string) error {
-	p, err := recorded(filepath.Join(dir, storeRecord))
+// Stop stops the store in a folder, if it runs, and keeps its objects.
+func Stop(ctx context.Context, dir string) error {
+	p, err := here.Recorded(filepath.Join(dir, weedRecord))
 	if err != nil {
 		return err
 	}
-	ran := p.alive()
-	if err := terminate(ctx, filepath.Join(dir, storeRecord), storeGrace); err != nil || !ran {
+	ran := p.Alive()
+	if err := here.Terminate(ctx, filepath.Join(dir, weedRecord), grace); err != nil || !ran {
 		return err
 	}
 	// SeaweedFS leaves these behind. Their names hold ports that were its own until just now.
-	sockets, err := readJSON[[]string](filepath.Join(dir, storeSockets))
+	sockets, err := here.ReadJSON[[]string](filepath.Join(dir, socketsFile))
 	for _, socket := range sockets {
 		_ = os.Remove(socket)
 	}
 	return err
 }
 
-// launchStore picks the ports, sets cfg's endpoint and starts the process.
-func launchStore(dir string, cfg *store.Config, port int) (process, error) {
+// launch picks the ports, sets cfg's endpoint and starts the process.
+func launch(dir string, cfg *store.Config, port int) (here.Process, error) {
 	weed, err := exec.LookPath("weed")
 	if err != nil {
-		return process{}, fmt.Errorf("the local store needs SeaweedFS; run this through scripts/with-tools, or put `weed` on PATH: %w", err)
+		return here.Process{}, fmt.Errorf("the local store needs SeaweedFS; run this through scripts/with-tools, or put `weed` on PATH: %w", err)
 	}
 	portFlags := []string{
 		"s3.port", "s3.port.grpc", "master.port", "master.port.grpc",
 		"volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc",
 	}
-	ports, err := freePorts(len(portFlags))
+	ports, err := here.FreePorts(len(portFlags))
 	if err != nil {
-		return process{}, err
+		return here.Process{}, err
 	}
-	if last := cmp.Or(port, portOf(cfg.Endpoint)); last != 0 && portFree(last) {
+	if last := cmp.Or(port, here.PortOf(cfg.Endpoint)); last != 0 && here.PortFree(last) {
 		ports[0] = last
 	} else if port != 0 {
-		return process{}, fmt.Errorf("another program has taken the local store's port %d; stop that program, or destroy and apply again", port)
+		return here.Process{}, fmt.Errorf("another program has taken the local store's port %d; stop that program, or destroy and apply again", port)
 	}
-	cfg.Endpoint = "http://" + address(ports[0])
+	cfg.Endpoint = "http://" + here.Address(ports[0])
 
 	identities := map[string]any{"identities": []any{map[string]any{
 		"name":        "hcilab",
 		"credentials": []any{map[string]string{"accessKey": cfg.AccessKey, "secretKey": cfg.SecretKey}},
 		"actions":     []string{"Admin", "Read", "List", "Write"},
 	}}}
-	if err := errors.Join(writeJSON(filepath.Join(dir, StoreFile), cfg), writeJSON(filepath.Join(dir, "s3.json"), identities)); err != nil {
-		return process{}, err
+	if err := errors.Join(here.WriteJSON(filepath.Join(dir, ConfigFile), cfg), here.WriteJSON(filepath.Join(dir, "s3.json"), identities)); err != nil {
+		return here.Process{}, err
 	}
 
 	// Paths are relative, since a socket's may have only 107 bytes and -dir splits at commas.
 	args := []string{
-		"-logtostderr=true", "server", "-dir=data", "-ip=" + loopback, "-ip.bind=" + loopback,
+		"-logtostderr=true", "server", "-dir=data", "-ip=" + here.Loopback, "-ip.bind=" + here.Loopback,
 		"-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024",
 		"-volume.max=1000", "-volume.minFreeSpace=64MiB", "-volume.preStopSeconds=0",
 		"-filer", "-filer.localSocket=filer.sock", "-filer.exposeDirectoryData=false", "-filer.allowedOrigins=" + cfg.Endpoint,
@@ -160,55 +164,50 @@ func launchStore(dir string, cfg *store.Config, port int) (process, error) {
 			sockets = append(sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
 		}
 	}
-	if err := writeJSON(filepath.Join(dir, storeSockets), sockets); err != nil {
-		return process{}, err
+	if err := here.WriteJSON(filepath.Join(dir, socketsFile), sockets); err != nil {
+		return here.Process{}, err
 	}
 	cmd := exec.Command(weed, args...)
 	cmd.Dir = dir
 	// None of the user's proxies, AWS keys or SeaweedFS settings. By default a
 	// bucket grows by seven volumes at a time.
 	cmd.Env = []string{"HOME=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
-	return launch(cmd, filepath.Join(dir, storeLog), filepath.Join(dir, storeRecord))
+	return here.Launch(cmd, filepath.Join(dir, weedLog), filepath.Join(dir, weedRecord))
 }
 
-func portOf(endpoint string) int {
-	u, err := url.Parse(endpoint)
-	if err != nil {
-		return 0
-	}
-	port, _ := strconv.Atoi(u.Port())
-	return port
-}
-
-// awaitStore makes the bucket and waits until it takes writes.
-func awaitStore(ctx context.Context, dir string, cfg store.Config, p process) error {
-	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
+// await makes the bucket and waits until it takes writes.
+func await(ctx context.Context, dir string, cfg store.Config, p here.Process) error {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()
-	client, err := minio.New(address(portOf(cfg.Endpoint)), &minio.Options{
+	client, err := minio.New(here.Address(here.PortOf(cfg.Endpoint)), &minio.Options{
 		Creds:     credentials.NewStaticV4(cfg.AccessKey, cfg.SecretKey, ""),
-		Region:    storeRegion,
+		Region:    region,
 		Transport: transport, MaxRetries: 1,
 	})
 	if err != nil {
 		return err
 	}
-	log := filepath.Join(dir, storeLog)
-	for {
-		err := probeStore(ctx, client, cfg.Bucket)
-		switch {
-		case !p.alive():
-			return fmt.Errorf("%w; the end of %s:\n%s", errStoreExited, log, tail(log, 10))
-		case err == nil:
+	log := filepath.Join(dir, weedLog)
+	err = here.Polling.Do(ctx, func() error {
+		if !p.Alive() {
 			return nil
-		case sleep(ctx, poll) != nil:
-			return fmt.Errorf("the local store did not become ready: %w; the end of %s:\n%s", err, log, tail(log, 10))
 		}
+		return probe(ctx, client, cfg.Bucket)
+	})
+	switch {
+	case !p.Alive():
+		err = errExited
+	case err == nil:
+		return nil
+	default:
+		err = fmt.Errorf("the local store did not become ready: %w", err)
 	}
+	return fmt.Errorf("%w; the end of %s:\n%s", err, log, here.Tail(log, 10))
 }
 
-func probeStore(ctx context.Context, client *minio.Client, bucket string) error {
+func probe(ctx context.Context, client *minio.Client, bucket string) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	exists, err := client.BucketExists(ctx, bucket)

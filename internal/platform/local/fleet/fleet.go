@@ -1,4 +1,5 @@
-package local
+// Package fleet starts, watches and stops the QEMU guests of a plan, if this machine has room for them.
+package fleet
 
 import (
 	"cmp"
@@ -17,6 +18,9 @@ import (
 	"strings"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/local/here"
+	"hcilab/internal/platform/local/labstore"
+	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -27,11 +31,15 @@ const ForwardsKey = "forwards.json"
 // Forwards gives the loopback address of guests' ports, by VM and port.
 type Forwards map[string]map[int]string
 
+// Files in a fleet's folder.
 const (
-	fleetFile = "fleet.json"
-	seedFile  = "seed.iso"
-	sshPort   = 22
+	// StateFile holds its State.
+	StateFile = "fleet.json"
+	// NodesFile holds what a run's actions have done to its nodes.
+	NodesFile = "nodes.json"
 )
+
+const sshPort = 22
 
 // Settings is what modules/local adds to a plan.
 type Settings struct {
@@ -66,8 +74,8 @@ type Fleet struct {
 	MetricsPorts []int
 }
 
-// fleetState is what later commands need, in the fleet's folder.
-type fleetState struct {
+// State is what later commands need, in the fleet's folder.
+type State struct {
 	RunID string       `json:"run_id"`
 	Store store.Config `json:"store"`
 	Nodes []string     `json:"nodes"`
@@ -77,12 +85,12 @@ type fleetState struct {
 // Start boots the fleet, in place of whatever an interrupted Start left. If it
 // fails, it leaves no process.
 func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
-	if err := StopFleet(ctx, f.Dir); err != nil {
+	if err := Stop(ctx, f.Dir); err != nil {
 		return err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, StopFleet(context.WithoutCancel(ctx), f.Dir))
+			err = errors.Join(err, Stop(context.WithoutCancel(ctx), f.Dir))
 		}
 	}()
 	endpoint, err := url.Parse(f.GuestEndpoint)
@@ -109,11 +117,11 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	vms := f.Plan.VMs()
-	state := fleetState{RunID: f.Plan.RunID, Store: f.Store, Nodes: f.Plan.Nodes}
+	state := State{RunID: f.Plan.RunID, Store: f.Store, Nodes: f.Plan.Nodes}
 	for _, vm := range vms {
 		state.VMs = append(state.VMs, vm.Name)
 	}
-	if err := errors.Join(os.MkdirAll(f.Dir, 0o700), writeJSON(filepath.Join(f.Dir, fleetFile), state)); err != nil {
+	if err := errors.Join(os.MkdirAll(f.Dir, 0o700), here.WriteJSON(filepath.Join(f.Dir, StateFile), state)); err != nil {
 		return err
 	}
 	if accelerator == "tcg" {
@@ -121,20 +129,20 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	}
 
 	storeHost := endpoint.Hostname()
-	if storeHost == RelayAddress {
+	if storeHost == qemu.RelayAddress {
 		storeHost = ""
 	}
 	forwards := Forwards{}
 	for i, m := range machines {
 		m.Accelerator = accelerator
-		vm := &guest{Machine: *m, Node: vms[i].Node}
-		if err := errors.Join(os.MkdirAll(m.Dir, 0o700), vm.save(), WriteSeed(m.CDs[0], m.Name, f.UserData, storeHost)); err != nil {
+		vm := &qemu.Guest{Machine: *m, Node: vms[i].Node}
+		if err := errors.Join(os.MkdirAll(m.Dir, 0o700), vm.Save(), qemu.WriteSeed(m.CDs[0], m.Name, f.UserData, storeHost)); err != nil {
 			return err
 		}
-		if err := errors.Join(vm.Start(ctx), vm.save()); err != nil {
+		if err := errors.Join(vm.Start(ctx), vm.Save()); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "Started %s; its console is %s\n", vms[i].Name, filepath.Join(m.Dir, ConsoleFile))
+		fmt.Fprintf(out, "Started %s; its console is %s\n", vms[i].Name, filepath.Join(m.Dir, qemu.ConsoleFile))
 		for _, port := range slices.Sorted(maps.Keys(vm.Ports)) {
 			forwards[vms[i].Name] = vm.Ports
 			fmt.Fprintf(out, "  its port %d is %s\n", port, vm.Ports[port])
@@ -146,7 +154,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 // Resume readies a kept fleet for its next run. It boots the VMs that are down,
 // as after a reboot of this machine, and puts each back under its planned node.
 func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
-	state, err := readJSON[fleetState](filepath.Join(f.Dir, fleetFile))
+	state, err := here.ReadJSON[State](filepath.Join(f.Dir, StateFile))
 	if err != nil {
 		return fmt.Errorf("the kept fleet is gone; destroy and apply again: %w", err)
 	}
@@ -154,12 +162,12 @@ func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(terminate(ctx, filepath.Join(f.Dir, monitorRecord), qemuGrace), removeFiles(filepath.Join(f.Dir, nodesFile))); err != nil {
+	if err := errors.Join(here.Terminate(ctx, filepath.Join(f.Dir, monitorRecord), monitorGrace), here.RemoveFiles(filepath.Join(f.Dir, NodesFile))); err != nil {
 		return err
 	}
 	forwards := Forwards{}
 	for _, vm := range f.Plan.VMs() {
-		if err := withGuest(ctx, filepath.Join(f.Dir, vm.Name), func(g *guest) error {
+		if err := qemu.WithGuest(ctx, filepath.Join(f.Dir, vm.Name), func(g *qemu.Guest) error {
 			if g.Err() != nil {
 				fmt.Fprintf(out, "Starting %s again, with the disks that it had.\n", vm.Name)
 			}
@@ -167,13 +175,13 @@ func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
 				forwards[vm.Name] = g.Ports
 			}
 			g.Node = vm.Node
-			return g.powerOn(ctx)
+			return g.PowerOn(ctx)
 		}); err != nil {
 			return err
 		}
 	}
 	state.RunID = f.Plan.RunID
-	if err := writeJSON(filepath.Join(f.Dir, fleetFile), state); err != nil {
+	if err := here.WriteJSON(filepath.Join(f.Dir, StateFile), state); err != nil {
 		return err
 	}
 	return f.follow(ctx, run, forwards)
@@ -182,7 +190,7 @@ func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
 // follow tells a run where its guests' ports are, and starts watching over it.
 func (f *Fleet) follow(ctx context.Context, run store.Store, forwards Forwards) error {
 	if len(forwards) > 0 {
-		if err := errors.Join(store.PutJSON(ctx, run, ForwardsKey, forwards), writeJSON(filepath.Join(f.Dir, ForwardsKey), forwards)); err != nil {
+		if err := errors.Join(store.PutJSON(ctx, run, ForwardsKey, forwards), here.WriteJSON(filepath.Join(f.Dir, ForwardsKey), forwards)); err != nil {
 			return err
 		}
 	}
@@ -190,12 +198,12 @@ func (f *Fleet) follow(ctx context.Context, run store.Store, forwards Forwards) 
 }
 
 // machines gives the plan's VMs their hardware and folders.
-func (f *Fleet) machines(endpoint *url.URL) ([]*Machine, error) {
+func (f *Fleet) machines(endpoint *url.URL) ([]*qemu.Machine, error) {
 	guestPort, err := strconv.Atoi(cmp.Or(endpoint.Port(), "80"))
 	if err != nil {
 		return nil, err
 	}
-	relay := &Relay{Program: f.Program, Endpoint: f.Store.Endpoint, CAPEM: f.Store.CAPEM, GuestPort: guestPort}
+	relay := &labstore.Relay{Program: f.Program, Endpoint: f.Store.Endpoint, CAPEM: f.Store.CAPEM, GuestPort: guestPort}
 	var forwards []int
 	if f.SSH {
 		forwards = append(forwards, sshPort)
@@ -203,13 +211,13 @@ func (f *Fleet) machines(endpoint *url.URL) ([]*Machine, error) {
 	if f.Plan.Exporters {
 		forwards = append(forwards, f.MetricsPorts...)
 	}
-	var machines []*Machine
+	var machines []*qemu.Machine
 	for _, vm := range f.Plan.VMs() {
 		group, dir := f.Plan.Groups[vm.Group], filepath.Join(f.Dir, vm.Name)
-		m := &Machine{
+		m := &qemu.Machine{
 			Name: fmt.Sprintf("%s-%s-%s", f.NamePrefix, f.Plan.FleetID, vm.Name), Dir: dir, Image: f.Image,
-			CPUs: group.CPUs, MemoryMiB: group.MemoryMiB, Controllers: map[int]Controller{},
-			CDs: []string{filepath.Join(dir, seedFile)}, Relay: relay, Forwards: forwards,
+			CPUs: group.CPUs, MemoryMiB: group.MemoryMiB, Controllers: map[int]qemu.Controller{},
+			CDs: []string{filepath.Join(dir, qemu.SeedFile)}, Relay: relay, Forwards: forwards,
 		}
 		for _, d := range group.Disks {
 			folder, mapped := f.Storage[cmp.Or(d.Storage, "default")]
@@ -217,9 +225,9 @@ func (f *Fleet) machines(endpoint *url.URL) ([]*Machine, error) {
 				return nil, fmt.Errorf("the storage class %q has no folder; add it to the `storage` input", d.Storage)
 			}
 			if d.Controller == "lsi" {
-				m.Controllers[d.Bus] = Controller{Model: LSISAS}
+				m.Controllers[d.Bus] = qemu.Controller{Model: qemu.LSISAS}
 			}
-			m.Disks = append(m.Disks, Disk{Bus: d.Bus, Target: d.Target, SizeBytes: d.SizeBytes, Dir: folder})
+			m.Disks = append(m.Disks, qemu.Disk{Bus: d.Bus, Target: d.Target, SizeBytes: d.SizeBytes, Dir: folder})
 		}
 		machines = append(machines, m)
 	}
@@ -244,7 +252,7 @@ func (f *Fleet) accelerator(ctx context.Context) (string, error) {
 // openRun gives the run's folder in the bucket.
 func (f *Fleet) openRun(ctx context.Context) (store.Store, error) {
 	if f.StoreDir != "" { // it has stopped if the machine has rebooted
-		if _, err := StartStore(ctx, StoreOptions{Dir: f.StoreDir, SecretKey: f.Store.SecretKey, Port: portOf(f.Store.Endpoint)}); err != nil {
+		if _, err := labstore.Start(ctx, labstore.Options{Dir: f.StoreDir, SecretKey: f.Store.SecretKey, Port: here.PortOf(f.Store.Endpoint)}); err != nil {
 			return nil, err
 		}
 	}
@@ -255,32 +263,22 @@ func (f *Fleet) openRun(ctx context.Context) (store.Store, error) {
 	return store.Sub(bucket, record.RunFolder(f.Plan.RunID)), nil
 }
 
-// StopFleet ends the processes of the fleet in a folder, if there is one, and
+// Stop ends the processes of the fleet in a folder, if there is one, and
 // removes its disks and its copies of the store's key. The logs stay.
-func StopFleet(ctx context.Context, dir string) error {
-	state, err := readJSON[fleetState](filepath.Join(dir, fleetFile))
+func Stop(ctx context.Context, dir string) error {
+	state, err := here.ReadJSON[State](filepath.Join(dir, StateFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	// The monitor goes first, or it would report the others.
-	errs := []error{terminate(ctx, filepath.Join(dir, monitorRecord), qemuGrace)}
+	errs := []error{here.Terminate(ctx, filepath.Join(dir, monitorRecord), monitorGrace)}
 	for _, vm := range state.VMs {
-		errs = append(errs, removeGuest(ctx, filepath.Join(dir, vm)))
+		errs = append(errs, qemu.RemoveGuest(ctx, filepath.Join(dir, vm)))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return removeFiles(filepath.Join(dir, ForwardsKey), filepath.Join(dir, nodesFile), filepath.Join(dir, fleetFile))
-}
-
-// removeFiles removes those that exist.
-func removeFiles(paths ...string) error {
-	for _, path := range paths {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+	return here.RemoveFiles(filepath.Join(dir, ForwardsKey), filepath.Join(dir, NodesFile), filepath.Join(dir, StateFile))
 }

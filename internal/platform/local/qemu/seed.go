@@ -1,4 +1,4 @@
-package local
+package qemu
 
 import (
 	"encoding/json"
