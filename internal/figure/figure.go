@@ -2,9 +2,8 @@
 // headlines, comparisons, CSV and JUnit all take their figures from it, and the
 // blueprint schema, the planner's list and the docs' table are generated from it.
 //
-// To add a figure, give it a line in table.go and a reader in package analysis, and run
-//
-//	go test ./internal/figure -update
+// To add a figure, give it an entry in table.go that says where summary.json has it, or
+// what it is computed from, and run `make generate`.
 package figure
 
 import (
@@ -34,6 +33,10 @@ type Figure struct {
 	// Needs is what a tool must report to have it.
 	Needs Source
 
+	// From gives its value, unless that is the field of its own name.
+	From func(Fields) float64
+	// NotReached tells whether the moment that it times had not come when the load ended, and Moot whether there was nothing to time.
+	NotReached, Moot func(Fields) bool
 	// Clock and Stat place a latency: whose time it is, and its field there.
 	Clock Clock
 	Stat  string
@@ -47,6 +50,11 @@ type Figure struct {
 	// one histogram bucket or one second would look infinitely precise.
 	Resolution, Grain float64
 }
+
+// Fields gives a number by its path in summary.json, such as "verified.blocks", from the work, row, impact or action that a
+// figure is of. True is 1, and what is null or left out is NaN. In a list, a name picks the element that begins with it. A row
+// also has its "step", and its value in a "sweep".
+type Fields func(path string) float64
 
 // Unit is what a figure counts.
 type Unit string

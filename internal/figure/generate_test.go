@@ -1,46 +1,21 @@
 package figure_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"hcilab/internal/figure"
+	"hcilab/internal/testenv/generated"
 	"hcilab/internal/workload/tools"
 )
-
-var update = flag.Bool("update", false, "rewrite what is generated from the table")
 
 // ownMetric stands for every script's and tool's own figure.
 var ownMetric = figure.Metric("NAME")
 
 func everyFigure() []figure.Figure { return append(figure.All(), ownMetric) }
-
-// generated holds the part of a file that lies between two patterns to a text.
-func generated(t *testing.T, path, before, after, want string) {
-	t.Helper()
-	data, err := os.ReadFile("../../" + path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	at := regexp.MustCompile("(?s)" + before + "(.*?)" + after).FindSubmatchIndex(data)
-	switch {
-	case at == nil:
-		t.Errorf("%s has nothing between %s and %s", path, before, after)
-	case string(data[at[2]:at[3]]) == want:
-	case !*update:
-		t.Errorf("%s does not match the table of figures; run: go test ./internal/figure -update", path)
-	default:
-		if err := os.WriteFile("../../"+path, slices.Concat(data[:at[2]], []byte(want), data[at[3]:]), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func quoted(words []string) string {
 	all := make([]string, len(words))
@@ -70,7 +45,7 @@ func valueType(f figure.Figure) string {
 	}
 }
 
-func TestTheSchemaHasTheTable(t *testing.T) {
+func TestGeneratedSchemaHasTheTable(t *testing.T) {
 	const path = "blueprints/schema.json"
 	var keys strings.Builder
 	var names, lines []string
@@ -90,8 +65,8 @@ func TestTheSchemaHasTheTable(t *testing.T) {
 	for some := range slices.Chunk(names, 8) {
 		lines = append(lines, "        "+quoted(some))
 	}
-	generated(t, path, `\n    "expect": \{.*?"properties": \{\n`, `        "disks":`, keys.String())
-	generated(t, path, `\n    "figure": \{.*?"pattern": `, `\n      \]`,
+	generated.Part(t, path, `\n    "expect": \{.*?"properties": \{\n`, `        "disks":`, keys.String())
+	generated.Part(t, path, `\n    "figure": \{.*?"pattern": `, `\n      \]`,
 		`"^(`+strings.Join(names, "|")+`|metric:.+)$",`+"\n      \"examples\": [\n"+strings.Join(lines, ",\n"))
 }
 
@@ -112,17 +87,17 @@ func scope(f figure.Figure) (planner, docs string) {
 	return "load", "A load"
 }
 
-func TestThePlannerHasTheTable(t *testing.T) {
+func TestGeneratedPlannerHasTheTable(t *testing.T) {
 	var b strings.Builder
 	for _, f := range everyFigure() {
 		of, _ := scope(f)
 		lacking := slices.DeleteFunc(tools.Names(), func(name string) bool { return tools.Traits(name).Reports.Gives(f) })
 		fmt.Fprintf(&b, "    { names = [%s], of = %q, type = %q, direction = %q, lacking = [%s] },\n", quoted(f.Names()), of, valueType(f), f.Direction, quoted(lacking))
 	}
-	generated(t, "modules/experiment/figures.tf", `figure_table = \[\n`, `  \]\n`, b.String())
+	generated.Part(t, "modules/experiment/figures.tf", `figure_table = \[\n`, `  \]\n`, b.String())
 }
 
-func TestTheDocsHaveTheTable(t *testing.T) {
+func TestGeneratedDocsHaveTheTable(t *testing.T) {
 	code := func(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
 	var b strings.Builder
 	// Neighbours of one meaning share a line.
@@ -151,5 +126,5 @@ func TestTheDocsHaveTheTable(t *testing.T) {
 		better := map[figure.Better]string{figure.Higher: "higher", figure.Lower: "lower"}[f.Better]
 		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", strings.Join(names, ", "), f.Meaning, of, better, byDefault)
 	}
-	generated(t, "docs/figures.md", `\| Compared by default \|\n[-|]+\n`, `(?m:^$)`, b.String())
+	generated.Part(t, "docs/figures.md", `\| Compared by default \|\n[-|]+\n`, `(?m:^$)`, b.String())
 }

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -89,21 +90,21 @@ var loads = []Figure{
 	{Name: "time_to_finish_s", Aliases: []string{"time_to_finish"}, Label: "time to finish", Head: "Time to finish", Unit: Seconds, Better: Lower, Of: Load,
 		Calm: true, Compared: true, Resolution: clockResolution, Meaning: "For work that ends by itself"},
 	{Name: "time_to_steady_s", Aliases: []string{"time_to_steady"}, Label: "time to steady state", Head: "Time to steady state", Unit: Seconds, Better: Lower,
-		Of: Load, Calm: true, Grain: secondGrain, Meaning: "Until the rate settled"},
+		Of: Load, Calm: true, Grain: secondGrain, NotReached: says("unsettled"), Meaning: "Until the rate settled"},
 	{Name: "linear_percent", Aliases: []string{"share_of_linear"}, Label: "share of linear", Head: "Share of linear", Unit: Percent, Better: Higher, Of: Load,
-		Calm: true, Resolution: clockResolution, Meaning: "In a sweep over concurrency or the number of VMs"},
+		Calm: true, Resolution: clockResolution, From: field("sweep.linear_percent"), Meaning: "In a sweep over concurrency or the number of VMs"},
 	{Name: "passes", Label: "passes", Head: "Passes", Unit: Count, Of: Load, Calm: true, Resolution: clockResolution, Needs: WorkingSet,
 		Meaning: "How often uniformly random reads covered their working set"},
 	{Name: "coverage", Label: "coverage", Head: "1 - e^-passes", Unit: Percent, Of: Load, Calm: true, Resolution: clockResolution, Needs: WorkingSet,
-		Meaning: "1 - e^-passes. As a headline it is drawn beside the rate"},
+		From: func(at Fields) float64 { return 100 * (1 - math.Exp(-at("passes"))) }, Meaning: "1 - e^-passes. As a headline it is drawn beside the rate"},
 	{Name: "controller_cpu", Label: "controller VM's CPU", Head: "Controller VM's CPU", Unit: Percent, Better: Lower, Of: Load, Calm: true, Grain: 1,
-		Meaning: "The storage controllers' mean, where the platform gives it"},
+		From: field("step.platform.controller_cpu_percent.mean"), Meaning: "The storage controllers' mean, where the platform gives it"},
 	{Name: "mismatched", Aliases: []string{"blocks_lost"}, Label: "blocks lost", Head: "Blocks lost", Unit: Count, Better: Lower, Of: Load,
-		Compared: true, Grain: countGrain, Needs: Checks, Meaning: "Blocks that `verify` found corrupt, lost or misplaced"},
+		Compared: true, Grain: countGrain, Needs: Checks, From: field("verified.mismatched"), Meaning: "Blocks that `verify` found corrupt, lost or misplaced"},
 	{Name: "unchecked_writes", Label: "unchecked writes", Head: "Unchecked writes", Unit: Count, Better: Lower, Of: Load, Grain: countGrain,
-		Needs: Checks, Meaning: "Writes that `verify` could not check after a power cut"},
+		Needs: Checks, From: field("verified.unchecked_writes"), Meaning: "Writes that `verify` could not check after a power cut"},
 	{Name: "unchecked_s", Label: "unchecked window", Head: "Unchecked window", Unit: Seconds, Better: Lower, Of: Load, Grain: secondGrain,
-		Needs: Checks, Meaning: "The longest time that those span on any VM"},
+		Needs: Checks, From: field("verified.unchecked_s"), Meaning: "The longest time that those span on any VM"},
 }
 
 var faults = []Figure{
@@ -111,20 +112,34 @@ var faults = []Figure{
 		Better: Lower, Of: Load | Impact, Compared: true, Grain: secondGrain, Meaning: "The longest time without work on any VM"},
 	{Name: "dip_percent", Aliases: []string{"dip"}, Label: "dip", Head: "Dip", Unit: Percent, Better: Lower, Of: Impact, Compared: true, Grain: dipGrain,
 		Meaning: "How far the worst second lay below the rate before"},
-	timeTo("first_io", "first I/O", Impact, "Until the first VM that had stopped worked again"),
-	timeTo("all_io", "all I/O", Impact, "Until the last one did"),
-	timeTo("full_rate", "full rate", Impact, "Until the rate was back"),
-	timeTo("usual_latency", "usual latency", Impact, "Until the mean latency was back"),
-	timeTo("cluster_ready", "cluster ready", Action, "For an action with `wait_for: cluster_ready`"),
-	timeTo("boot", "boot", Action, "Until the VMs that it powered on had reached the store"),
+	timeToIO("first_io", "first I/O", "Until the first VM that had stopped worked again"),
+	timeToIO("all_io", "all I/O", "Until the last one did"),
+	timeTo("full_rate", "full rate", Impact, "Until the rate was back", func(at Fields) bool {
+		return math.IsNaN(at("time_to_full_rate_s")) && !math.IsNaN(at("dip_percent"))
+	}),
+	timeTo("usual_latency", "usual latency", Impact, "Until the mean latency was back", says("stays_slow")),
+	timeTo("cluster_ready", "cluster ready", Action, "For an action with `wait_for: cluster_ready`", nil),
+	timeTo("boot", "boot", Action, "Until the VMs that it powered on had reached the store", nil),
 	{Name: "action_time_s", Aliases: []string{"action_time"}, Label: "action's time", Head: "Action took", Unit: Seconds, Better: Lower, Of: Action,
-		Compared: true, Grain: secondGrain, Meaning: "From its beginning to its end"},
+		Compared: true, Grain: secondGrain, From: func(at Fields) float64 { return at("ended_s") - at("began_s") },
+		Meaning: "From its beginning to its end"},
 }
 
 // timeTo is the time from an action's beginning until something was so.
-func timeTo(name, words string, of Scope, meaning string) Figure {
+func timeTo(name, words string, of Scope, meaning string, notReached func(Fields) bool) Figure {
 	return Figure{
 		Name: "time_to_" + name + "_s", Aliases: []string{"time_to_" + name}, Label: "time to " + words, Head: "To " + words,
-		Unit: Seconds, Better: Lower, Of: of, Compared: true, Grain: secondGrain, Meaning: meaning,
+		Unit: Seconds, Better: Lower, Of: of, Compared: true, Grain: secondGrain, NotReached: notReached, Meaning: meaning,
 	}
 }
+
+// timeToIO is the time until VMs that had stopped worked again.
+func timeToIO(name, words, meaning string) Figure {
+	f := timeTo(name, words, Impact, meaning, nil)
+	f.NotReached = func(at Fields) bool { return math.IsNaN(at(f.Name)) && at("stays_down") == 1 }
+	f.Moot = func(at Fields) bool { return math.IsNaN(at(f.Name)) && at("stays_down") != 1 }
+	return f
+}
+
+func field(path string) func(Fields) float64 { return func(at Fields) float64 { return at(path) } }
+func says(path string) func(Fields) bool     { return func(at Fields) bool { return at(path) == 1 } }

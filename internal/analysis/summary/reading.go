@@ -1,11 +1,11 @@
 package summary
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"hcilab/internal/figure"
-	"hcilab/internal/record"
 )
 
 // Reading is one figure of one View.
@@ -47,10 +47,10 @@ type View struct {
 	Impact *Impact
 
 	directions map[string]Figures
-	// row is set if the view is of all of it, or of an impact. linear is its point's share of linear.
-	row    *Row
-	step   *Step
-	linear *float64
+	// row is set if the view is of all of it, or of an impact. sweep is its point's place in one.
+	row   *Row
+	step  *Step
+	sweep *SweepValue
 }
 
 // View gives the figures of some work.
@@ -80,7 +80,7 @@ func (s *Summary) Views(row *Row) []View {
 	}
 	for _, w := range s.Sweeps {
 		if i := slices.IndexFunc(w.Values, func(v SweepValue) bool { return v.PointName == row.Point }); i >= 0 {
-			whole.linear = w.Values[i].LinearPercent
+			whole.sweep = &w.Values[i]
 		}
 	}
 	views := []View{whole}
@@ -103,158 +103,63 @@ func (v View) Read(f figure.Figure) Reading {
 		return Reading{Value: Known(float64(v.VMs))}
 	case f.Direction != "":
 		if work, ok := v.directions[f.Direction]; ok {
-			return work.read(figure.Named(f.Whole))
+			return work.View(v.VMs).Read(figure.Named(f.Whole))
 		}
 	case f.Of == figure.Work && v.Work != nil:
-		return v.Work.read(f)
+		return v.ofWork(f)
 	case own && whole:
 		if i := slices.IndexFunc(v.row.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
 			return Reading{Value: &v.row.Metrics[i].Mean, Unit: v.row.Metrics[i].Unit}
 		}
 	case f.Of.Has(figure.Load) && whole:
-		return v.ofLoad(f.Name)
+		return v.read(f, cmp.Or(f.LoadName, f.Name), &load{v.row, v.step, v.sweep}, 0)
 	case f.Of.Has(figure.Impact) && v.Impact != nil:
-		return v.ofImpact(f.Name)
+		return v.read(f, f.Name, v.Impact, OrZero(v.Action.BeganS))
 	case f.Of == figure.Action && v.Action != nil:
-		return v.Action.read(f.Name)
+		return v.read(f, f.Name, v.Action, 0)
 	}
 	return Reading{}
 }
 
-func (w *Figures) read(f figure.Figure) Reading {
-	switch f.Clock {
-	case figure.Response:
-		return w.Latency.read(f.Stat)
-	case figure.Service:
-		return w.Service.read(f.Stat)
-	case figure.Flush:
-		return w.Flush.read(f.Stat)
-	}
-	switch f.Name {
-	case "rate":
-		rate, unit := w.Rate()
+// load is the fields that a figure of a whole row is read from.
+type load struct {
+	*Row
+	Step  *Step       `json:"step"`
+	Sweep *SweepValue `json:"sweep"`
+}
+
+func (v View) ofWork(f figure.Figure) Reading {
+	if f.Name == "rate" {
+		rate, unit := v.Work.Rate()
 		return Reading{Value: rate, Unit: unit}
-	case "iops":
-		return Reading{Value: w.IOPS}
-	case "tps":
-		return Reading{Value: w.TPS}
-	case "ops_per_s":
-		return Reading{Value: w.OpsPerS}
-	case "bytes_per_s":
-		return Reading{Value: w.BytesPerS}
-	case "ops":
-		return Reading{Value: Known(float64(w.Ops))}
-	case "errors":
-		return Reading{Value: Known(float64(w.Errors))}
+	} else if f.Clock == "" {
+		return v.read(f, f.Name, v.Work, 0)
 	}
-	return Reading{}
-}
-
-func (l *Latency) read(stat string) (r Reading) {
-	if l == nil {
-		return r
+	latency := find(v.Work, string(f.Clock))
+	if !latency.IsValid() {
+		return Reading{}
 	}
-	if bucket, coarse := l.Ranges[stat]; coarse {
+	l := latency.Addr().Interface().(*Latency)
+	r := v.read(f, f.Stat, l, 0)
+	if bucket, coarse := l.Ranges[f.Stat]; coarse {
 		r.Bucket = &bucket
-	}
-	switch stat {
-	case "mean":
-		r.Value = l.Mean
-	case "p50":
-		r.Value = l.P50
-	case "p95":
-		r.Value = l.P95
-	case "p99":
-		r.Value = l.P99
-	case "p99_9":
-		r.Value = l.P999
-	case "max":
-		r.Value = l.Max
 	}
 	return r
 }
 
-func (v View) ofLoad(name string) Reading {
-	row := v.row
-	switch name {
-	case "concurrency":
-		if row.Concurrency > 0 {
-			return Reading{Value: Known(float64(row.Concurrency))}
-		}
-	case "device_depth":
-		return Reading{Value: row.DeviceDepth}
-	case "stall_s":
-		return Reading{Value: row.StallS}
-	case "time_to_finish_s":
-		return Reading{Value: row.FinishS}
-	case "time_to_steady_s":
-		return v.moment(row.SteadyS, row.Unsettled, 0)
-	case "linear_percent":
-		return Reading{Value: v.linear}
-	case "passes":
-		return Reading{Value: row.Passes}
-	case "coverage":
-		return Reading{Value: Known(100 * (1 - math.Exp(-Value(row.Passes))))}
-	case "controller_cpu":
-		if i := slices.IndexFunc(v.step.Platform, func(m PlatformMetric) bool { return m.Metric == record.ControllerCPU }); i >= 0 {
-			return Reading{Value: v.step.Platform[i].Mean}
-		}
+// read takes a figure from the fields of something, where it may have a name of its own. A moment that it times counts from fromS.
+func (v View) read(f figure.Figure, name string, of any, fromS float64) (r Reading) {
+	at := func(path string) float64 { return number(find(of, path)) }
+	if f.From != nil {
+		r.Value = Known(f.From(at))
+	} else {
+		r.Value = Known(at(name))
 	}
-	if checked := row.Verified; checked != nil {
-		switch name {
-		case "mismatched":
-			return Reading{Value: Known(float64(checked.Mismatched))}
-		case "unchecked_writes":
-			return Reading{Value: Known(float64(checked.UncheckedWrites))}
-		case "unchecked_s":
-			return Reading{Value: &checked.UncheckedS}
-		}
-	}
-	return Reading{}
-}
-
-func (v View) ofImpact(name string) Reading {
-	x, began := v.Impact, OrZero(v.Action.BeganS)
-	switch name {
-	case "stall_s":
-		return Reading{Value: &x.StallS}
-	case "dip_percent":
-		return Reading{Value: x.DipPercent}
-	case "time_to_first_io_s", "time_to_all_io_s":
-		seconds := x.AllIOS
-		if name == "time_to_first_io_s" {
-			seconds = x.FirstIOS
-		}
-		r := v.moment(seconds, seconds == nil && x.StaysDown, began)
-		r.Moot = seconds == nil && !x.StaysDown
-		return r
-	case "time_to_full_rate_s":
-		return v.moment(x.FullRateS, x.FullRateS == nil && x.DipPercent != nil, began)
-	case "time_to_usual_latency_s":
-		return v.moment(x.UsualLatencyS, x.StaysSlow, began)
-	}
-	return Reading{}
-}
-
-// moment is a time that counts from fromS, and may never have come.
-func (v View) moment(seconds *float64, notReached bool, fromS float64) Reading {
-	r := Reading{Value: seconds, NotReached: notReached}
-	if notReached && v.row.Window != nil {
+	r.NotReached, r.Moot = f.NotReached != nil && f.NotReached(at), f.Moot != nil && f.Moot(at)
+	if r.NotReached && v.row != nil && v.row.Window != nil {
 		r.AtLeast = max(v.row.Window.ToS-fromS, 0)
 	}
 	return r
-}
-
-func (a *Action) read(name string) Reading {
-	switch name {
-	case "time_to_cluster_ready_s":
-		return Reading{Value: a.ReadyS}
-	case "time_to_boot_s":
-		return Reading{Value: a.BootS}
-	case "action_time_s":
-		return Reading{Value: Known(Value(a.EndedS) - Value(a.BeganS))}
-	}
-	return Reading{}
 }
 
 // MetricFigures lists the figures that scripts and tools reported under names of their own, by name.
