@@ -16,6 +16,7 @@ import (
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/points"
 	"hcilab/internal/analysis/rows"
+	"hcilab/internal/analysis/setup"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/analysis/window"
 	"hcilab/internal/plan"
@@ -79,8 +80,8 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 	s.StartedAt, s.EndedAt = ends(s.Steps, status)
 	s.Moves = site.places.moves(p.VMs(), freed)
 	s.Points = points.Of(p, s.Results)
-	s.Sweeps = points.Sweeps(p, s.Points)
-	s.Headlines = points.Headlines(p, s.Points, s.Views)
+	s.Sweeps = points.Sweeps(p, s.Points, s.Results)
+	s.Headlines = points.Headlines(p, s.Points, s.Results, s.Views)
 	s.Expectations = expect.OfLoads(held, s.Results, s.Views)
 	s.Findings = findings.List(&findings.Run{Fleet: site.Fleet, Moves: s.Moves, Reboots: reboots}, cases)
 	return s, nil
@@ -93,7 +94,7 @@ func heading(p *plan.Plan, status *record.Status, site *site) *summary.Summary {
 		Status: status.State, Failures: slices.Clone(status.Failures), Stop: status.Stop,
 		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Params: p.Params, Labels: p.Labels,
 		Results: []summary.Row{}, Steps: []summary.Step{}, StepsPlanned: len(p.Steps),
-		Plan: p, Facts: site.Facts, Manifests: site.manifests, PlatformFacts: site.platform,
+		Setup: setup.Of(p, site.Facts, site.manifests), PlatformFacts: site.platform,
 	}
 	used := map[string]bool{}
 	for _, vm := range p.VMs() {

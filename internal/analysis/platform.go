@@ -41,7 +41,7 @@ func (side storageSide) during(step *window.Step, warmupS float64) (metrics []su
 	whole := span.New(0, step.Seconds*span.Second)
 	indexes, spans := g.Over(whole)
 	for _, name := range slices.Sorted(maps.Keys(side)) {
-		m := summary.PlatformMetric{Metric: name, Seconds: span.Middles(spans), Series: map[string][]float64{}}
+		m := summary.PlatformMetric{Metric: name, Seconds: span.Middles(spans), Series: map[string]summary.Values{}}
 		var means []float64
 		for _, of := range slices.Sorted(maps.Keys(side[name])) {
 			sums, weights := make([]float64, g.N), make([]float64, g.N)

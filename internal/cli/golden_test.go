@@ -43,7 +43,7 @@ func TestGolden(t *testing.T) {
 			t.Parallel()
 			want := readGolden(t, file)
 			command, _, _ := strings.Cut(want, "\n")
-			got := command + "\n" + transcript(t, strings.Fields(command)[2:])
+			got := withoutAdded(command + "\n" + transcript(t, strings.Fields(command)[2:]))
 			if *goldenProgram != "" {
 				writeGolden(t, file, got)
 			} else if got != want {
@@ -51,6 +51,40 @@ func TestGolden(t *testing.T) {
 			}
 		})
 	}
+}
+
+// added names the keys that summary.json has beyond those of the golden files, by how deep they lie.
+// The golden pages are drawn from them.
+var added = map[int][]string{
+	1: {"setup"},
+	3: {"step_index", "rate_figure", "free_form", "job", "timeline", "distributions", "index", "events", "guest_timelines", "device_timelines"},
+	4: {"timeline"},          // of a prefill
+	5: {"seconds", "series"}, // of a metric, and of the platform's
+}
+
+// withoutAdded takes those keys out of a transcript of `report --json`, and leaves every other byte.
+func withoutAdded(text string) string {
+	if command, _, _ := strings.Cut(text, "\n"); !strings.HasPrefix(command, "$ hcilab report") || !strings.HasSuffix(command, "--json") {
+		return text
+	}
+	var kept []string
+	skipping := 0 // the depth of the key whose value is being left out
+	for line := range strings.SplitSeq(text, "\n") {
+		bare := strings.TrimLeft(line, " ")
+		depth := (len(line) - len(bare)) / 2
+		key, _, isKey := strings.Cut(bare, `": `)
+		if skipping == 0 && isKey && slices.Contains(added[depth], key[1:]) {
+			skipping = depth
+		}
+		if skipping == 0 {
+			kept = append(kept, line)
+		} else if depth == skipping && !strings.HasSuffix(line, "{") && !strings.HasSuffix(line, "[") { // the value ends
+			if skipping = 0; !strings.HasSuffix(line, ",") {
+				kept[len(kept)-1] = strings.TrimSuffix(kept[len(kept)-1], ",")
+			}
+		}
+	}
+	return strings.Join(kept, "\n")
 }
 
 func must(t *testing.T, err error) {

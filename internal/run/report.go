@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"hcilab/internal/analysis"
+	"hcilab/internal/analysis/setup"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
@@ -45,7 +46,7 @@ func reportDamage(ctx context.Context, run *record.Run, status *record.Status, c
 	p := run.Plan
 	s := &summary.Summary{
 		Format: record.Format, RunID: p.RunID, Name: p.Name, RunLabel: p.RunLabel, Labels: p.Labels, Params: p.Params,
-		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Plan: p, Status: record.Failed, Stop: status.Stop,
+		Platform: p.Platform, Nodes: p.Nodes, VMs: len(p.VMs()), Setup: setup.Of(p, nil, nil), Status: record.Failed, Stop: status.Stop,
 		Failures: append(status.Failures, record.Failure{At: run.Store.Now().UTC(), Message: cause.Error()}),
 		Findings: []summary.Finding{}, Expectations: []summary.Expectation{}, Results: []summary.Row{},
 	}

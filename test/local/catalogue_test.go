@@ -84,7 +84,7 @@ func checkKept(t *testing.T, dir string, want description) {
 			assert.True(t, has || slices.Contains(withoutValue, figure), "no line of the headline has %s", figure)
 		}
 	}
-	for _, text := range want.differences(sum, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
+	for _, text := range want.differences(t, run, sum, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
 		t.Error(text)
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -102,13 +105,14 @@ func byRole(g plan.Group) map[string][]plan.Disk {
 const edge = 0.4
 
 // differences says how the disks' counters depart from the description, and from the report.
-func (want description) differences(s *summary.Summary, seen devices) (all []string) {
+func (want description) differences(t *testing.T, run *record.Run, s *summary.Summary, seen devices) (all []string) {
+	p, asked := run.Plan, askedLoads(t, run, s)
 	used := make([]int, len(want.traffic))
 	for _, step := range s.Steps {
-		planned := s.Plan.Steps[step.Index]
+		planned := p.Steps[step.Index]
 		whole := window{step, seen, -edge, step.Seconds + edge}
-		for _, vm := range s.Plan.VMs() {
-			for role, disks := range byRole(s.Plan.Groups[vm.Group]) {
+		for _, vm := range p.VMs() {
+			for role, disks := range byRole(p.Groups[vm.Group]) {
 				check := func(w window, l load, timed bool) {
 					for _, text := range l.differences(w, vm.Name, disks, timed) {
 						all = append(all, fmt.Sprintf("%s, %s of %s, %.1f to %.1f s: %s", step.Name, role, vm.Name, w.from, w.to, text))
@@ -134,7 +138,7 @@ func (want description) differences(s *summary.Summary, seen devices) (all []str
 						w.to = t.to(step)
 					}
 					check(w, t.load, planned.DurationS > 0)
-					if asked := askedDepth(s, step, vm, role); t.depth+t.asked > 0 && asked != t.depth+t.asked {
+					if asked := askedDepth(s, asked, step, vm, role); t.depth+t.asked > 0 && asked != t.depth+t.asked {
 						all = append(all, fmt.Sprintf("%s asks %s of %s for a depth of %g, not %g", step.Name, role, vm.Name, asked, t.depth+t.asked))
 					}
 				}
@@ -149,13 +153,33 @@ func (want description) differences(s *summary.Summary, seen devices) (all []str
 			all = append(all, fmt.Sprintf("the run has no step %s, or no %s on %s", t.step, t.role, t.vms))
 		}
 	}
-	return append(all, misreported(s, seen)...)
+	return append(all, misreported(p, s, seen)...)
+}
+
+// askedLoads gives, by row, what the job asked of its first VM.
+func askedLoads(t *testing.T, run *record.Run, s *summary.Summary) map[string][]record.Load {
+	asked := map[string][]record.Load{}
+	for _, row := range s.Results {
+		attempts, err := run.Attempts(t.Context(), row.StepIndex, run.Plan.GroupVMs(row.Group)[0].Name)
+		require.NoError(t, err)
+		for _, a := range attempts {
+			if a.Result == nil {
+				continue
+			}
+			for _, e := range a.Result.Entries {
+				if e.Name == row.Entry {
+					asked[row.Name] = e.Loads
+				}
+			}
+		}
+	}
+	return asked
 }
 
 // askedDepth is the depth in the job files. A load that a rate holds back never shows all of it at the device.
-func askedDepth(s *summary.Summary, step summary.Step, vm plan.VM, role string) (depth float64) {
+func askedDepth(s *summary.Summary, asked map[string][]record.Load, step summary.Step, vm plan.VM, role string) (depth float64) {
 	for _, row := range s.Results {
-		for _, l := range row.Job.Loads {
+		for _, l := range asked[row.Name] {
 			if row.StepIndex == step.Index && row.Group == vm.Group && l.Role == role {
 				depth += float64(l.Depth)
 			}
@@ -219,9 +243,9 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 }
 
 // misreported holds the throughput of each fio row on raw disks against its disks' counters in the row's own window.
-func misreported(s *summary.Summary, seen devices) (all []string) {
+func misreported(p *plan.Plan, s *summary.Summary, seen devices) (all []string) {
 	for _, row := range s.Results {
-		planned := s.Plan.Steps[row.StepIndex]
+		planned := p.Steps[row.StepIndex]
 		if row.Tool != "fio" || len(planned.Layouts[row.Group]) > 0 || row.Window == nil {
 			continue
 		}
@@ -232,7 +256,7 @@ func misreported(s *summary.Summary, seen devices) (all []string) {
 			w.from, w.to = w.from-edge, w.to+edge
 		}
 		for role, part := range row.ByRole {
-			disks := byRole(s.Plan.Groups[row.Group])[role]
+			disks := byRole(p.Groups[row.Group])[role]
 			var sum count
 			for _, vm := range row.ByVM {
 				_, c := w.counts(vm.VM, disks)

@@ -97,7 +97,8 @@ func TestEverythingInOneGuest(t *testing.T) {
 	require.Equal(t, "database/tpcb", tpcb.Name)
 
 	t.Run("kernel_args", func(t *testing.T) {
-		assert.Contains(t, run.summary.Facts[vm].KernelArgs, "transparent_hugepage=never")
+		require.Len(t, run.summary.Setup.Guests, 1)
+		assert.Contains(t, run.summary.Setup.Guests[0].KernelArgs, "transparent_hugepage=never")
 	})
 	t.Run("PostgreSQL", func(t *testing.T) {
 		own := regexp.MustCompile(`(?m)^tps = (\S+)`).FindStringSubmatch(run.raw(t, tpcb, "pgbench.txt"))

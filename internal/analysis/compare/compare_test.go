@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"hcilab/internal/analysis/findings"
+	"hcilab/internal/analysis/setup"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -100,9 +101,10 @@ func TestTheDriftIsAssumedOnlyForFewRunsAndAFlagSetsIt(t *testing.T) {
 func TestDifferentBlueprintsAreNeverPooled(t *testing.T) {
 	run := func(id, name, job string, rate float64) []*summary.Summary {
 		runs := fixed(id, 1000)
-		runs[0].Name, runs[0].Plan = name, &plan.Plan{
+		p := &plan.Plan{
 			Blueprint: id, Files: map[string]string{"a.fio": job}, Steps: []plan.Step{{Phase: "mixed", Run: []plan.Entry{{Name: "load", Rate: rate}}}},
 		}
+		runs[0].Name, runs[0].Setup = name, setup.Of(p, nil, nil)
 		return runs
 	}
 	first := run("a", "oltp", "bs=4k\n", 100)
@@ -139,8 +141,8 @@ func TestSetupShowsOnlyWhatDiffered(t *testing.T) {
 	run := func(id, depth, kernel string) []*summary.Summary {
 		runs := fixed(id, 1)
 		runs[0].Params = map[string]string{"depth": depth, "size": "1GiB"}
-		runs[0].Plan = &plan.Plan{Files: map[string]string{"a.fio": "[job]\nbs=" + depth + "k\nrw=read\n"}}
-		runs[0].Facts = map[string]record.Facts{"vms-0": {Kernel: kernel}}
+		runs[0].Setup = summary.Setup{Files: map[string]string{"a.fio": "[job]\nbs=" + depth + "k\nrw=read\n"}}
+		runs[0].Setup.Guests = []summary.Guest{{Kernel: kernel}}
 		return runs
 	}
 	c := must(t, Options{}, run("a", "4", "6.1"), slices.Concat(run("b", "8", "6.1"), run("c", "8", "6.12")))

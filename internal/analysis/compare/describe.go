@@ -15,13 +15,13 @@ import (
 	"hcilab/internal/record"
 )
 
-// setup is everything known about how a run was made, with each name's values.
-type setup struct {
+// settings is everything known about how a run was made, with each name's values.
+type settings struct {
 	order  []string
 	values map[string][]string
 }
 
-func (s *setup) add(name string, value any) {
+func (s *settings) add(name string, value any) {
 	text := fmt.Sprint(value)
 	if s.values[name] == nil {
 		s.order = append(s.order, name)
@@ -31,18 +31,18 @@ func (s *setup) add(name string, value any) {
 	}
 }
 
-func addAll[V any](s *setup, prefix string, values map[string]V) {
+func addAll[V any](s *settings, prefix string, values map[string]V) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		s.add(prefix+key, values[key])
 	}
 }
 
-func (s *setup) get(name string) string {
+func (s *settings) get(name string) string {
 	return strings.Join(slices.Sorted(slices.Values(s.values[name])), ", ")
 }
 
-func describe(run *summary.Summary) *setup {
-	s := &setup{values: map[string][]string{}}
+func describe(run *summary.Summary) *settings {
+	s := &settings{values: map[string][]string{}}
 	s.add("blueprint", run.Name)
 	s.add(runLabel, run.RunLabel)
 	addAll(s, labelPrefix, run.Labels)
@@ -52,26 +52,24 @@ func describe(run *summary.Summary) *setup {
 	s.addPlatform(run.PlatformFacts)
 	s.add("fleet", fleet(run))
 	addAll(s, "param ", run.Params)
-	if p := run.Plan; p != nil {
-		s.add("exporters", p.Exporters)
-		for _, name := range slices.Sorted(maps.Keys(p.Groups)) {
-			s.addGroup("group "+name+" ", p.Groups[name])
-		}
-		s.add(filePrefix+"blueprint.yaml", p.Blueprint)
-		addAll(s, filePrefix, p.Files)
+	s.add("exporters", run.Setup.Exporters)
+	for _, name := range slices.Sorted(maps.Keys(run.Setup.Groups)) {
+		s.addGroup("group "+name+" ", run.Setup.Groups[name])
 	}
-	for _, vm := range slices.Sorted(maps.Keys(run.Facts)) {
-		s.addFacts(run.Facts[vm])
+	s.add(filePrefix+"blueprint.yaml", run.Setup.Blueprint)
+	addAll(s, filePrefix, run.Setup.Files)
+	for _, g := range run.Setup.Guests {
+		s.addGuest(g)
 	}
 	for _, row := range run.Results {
 		if row.Job.Version != "" {
 			s.add(row.Tool+" version", row.Job.Version)
 		}
 	}
-	for _, sum := range slices.Sorted(maps.Keys(run.Manifests)) {
+	for _, sum := range slices.Sorted(maps.Keys(run.Setup.Images)) {
 		s.add("image", fmt.Sprintf("%.12s", sum))
-		s.add("image base", run.Manifests[sum].Base)
-		addAll(s, "package ", run.Manifests[sum].Packages)
+		s.add("image base", run.Setup.Images[sum].Base)
+		addAll(s, "package ", run.Setup.Images[sum].Packages)
 	}
 	return s
 }
@@ -88,7 +86,7 @@ func fleet(run *summary.Summary) string {
 }
 
 // addPlatform goes by kind of fact and not by name, since two clusters share no names.
-func (s *setup) addPlatform(recorded *record.PlatformFacts) {
+func (s *settings) addPlatform(recorded *record.PlatformFacts) {
 	var facts record.PlatformFacts
 	if recorded != nil {
 		facts = *recorded
@@ -130,7 +128,7 @@ func (s *setup) addPlatform(recorded *record.PlatformFacts) {
 	}
 }
 
-func (s *setup) addGroup(prefix string, g plan.Group) {
+func (s *settings) addGroup(prefix string, g plan.Group) {
 	s.add(prefix+"VMs", g.Count)
 	s.add(prefix+"node indexes", g.Nodes)
 	s.add(prefix+"CPUs", g.CPUs)
@@ -144,7 +142,7 @@ func (s *setup) addGroup(prefix string, g plan.Group) {
 	}
 }
 
-func (s *setup) addFacts(f record.Facts) {
+func (s *settings) addGuest(f summary.Guest) {
 	s.add("CPU", f.CPUModel)
 	s.add("emulated CPU", f.EmulatedCPU)
 	s.add("machine", f.Machine)

@@ -100,7 +100,7 @@ func TestEveryFigureCanBeCompared(t *testing.T) {
 func TestAScriptsOwnFigures(t *testing.T) {
 	run := func(value float64, unit string, bounds ...plan.Expect) []*summary.Summary {
 		runs := fixed("a", 1)
-		runs[0].Results[0].Tool, runs[0].Results[0].Metrics = "script", []summary.Metric{{Name: "x", Unit: unit, Mean: value}}
+		runs[0].Results[0].FreeForm, runs[0].Results[0].Metrics = true, []summary.Metric{{Name: "x", Unit: unit, Mean: value}}
 		for _, e := range bounds {
 			runs[0].Expectations = append(runs[0].Expectations, summary.Expectation{Expect: e})
 		}

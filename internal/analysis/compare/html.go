@@ -89,7 +89,7 @@ func (c *Comparison) pointCharts(point string) page.Charts {
 			addKnown(&rate, chart.Series{Name: side.Name, X: t.Seconds, Y: t.Rate, Color: i})
 			addKnown(&latency, chart.Series{Name: side.Name, X: t.Seconds, Y: t.MeanMs, Color: i})
 		}
-		if d := row.Distributions[""]; len(d.Ms) > 0 {
+		if d := row.Distributions.All; len(d.Ms) > 0 {
 			distributions = append(distributions, chart.Series{Name: side.Name, X: d.Quantiles, Y: d.Ms, Color: i})
 		}
 	}

@@ -3,12 +3,10 @@ package compare
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -34,20 +32,14 @@ func differ(a, b *summary.Summary) string {
 	if a.Name != b.Name {
 		return fmt.Sprintf("are of %s and %s", a.Name, b.Name)
 	}
-	if a.Plan == nil || b.Plan == nil {
-		return ""
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.Plan.Files)) {
-		if other, ok := b.Plan.Files[name]; ok && !slices.Equal(statements(a.Plan.Files[name]), statements(other)) {
+	for _, name := range slices.Sorted(maps.Keys(a.Setup.Files)) {
+		if other, ok := b.Setup.Files[name]; ok && !slices.Equal(statements(a.Setup.Files[name]), statements(other)) {
 			return "have different versions of " + name
 		}
 	}
-	theirs := loads(b.Plan)
-	ours := loads(a.Plan)
+	ours, theirs := loads(a), loads(b)
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
-		e, ok := theirs[name]
-		sameWork := e.Rate == ours[name].Rate && reflect.DeepEqual(e.Workload, ours[name].Workload)
-		if ok && !sameWork && a.Plan.Blueprint != b.Plan.Blueprint {
+		if work, ok := theirs[name]; ok && work != ours[name] && a.Setup.Blueprint != b.Setup.Blueprint {
 			return "run different loads as " + name
 		}
 	}
@@ -64,12 +56,12 @@ func statements(text string) (lines []string) {
 	return lines
 }
 
-// loads gives a plan's entries by the names of their results.
-func loads(p *plan.Plan) map[string]plan.Entry {
-	all := map[string]plan.Entry{}
-	for _, step := range p.Steps {
-		for _, e := range step.Run {
-			all[step.Point()+"/"+e.Name] = e
+// loads gives the WorkID of each planned load, by the name of its result.
+func loads(run *summary.Summary) map[string]string {
+	all := map[string]string{}
+	for _, step := range run.Setup.Steps {
+		for _, l := range step.Loads {
+			all[l.Point] = l.WorkID
 		}
 	}
 	return all

@@ -91,7 +91,7 @@ func (s *sampler) row(run *summary.Summary, row *summary.Row, figures []figure.F
 	views := run.Views(row)
 	s.read(run, row.Point, views[:1], figures, func(f figure.Figure) bool {
 		if _, own := f.Metric(); own { // a tool's own are notes on its set-up, and a script's are its results
-			return row.Tool == "script"
+			return row.FreeForm
 		}
 		return f.Direction == "" || len(row.ByDirection) > 1
 	})

@@ -30,7 +30,7 @@ func (d Difference) onlyALabel() bool {
 }
 
 func differences(sides []Side) []Difference {
-	setups := make([][]*setup, len(sides))
+	setups := make([][]*settings, len(sides))
 	var names []string
 	seen := map[string]bool{}
 	for i, side := range sides {

@@ -13,7 +13,7 @@ import (
 // Guests is what the guests' kernels counted in a step, as summary.Step has it.
 type Guests struct {
 	Figures   *summary.Guests
-	Events    []record.Event
+	Events    []summary.Event
 	Timelines []summary.GuestTimeline
 	Devices   []summary.DeviceTimeline
 }
@@ -140,7 +140,9 @@ func (g *guests) mark(events []record.Event) {
 
 // result draws the time in which the step's loads ran.
 func (g *guests) result(ran span.Span) (out Guests) {
-	out.Events = g.events
+	for _, e := range g.events {
+		out.Events = append(out.Events, summary.Event{Kind: e.Kind, Window: span.New(float64(e.StartMs), float64(e.EndMs)).Window()})
+	}
 	if g.vms > 0 {
 		figures := g.figures
 		figures.CPUPercent /= float64(g.vms)

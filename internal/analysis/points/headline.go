@@ -45,15 +45,17 @@ func periods(row *summary.Row, views []summary.View, each func(period, side stri
 type line struct {
 	summary.HeadlineLine
 	views []summary.View // one for each repeat
+	gain  *summary.Gain  // its point's
 }
 
 // Headlines gathers the points whose loads ask for one.
-func Headlines(p *plan.Plan, points []summary.Point, views func(*summary.Row) []summary.View) (all []summary.Headline) {
+func Headlines(p *plan.Plan, points []summary.Point, rows []summary.Row, views func(*summary.Row) []summary.View) (all []summary.Headline) {
 	linesOf := map[int][]line{}
 	for i := range points {
 		pt := &points[i]
-		step := p.Steps[pt.Rows[0].StepIndex]
-		entry := step.Run[slices.IndexFunc(step.Run, func(e plan.Entry) bool { return e.Name == pt.Rows[0].Entry })]
+		repeats := summary.Repeats(rows, pt.Name)
+		step := p.Steps[repeats[0].StepIndex]
+		entry := step.Run[slices.IndexFunc(step.Run, func(e plan.Entry) bool { return e.Name == repeats[0].Entry })]
 		if len(entry.Headline) == 0 {
 			continue
 		}
@@ -62,13 +64,13 @@ func Headlines(p *plan.Plan, points []summary.Point, views func(*summary.Row) []
 			at, all = len(all), append(all, summary.Headline{Figures: entry.Headline})
 		}
 		var lines []line
-		for _, row := range pt.Rows {
+		for _, row := range repeats {
 			periods(row, views(row), func(period, side string, v summary.View) {
 				k := slices.IndexFunc(lines, func(l line) bool { return l.Period == period && l.Side == side })
 				if k < 0 {
 					k, lines = len(lines), append(lines, line{HeadlineLine: summary.HeadlineLine{
-						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side, Point: pt,
-					}})
+						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side,
+					}, gain: pt.Gain})
 				}
 				lines[k].views = append(lines[k].views, v)
 			})
@@ -100,8 +102,8 @@ func fillHeadline(h *summary.Headline, all []line) {
 	for i := range all {
 		l := &all[i]
 		var base *line
-		if l.Point.Gain != nil {
-			base = lines[key{l.Point.Gain.Baseline, l.Period, l.Side}]
+		if l.gain != nil {
+			base = lines[key{l.gain.Baseline, l.Period, l.Side}]
 		} else if earlier := lines[key{l.PointName, before, l.Side}]; earlier != nil && earlier != l && len(l.Values) == 0 && sameVMs(earlier, l) {
 			base = earlier
 		}

@@ -14,8 +14,8 @@ import (
 
 // samplesOf gives a figure of each repeat, or nil if any repeat lacks it: the mean of the rest would be biased.
 // coarse says that some are only the upper bounds of buckets.
-func samplesOf(p *summary.Point, name string) (xs []float64, coarse bool) {
-	for _, row := range p.Rows {
+func samplesOf(repeats []*summary.Row, name string) (xs []float64, coarse bool) {
+	for _, row := range repeats {
 		r := row.View().Read(figure.Named(name))
 		if r.Value == nil {
 			return nil, false
@@ -56,15 +56,15 @@ func gain(f figure.Figure, baseline, other []float64) *summary.Estimate {
 	return out
 }
 
-func meanOf(p *summary.Point, name string) *summary.Estimate {
-	xs, coarse := samplesOf(p, name)
+func meanOf(repeats []*summary.Row, name string) *summary.Estimate {
+	xs, coarse := samplesOf(repeats, name)
 	return mean(xs, !coarse)
 }
 
 // gainOf is nil for buckets: from 19.9 to 20.1 ms can take an upper bound from 20 to 40.
-func gainOf(p, baseline *summary.Point, name string) *summary.Estimate {
+func gainOf(repeats, baseline []*summary.Row, name string) *summary.Estimate {
 	theirs, theirsCoarse := samplesOf(baseline, name)
-	xs, coarse := samplesOf(p, name)
+	xs, coarse := samplesOf(repeats, name)
 	if coarse || theirsCoarse {
 		return nil
 	}
@@ -84,26 +84,26 @@ func Of(p *plan.Plan, rows []summary.Row) []summary.Point {
 			_, unit := row.Rate()
 			index[row.Point], all = len(all), append(all, summary.Point{Name: row.Point, Values: row.Values, VMs: row.VMs, Unit: unit})
 		}
-		all[index[row.Point]].Rows = append(all[index[row.Point]].Rows, row)
 	}
 	for i := range all {
 		pt := &all[i]
-		pt.Repeats = len(pt.Rows)
-		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = meanOf(pt, "rate"), meanOf(pt, "bytes_per_s"), meanOf(pt, "mean_ms"), meanOf(pt, "p99_ms")
-		pt.FinishS, pt.SteadyS = meanOf(pt, "time_to_finish_s"), meanOf(pt, "time_to_steady_s")
-		_, pt.P99UpperBound = samplesOf(pt, "p99_ms")
+		own := summary.Repeats(rows, pt.Name)
+		pt.Repeats = len(own)
+		pt.Rate, pt.BytesPerS, pt.MeanMs, pt.P99Ms = meanOf(own, "rate"), meanOf(own, "bytes_per_s"), meanOf(own, "mean_ms"), meanOf(own, "p99_ms")
+		pt.FinishS, pt.SteadyS = meanOf(own, "time_to_finish_s"), meanOf(own, "time_to_steady_s")
+		_, pt.P99UpperBound = samplesOf(own, "p99_ms")
 
-		step := p.Steps[pt.Rows[0].StepIndex]
+		step := p.Steps[own[0].StepIndex]
 		if len(step.Baseline) == 0 || len(step.Values) == 0 {
 			continue
 		}
 		step.Values = maps.Clone(step.Values)
 		maps.Copy(step.Values, step.Baseline)
-		if j, ok := index[step.Point()+"/"+pt.Rows[0].Entry]; ok && j != i {
-			base := &all[j]
+		if j, ok := index[step.Point()+"/"+own[0].Entry]; ok && j != i {
+			base := summary.Repeats(rows, all[j].Name)
 			pt.Gain = &summary.Gain{
-				Baseline: base.Name, Rate: gainOf(pt, base, "rate"), BytesPerS: gainOf(pt, base, "bytes_per_s"),
-				MeanMs: gainOf(pt, base, "mean_ms"), P99Ms: gainOf(pt, base, "p99_ms"),
+				Baseline: all[j].Name, Rate: gainOf(own, base, "rate"), BytesPerS: gainOf(own, base, "bytes_per_s"),
+				MeanMs: gainOf(own, base, "mean_ms"), P99Ms: gainOf(own, base, "p99_ms"),
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func Of(p *plan.Plan, rows []summary.Row) []summary.Point {
 }
 
 // Sweeps lines the points up along each phase's variable with the most values.
-func Sweeps(p *plan.Plan, points []summary.Point) []summary.Sweep {
+func Sweeps(p *plan.Plan, points []summary.Point, rows []summary.Row) []summary.Sweep {
 	values := map[string]map[string]map[string]bool{} // by phase and variable
 	for _, step := range p.Steps {
 		for variable, v := range step.Values {
@@ -126,8 +126,10 @@ func Sweeps(p *plan.Plan, points []summary.Point) []summary.Sweep {
 	}
 	all := []summary.Sweep{}
 	index := map[string]int{}
-	for i := range points {
-		pt, row := &points[i], points[i].Rows[0]
+	named := map[string]summary.Point{}
+	for _, pt := range points {
+		named[pt.Name] = pt
+		row := summary.Repeats(rows, pt.Name)[0]
 		step := p.Steps[row.StepIndex]
 		if len(step.Values) == 0 {
 			continue
@@ -142,19 +144,19 @@ func Sweeps(p *plan.Plan, points []summary.Point) []summary.Sweep {
 			index[key], all = len(all), append(all, summary.Sweep{Name: loadName(step, row.Entry), Variable: variable, Fixed: step.Values})
 		}
 		s := &all[index[key]]
-		s.Values = append(s.Values, summary.SweepValue{Value: pt.Values[variable], PointName: pt.Name, Concurrency: row.Concurrency, Point: pt})
+		s.Values = append(s.Values, summary.SweepValue{Value: pt.Values[variable], PointName: pt.Name, Concurrency: row.Concurrency})
 	}
 	for i := range all {
-		scale(&all[i])
+		scale(&all[i], named, rows)
 	}
 	return all
 }
 
 // distinct reports whether every value of the sweep has its own size, and a rate.
-func distinct(s *summary.Sweep, size func(summary.SweepValue) int) bool {
+func distinct(s *summary.Sweep, points map[string]summary.Point, size func(summary.SweepValue) int) bool {
 	seen := map[int]bool{0: true}
 	for _, v := range s.Values {
-		if seen[size(v)] || v.Point.Rate == nil {
+		if seen[size(v)] || points[v.PointName].Rate == nil {
 			return false
 		}
 		seen[size(v)] = true
@@ -163,20 +165,20 @@ func distinct(s *summary.Sweep, size func(summary.SweepValue) int) bool {
 }
 
 // scale gives a sweep over concurrency or fleet size its share of linear, and its fit.
-func scale(s *summary.Sweep) {
+func scale(s *summary.Sweep, points map[string]summary.Point, rows []summary.Row) {
 	size := func(v summary.SweepValue) int { return v.Concurrency }
-	concurrent := distinct(s, size)
+	concurrent := distinct(s, points, size)
 	if !concurrent {
-		if size = func(v summary.SweepValue) int { return v.Point.VMs }; !distinct(s, size) {
+		if size = func(v summary.SweepValue) int { return points[v.PointName].VMs }; !distinct(s, points, size) {
 			return
 		}
 	}
 	least := slices.MinFunc(s.Values, func(a, b summary.SweepValue) int { return size(a) - size(b) })
 	var samples []stats.Point
 	for i, v := range s.Values {
-		linear := least.Point.Rate.Value * float64(size(v)) / float64(size(least))
-		s.Values[i].LinearPercent = summary.Known(100 * v.Point.Rate.Value / linear)
-		rates, _ := samplesOf(v.Point, "rate")
+		linear := points[least.PointName].Rate.Value * float64(size(v)) / float64(size(least))
+		s.Values[i].LinearPercent = summary.Known(100 * points[v.PointName].Rate.Value / linear)
+		rates, _ := samplesOf(summary.Repeats(rows, v.PointName), "rate")
 		for _, rate := range rates {
 			samples = append(samples, stats.Point{N: float64(v.Concurrency), Throughput: rate})
 		}

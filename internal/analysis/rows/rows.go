@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/measure"
+	"hcilab/internal/analysis/setup"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/analysis/window"
@@ -42,9 +43,10 @@ func rowOf(l *measure.Load, impacts []summary.Impact, mostVMs int) summary.Row {
 		Entry: l.Entry.Name, Group: l.Entry.Group, Tool: l.Entry.Workload.Tool, Values: l.Step.Values, Repeat: l.Step.Repeat,
 		VMs: len(l.VMs), VMsPlanned: len(l.Members), Partial: l.Frame.Partial, CompletionOnly: l.CompletionOnly,
 		Metrics: metrics(l), FinishS: finish(l), Timeline: timeline(l), Verified: l.Verified, Notes: notes(l),
+		RateFigure: l.Tool.Rate, FreeForm: l.Tool.FreeForm,
 	}
 	if l.Job != nil {
-		row.Job = *l.Job
+		row.Job = setup.Job(*l.Job, row.Repeat)
 	}
 	w := l.Window()
 	if w.Ms() == 0 {

@@ -83,13 +83,14 @@ func byVM(l *measure.Load, most int) []summary.VM {
 	return vms
 }
 
-// distributions is by direction, and "" for all.
-func distributions(streams tally.Streams) map[string]summary.Distribution {
-	all, parts := map[string]summary.Distribution{}, streams.By(directionOf)
-	parts[""] = streams
-	for direction, some := range parts {
-		if d, ok := some.Sum().Distribution(); ok {
-			all[direction] = d
+func distributions(streams tally.Streams) summary.Distributions {
+	all := summary.Distributions{ByDirection: map[string]summary.Distribution{}}
+	if d, ok := streams.Sum().Distribution(); ok {
+		all.All = d
+	}
+	for direction, some := range streams.By(directionOf) {
+		if d, ok := some.Sum().Distribution(); ok && direction != "" {
+			all.ByDirection[direction] = d
 		}
 	}
 	return all

@@ -27,8 +27,6 @@ type HeadlineLine struct {
 	Figures map[string]HeadlineFigure `json:"figures"`
 	// Baseline says that other lines' gains are measured against this one.
 	Baseline bool `json:"baseline,omitempty"`
-
-	Point *Point `json:"-"`
 }
 
 // HeadlineFigure is a figure's mean over the repeats.

@@ -1,6 +1,10 @@
 package summary
 
-import "time"
+import (
+	"time"
+
+	"hcilab/internal/record"
+)
 
 // Move is a VM seen on another node than the planned one, or than before.
 type Move struct {
@@ -11,6 +15,14 @@ type Move struct {
 	// Planned says that an action accounts for it.
 	Planned bool `json:"planned"`
 }
+
+// The values of PlatformMetric.Metric.
+const (
+	NodeCPU        = record.NodeCPU
+	ControllerCPU  = record.ControllerCPU
+	StorageIOPS    = record.StorageIOPS
+	StorageLatency = record.StorageLatency
+)
 
 // PlatformMetric is one of the platform's own series during a step.
 type PlatformMetric struct {
@@ -23,6 +35,6 @@ type PlatformMetric struct {
 	// SampleS is the time that one of the platform's samples covers.
 	SampleS float64 `json:"sample_s"`
 
-	Seconds []float64            `json:"-"`
-	Series  map[string][]float64 `json:"-"` // by node, container or datastore
+	Seconds Values            `json:"seconds"`
+	Series  map[string]Values `json:"series"` // by node, container or datastore
 }

@@ -27,8 +27,6 @@ type Point struct {
 	P99UpperBound bool `json:"p99_upper_bound,omitempty"`
 	// Gain is set in a sweep with a baseline, on all but the baseline itself.
 	Gain *Gain `json:"gain,omitempty"`
-
-	Rows []*Row `json:"-"`
 }
 
 // Gain is the change from a baseline, in percent.
@@ -58,8 +56,6 @@ type SweepValue struct {
 	// LinearPercent is the rate as a share of what the smallest fleet, or the
 	// lowest concurrency, would give if it scaled without loss.
 	LinearPercent *float64 `json:"linear_percent,omitempty"`
-
-	Point *Point `json:"-"`
 }
 
 // USL is a fit of the Universal Scalability Law to a concurrency sweep.

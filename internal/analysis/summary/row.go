@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"hcilab/internal/record"
@@ -70,6 +71,15 @@ type Window struct {
 // Seconds is the window's length.
 func (w Window) Seconds() float64 { return w.ToS - w.FromS }
 
+// The keys of what is by direction.
+const (
+	Read        = record.Read
+	Write       = record.Write
+	Trim        = record.Trim
+	Transaction = record.Transaction
+	Operation   = record.Operation
+)
+
 // Row is one `run` entry in one step, over all its VMs.
 type Row struct {
 	// Name is "<step>/<entry>". Point is the same without the repeat.
@@ -123,12 +133,30 @@ type Row struct {
 	// Notes says what a reader must know about how these figures were got.
 	Notes []string `json:"notes,omitempty"`
 
-	StepIndex int       `json:"-"` // into Plan.Steps
-	Timeline  *Timeline `json:"-"`
-	// Distributions is by direction, and "" for all.
-	Distributions map[string]Distribution `json:"-"`
-	// Job is the first VM's account of what it ran: Version, AsRun and Notes.
-	Job record.Outcome `json:"-"`
+	// StepIndex is the Index of its step.
+	StepIndex int `json:"step_index,omitempty"`
+	// RateFigure names the rate that its tool counts, also if there is none yet: iops, tps or ops_per_s.
+	RateFigure string `json:"rate_figure,omitempty"`
+	// FreeForm says that Metrics are what the load is run for, and not a tool's notes on its set-up.
+	FreeForm      bool          `json:"free_form,omitempty"`
+	Job           Job           `json:"job,omitzero"`
+	Timeline      *Timeline     `json:"timeline,omitempty"`
+	Distributions Distributions `json:"distributions,omitzero"`
+}
+
+// Job is the first VM's account of what it ran.
+type Job struct {
+	Version string `json:"version,omitempty"`
+	// AsRun is the job as the tool got it, by file name, and Notes says where that
+	// departs from what the user wrote. Only the first repeat has them.
+	AsRun map[string]string `json:"as_run,omitempty"`
+	Notes []string          `json:"notes,omitempty"`
+}
+
+// RateUnit names the row's rate, also if it has none yet.
+func (r *Row) RateUnit() string {
+	_, unit := r.Rate()
+	return cmp.Or(unit, map[string]string{"iops": IOPS, "tps": TPS, "ops_per_s": OpsPerS}[r.RateFigure])
 }
 
 // MarshalJSON gives a row with no rate an explicit null for it.
@@ -137,7 +165,7 @@ func (r Row) MarshalJSON() ([]byte, error) {
 	switch rate, _ := r.Rate(); {
 	case rate != nil:
 		return json.Marshal(plain(r))
-	case r.Tool == "pgbench":
+	case r.RateFigure == "tps":
 		return json.Marshal(struct {
 			plain
 			TPS *float64 `json:"tps"`
@@ -196,14 +224,20 @@ type Metric struct {
 	Min  float64 `json:"min"`
 	Max  float64 `json:"max"`
 	// Series is its mean at each of Seconds, warm-up included.
-	Seconds []float64 `json:"-"`
-	Series  []float64 `json:"-"`
+	Seconds Values `json:"seconds,omitempty"`
+	Series  Values `json:"series,omitempty"`
+}
+
+// Distributions is a row's, as a whole and by direction.
+type Distributions struct {
+	All         Distribution            `json:"all"`
+	ByDirection map[string]Distribution `json:"by_direction,omitempty"`
 }
 
 // Distribution is latency against percentile, for drawing.
 type Distribution struct {
-	Quantiles []float64 // rising, in (0, 1)
-	Ms        []float64
+	Quantiles Values `json:"quantiles"` // rising, in (0, 1)
+	Ms        Values `json:"ms"`
 	// Coarse says that Ms holds the upper bounds of a tool's wide buckets.
-	Coarse bool
+	Coarse bool `json:"coarse,omitempty"`
 }

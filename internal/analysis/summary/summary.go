@@ -12,14 +12,21 @@ import (
 	"hcilab/internal/record"
 )
 
-// Summary is summary.json. The fields that JSON leaves out serve the report.
+// The values of Summary.Status.
+const (
+	Running  = record.Running
+	Complete = record.Complete
+	Failed   = record.Failed
+)
+
+// Summary is summary.json. It is plain data: every format is written from what JSON holds of it.
 type Summary struct {
 	Format      int    `json:"format"`
 	RunID       string `json:"run_id"`
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	RunLabel    string `json:"run_label,omitempty"`
-	// Status is record.Complete, record.Failed or record.Running.
+	// Status is Complete, Failed or Running.
 	Status   string           `json:"status"`
 	Failures []record.Failure `json:"failures,omitempty"`
 	Stop     *record.Stop     `json:"stop,omitempty"`
@@ -53,16 +60,33 @@ type Summary struct {
 	Steps        []Step `json:"steps"`
 	StepsPlanned int    `json:"steps_planned"`
 
-	Plan *plan.Plan `json:"-"`
-	// Facts is by VM, and Manifests by record.Facts.Image.
-	Facts     map[string]record.Facts    `json:"-"`
-	Manifests map[string]record.Manifest `json:"-"`
+	Setup Setup `json:"setup"`
+}
+
+// Point gives the point of a name, or nil.
+func (s *Summary) Point(name string) *Point {
+	for i := range s.Points {
+		if s.Points[i].Name == name {
+			return &s.Points[i]
+		}
+	}
+	return nil
+}
+
+// Repeats gives the rows that make up a point: those of its name that are whole.
+func Repeats(results []Row, point string) (rows []*Row) {
+	for i := range results {
+		if row := &results[i]; row.Point == point && !row.Partial && row.Window != nil {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 // Fails reports whether an expectation makes a command exit 1: it was missed
 // or, in a complete run, could not be measured.
 func (s *Summary) Fails(e Expectation) bool {
-	return e.Verdict == Missed || (e.Verdict == Unmeasured && s.Status == record.Complete)
+	return e.Verdict == Missed || (e.Verdict == Unmeasured && s.Status == Complete)
 }
 
 // Unmet lists the expectations that fail.
@@ -77,7 +101,7 @@ func (s *Summary) Critical() []Finding {
 
 // Passed reports whether the run has not failed, no expectation is unmet and no critical finding stands.
 func (s *Summary) Passed() bool {
-	return s.Status != record.Failed && len(s.Unmet()) == 0 && len(s.Critical()) == 0
+	return s.Status != Failed && len(s.Unmet()) == 0 && len(s.Critical()) == 0
 }
 
 // Verdicts of an Expectation.
@@ -114,12 +138,21 @@ type Step struct {
 	Actions  []Action         `json:"actions,omitempty"`
 	Platform []PlatformMetric `json:"platform,omitempty"`
 
-	Index  int            `json:"-"` // into Plan.Steps
-	Events []record.Event `json:"-"` // overlapping ones of a kind are joined
+	Index  int     `json:"index"`            // into Setup.Steps
+	Events []Event `json:"events,omitempty"` // overlapping ones of a kind are joined
 	// Guest and Devices are by group, and by group and role.
-	Guest   []GuestTimeline  `json:"-"`
-	Devices []DeviceTimeline `json:"-"`
+	Guest   []GuestTimeline  `json:"guest_timelines,omitempty"`
+	Devices []DeviceTimeline `json:"device_timelines,omitempty"`
 }
+
+// Event is something that a guest marked on a step's timeline, such as a checkpoint.
+type Event struct {
+	Kind string `json:"kind"`
+	Window
+}
+
+// GuestPaused is the kind of Event in which a guest stood still, or its clock was stepped.
+const GuestPaused = record.ClockJump
 
 // Prefill is the timing of a prefill. It is no result.
 type Prefill struct {
@@ -130,7 +163,7 @@ type Prefill struct {
 	// Seconds is nil if some VM did not finish, or all skipped it.
 	Seconds   *float64  `json:"seconds"`
 	BytesPerS *float64  `json:"bytes_per_s"`
-	Timeline  *Timeline `json:"-"`
+	Timeline  *Timeline `json:"timeline,omitempty"`
 }
 
 // Guests is what the guests' kernels counted after warm-up.

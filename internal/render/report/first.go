@@ -154,13 +154,9 @@ func expectations(s *summary.Summary) page.Section {
 
 // resultCards stand in for a blueprint's own headlines: one for each result, or for a sweep's fastest point.
 func resultCards(s *summary.Summary) page.Cards {
-	points, notes := map[string]*summary.Point{}, map[string]string{}
-	for i := range s.Points {
-		points[s.Points[i].Name] = &s.Points[i]
-	}
-	hidden := map[string]bool{}
+	hidden, notes := map[string]bool{}, map[string]string{}
 	for _, sweep := range s.Sweeps {
-		best := slices.MaxFunc(sweep.Values, func(a, b summary.SweepValue) int { return cmp.Compare(mid(a.Point.Rate), mid(b.Point.Rate)) })
+		best := slices.MaxFunc(resolve(s, sweep).Values, func(a, b swept) int { return cmp.Compare(mid(a.Point.Rate), mid(b.Point.Rate)) })
 		for _, v := range sweep.Values {
 			hidden[v.PointName] = v.PointName != best.PointName
 		}
@@ -170,8 +166,8 @@ func resultCards(s *summary.Summary) page.Cards {
 	}
 	var cards page.Cards
 	for _, row := range s.Results {
-		p := points[row.Point]
-		if hidden[row.Point] || (p != nil && p.Rows[0].Name != row.Name) || row.Window == nil {
+		p := s.Point(row.Point)
+		if hidden[row.Point] || (p != nil && summary.Repeats(s.Results, p.Name)[0].Name != row.Name) || row.Window == nil {
 			continue
 		}
 		card := rowCard(row)

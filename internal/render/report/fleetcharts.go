@@ -20,7 +20,7 @@ func rampCharts(row summary.Row) page.Charts {
 	if len(row.Ramp) == 0 {
 		return nil
 	}
-	name := rateUnit(row)
+	name := row.RateUnit()
 	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.LineDots}
 	linear := chart.Series{Name: "linear", Color: chart.Grey, Style: chart.Dashed}
 	var latencies []summary.Latency

@@ -147,7 +147,7 @@ func missingText(s *summary.Summary, h summary.Headline, name, head string) stri
 	}
 	reported := map[string]bool{}
 	for _, row := range s.Results {
-		if slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.PointName == row.Point }) {
+		if holds(h, row.Point) {
 			for _, m := range row.Metrics {
 				reported[m.Name] = true
 			}
@@ -164,12 +164,17 @@ func headlineTitle(h summary.Headline) string {
 }
 
 // sweepsOf gives the sweeps whose points a headline holds.
-func sweepsOf(s *summary.Summary, h summary.Headline) []summary.Sweep {
-	points := map[string]bool{}
-	for _, l := range h.Lines {
-		points[l.PointName] = true
+func sweepsOf(s *summary.Summary, h summary.Headline) (all []sweep) {
+	for _, w := range s.Sweeps {
+		if holds(h, w.Values[0].PointName) {
+			all = append(all, resolve(s, w))
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(w summary.Sweep) bool { return !points[w.Values[0].PointName] })
+	return all
+}
+
+func holds(h summary.Headline, point string) bool {
+	return slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.PointName == point })
 }
 
 func headlineTables(s *summary.Summary) (tables []titled) {

@@ -17,7 +17,7 @@ const mostHeadlineSeries = 8
 
 // headlineCharts draws what the headline names, or else its first figure.
 func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts) {
-	sweeps, first := sweepsOf(s, h), h.Lines[0].Point.Rows[0]
+	sweeps, first := sweepsOf(s, h), summary.Repeats(s.Results, h.Lines[0].PointName)[0]
 	step := s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == first.StepIndex })]
 	over := stepCharts{s, step, roleColors(s)}
 	if slices.Contains(h.Figures, figure.Scalability) {
@@ -45,7 +45,7 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 	case len(charts) > 0:
 		return charts
 	case lead.Name == "time_to_steady_s":
-		return page.Charts{settlingChart(h)}
+		return page.Charts{settlingChart(s, h)}
 	case len(sweeps) > 0 && h.Lines[0].Period == "":
 		return page.Charts{sweptChart(h, sweeps)}
 	case first.Timeline == nil || varies(h, func(l summary.HeadlineLine) string { return l.PointName }):
@@ -60,7 +60,7 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 
 // warming joins the timelines of the steps that count their passes on from the headline's first.
 func warming(s *summary.Summary, h summary.Headline) *summary.Timeline {
-	first := h.Lines[0].Point.Rows[0]
+	first := summary.Repeats(s.Results, h.Lines[0].PointName)[0]
 	all := new(summary.Timeline)
 	for _, row := range s.Results {
 		if row.StepIndex < first.StepIndex || row.Entry != first.Entry || row.Group != first.Group {
@@ -76,11 +76,11 @@ func warming(s *summary.Summary, h summary.Headline) *summary.Timeline {
 }
 
 // settlingChart lays the first repeats' rates over each other.
-func settlingChart(h summary.Headline) chart.Chart {
-	name := h.Lines[0].Point.Unit
+func settlingChart(s *summary.Summary, h summary.Headline) chart.Chart {
+	name := s.Point(h.Lines[0].PointName).Unit
 	c := chart.Chart{Title: name + " over time", X: chart.TimeAxis("Time in the step"), Y: chart.Axis{Label: name}}
 	for i, l := range h.Lines[:min(len(h.Lines), mostHeadlineSeries)] {
-		if t := l.Point.Rows[0].Timeline; t != nil {
+		if t := summary.Repeats(s.Results, l.PointName)[0].Timeline; t != nil {
 			c.Series = append(c.Series, chart.Series{Name: lineName(h, l, ""), X: t.Seconds, Y: t.Rate, Color: i})
 		}
 	}
@@ -102,7 +102,7 @@ func lineName(h summary.Headline, l summary.HeadlineLine, but string) string {
 }
 
 // sweptChart draws the first figure along the first sweep's variable, with a series for each sweep over it.
-func sweptChart(h summary.Headline, sweeps []summary.Sweep) chart.Chart {
+func sweptChart(h summary.Headline, sweeps []sweep) chart.Chart {
 	name := h.Figures[0]
 	col, _, ok := columnOf(h, name)
 	if !ok {
@@ -122,7 +122,7 @@ func sweptChart(h summary.Headline, sweeps []summary.Sweep) chart.Chart {
 		s := chart.Series{Name: lineName(h, lines[w.Values[0].PointName], w.Variable), X: xs, Color: len(c.Series), Style: style}
 		for _, at := range values {
 			e := &summary.Estimate{Value: math.NaN()}
-			if i := slices.IndexFunc(w.Values, func(v summary.SweepValue) bool { return v.Value == at.Value }); i >= 0 {
+			if i := slices.IndexFunc(w.Values, func(v swept) bool { return v.Value == at.Value }); i >= 0 {
 				if mean := lines[w.Values[i].PointName].Figures[name].Mean; mean != nil {
 					e = mean
 				}

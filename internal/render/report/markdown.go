@@ -46,7 +46,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 	}
 	tables := slices.Concat(headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
 	for _, sweep := range s.Sweeps {
-		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(sweep)})
+		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(resolve(s, sweep))})
 		if sweep.USL != nil {
 			tables = append(tables, titled{"Universal Scalability Law", strings.Join(sweep.USL.Warnings, " "), uslTable(sweep.USL)})
 		}

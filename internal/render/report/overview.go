@@ -31,7 +31,7 @@ func overview(s *summary.Summary) []page.Block {
 	var total float64
 	for _, step := range s.Steps {
 		offsets[step.Index] = total
-		phase := s.Plan.Steps[step.Index].Phase
+		phase := s.Setup.Steps[step.Index].Phase
 		if len(bands) == 0 || bands[len(bands)-1].Label != phase {
 			bands = append(bands, chart.Band{From: total, Label: phase, Color: []int{chart.Ink, chart.Grey}[len(bands)%2]})
 		}
@@ -81,7 +81,7 @@ func overview(s *summary.Summary) []page.Block {
 		}
 	}
 	each(func(row summary.Row, t *summary.Timeline) {
-		name := rateUnit(row)
+		name := row.RateUnit()
 		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.Rate)
 	})
 	each(func(row summary.Row, t *summary.Timeline) {
@@ -134,14 +134,6 @@ func thin(values []float64, each int) []float64 {
 	return means
 }
 
-// rateUnit names a row's rate, also if it has none yet.
-func rateUnit(row summary.Row) string {
-	if _, name := row.Rate(); name != "" {
-		return name
-	}
-	return map[string]string{"fio": summary.IOPS, "vdbench": summary.IOPS, "pgbench": summary.TPS, "verify": summary.IOPS, "script": summary.OpsPerS}[row.Tool]
-}
-
 var throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
 
 // latencyAxis is logarithmic if the values lie so far apart that the low ones would be lost.
@@ -163,12 +155,12 @@ func latencyAxis(series []chart.Series) chart.Axis {
 // startMarks marks where a step's loads begin late, where staggered ones are all at work, and its actions.
 func startMarks(s *summary.Summary, step summary.Step) []chart.Mark {
 	var marks []chart.Mark
-	for _, e := range s.Plan.Steps[step.Index].Run {
+	for _, e := range s.Setup.Steps[step.Index].Loads {
 		if e.AtS > 0 {
-			marks = append(marks, chart.Mark{At: e.AtS, Label: e.Name + " starts", Color: chart.Ink})
+			marks = append(marks, chart.Mark{At: e.AtS, Label: e.Entry + " starts", Color: chart.Ink})
 		}
-		if e.StaggerS > 0 && e.Active > 1 {
-			marks = append(marks, chart.Mark{At: e.AtS + float64(e.Active-1)*e.StaggerS, Label: "last " + e.Name + " VM starts", Color: chart.Grey})
+		if e.StaggerS > 0 && e.VMs > 1 {
+			marks = append(marks, chart.Mark{At: e.AtS + float64(e.VMs-1)*e.StaggerS, Label: "last " + e.Entry + " VM starts", Color: chart.Grey})
 		}
 	}
 	for _, a := range step.Actions {

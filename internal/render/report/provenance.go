@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
@@ -17,8 +16,8 @@ import (
 func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 	platform := page.Facts{{"Name", s.Platform.Name}, {"Nodes", strings.Join(s.Nodes, ", ")}}
 	platform = append(platform, platformSettings(s)...)
-	for _, name := range keys(s.Plan.NodeLimits) {
-		platform = append(platform, [2]string{"Limit: " + name, unit.BytesPerS(s.Plan.NodeLimits[name])})
+	for _, name := range keys(s.Setup.NodeLimits) {
+		platform = append(platform, [2]string{"Limit: " + name, unit.BytesPerS(s.Setup.NodeLimits[name])})
 	}
 	panels := page.Columns{{Title: "Platform", Blocks: []page.Block{platform}}, {Title: "Guests", Blocks: []page.Block{guestFacts(s)}}}
 	if len(s.Params) > 0 {
@@ -28,15 +27,15 @@ func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 		panels = append(panels, page.Section{Title: "Labels", Blocks: []page.Block{facts(s.Labels)}})
 	}
 
-	files := []page.Block{page.Details{Title: "blueprint.yaml", Blocks: []page.Block{page.Code(s.Plan.Blueprint)}}}
-	for _, sum := range keys(s.Manifests) {
-		files = append(files, manifestDetails(sum, s.Manifests[sum]))
+	files := []page.Block{page.Details{Title: "blueprint.yaml", Blocks: []page.Block{page.Code(s.Setup.Blueprint)}}}
+	for _, sum := range keys(s.Setup.Images) {
+		files = append(files, manifestDetails(sum, s.Setup.Images[sum]))
 	}
-	for _, name := range keys(s.Plan.Files) {
-		files = append(files, page.Details{Title: name, Aside: "as written", Blocks: []page.Block{page.Code(s.Plan.Files[name])}})
+	for _, name := range keys(s.Setup.Files) {
+		files = append(files, page.Details{Title: name, Aside: "as written", Blocks: []page.Block{page.Code(s.Setup.Files[name])}})
 	}
 	for _, row := range s.Results {
-		if row.Repeat > 1 || len(row.Job.AsRun)+len(row.Job.Notes) == 0 {
+		if len(row.Job.AsRun)+len(row.Job.Notes) == 0 {
 			continue
 		}
 		d := page.Details{Title: row.Point, Aside: "as run, on its first VM"}
@@ -55,7 +54,7 @@ func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 	if left > 0 {
 		shown = append(shown, page.Hint(unit.Plural(left, "more file")+" are in the run's plan.json and result.json files."))
 	}
-	return slices.Concat([]page.Block{panels, groupsTable(s.Plan)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown), err
+	return slices.Concat([]page.Block{panels, groupsTable(s)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown), err
 }
 
 func facts(m map[string]string) page.Facts {
@@ -78,7 +77,7 @@ func guestFacts(s *summary.Summary) page.Facts {
 			seen[name][value] = true
 		}
 	}
-	for _, f := range s.Facts {
+	for _, f := range s.Setup.Guests {
 		add("CPU", f.CPUModel)
 		add("Machine", f.Machine)
 		add("Kernel", f.Kernel)
@@ -96,7 +95,7 @@ func guestFacts(s *summary.Summary) page.Facts {
 			add("Tools", row.Tool+" "+version)
 		}
 	}
-	all := page.Facts{{"Joined", fmt.Sprintf("%d of %s", len(s.Facts), unit.Plural(s.VMs, "VM"))}}
+	all := page.Facts{{"Joined", fmt.Sprintf("%d of %s", s.Setup.Joined, unit.Plural(s.VMs, "VM"))}}
 	for _, name := range names {
 		if len(seen[name]) > 0 {
 			all = append(all, [2]string{name, record.Names(keys(seen[name]))})
@@ -105,14 +104,14 @@ func guestFacts(s *summary.Summary) page.Facts {
 	return all
 }
 
-func groupsTable(p *plan.Plan) page.Table {
+func groupsTable(s *summary.Summary) page.Table {
 	t := page.Table{Head: []string{"Group", "Nodes", "Disks of each VM", "VMs", "vCPUs", "Memory"}, Left: 3}
-	for _, name := range keys(p.Groups) {
-		g := p.Groups[name]
+	for _, name := range keys(s.Setup.Groups) {
+		g := s.Setup.Groups[name]
 		var nodes, disks []string
-		for _, vm := range p.GroupVMs(name) {
-			if !slices.Contains(nodes, vm.Node) {
-				nodes = append(nodes, vm.Node)
+		for _, i := range g.Nodes[:min(len(g.Nodes), g.Count)] {
+			if !slices.Contains(nodes, s.Nodes[i]) {
+				nodes = append(nodes, s.Nodes[i])
 			}
 		}
 		count := map[string]int{}

@@ -189,12 +189,12 @@ func mixed(kinds int) func(*sim.Guest) {
 
 // stretch gives a summary the rows of a far longer run. The page's size follows from them alone.
 func stretch(s *summary.Summary, steps int) {
-	step, planned, row := s.Steps[0], s.Plan.Steps[0], s.Results[0]
+	step, planned, row := s.Steps[0], s.Setup.Steps[0], s.Results[0]
 	row.Job.AsRun = map[string]string{"j.fio": strings.Repeat("option=value\n", 400)}
 	for i := 1; i < steps; i++ {
 		step.Index, row.StepIndex, step.Name = i, i, "step-"+strconv.Itoa(i)
 		row.Name, row.Point = step.Name+"/load", step.Name+"/load"
-		s.Steps, s.Plan.Steps, s.Results = append(s.Steps, step), append(s.Plan.Steps, planned), append(s.Results, row)
+		s.Steps, s.Setup.Steps, s.Results = append(s.Steps, step), append(s.Setup.Steps, planned), append(s.Results, row)
 	}
 }
 

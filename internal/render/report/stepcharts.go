@@ -21,7 +21,7 @@ var directionColors = map[string]int{record.Read: chart.Blue, record.Write: char
 
 func roleColors(s *summary.Summary) map[string]int {
 	roles := map[string]int{}
-	for _, g := range s.Plan.Groups {
+	for _, g := range s.Setup.Groups {
 		for _, d := range g.Disks {
 			roles[d.Role] = 0
 		}
@@ -54,8 +54,8 @@ func (c stepCharts) overTime(title string, y chart.Axis, series ...chart.Series)
 		}
 	}
 	for _, e := range c.step.Events[:min(len(c.step.Events), mostEvents)] {
-		band := chart.Band{From: float64(e.StartMs) / 1000, To: float64(e.EndMs) / 1000, Name: e.Kind, Color: chart.Gold}
-		if e.Kind == record.ClockJump {
+		band := chart.Band{From: e.FromS, To: e.ToS, Name: e.Kind, Color: chart.Gold}
+		if e.Kind == summary.GuestPaused {
 			band.Name, band.Color = "guest paused", chart.Red
 		}
 		out.Bands = append(out.Bands, band)
@@ -79,14 +79,12 @@ func (c stepCharts) row(row summary.Row) page.Charts {
 		charts = c.timelines(row)
 	}
 	var distributions []chart.Series
-	for _, direction := range keys(row.Distributions) {
-		d := row.Distributions[direction]
-		if direction != "" {
-			distributions = append(distributions, chart.Series{Name: direction, X: d.Quantiles, Y: d.Ms, Color: directionColors[direction]})
-		}
+	for _, direction := range keys(row.Distributions.ByDirection) {
+		d := row.Distributions.ByDirection[direction]
+		distributions = append(distributions, chart.Series{Name: direction, X: d.Quantiles, Y: d.Ms, Color: directionColors[direction]})
 	}
 	distribution := chart.Distribution("Latency distribution", distributions)
-	if row.Distributions[""].Coarse {
+	if row.Distributions.All.Coarse {
 		distribution.Caption = "The upper bounds of the tool's coarse buckets."
 	}
 	charts = slices.Concat(charts, page.Charts{distribution}, rampCharts(row), fleetCharts(row))
@@ -109,7 +107,7 @@ func byDirection(t *summary.Timeline, figure func(summary.Series) []float64) (al
 }
 
 func (c stepCharts) rateAndLatency(row summary.Row) (rate, latency chart.Chart) {
-	t, name := row.Timeline, rateUnit(row)
+	t, name := row.Timeline, row.RateUnit()
 	rate = c.overTime(name, chart.Axis{Label: name}, byDirection(t, func(s summary.Series) []float64 { return s.Rate })...)
 	if t.BinS > 1 {
 		rate.Series[0].Low, rate.Series[0].High = t.Floor, t.Rate
@@ -120,7 +118,7 @@ func (c stepCharts) rateAndLatency(row summary.Row) (rate, latency chart.Chart) 
 }
 
 func (c stepCharts) timelines(row summary.Row) page.Charts {
-	t, name := row.Timeline, rateUnit(row)
+	t, name := row.Timeline, row.RateUnit()
 	rate, latency := c.rateAndLatency(row)
 	charts := page.Charts{rate, latency}
 	if positive(t.BytesPerS) {

@@ -28,10 +28,29 @@ func mid(e *summary.Estimate) float64 {
 	return e.Value
 }
 
+// sweep is a summary's, with the point of each value at hand.
+type sweep struct {
+	summary.Sweep
+	Values []swept
+}
+
+type swept struct {
+	summary.SweepValue
+	Point *summary.Point
+}
+
+func resolve(s *summary.Summary, w summary.Sweep) sweep {
+	out := sweep{Sweep: w}
+	for _, v := range w.Values {
+		out.Values = append(out.Values, swept{v, s.Point(v.PointName)})
+	}
+	return out
+}
+
 func sweepBlocks(s *summary.Summary) ([]page.Block, error) {
 	blocks, left, err := within(sweepsBudget, upTo(len(s.Sweeps)), func(i int) page.Block {
-		w := s.Sweeps[i]
-		d := page.Details{Title: sweepTitle(w), Aside: unit.Plural(len(w.Values), "value"), Open: i < 3}
+		w := resolve(s, s.Sweeps[i])
+		d := page.Details{Title: sweepTitle(w.Sweep), Aside: unit.Plural(len(w.Values), "value"), Open: i < 3}
 		d.Blocks = []page.Block{sweepCharts(w), sweepTable(w)}
 		if w.USL != nil {
 			d.Blocks = append(d.Blocks, page.Heading("Universal Scalability Law"), uslTable(w.USL))
@@ -50,28 +69,28 @@ func sweepBlocks(s *summary.Summary) ([]page.Block, error) {
 // sweepColumns are the figures of a sweep's table. A column that no value has is left out.
 var sweepColumns = []struct {
 	head string
-	cell func(summary.SweepValue) string
+	cell func(swept) string
 }{
-	{"VMs", func(v summary.SweepValue) string { return strconv.Itoa(v.Point.VMs) }},
-	{"Concurrency", func(v summary.SweepValue) string {
+	{"VMs", func(v swept) string { return strconv.Itoa(v.Point.VMs) }},
+	{"Concurrency", func(v swept) string {
 		if v.Concurrency == 0 {
 			return unit.Unknown
 		}
 		return unit.Count(float64(v.Concurrency))
 	}},
-	{"Rate", func(v summary.SweepValue) string { return estimateText(v.Point.Rate, unit.Count) }},
-	{"Throughput", func(v summary.SweepValue) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
-	{"Mean ms", func(v summary.SweepValue) string { return unit.Count(mid(v.Point.MeanMs)) }},
-	{"p99 ms", func(v summary.SweepValue) string {
+	{"Rate", func(v swept) string { return estimateText(v.Point.Rate, unit.Count) }},
+	{"Throughput", func(v swept) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
+	{"Mean ms", func(v swept) string { return unit.Count(mid(v.Point.MeanMs)) }},
+	{"p99 ms", func(v swept) string {
 		if v.Point.P99UpperBound {
 			return p99Text(v.Point, unit.Count)
 		}
 		return unit.Count(mid(v.Point.P99Ms))
 	}},
-	{"Time to finish", func(v summary.SweepValue) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
-	{"Steady after", func(v summary.SweepValue) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
-	{"Share of linear", func(v summary.SweepValue) string { return unit.Of(unit.Percent, v.LinearPercent) }},
-	{"Gain in rate", func(v summary.SweepValue) string {
+	{"Time to finish", func(v swept) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
+	{"Steady after", func(v swept) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
+	{"Share of linear", func(v swept) string { return unit.Of(unit.Percent, v.LinearPercent) }},
+	{"Gain in rate", func(v swept) string {
 		if v.Point.Gain == nil {
 			return unit.Unknown
 		}
@@ -79,13 +98,13 @@ var sweepColumns = []struct {
 	}},
 }
 
-func sweepTable(w summary.Sweep) page.Table {
+func sweepTable(w sweep) page.Table {
 	t := page.Table{Head: []string{w.Variable}}
 	for _, v := range w.Values {
 		t.Add("", v.Value)
 	}
 	for _, column := range sweepColumns {
-		if !slices.ContainsFunc(w.Values, func(v summary.SweepValue) bool { return column.cell(v) != unit.Unknown }) {
+		if !slices.ContainsFunc(w.Values, func(v swept) bool { return column.cell(v) != unit.Unknown }) {
 			continue
 		}
 		if column.head == "Rate" {
@@ -129,22 +148,22 @@ func uslTable(u *summary.USL) page.Table {
 }
 
 // sweepAxis places the values: by number if they all are numbers, and otherwise as categories.
-func sweepAxis(w summary.Sweep) (values []summary.SweepValue, axis chart.Axis, xs []float64, style chart.Style) {
+func sweepAxis(w sweep) (values []swept, axis chart.Axis, xs []float64, style chart.Style) {
 	values = slices.Clone(w.Values)
-	number := func(v summary.SweepValue) float64 {
+	number := func(v swept) float64 {
 		if x, err := strconv.ParseFloat(v.Value, 64); err == nil && !math.IsInf(x, 0) {
 			return x
 		}
 		return math.NaN()
 	}
 	axis = chart.Axis{Label: w.Variable, Format: unit.Count}
-	if slices.ContainsFunc(values, func(v summary.SweepValue) bool { return math.IsNaN(number(v)) }) {
+	if slices.ContainsFunc(values, func(v swept) bool { return math.IsNaN(number(v)) }) {
 		for i, v := range values {
 			axis.Categories, xs = append(axis.Categories, v.Value), append(xs, float64(i))
 		}
 		return values, axis, xs, chart.Bars
 	}
-	slices.SortStableFunc(values, func(a, b summary.SweepValue) int { return cmp.Compare(number(a), number(b)) })
+	slices.SortStableFunc(values, func(a, b swept) int { return cmp.Compare(number(a), number(b)) })
 	for _, v := range values {
 		xs = append(xs, number(v))
 	}
@@ -159,7 +178,7 @@ func sweepAxis(w summary.Sweep) (values []summary.SweepValue, axis chart.Axis, x
 	return values, axis, xs, chart.LineDots
 }
 
-func sweepCharts(w summary.Sweep) page.Charts {
+func sweepCharts(w sweep) page.Charts {
 	values, axis, xs, style := sweepAxis(w)
 	series := func(name string, color int, figure func(*summary.Point) *summary.Estimate) chart.Series {
 		s := chart.Series{Name: name, X: xs, Color: color, Style: style}
@@ -187,8 +206,8 @@ func sweepCharts(w summary.Sweep) page.Charts {
 		{Title: "Latency", X: axis, Y: latencyAxis(latency), Series: latency},
 	}
 	// With one block size throughout, throughput is the rate drawn again.
-	size := func(v summary.SweepValue) float64 { return mid(v.Point.BytesPerS) / mid(v.Point.Rate) }
-	if slices.ContainsFunc(values, func(v summary.SweepValue) bool { return math.Abs(size(v)/size(values[0])-1) > 0.05 }) {
+	size := func(v swept) float64 { return mid(v.Point.BytesPerS) / mid(v.Point.Rate) }
+	if slices.ContainsFunc(values, func(v swept) bool { return math.Abs(size(v)/size(values[0])-1) > 0.05 }) {
 		charts = append(charts, chart.Chart{Title: "Throughput", X: axis, Y: throughputAxis,
 			Series: []chart.Series{series("", chart.Blue, func(p *summary.Point) *summary.Estimate { return p.BytesPerS })}})
 	}
@@ -214,7 +233,7 @@ func percentAxis(label string) chart.Axis {
 	return chart.Axis{Label: label, Format: unit.Percent, Include: []float64{100}}
 }
 
-func uslChart(w summary.Sweep) chart.Chart {
+func uslChart(w sweep) chart.Chart {
 	u, name := w.USL, w.Values[0].Point.Unit
 	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.Dots}
 	for _, v := range w.Values {
