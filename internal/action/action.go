@@ -2,9 +2,7 @@
 // operator, the agent and the analysis ask it what an action is like, and compare no names.
 //
 // To add an action, give it an entry in table.go and a function in whatever carries
-// it out (a driver's Actions, or the agent's layouts), and run
-//
-//	go test ./internal/action -update
+// it out (a driver's Actions, or the agent's layouts), and run make generate.
 package action
 
 import (
