@@ -33,6 +33,7 @@ func TestAliasesThatExpandTooFarAreRefused(t *testing.T) {
 	}
 	eachEngine(t, func(t *testing.T, r *root) {
 		messages := r.refusals(calls)
+		r.goldenMessages("refused/aliases", messages)
 		for name := range calls {
 			if !strings.Contains(messages[name], want[name]) {
 				t.Errorf("%s\n got: %s\nwant: %s", name, messages[name], want[name])

@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -43,16 +44,21 @@ func TestCatalogue(t *testing.T) {
 		if r.engine == "tofu" {
 			testenv.OnlyInFull(t)
 		}
-		calls := map[string]call{}
+		applied, drafted := map[string]call{}, map[string]call{}
 		for _, name := range catalogue() {
-			for _, n := range []int{4, 16} {
-				calls[fmt.Sprint(name, " full ", n)] = fromCatalogue(name, false, n)
-				calls[fmt.Sprint(name, " small ", n)] = fromCatalogue(name, true, n)
-			}
+			applied[name+" small 4"] = fromCatalogue(name, true, 4)
+			drafted[name+" small 16"] = fromCatalogue(name, true, 16)
+			drafted[name+" full 4"] = fromCatalogue(name, false, 4)
+			drafted[name+" full 16"] = fromCatalogue(name, false, 16)
 		}
-		got := r.apply(calls)
+		got := r.draft(drafted)
+		maps.Copy(got, r.apply(applied))
 		for _, name := range catalogue() {
 			large, small := got[name+" full 4"], got[name+" small 4"]
+			r.goldenOutputs("catalogue/"+name, map[string]outputs{
+				"full on 04 nodes": large, "full on 16 nodes": got[name+" full 16"],
+				"small on 04 nodes": small, "small on 16 nodes": got[name+" small 16"],
+			})
 			equal(t, "the name", large.Plan.Name, name)
 			row := regexp.MustCompile(`(?m)^\| \[` + name + `\]\(.*`).FindString(page)
 			if want := fmt.Sprintf("| %d | %s |", large.Footprint.VMs, large.Footprint.LeastTime); !strings.Contains(row, want) {

@@ -63,12 +63,13 @@ func TestDamagedBlueprints(t *testing.T) {
 		batches = 12
 	}
 	r := newRoot(t, "terraform")
-	for cases := range slices.Chunk(cases[:batches*batch], batch) {
+	for n, cases := range slices.Collect(slices.Chunk(cases[:batches*batch], batch)) {
 		calls := map[string]call{}
 		for i, c := range cases {
 			calls[fmt.Sprint("case", i)] = c
 		}
 		messages := r.refusals(calls)
+		r.goldenMessages(fmt.Sprintf("refused/damaged-%02d", n), messages)
 		if len(messages) < batch/2 {
 			t.Errorf("only %d of %d were refused", len(messages), batch)
 		}

@@ -53,6 +53,9 @@ type outputs struct {
 	}
 	VMs  map[string]struct{ Group, Node string }
 	Plan *plan.Plan `json:"-"`
+
+	// Each output, and from the resources what the plan says it `needs` and the fleet's `triggers`.
+	raw map[string]json.RawMessage
 }
 
 // root is a Terraform configuration in a temporary folder.
@@ -103,9 +106,11 @@ func (r *root) write(name, text string) {
 func (r *root) run(command string, args ...string) (string, error) {
 	cmd := exec.CommandContext(r.t.Context(), r.engine, append([]string{command, "-no-color"}, args...)...)
 	cmd.Dir = r.dir
+	// At its default the collector takes a quarter of an engine's time.
+	cmd.Env = append(os.Environ(), "GOGC=600", "GOMEMLIMIT=1500MiB")
 	out, err := cmd.CombinedOutput()
-	// These two are asked for the user-data itself.
-	if command != "output" && (command != "show" || !slices.Contains(args, "-json")) {
+	// This one is asked for the user-data itself.
+	if command != "show" || !slices.Contains(args, "-json") {
 		platform.RequireNoSecret(r.t, r.engine+" "+command, string(out), secret)
 	}
 	return string(out), err
@@ -136,25 +141,81 @@ func (r *root) set(calls map[string]call) {
 	r.write("calls.json", string(must(json.Marshal(inputs))))
 }
 
+// resource is a call's resource, with the attributes that the golden files hold.
+type resource struct {
+	module, name string
+	attributes   map[string]json.RawMessage
+}
+
 // apply gives each call's outputs, with its plan as the agent reads it.
 func (r *root) apply(calls map[string]call) map[string]outputs {
 	r.t.Helper()
 	r.set(calls)
 	r.ok("apply", "-auto-approve")
-	var results map[string]outputs
-	if err := json.Unmarshal([]byte(r.ok("output", "-json", "calls")), &results); err != nil {
-		r.t.Fatal(err)
+	state := decode[struct {
+		Outputs struct {
+			Calls struct{ Value map[string]json.RawMessage }
+		}
+		Resources []struct {
+			Module, Name string
+			Instances    []struct{ Attributes map[string]json.RawMessage }
+		}
+	}](must(os.ReadFile(filepath.Join(r.dir, "terraform.tfstate"))))
+	var resources []resource
+	for _, made := range state.Resources {
+		resources = append(resources, resource{made.Module, made.Name, made.Instances[0].Attributes})
 	}
-	for name, result := range results {
+	return r.results(calls, state.Outputs.Calls.Value, resources)
+}
+
+// draft is apply at half the cost, for what is known at plan time: the plan is draft_gz, and there are no ids or user-data.
+func (r *root) draft(calls map[string]call) map[string]outputs {
+	r.t.Helper()
+	r.set(calls)
+	r.write("drafts.tf", `output "drafts" {
+  value = { for name, c in module.call : name => { plan_gz = c.draft_gz, vms = c.vms, groups = c.groups, footprint = c.footprint, actions = c.actions } }
+}`)
+	r.ok("plan", "-out=saved")
+	saved := decode[struct {
+		Outputs struct {
+			Drafts struct{ After map[string]json.RawMessage }
+		} `json:"output_changes"`
+		Resources []struct {
+			Module string `json:"module_address"`
+			Name   string
+			Change struct{ After map[string]json.RawMessage }
+		} `json:"resource_changes"`
+	}]([]byte(r.ok("show", "-json", "saved")))
+	var resources []resource
+	for _, planned := range saved.Resources {
+		resources = append(resources, resource{planned.Module, planned.Name, planned.Change.After})
+	}
+	return r.results(calls, saved.Outputs.Drafts.After, resources)
+}
+
+func (r *root) results(calls map[string]call, values map[string]json.RawMessage, resources []resource) map[string]outputs {
+	r.t.Helper()
+	if len(values) != len(calls) {
+		r.t.Fatalf("%d calls gave %d results", len(calls), len(values))
+	}
+	results := map[string]outputs{}
+	for name, value := range values {
+		result := decode[outputs](value)
 		p, err := plan.Parse(must(base64.StdEncoding.DecodeString(result.PlanGz)))
 		if err != nil {
 			r.t.Fatalf("%s: %v", name, err)
 		}
-		result.Plan = p
+		result.Plan, result.raw = p, decode[map[string]json.RawMessage](value)
 		results[name] = result
 	}
-	if len(results) != len(calls) {
-		r.t.Fatalf("%d calls gave %d results", len(calls), len(results))
+	for _, resource := range resources {
+		raw := results[strings.Split(resource.module, `"`)[1]].raw
+		switch resource.name {
+		case "needs":
+			raw["needs"] = resource.attributes["input"]
+		case "fleet":
+			raw["triggers"] = resource.attributes["triggers_replace"]
+		}
 	}
 	return results
 }

@@ -103,6 +103,7 @@ func TestActions(t *testing.T) {
 	}
 	eachEngine(t, func(t *testing.T, r *root) {
 		got := r.apply(calls)
+		r.goldenOutputs("actions", got)
 		equal(t, "actions", got["all"].Plan.Steps[0].Actions, want)
 		equal(t, "affected nodes", got["all"].Actions.Nodes, []string{"node-1", "node-2"})
 		equal(t, "mobile groups", got["all"].Actions.MobileGroups, []string{"other", "vms"})
@@ -134,6 +135,7 @@ func TestKeptFleet(t *testing.T) {
 	first["mobility"] = kept(object{"platform": ablePlatform})
 	eachEngine(t, func(t *testing.T, r *root) {
 		before := r.apply(first)
+		r.goldenOutputs("kept", before)
 		r.set(changes)
 		// User-data that is unknown at plan time would make a platform change its VMs.
 		equal(t, "the planned user-data of a new run", r.plannedUserData("run-param"), before["run-param"].UserData)

@@ -30,7 +30,9 @@ func TestBoundsOnAnyFigureResolve(t *testing.T) {
 		t.Fatal(err)
 	}
 	eachEngine(t, func(t *testing.T, r *root) {
-		for name, got := range r.apply(calls) {
+		results := r.apply(calls)
+		r.goldenOutputs("bounds", results)
+		for name, got := range results {
 			equal(t, name, got.Plan.Steps[0].Run[0].Expect, want[name])
 		}
 	})

@@ -87,6 +87,7 @@ func TestUserData(t *testing.T) {
 		began := time.Now().Truncate(time.Second)
 		calls := map[string]call{"plain": {files: blueprint()}, "keys": {blueprint(), object{"ssh_keys": []string{key + "\n"}, "ca_pem": ca}}}
 		got := r.apply(calls)
+		r.goldenOutputs("user-data", got)
 
 		if stamp := must(time.Parse("20060102-150405", got["plain"].RunID[6:21])); stamp.Before(began) || stamp.After(time.Now()) {
 			t.Errorf("the run id %s does not hold the time of the apply in UTC", got["plain"].RunID)

@@ -229,6 +229,7 @@ func TestRefusals(t *testing.T) {
 	}
 	eachEngine(t, func(t *testing.T, r *root) {
 		messages := r.refusals(calls)
+		r.goldenMessages("refused/mistakes", messages)
 		for name := range calls {
 			if strings.Contains("\n"+messages[""], "\n"+want[name]) {
 				continue // about an input, not a file

@@ -80,6 +80,7 @@ func TestResolving(t *testing.T) {
 
 	eachEngine(t, func(t *testing.T, r *root) {
 		got := r.apply(calls)
+		r.goldenOutputs("resolving", got)
 		equal(t, "every key", got["everything"].Plan, &want)
 		equal(t, "CRLF and BOM", got["windows"].Plan, &want)
 		equal(t, "the least time", got["everything"].Footprint.LeastTime, "3h4m")

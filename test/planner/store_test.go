@@ -25,7 +25,9 @@ func TestAStoreThatGuestsCannotUseIsRefused(t *testing.T) {
 			calls[string(rune('a'+i))] = call{blueprint(), object{c.key: c.value}}
 			want[c.want]++
 		}
-		said := r.refusals(calls)[""]
+		messages := r.refusals(calls)
+		r.goldenMessages("refused/stores", messages)
+		said := messages[""]
 		for phrase, count := range want {
 			equal(t, "refusals with "+phrase, strings.Count(said, phrase), count)
 		}
@@ -46,7 +48,9 @@ func TestGuestsGetTheProxy(t *testing.T) {
 		for name, in := range inputs {
 			calls[name] = call{blueprint(), in}
 		}
-		for name, got := range r.apply(calls) {
+		results := r.apply(calls)
+		r.goldenOutputs("proxies", results)
+		for name, got := range results {
 			want := object{"endpoint": "http://127.0.0.1:8333", "bucket": "results", "access_key": "lab", "secret_key": secret}
 			for key, value := range inputs[name] {
 				if value != "" {
