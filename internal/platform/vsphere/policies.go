@@ -23,15 +23,7 @@ const (
 	efficiencyRule   = "datastoreSpaceEfficiency" // of ESA
 )
 
-// policyService is vCenter's service for storage policies.
-type policyService struct{ *pbm.Client }
-
-func (s *session) policyService(ctx context.Context) (policyService, error) {
-	client, err := pbm.NewClient(ctx, s.Client.Client)
-	return policyService{client}, err
-}
-
-func (p policyService) retrieve(ctx context.Context, ids []pbmtypes.PbmProfileId) (policies []*policy, err error) {
+func retrievePolicies(ctx context.Context, p *pbm.Client, ids []pbmtypes.PbmProfileId) (policies []*policy, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -44,8 +36,8 @@ func (p policyService) retrieve(ctx context.Context, ids []pbmtypes.PbmProfileId
 	return policies, err
 }
 
-// ofDisk gives the id of the policy that governs a disk, if any does. Without one of its own it has its datastore's default.
-func (p policyService) ofDisk(ctx context.Context, vm ref, disk dataDisk, datastore mo.Datastore) (*pbmtypes.PbmProfileId, error) {
+// policyOf gives the id of the policy that governs a disk, if any does. Without one of its own it has its datastore's default.
+func policyOf(ctx context.Context, p *pbm.Client, vm ref, disk dataDisk, datastore mo.Datastore) (*pbmtypes.PbmProfileId, error) {
 	own, err := p.QueryAssociatedProfile(ctx, pbmtypes.PbmServerObjectRef{
 		ObjectType: string(pbmtypes.PbmObjectTypeVirtualDiskId), Key: fmt.Sprintf("%s:%d", vm.Value, disk.key),
 	})
@@ -68,7 +60,7 @@ func (p policyService) ofDisk(ctx context.Context, vm ref, disk dataDisk, datast
 func readPolicies(ctx context.Context, s *session, vms map[string]mo.VirtualMachine, datastores map[string]mo.Datastore) (map[string][]*policy, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	service, err := s.policyService(ctx)
+	service, err := pbm.NewClient(ctx, s.Client.Client)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +68,7 @@ func readPolicies(ctx context.Context, s *session, vms map[string]mo.VirtualMach
 	for _, vm := range vms {
 		for _, disk := range dataDisks(vm) {
 			on := disk.datastore.Value
-			id, err := service.ofDisk(ctx, vm.Self, disk, datastores[on])
+			id, err := policyOf(ctx, service, vm.Self, disk, datastores[on])
 			if err != nil {
 				return nil, err
 			}
@@ -87,7 +79,7 @@ func readPolicies(ctx context.Context, s *session, vms map[string]mo.VirtualMach
 	}
 	policies := map[string][]*policy{}
 	for datastore := range ids {
-		if policies[datastore], err = service.retrieve(ctx, ids[datastore]); err != nil {
+		if policies[datastore], err = retrievePolicies(ctx, service, ids[datastore]); err != nil {
 			return nil, err
 		}
 	}

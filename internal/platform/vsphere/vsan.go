@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vmware/govmomi/pbm"
 	pbmtypes "github.com/vmware/govmomi/pbm/types"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
@@ -126,11 +127,11 @@ func (d *Driver) policiesInUse(ctx context.Context, s *session) ([]*policy, erro
 			ids = append(ids, id)
 		}
 	}
-	service, err := s.policyService(ctx)
+	service, err := pbm.NewClient(ctx, s.Client.Client)
 	if err != nil {
 		return nil, err
 	}
-	policies, err := service.retrieve(ctx, ids)
+	policies, err := retrievePolicies(ctx, service, ids)
 	if len(policies) < len(ids) {
 		policies = append(policies, &policy{})
 	}
