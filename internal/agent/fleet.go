@@ -24,6 +24,7 @@ import (
 type Store interface {
 	store.Store
 	Sync(ctx context.Context) error
+	Sharpen(ctx context.Context) error
 	Check(ctx context.Context) error
 	Jumps() []store.Jump
 	Uncertainty() time.Duration

@@ -13,8 +13,12 @@ import (
 // when the run fails or is stopped. Each goes on by itself, so one that hangs holds up no other.
 func (a *agent) monitor(ctx context.Context) {
 	go func() {
+		// After an error the last estimate stands, and the heartbeat reports the store.
+		_ = a.Store.Sharpen(ctx)
 		for store.Sleep(ctx, 20*a.pace.beat) == nil {
-			_ = a.Store.Sync(ctx) // the last estimate stands, and the heartbeat reports the store
+			if a.Store.Sync(ctx) == nil {
+				_ = a.Store.Sharpen(ctx)
+			}
 		}
 	}()
 	go a.eachBeat(ctx, "no heartbeat", func() (bool, error) {

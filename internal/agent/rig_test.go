@@ -165,6 +165,7 @@ func (l link) List(ctx context.Context, folder string) (objects []store.Object, 
 func (link) Folders(context.Context, string) ([]string, error) { return nil, os.ErrInvalid }
 func (link) Uncertainty() time.Duration                        { return time.Millisecond }
 func (link) Sync(context.Context) error                        { return nil }
+func (link) Sharpen(context.Context) error                     { return nil }
 
 func (l link) Check(ctx context.Context) error {
 	return l.call(ctx, false, func() error {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -26,8 +28,11 @@ type Jump struct {
 // tied to the monotonic clock, so a step in this machine's time cannot move it.
 type clock struct {
 	base time.Time // the monotonic origin; its wall reading is only a label
-	// syncing admits one sync at a time.
-	syncing chan struct{}
+	// sleep aims a probe.
+	sleep func(context.Context, time.Duration) error
+	// syncing admits one sync at a time, and guards trip, which is the quickest since the last one began.
+	syncing *semaphore.Weighted
+	trip    time.Duration
 
 	mu    sync.Mutex
 	known bool
@@ -50,10 +55,15 @@ func (b bounds) widened(d time.Duration) bounds { return bounds{b.low - d, b.hig
 func (b bounds) within(o bounds) bounds         { return bounds{max(b.low, o.low), min(b.high, o.high)} }
 func (b bounds) meets(o bounds) bool            { return b.low <= o.high && o.low <= b.high }
 
+// trip is how long the answer took that gave these bounds.
+func (b bounds) trip() time.Duration { return b.high - b.low - time.Second }
+
 // prober asks the store for its time, and gives what the answer proves.
 type prober func(context.Context) (bounds, error)
 
-func newClock() *clock { return &clock{base: time.Now(), syncing: make(chan struct{}, 1)} }
+func newClock() *clock {
+	return &clock{base: time.Now(), sleep: SleepExactly, syncing: semaphore.NewWeighted(1)}
+}
 
 func (c *clock) local(t time.Time) time.Time { return c.base.Round(0).Add(t.Sub(c.base)) }
 
@@ -115,7 +125,7 @@ func (c *clock) check(ctx context.Context, probe prober) error {
 	// The radius is about a round trip, for which the probe needs room.
 	limit := c.drifted().high + leastJump + c.spread + min(2*c.best.radius(), time.Second/10) + leastJump/2
 	c.mu.Unlock()
-	if err := c.awaitTick(ctx, limit); err != nil {
+	if err := Sleep(ctx, time.Until(c.nextTick(limit))); err != nil {
 		return err
 	}
 	sent := time.Now()
@@ -137,19 +147,18 @@ func (c *clock) check(ctx context.Context, probe prober) error {
 	return nil
 }
 
-// awaitTick waits until the store's time would reach a whole second, if the offset were this.
-func (c *clock) awaitTick(ctx context.Context, offset time.Duration) error {
-	return Sleep(ctx, time.Second-time.Duration(c.local(time.Now()).Add(offset).Nanosecond()))
+// nextTick is when the store's time would reach a whole second, if the offset were this.
+func (c *clock) nextTick(offset time.Duration) time.Time {
+	now := time.Now()
+	return now.Add(time.Second - time.Duration(c.local(now).Add(offset).Nanosecond()))
 }
 
 // sync makes a fresh estimate. One that contradicts the last stands only if it is the second to do so.
 func (c *clock) sync(ctx context.Context, probe prober) error {
-	select {
-	case c.syncing <- struct{}{}:
-		defer func() { <-c.syncing }()
-	case <-ctx.Done():
+	if c.syncing.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
+	defer c.syncing.Release(1)
 	for {
 		began := time.Now()
 		fresh, err := c.measure(ctx, probe)
@@ -188,51 +197,75 @@ func (c *clock) adopt(fresh bounds, began time.Time) bool {
 	return true
 }
 
-// measure finds the moment at which the Date header ticks. Each round aims up to
-// four probes at the next tick and leaves a fifth of the range.
+// measure finds the moment at which the Date header ticks, to within a few round trips.
 func (c *clock) measure(ctx context.Context, probe prober) (bounds, error) {
-	const rounds, parts = 4, 5
+	const rounds = 4
 	b, err := probe(ctx)
 	if err != nil {
 		return b, err
 	}
-	trip := b.high - b.low - time.Second
+	c.trip = b.trip()
 	for range rounds {
-		round := b
-		for k := time.Duration(1); k < parts; k++ {
-			guess := round.high - k*(round.high-round.low)/parts
-			if guess <= b.low || guess >= b.high {
-				continue
-			}
-			if err := c.awaitTick(ctx, guess+trip/2); err != nil {
-				return b, err
-			}
-			seen, err := probe(ctx)
-			if err != nil {
-				return b, err
-			}
-			trip = min(trip, seen.high-seen.low-time.Second)
-			if !b.meets(seen) {
-				// The store's servers disagree, or we were paused: own up to the gap.
-				return bounds{min(b.low, seen.high), max(b.high, seen.low)}, nil
-			}
-			b = b.within(seen)
-		}
-		if b.high-b.low <= 2*trip {
+		var sound bool
+		if b, sound, err = c.narrow(ctx, probe, b); !sound || b.radius() <= c.trip {
 			break
 		}
 	}
-	return b, nil
+	return b, err
 }
 
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-timer.C:
-		return nil
+// sharpen narrows the estimate that a sync has just made, for a few more ticks. That is worth most
+// where a fleet has synced at once, since all its probes then queue at the same ticks.
+func (c *clock) sharpen(ctx context.Context, probe prober) error {
+	const rounds = 5
+	for range rounds {
+		if done, err := c.sharpenOnce(ctx, probe); done || err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (c *clock) sharpenOnce(ctx context.Context, probe prober) (done bool, err error) {
+	// fine is a radius that makes no difference to when a fleet starts.
+	const fine = 200 * time.Microsecond
+	if c.syncing.Acquire(ctx, 1) != nil {
+		return true, context.Cause(ctx)
+	}
+	defer c.syncing.Release(1)
+	b, _ := c.estimate()
+	b, sound, err := c.narrow(ctx, probe, b)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if sound { // a check finds out what is wrong otherwise
+		c.best = b
+	}
+	return !sound || b.radius() <= max(c.trip*2/3, fine), err
+}
+
+// narrow aims up to four probes at the next tick, until one has seen it, and so leaves a fifth of the range.
+// The range is not sound if an answer contradicts it.
+func (c *clock) narrow(ctx context.Context, probe prober, b bounds) (_ bounds, sound bool, err error) {
+	const parts = 5
+	part := (b.high - b.low) / parts
+	guess := b.high - part
+	for at := c.nextTick(guess + c.trip/2); guess > b.low+part/2; guess, at = guess-part, at.Add(part) {
+		if err := c.sleep(ctx, time.Until(at)); err != nil {
+			return b, false, err
+		}
+		seen, err := probe(ctx)
+		if err != nil {
+			return b, false, err
+		}
+		c.trip = min(c.trip, seen.trip())
+		if !b.meets(seen) {
+			// The store's servers disagree, or we were paused: own up to the gap.
+			return bounds{min(b.low, seen.high), max(b.high, seen.low)}, false, nil
+		}
+		// An answer from before the tick puts the top of the range near its guess, and one from after it a second higher.
+		if b = b.within(seen); seen.high > guess+time.Second/2 {
+			break
+		}
+	}
+	return b, true, nil
 }

@@ -20,6 +20,7 @@ type dated struct {
 
 func newDated(t *testing.T) *dated {
 	d := &dated{clock: newClock(), offset: time.Hour + 337*time.Millisecond, trip: func() time.Duration { return time.Millisecond }}
+	d.sleep = Sleep
 	d.must(t, d.sync)
 	return d
 }
@@ -54,6 +55,7 @@ func (d *dated) keep(t *testing.T, minutes int) {
 			d.must(t, d.check)
 		}
 		d.must(t, d.sync)
+		d.must(t, d.sharpen)
 	}
 }
 
@@ -127,4 +129,23 @@ func TestServersThatDisagreeAreNotPauseAfterPause(t *testing.T) {
 			t.Errorf("%+v", jumps)
 		}
 	})
+}
+
+func TestSharpeningMakesUpForACrowdedSync(t *testing.T) {
+	for seed := range uint64(20) {
+		synctest.Test(t, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 2))
+			d := &dated{clock: newClock(), offset: time.Duration(random.Int64N(int64(time.Hour)))}
+			d.sleep, d.trip = Sleep, func() time.Duration { return 8 * time.Millisecond }
+			d.must(t, d.sync)
+			crowded, _ := d.estimate()
+			d.trip = func() time.Duration { return 400 * time.Microsecond }
+			began := time.Now()
+			d.must(t, d.sharpen)
+			b, _ := d.estimate()
+			if off := d.now().Sub(d.truth()).Abs(); off > b.radius() || b.radius() > 400*time.Microsecond || time.Since(began) > 6*time.Second {
+				t.Errorf("seed %d: after %s it is %s off, and claims %s in place of %s", seed, time.Since(began), off, b.radius(), crowded.radius())
+			}
+		})
+	}
 }

@@ -82,6 +82,11 @@ func (s *S3) Sync(ctx context.Context) error {
 	return s.explain("", s.transport.clock.sync(ctx, s.transport.probe))
 }
 
+// Sharpen follows a Sync, and brings its estimate to about one round trip, in up to five seconds.
+func (s *S3) Sharpen(ctx context.Context) error {
+	return s.explain("", s.transport.clock.sharpen(ctx, s.transport.probe))
+}
+
 // Check looks, with one request and within a second, for time that this machine
 // has missed. If it finds some, it goes on to Sync.
 func (s *S3) Check(ctx context.Context) error {
