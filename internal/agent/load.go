@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hcilab/internal/record"
+	"hcilab/internal/store"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/process"
 	"hcilab/internal/workload/tools"
@@ -38,7 +39,7 @@ type ending struct {
 // run starts the load at its offset and waits for it, within a deadline.
 func (l *load) run(ctx context.Context, rec *recorder) error {
 	offset := l.spec.Entry.Offset(l.spec.VM)
-	if rec.sleepUntil(ctx, offset) != nil {
+	if rec.sleepUntil(ctx, offset-lead) != nil {
 		return nil //nolint:nilerr // the cause is the step's to report
 	}
 	if l.job == nil {
@@ -47,13 +48,15 @@ func (l *load) run(ctx context.Context, rec *recorder) error {
 	}
 	running, end := context.WithCancel(ctx)
 	defer end()
-	began := time.Now()
+	wait := max(offset-rec.elapsed(), 0)
+	began := time.Now().Add(wait)
 	// A load that starts late, as after a reboot, still ends with the step.
-	if l.spec.Duration > 0 && !l.audits && rec.elapsed()+l.spec.Duration > l.length+time.Second {
+	if l.spec.Duration > 0 && !l.audits && rec.elapsed()+wait+l.spec.Duration > l.length+time.Second {
 		defer time.AfterFunc(max(l.length-rec.elapsed(), time.Second), end).Stop()
 	}
 	ended := make(chan ending, 1)
 	go func() {
+		_ = store.SleepExactly(running, time.Until(began))                        // the tool sees the end
 		outcome, err := l.job.Run(running, entryRecorder{rec, l.spec.Entry.Name})
 		ended <- ending{outcome, err}
 	}()
@@ -62,11 +65,11 @@ func (l *load) run(ctx context.Context, rec *recorder) error {
 	var overdue error
 	var cancelled time.Time
 	tick := time.Tick(time.Second)
-wait:
+waiting:
 	for {
 		select {
 		case e = <-ended:
-			break wait
+			break waiting
 		case <-tick:
 		}
 		if overdue == nil {

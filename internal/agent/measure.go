@@ -21,22 +21,22 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 	}
 	a.live.state(record.Working)
 	rec := a.newRecorder(start)
-	result := record.Result{VM: a.VM.Name, Attempt: a.state.Attempt, ReadyMs: started.Milliseconds(), Contents: a.volumes.contents(), Clock: record.Clock{
-		OffsetMs:      float64(a.Store.Now().Sub(time.Now().Round(0)).Microseconds()) / 1000,
-		UncertaintyMs: float64(a.Store.Uncertainty().Microseconds()) / 1000,
-	}}
-
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	sampling, endSampling := context.WithCancel(context.WithoutCancel(ctx))
 	var samplers, runners sync.WaitGroup
+	hasActions := len(a.Plan.Steps[a.state.Step].Actions) > 0
+	samplers.Go(func() { rec.seekPauses(sampling, hasActions) })
+	rec.approach(ctx)
+	result := record.Result{VM: a.VM.Name, Attempt: a.state.Attempt, ReadyMs: started.Milliseconds(), Contents: a.volumes.contents(), Clock: record.Clock{
+		OffsetMs:      float64(a.Store.Now().Sub(time.Now().Round(0)).Microseconds()) / 1000,
+		UncertaintyMs: float64(a.Store.Uncertainty().Microseconds()) / 1000,
+	}}
 	samplers.Go(func() {
 		if err := rec.sample(sampling, sampler); err != nil {
 			fail(err)
 		}
 	})
-	hasActions := len(a.Plan.Steps[a.state.Step].Actions) > 0
-	samplers.Go(func() { rec.seekPauses(sampling, hasActions) })
 	for _, l := range loads {
 		runners.Go(func() {
 			if err := l.run(running, rec); err != nil {

@@ -63,6 +63,20 @@ func (r *recorder) sleepUntil(ctx context.Context, offset time.Duration) error {
 	return context.Cause(ctx)
 }
 
+// lead is how long before a load's start the agent gets ready for it. At the start itself it only releases the tool.
+const lead = 25 * time.Millisecond
+
+// approach waits until the step is about to start, and sets the origin by the latest estimate of the store's clock.
+func (r *recorder) approach(ctx context.Context) {
+	_ = r.sleepUntil(ctx, -lead) // the loads see the end
+	origin := time.Now().Add(r.start.Sub(r.Store.Now()))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.Store.Jumps()) == r.jumps { // a jump is for followClock
+		r.origin = origin
+	}
+}
+
 func (r *recorder) add(line record.Line) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -97,15 +111,12 @@ func (r *recorder) flush() error {
 	return r.err
 }
 
-// sample records the kernel's counters at each whole second of the step, and once more when ctx ends.
+// sample takes the kernel's counters as they stand, and records their change at each whole second of the step, and once more when ctx ends.
 func (r *recorder) sample(ctx context.Context, sampler *guest.Sampler) error {
-	if r.sleepUntil(ctx, 0) != nil {
-		return nil //nolint:nilerr // the step ended before it began
-	}
 	if _, err := sampler.Next(); err != nil {
 		return err
 	}
-	since, flushed := r.elapsed(), time.Now()
+	since, flushed := max(r.elapsed(), 0), time.Now()
 	for ctx.Err() == nil {
 		_ = r.sleepUntil(ctx, since.Truncate(time.Second)+time.Second)
 		sample, err := sampler.Next()

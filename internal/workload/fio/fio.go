@@ -79,6 +79,8 @@ type run struct {
 	cmd     *exec.Cmd
 	release *os.File // a line for each held worker lets it go
 	held    int
+	// restoreStatus undoes idleStatus.
+	restoreStatus func()
 	// dumps is closed, with exit set, when fio has ended.
 	dumps chan []byte
 	exit  error
@@ -135,6 +137,7 @@ func (r *run) launchHeld() error {
 		select {
 		case err := <-arrived:
 			if err == nil {
+				r.restoreStatus = idleStatus(r.cmd.Process.Pid)
 				return nil
 			}
 		case <-r.dumps:
@@ -198,14 +201,14 @@ func (r *run) split(stdout io.Reader) error {
 
 // Run releases the workers and records until fio ends.
 func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, error) {
-	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Paces: r.paces(), Ramp: r.ramp + r.firstDelay()}
 	released := time.Now()
 	var err error
 	if r.cmd == nil {
 		err = r.launch()
 	} else {
-		_, err = r.release.Write(bytes.Repeat([]byte("\n"), r.held))
+		err = r.letGo()
 	}
+	out := record.Outcome{AsRun: map[string]string{r.spec.Entry.Workload.File: r.text}, Notes: r.notes, Loads: r.loads(), Paces: r.paces(), Ramp: r.ramp + r.firstDelay()}
 	if err != nil {
 		return out, r.said.Explain("fio", err)
 	}
