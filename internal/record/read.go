@@ -64,11 +64,11 @@ type chunk struct {
 	text io.Reader
 	// excess is how far it expands beyond maxRatio.
 	excess int64
-	// fetched gets the outcome of each fetch.
+	// fetched gets the outcome of its fetch.
 	fetched chan error
 }
 
-var chunks = sync.Pool{New: func() any { return &chunk{fetched: make(chan error, 1)} }}
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 func (c *chunk) fetch(ctx context.Context, s store.Store, key string) error {
 	stored, err := s.Get(ctx, key)
@@ -166,7 +166,7 @@ func (r *Run) Lines(ctx context.Context, a Attempt, each func(Line)) error {
 	for i, key := range a.Series {
 		for _, next := range a.Series[i+len(ahead) : min(i+together, len(a.Series))] {
 			c := chunks.Get().(*chunk)
-			ahead = append(ahead, c)
+			c.fetched, ahead = make(chan error, 1), append(ahead, c)
 			fetchers.Go(func() { c.fetched <- c.fetch(ctx, r.Store, next) })
 		}
 		c := ahead[0]
