@@ -79,9 +79,9 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 	}
 	s.StartedAt, s.EndedAt = ends(s.Steps, status)
 	s.Moves = site.places.moves(p.VMs(), freed)
-	s.Points = points.Of(p, s.Results)
-	s.Sweeps = points.Sweeps(p, s.Points, s.Results)
-	s.Headlines = points.Headlines(p, s.Points, s.Results, s.Views)
+	repeated, figures := points.Of(p, s.Results)
+	s.Points, s.Sweeps = figures, points.Sweeps(p, repeated)
+	s.Headlines = points.Headlines(repeated, s.Views)
 	s.Expectations = expect.OfLoads(held, s.Results, s.Views)
 	s.Findings = findings.List(&findings.Run{Fleet: site.Fleet, Moves: s.Moves, Reboots: reboots}, cases)
 	return s, nil

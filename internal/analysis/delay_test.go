@@ -80,6 +80,7 @@ func TestResponseTimeRunsFromWhenEachOperationWasDue(t *testing.T) {
 		"a tool that skips":           {pacer{writes: 100, serviceMs: 1, stalls: long, ticks: true, skips: true}, 8},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			for seed := range uint64(4) {
 				s, ops := playing(t, sim.Step("s", 1, 0, 40), c.pacer, seed)
 				row := s.Results[0]

@@ -58,13 +58,14 @@ func (p pacer) work(rng *rand.Rand, disk int, fromMs, toMs float64) (ops []opera
 		mean = p.slowMs
 	}
 	var flying []float64
+	ops = make([]operation, 0, int(1.1*(p.reads+p.writes)*(toMs-fromMs)/1000))
 	for now := fromMs; ; {
 		d := 0
 		if rates[0] == 0 || (rates[1] > 0 && next[1] < next[0]) {
 			d = 1
 		}
 		if next[d] > now {
-			now, flying = slices.Max(append(flying, next[d])), nil
+			now, flying = slices.Max(append(flying, next[d])), flying[:0]
 		}
 		if p.frozen {
 			now = p.thaw(disk, now)
@@ -75,7 +76,7 @@ func (p pacer) work(rng *rand.Rand, disk int, fromMs, toMs float64) (ops []opera
 		op := operation{disk, []string{record.Read, record.Write}[d], next[d], now, p.thaw(disk, now+mean*(0.5+rng.Float64()))}
 		ops, flying = append(ops, op), append(flying, op.done)
 		if slices.Sort(flying); len(flying) >= max(p.depth, 1) {
-			now, flying = max(now, flying[0])+p.thinkMs, flying[1:]
+			now, flying = max(now, flying[0])+p.thinkMs, slices.Delete(flying, 0, 1)
 		}
 		gap := 1000 / rates[d]
 		if p.random {

@@ -160,6 +160,7 @@ func (c scenario) findings(t *testing.T) []summary.Finding {
 func TestEachFindingIsProvokedAlone(t *testing.T) {
 	for _, c := range provoking {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			found := slices.DeleteFunc(c.findings(t), func(f summary.Finding) bool { return f.ID == c.beside })
 			if len(found) != 1 || found[0].ID != c.id || !strings.Contains(found[0].Seen, c.seen) || found[0].Why == "" || found[0].Fix == "" {
 				t.Errorf("want only %s with %q, got %+v", c.id, c.seen, found)

@@ -49,13 +49,10 @@ type line struct {
 }
 
 // Headlines gathers the points whose loads ask for one.
-func Headlines(p *plan.Plan, points []summary.Point, rows []summary.Row, views func(*summary.Row) []summary.View) (all []summary.Headline) {
+func Headlines(points []*Point, views func(*summary.Row) []summary.View) (all []summary.Headline) {
 	linesOf := map[int][]line{}
-	for i := range points {
-		pt := &points[i]
-		repeats := summary.Repeats(rows, pt.Name)
-		step := p.Steps[repeats[0].StepIndex]
-		entry := step.Run[slices.IndexFunc(step.Run, func(e plan.Entry) bool { return e.Name == repeats[0].Entry })]
+	for _, pt := range points {
+		entry := pt.step.Run[slices.IndexFunc(pt.step.Run, func(e plan.Entry) bool { return e.Name == pt.rows[0].Entry })]
 		if len(entry.Headline) == 0 {
 			continue
 		}
@@ -64,12 +61,12 @@ func Headlines(p *plan.Plan, points []summary.Point, rows []summary.Row, views f
 			at, all = len(all), append(all, summary.Headline{Figures: entry.Headline})
 		}
 		var lines []line
-		for _, row := range repeats {
+		for _, row := range pt.rows {
 			periods(row, views(row), func(period, side string, v summary.View) {
 				k := slices.IndexFunc(lines, func(l line) bool { return l.Period == period && l.Side == side })
 				if k < 0 {
 					k, lines = len(lines), append(lines, line{HeadlineLine: summary.HeadlineLine{
-						PointName: pt.Name, Load: loadName(step, entry.Name), Values: pt.Values, Period: period, Side: side,
+						PointName: pt.Name, Load: pt.load(), Values: pt.Values, Period: period, Side: side,
 					}, gain: pt.Gain})
 				}
 				lines[k].views = append(lines[k].views, v)
@@ -81,10 +78,6 @@ func Headlines(p *plan.Plan, points []summary.Point, rows []summary.Row, views f
 		fillHeadline(&all[i], linesOf[i])
 	}
 	return all
-}
-
-func loadName(step plan.Step, entry string) string {
-	return plan.Step{Phase: step.Phase, Part: step.Part}.Point() + "/" + entry
 }
 
 func fillHeadline(h *summary.Headline, all []line) {
@@ -114,18 +107,15 @@ func fillHeadline(h *summary.Headline, all []line) {
 			if !ok || (l.Period == throughout && (fig.Of != figure.Load || fig.Calm)) {
 				continue
 			}
-			samples, f := l.read(fig)
+			f := read(fig, l.views)
 			if f.Mean == nil && !f.NotReached {
 				continue
 			}
 			if base != nil {
-				theirs, b := base.read(fig)
-				if !f.UpperBound && !b.UpperBound {
-					f.Gain = gain(fig, theirs, samples)
-					base.Baseline = base.Baseline || f.Gain != nil
-				}
+				f.Gain = f.gain(base.views)
+				base.Baseline = base.Baseline || f.Gain != nil
 			}
-			l.Figures[name] = f
+			l.Figures[name] = f.HeadlineFigure
 		}
 	}
 	h.Lines = []summary.HeadlineLine{}
@@ -140,20 +130,4 @@ func fillHeadline(h *summary.Headline, all []line) {
 func sameVMs(earlier, l *line) bool {
 	was, x := earlier.views[0], l.views[0].Impact
 	return x == nil || (x.Before != nil && x.Before.VMs == was.VMs && x.Before.Ops == was.Work.Ops)
-}
-
-// read gives a figure of each repeat, and their mean. If a repeat lacks it there is none: the mean of the rest would be biased.
-func (l *line) read(fig figure.Figure) (samples []float64, f summary.HeadlineFigure) {
-	for _, v := range l.views {
-		r := v.Read(fig)
-		if f.NotReached = f.NotReached || r.NotReached; r.Value != nil {
-			samples, f.Unit, f.UpperBound = append(samples, *r.Value), r.Unit, f.UpperBound || r.Bucket != nil
-		}
-	}
-	if len(samples) < len(l.views) {
-		return nil, f
-	}
-	// A share of linear is of the mean rates, and so the same in every repeat.
-	f.Mean = mean(samples, !f.UpperBound && fig.Name != "linear_percent")
-	return samples, f
 }
