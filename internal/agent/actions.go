@@ -114,7 +114,7 @@ func (a *agent) doAction(ctx context.Context, action plan.Action, late time.Dura
 
 // awaitDue waits until an action is due, and says when that was.
 func (a *agent) awaitDue(ctx context.Context, action plan.Action, start time.Time) (due time.Time, err error) {
-	err = a.poll(ctx, func() (done bool, err error) {
+	err = a.poll(ctx, a.pace.actionPoll, func() (done bool, err error) {
 		due, err = a.run.Due(ctx, a.state.Step, action, start)
 		return !due.IsZero(), err
 	})
@@ -124,25 +124,12 @@ func (a *agent) awaitDue(ctx context.Context, action plan.Action, start time.Tim
 	return due, err
 }
 
-// poll asks the store until the answer is yes.
-func (a *agent) poll(ctx context.Context, ask func() (done bool, err error)) error {
-	for {
-		var done bool
-		if err := a.retry(ctx, func() (err error) { done, err = ask(); return err }); err != nil || done {
-			return err
-		}
-		if err := store.Sleep(ctx, max(a.pace.quickest, time.Second)); err != nil {
-			return err
-		}
-	}
-}
-
 // awaitActions waits for the first VM's word, from when the loads are due to end.
 func (a *agent) awaitActions(ctx context.Context, start time.Time) error {
 	if err := store.Sleep(ctx, start.Add(a.Plan.Steps[a.state.Step].Length()).Sub(a.Store.Now())); err != nil {
 		return err
 	}
-	return a.poll(ctx, func() (bool, error) {
+	return a.poll(ctx, a.pace.actionPoll, func() (bool, error) {
 		done, err := record.Optional[struct{}](ctx, a.run, record.ActionsDoneKey(a.state.Step))
 		return done != nil, err
 	})
@@ -157,7 +144,7 @@ func (a *agent) superviseActions(ctx context.Context, start time.Time) error {
 			return err
 		}
 		var fault string
-		err = a.poll(ctx, func() (done bool, err error) {
+		err = a.poll(ctx, a.pace.actionPoll, func() (done bool, err error) {
 			now := a.Store.Now()
 			acts, err := a.run.Acts(ctx, step, action)
 			if err == nil {

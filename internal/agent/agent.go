@@ -71,14 +71,11 @@ func (a *agent) takePart(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { abort(errShutdown) })()
 	if !a.state.Joined {
 		// A VM that has lost its journal must not spoil a run that it had finished.
-		err := a.retry(ctx, func() error {
-			finished, err := record.Optional[struct{}](ctx, a.run, record.VMKey(record.FinishedFolder, a.VM.Name))
-			a.state.Finished = finished != nil
-			return err
-		})
+		finished, err := fetch[struct{}](ctx, a, record.VMKey(record.FinishedFolder, a.VM.Name))
 		if err != nil {
 			return err
 		}
+		a.state.Finished = finished != nil
 	}
 	if a.state.Finished {
 		// The VM may have died as it wrote the report, and be the only one left to do so.

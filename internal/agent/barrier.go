@@ -33,24 +33,17 @@ func (a *agent) gather(ctx context.Context, folder, key string, released func() 
 	a.spool.addJSON(record.VMKey(folder, a.VM.Name), struct{}{})
 	// Before the first step, Previous is zero, and polling is at its slowest.
 	due := func() time.Duration { return a.Store.Now().Sub(a.state.Previous) }
-	for {
-		var start *record.Start
-		err := a.retry(ctx, func() (err error) {
-			if start, err = record.Optional[record.Start](ctx, a.run, key); err == nil && start == nil && a.rank == 0 {
-				start, err = a.lead(ctx, folder, key, due, released)
-			}
-			return err
-		})
-		if err != nil {
-			return time.Time{}, err
+	var start *record.Start
+	err := a.poll(ctx, func() time.Duration { return a.pace.poll(due()) }, func() (done bool, err error) {
+		if start, err = record.Optional[record.Start](ctx, a.run, key); err == nil && start == nil && a.rank == 0 {
+			start, err = a.lead(ctx, folder, key, due, released)
 		}
-		if start != nil {
-			return start.At, nil
-		}
-		if err := store.Sleep(ctx, a.pace.poll(due())); err != nil {
-			return time.Time{}, err
-		}
+		return start != nil, err
+	})
+	if err != nil {
+		return time.Time{}, err
 	}
+	return start.At, nil
 }
 
 // lead stores a time a little ahead, if every VM's marker is there and released agrees.

@@ -10,11 +10,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/agent/guest"
 	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/store"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/check"
 )
@@ -25,11 +26,7 @@ func (a *agent) join(ctx context.Context) error {
 		return a.bootErr
 	}
 	factsKey := record.VMKey(record.FactsFolder, a.VM.Name)
-	var stored *record.Facts
-	err := a.retry(ctx, func() (err error) {
-		stored, err = record.Optional[record.Facts](ctx, a.run, factsKey)
-		return err
-	})
+	stored, err := fetch[record.Facts](ctx, a, factsKey)
 	switch {
 	case err != nil:
 		return err
@@ -80,15 +77,13 @@ func (a *agent) findDisks(ctx context.Context) ([]record.DiskFacts, error) {
 	ours := func(role string) bool {
 		return a.journal.Roles[role] != nil && a.journal.Roles[role].Layout != plan.Layout{}
 	}
-	for deadline := time.Now().Add(30 * time.Second); ; {
+	return backoff.Retry(ctx, func() ([]record.DiskFacts, error) {
 		disks, err := a.Machine.FindDisks(a.Plan.Groups[a.VM.Group].Disks, ours)
-		if !errors.Is(err, guest.ErrDiskMissing) || a.Machine.DiskDir != "" || time.Now().After(deadline) {
-			return disks, err
+		if !errors.Is(err, guest.ErrDiskMissing) || a.Machine.DiskDir != "" {
+			err = backoff.Permanent(err)
 		}
-		if err := store.Sleep(ctx, time.Second); err != nil {
-			return nil, err
-		}
-	}
+		return disks, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime(31*time.Second))
 }
 
 // checkImage fails now, not hours into the run, if a step needs what the image lacks.

@@ -56,7 +56,7 @@ func (l *load) run(ctx context.Context, rec *recorder) error {
 	}
 	ended := make(chan ending, 1)
 	go func() {
-		_ = store.SleepExactly(running, time.Until(began))                        // the tool sees the end
+		_ = store.SleepExactly(running, time.Until(began)) // the tool sees the end
 		outcome, err := l.job.Run(running, entryRecorder{rec, l.spec.Entry.Name})
 		ended <- ending{outcome, err}
 	}()

@@ -3,15 +3,11 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"hcilab/internal/store"
 )
-
-// longestPause is the most time between two tries of the store.
-const longestPause = 10 * time.Second
 
 // outages is a store that remembers when it last failed a call, or was slow over one.
 // What this VM has met, the rest of the fleet probably has too.
@@ -77,31 +73,3 @@ func (o *outages) List(ctx context.Context, folder string) ([]store.Object, erro
 
 // mayJudge reports whether others can be blamed for being late. After an outage they need time to be heard.
 func (a *agent) mayJudge() bool { return a.outages.noneFor(a.pace.silence) }
-
-// retry calls try until it passes, or the store has been away too long. A refusal
-// is an outage like any other, but one of a key that has never worked gets less time.
-func (a *agent) retry(ctx context.Context, try func() error) error {
-	began := time.Now()
-	for wait, warned := 250*time.Millisecond, false; ; wait = min(2*wait, longestPause) {
-		err := try()
-		unproven := errors.Is(err, store.ErrRefused) && !a.admitted
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case unproven && time.Since(began) > a.pace.silence:
-			return err
-		case time.Since(began) > a.pace.patience:
-			return fmt.Errorf("the store could not be used for %s; check its endpoint and this VM's network: %w", a.pace.patience, err)
-		case !unproven:
-			a.Log.Printf("trying the store again: %v", err)
-		case !warned:
-			warned = true
-			a.Log.Printf("waiting %s to see whether this passes: %v", a.pace.silence, err)
-		}
-		if err := store.Sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
-}

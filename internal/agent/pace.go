@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 )
 
@@ -43,6 +44,9 @@ func (p pace) poll(due time.Duration) time.Duration {
 	return max(p.quickest, min(due/20, 2*time.Second))
 }
 
+// actionPoll is the time between looks at a step's actions.
+func (p pace) actionPoll() time.Duration { return max(p.quickest, time.Second) }
+
 // notice is how far ahead the leader sets a start.
 func (p pace) notice(due time.Duration) time.Duration {
 	return p.poll(due)*3/2 + 400*time.Millisecond
@@ -50,7 +54,7 @@ func (p pace) notice(due time.Duration) time.Duration {
 
 // chunkOf is the length of a step's chunks.
 func (p pace) chunkOf(s plan.Step) time.Duration {
-	if slices.ContainsFunc(s.Actions, func(a plan.Action) bool { return a.Do == plan.VMPowerOff || a.Do == plan.NodePowerOff }) {
+	if slices.ContainsFunc(s.Actions, func(a plan.Action) bool { return a.Kind().Has(action.CutsPower) }) {
 		return p.shortChunk
 	}
 	return p.chunk

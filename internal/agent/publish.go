@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -21,25 +22,20 @@ type published struct {
 // seeToReport waits until the report is stored. The first live VM in rank order
 // writes it, so if that one dies the next takes over.
 func (a *agent) seeToReport(ctx context.Context) error {
-	for wait := a.pace.quickest; ; wait = min(wait*3/2, a.pace.beat) {
-		var done *published
-		var status *record.Status
-		err := a.retry(ctx, func() (err error) {
-			if done, err = record.Optional[published](ctx, a.run, record.PublishedKey); err == nil && done == nil {
-				status, err = a.statusIfMyTurn(ctx)
-			}
-			return err
-		})
-		switch {
-		case err != nil || done != nil:
-			return err
-		case status != nil && status.Settled:
-			return a.publish(ctx, status)
+	pauses := &backoff.ExponentialBackOff{InitialInterval: a.pace.quickest, Multiplier: 1.5, MaxInterval: a.pace.beat}
+	var marker *published
+	var status *record.Status
+	err := a.poll(ctx, pauses.NextBackOff, func() (done bool, err error) {
+		if marker, err = record.Optional[published](ctx, a.run, record.PublishedKey); err != nil || marker != nil {
+			return true, err
 		}
-		if err := store.Sleep(ctx, wait); err != nil {
-			return err
-		}
+		status, err = a.statusIfMyTurn(ctx)
+		return status != nil && status.Settled, err
+	})
+	if err != nil || marker != nil {
+		return err
 	}
+	return a.publish(ctx, status)
 }
 
 // statusIfMyTurn is nil while a VM of lower rank lives.
@@ -68,14 +64,11 @@ func (a *agent) statusIfMyTurn(ctx context.Context) (*record.Status, error) {
 
 func (a *agent) publish(ctx context.Context, status *record.Status) error {
 	a.Log.Printf("the run is %s; writing the report", status.State)
-	var failure error
-	for try := range 3 {
-		if err := store.Sleep(ctx, time.Duration(try)*a.pace.beat); err != nil {
-			return err
-		}
-		if failure = a.Publish(ctx, a.run, status); failure == nil {
-			break
-		}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: a.pace.beat, Multiplier: 2, MaxInterval: 2 * a.pace.beat}
+	_, failure := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, a.Publish(ctx, a.run, status) },
+		backoff.WithBackOff(pauses), backoff.WithMaxTries(3), backoff.WithMaxElapsedTime(0))
+	if failure != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	// A report that one VM cannot build, the others cannot either; hcilab can say why.
 	marker := published{By: a.VM.Name}

@@ -76,15 +76,12 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 	if err := a.spool.drain(ctx); err != nil {
 		return 0, err
 	}
-	var start *record.Start
-	var attempts []record.Attempt
-	err = a.retry(ctx, func() (err error) {
-		if start, err = record.Optional[record.Start](ctx, a.run, record.StartKey(a.state.Step)); err == nil {
-			attempts, err = a.run.Attempts(ctx, a.state.Step, a.VM.Name)
-		}
-		return err
-	})
+	start, err := fetch[record.Start](ctx, a, record.StartKey(a.state.Step))
 	if err != nil || start == nil {
+		return 0, err
+	}
+	attempts, err := retried(ctx, a, func() ([]record.Attempt, error) { return a.run.Attempts(ctx, a.state.Step, a.VM.Name) })
+	if err != nil {
 		return 0, err
 	}
 	// The VM may have died between storing its result and writing that down.

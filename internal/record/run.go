@@ -1,8 +1,10 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,12 +54,9 @@ func (r *Run) Attempts(ctx context.Context, step int, vm string) ([]Attempt, err
 		if err != nil {
 			continue
 		}
-		at := 0
-		for at < len(attempts) && attempts[at].Number < number {
-			at++
-		}
-		if at == len(attempts) || attempts[at].Number != number {
-			attempts = append(attempts[:at], append([]Attempt{{Number: number}}, attempts[at:]...)...)
+		at, found := slices.BinarySearchFunc(attempts, number, func(a Attempt, n int) int { return cmp.Compare(a.Number, n) })
+		if !found {
+			attempts = slices.Insert(attempts, at, Attempt{Number: number})
 		}
 		switch {
 		case name == ResultName:
