@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +52,7 @@ func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, erro
 	if err := b.makeFolders(); err != nil {
 		return nil, err
 	}
-	r := &run{builder: b, ctx: ctx, dumps: make(chan []byte, 16)}
+	r := &run{builder: b, ctx: ctx, dumps: make(chan *dump, 16)}
 	// startdelay counts from fio's launch, and wait_for starts workers later, so
 	// such a file cannot be launched early.
 	if slices.ContainsFunc(b.jobs, func(j *job) bool { return j.on("startdelay") || j.has("wait_for") }) {
@@ -81,8 +80,9 @@ type run struct {
 	held    int
 	// restoreStatus undoes idleStatus.
 	restoreStatus func()
-	// dumps is closed, with exit set, when fio has ended.
-	dumps chan []byte
+	// dumps has nil for a torn one. It is closed, with exit and the last dump's text set, when fio has ended.
+	dumps chan *dump
+	last  []byte
 	exit  error
 	said  process.Tail
 }
@@ -180,23 +180,37 @@ func (r *run) launch(extra ...*os.File) error {
 
 // split parts fio's standard output into dumps and notices.
 func (r *run) split(stdout io.Reader) error {
+	in := bufio.NewReaderSize(stdout, 64<<10)
+	var s scanner
 	var document []byte
-	lines := bufio.NewScanner(stdout)
-	lines.Buffer(make([]byte, 64<<10), 1<<20)
-	for lines.Scan() {
-		switch line := lines.Bytes(); {
-		case string(line) == "{":
-			document = append(make([]byte, 0, 32<<10), "{\n"...)
-		case document != nil:
-			if document = append(append(document, line...), '\n'); string(line) == "}" {
-				r.dumps <- document
-				document = nil
+	for {
+		line, err := in.ReadBytes('\n')
+		if string(line) == "{\n" {
+			if document, err = readDump(in, append(document[:0], line...)); err == nil {
+				r.dumps <- s.status(document)
+				r.last, document = document, r.last
 			}
-		case len(line) > 0 && !bytes.Contains(line, []byte(".prerun.txt")):
+		} else if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 && !bytes.Contains(line, []byte(".prerun.txt")) {
 			fmt.Fprintf(&r.said, "%s\n", line)
 		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	return lines.Err()
+}
+
+// readDump adds the rest of a dump to its beginning. It goes from brace to brace, since a dump has a line for each bin.
+func readDump(in *bufio.Reader, document []byte) ([]byte, error) {
+	for !bytes.HasSuffix(document, []byte("\n}")) {
+		piece, err := in.ReadSlice('}')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, err
+		}
+		document = append(document, piece...)
+	}
+	return append(document, '\n'), nil
 }
 
 // Run releases the workers and records until fio ends.
@@ -216,21 +230,8 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 
 	series := newReducer(rec, r.steadyJobs(), released.Add(out.Ramp))
 	turns := turns{}
-	var final *dump
-	var raw []byte
-	// Each dump waits for the next, since only then is it known not to be the last.
-	for document := range r.dumps {
-		if final != nil {
-			series.add(final, time.UnixMilli(final.TimestampMs))
-		}
-		// A dump that a notice has torn loses nothing: the next one is cumulative.
-		if final, raw = new(dump), document; json.Unmarshal(document, final) != nil {
-			final = nil
-		} else {
-			series.begin(final)
-			turns.observe(final)
-		}
-	}
+	r.follow(ctx, series, turns, released.Add(r.spec.Duration))
+	final := decode(r.last)
 	if final != nil {
 		r.settle(turns, final, series.began)
 		series.add(final, turns.of(r.jobs).to)
@@ -244,10 +245,10 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 			}
 		}
 		series.ops += r.addSearches(&out, rec, final, turns, released)
-		r.addDepth(&out, raw)
+		r.addDepth(&out, final)
 		r.addTurns(&out, rec, turns)
 	}
-	if err := r.keep(raw); err != nil {
+	if err := r.keep(); err != nil {
 		return out, err
 	}
 	switch {
@@ -263,10 +264,44 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	return out, r.checkVerified(final)
 }
 
+// exitWithin is how long fio takes to end after its last dump, with much to spare on all but the slowest guests.
+const exitWithin = 500 * time.Millisecond
+
+// follow records each dump but the last, until fio has ended. A dump waits for the next, since only then is it known not
+// to be the last. One from well before the load's due end waits only briefly, so that a stall cannot hold the record back.
+func (r *run) follow(ctx context.Context, series *reducer, turns turns, due time.Time) {
+	var waiting *dump
+	var timeout <-chan time.Time
+	for {
+		var next *dump
+		select {
+		case d, running := <-r.dumps:
+			if next = d; !running {
+				return
+			}
+		case <-timeout:
+			if ctx.Err() != nil {
+				continue // fio has been told to end
+			}
+		}
+		if waiting != nil {
+			series.add(waiting, time.UnixMilli(waiting.TimestampMs))
+		}
+		// A dump that a notice has torn loses nothing: the next one is cumulative.
+		if waiting, timeout = next, nil; next != nil {
+			series.begin(next)
+			turns.observe(next)
+			if due.Sub(time.UnixMilli(next.TimestampMs)) > 2*exitWithin {
+				timeout = time.After(exitWithin)
+			}
+		}
+	}
+}
+
 // keep stores the final dump and fio's notices as the raw output.
-func (r *run) keep(raw []byte) error {
+func (r *run) keep() error {
 	var errs []error
-	for name, data := range map[string][]byte{outputName: raw, noticesName: []byte(r.said.String())} {
+	for name, data := range map[string][]byte{outputName: r.last, noticesName: []byte(r.said.String())} {
 		if len(data) > 0 {
 			errs = append(errs, os.WriteFile(filepath.Join(r.spec.RawDir, name), data, 0o644))
 		}

@@ -2,6 +2,8 @@ package fio
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
@@ -30,6 +32,8 @@ type jobStats struct {
 	Options   map[string]string `json:"job options"`
 	Host      string            `json:"hostname"`
 	Port      int               `json:"port"`
+	// Depth is where latency_target has got to.
+	Depth float64 `json:"latency_depth"`
 
 	Read  *directionStats `json:"read"`
 	Write *directionStats `json:"write"`
@@ -73,12 +77,28 @@ type directionStats struct {
 }
 
 type latencyStats struct {
-	Max  float64           `json:"max"`
-	Mean float64           `json:"mean"`
-	N    uint64            `json:"N"`
-	Bins map[uint64]uint64 `json:"bins"`
+	Max  float64 `json:"max"`
+	Mean float64 `json:"mean"`
+	N    uint64  `json:"N"`
+	Bins bins    `json:"bins"`
 
 	Percentiles map[string]float64 `json:"percentile"`
+}
+
+// bins are the occupied ones of a histogram, in rising order.
+type bins []bin
+
+type bin struct{ ns, n uint64 }
+
+// UnmarshalJSON reads an object of counts by nanoseconds.
+func (b *bins) UnmarshalJSON(data []byte) error {
+	var counts map[uint64]uint64
+	err := json.Unmarshal(data, &counts)
+	*b = make(bins, 0, len(counts))
+	for _, ns := range slices.Sorted(maps.Keys(counts)) {
+		*b = append(*b, bin{ns, counts[ns]})
+	}
+	return err
 }
 
 func (l latencyStats) histogram() *hist.Histogram {
@@ -86,8 +106,8 @@ func (l latencyStats) histogram() *hist.Histogram {
 		return nil
 	}
 	h := &hist.Histogram{}
-	for ns, n := range l.Bins {
-		h.Add(ns, n)
+	for _, b := range l.Bins {
+		h.Add(b.ns, b.n)
 	}
 	return h
 }

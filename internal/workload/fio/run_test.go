@@ -192,7 +192,7 @@ func TestBytesThatFioCountsLateStayWithTheirOperations(t *testing.T) {
 		rec := &memory{origin: time.Now()}
 		series := newReducer(rec, []*job{{name: "a", section: "a", options: c.options}}, rec.origin)
 		for _, at := range c.ticks {
-			stats := &directionStats{Issued: at.ops, Bytes: at.countedOps * 4096, Latency: latencyStats{Mean: 1000, Bins: map[uint64]uint64{1000: at.ops}}}
+			stats := &directionStats{Issued: at.ops, Bytes: at.countedOps * 4096, Latency: latencyStats{Mean: 1000, Bins: bins{{1000, at.ops}}}}
 			series.add(&dump{Jobs: []jobStats{{Name: "a", Read: stats}}}, rec.origin.Add(time.Duration(at.second)*time.Second))
 		}
 		var got []uint64

@@ -1,7 +1,6 @@
 package fio
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -35,18 +34,9 @@ func (r *run) addSearches(out *record.Outcome, rec workload.Recorder, final *dum
 }
 
 // addDepth gives the depth for each worker at which latency_target ended, as the mean over the jobs that have one.
-func (r *run) addDepth(out *record.Outcome, final []byte) {
-	var d struct {
-		Jobs []struct {
-			Name  string  `json:"jobname"`
-			Depth float64 `json:"latency_depth"`
-		}
-	}
-	if !slices.ContainsFunc(r.jobs, func(j *job) bool { return j.on("latency_target") }) || json.Unmarshal(final, &d) != nil {
-		return
-	}
+func (r *run) addDepth(out *record.Outcome, final *dump) {
 	var sum, n float64
-	for _, stats := range d.Jobs {
+	for _, stats := range final.Jobs {
 		if j := r.job(stats.Name); j != nil && j.on("latency_target") && !j.diskless() {
 			sum, n = sum+stats.Depth, n+1
 		}

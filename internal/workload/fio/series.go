@@ -34,7 +34,7 @@ type streamKey struct {
 
 // stream is what has been recorded so far of one job and direction.
 type stream struct {
-	bins       map[uint64]uint64
+	bins       bins
 	ops, bytes uint64
 	sumNs      float64
 	maxNs      float64
@@ -84,13 +84,14 @@ func (r *reducer) add(d *dump, until time.Time) {
 	}
 	var intervals []*record.Interval
 	find := func(j *job, direction int) *record.Interval {
+		role := j.role()
 		for _, iv := range intervals {
-			if iv.Job == j.section && iv.Role == j.role() && iv.Direction == directions[direction] {
+			if iv.Job == j.section && iv.Role == role && iv.Direction == directions[direction] {
 				return iv
 			}
 		}
 		iv := &record.Interval{
-			Job: j.section, Role: j.role(), Direction: directions[direction],
+			Job: j.section, Role: role, Direction: directions[direction],
 			StartMs: r.rec.Ms(r.since), EndMs: r.rec.Ms(until), Latency: &hist.Histogram{},
 		}
 		iv.EndMs = max(iv.EndMs, iv.StartMs+1)
@@ -154,8 +155,8 @@ func (r *reducer) addFlushes(j *job, now *directionStats, iv *record.Interval) {
 // advance adds to iv what is new in a dump.
 func (s *stream) advance(now *directionStats, iv *record.Interval, delayed bool) {
 	var total uint64
-	for _, n := range now.Latency.Bins {
-		total += n
+	for _, b := range now.Latency.Bins {
+		total += b.n
 	}
 	if total < s.ops {
 		// fio has reset its figures, as latency_target does once it has found a depth.
@@ -164,8 +165,14 @@ func (s *stream) advance(now *directionStats, iv *record.Interval, delayed bool)
 	if total == 0 {
 		return
 	}
-	for ns, n := range now.Latency.Bins {
-		iv.Latency.Add(ns, n-min(s.bins[ns], n))
+	earlier := s.bins
+	for _, b := range now.Latency.Bins {
+		for ; len(earlier) > 0 && earlier[0].ns <= b.ns; earlier = earlier[1:] {
+			if earlier[0].ns == b.ns {
+				b.n -= min(earlier[0].n, b.n)
+			}
+		}
+		iv.Latency.Add(b.ns, b.n)
 	}
 	ops := total - s.ops
 	// fio reads the byte count before it waits for a slow job and the rest after,
