@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hcilab/internal/analysis/compare"
+	"hcilab/internal/render/comparison"
 	"hcilab/internal/render/plain"
 	"hcilab/internal/run"
 )
@@ -61,10 +63,10 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 			if wantsJSON(cmd) {
 				err = printJSON(cmd.OutOrStdout(), c)
 			} else {
-				err = c.Text(cmd.OutOrStdout())
+				err = comparison.Text(cmd.OutOrStdout(), c)
 			}
 			if err == nil && page != "" {
-				err = writeFile(ctx, page, c.HTML)
+				err = writeFile(ctx, page, func(w io.Writer) error { return comparison.HTML(w, c, sides) })
 			}
 			switch {
 			case err != nil || c.Gate == nil:

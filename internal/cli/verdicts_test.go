@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/agent/publish"
 	"hcilab/internal/analysis/compare"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/render/report"
 	"hcilab/internal/store"
 )
 
@@ -53,7 +53,7 @@ func shelve(t *testing.T, shelf string, p *plan.Plan, change func(*sim.Guest)) s
 	p.RunID = fmt.Sprintf("%s-20260101-12%04d-%08d", p.Name, len(others), len(others))
 	run, status := sim.Run(t, p, change)
 	sim.Finish(t, run)
-	succeeds(t, report.Publish(t.Context(), run, status))
+	succeeds(t, publish.Report(t.Context(), run, status))
 	sim.Put(t, run, record.PublishedKey, struct{}{})
 	objects, err := run.Store.List(t.Context(), "")
 	succeeds(t, err)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"hcilab/internal/analysis/stats"
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
 )
@@ -65,7 +66,11 @@ type Change struct {
 	DriftAssumed bool     `json:"drift_assumed,omitempty"`
 	// RunsNeeded is about as many on each side as would show a change that chance may hide.
 	RunsNeeded int `json:"runs_needed,omitempty"`
+}
 
+// trial is a Change with the samples on which it is judged.
+type trial struct {
+	Change
 	figure      figure.Figure
 	base, other *samples
 	// gaps says that some of the side's repeats lack the figure.
@@ -75,12 +80,12 @@ type Change struct {
 	alpha float64
 }
 
-// newChange is not ok for a figure that nobody asked for and that has nothing to say.
-func newChange(subject Subject, side string, baseline, other *sampler) (Change, bool) {
-	c := Change{Subject: subject, Side: side, Verdict: NoVerdict, SampledBy: ByRun, base: baseline.samples[subject], other: other.samples[subject]}
+// newTrial is nil for a figure that nobody asked for and that has nothing to say.
+func newTrial(subject Subject, side string, baseline, other *sampler) *trial {
+	c := &trial{Change: Change{Subject: subject, Side: side, Verdict: NoVerdict, SampledBy: ByRun}, base: baseline.samples[subject], other: other.samples[subject]}
 	some := cmp.Or(c.base, c.other)
 	if some == nil {
-		return c, false
+		return nil
 	}
 	c.figure = some.figure
 	if x := c.base; x != nil {
@@ -90,12 +95,11 @@ func newChange(subject Subject, side string, baseline, other *sampler) (Change, 
 		c.Value, c.Samples, c.NotReached, c.UpperBound = new(x.high.Mean()), len(x.high), x.notReached, c.UpperBound || x.coarse
 		c.gaps, c.figure.Better = x.count < other.repeats[subject.Result], cmp.Or(x.figure.Better, c.figure.Better)
 	}
-	zero := func(x *float64) bool { return x == nil || *x == 0 }
 	// No errors and no stall on either side are not worth a line. No work is.
 	idle := c.figure.IsRate() && c.Value != nil
 	switch {
-	case baseline.asked == nil && (!some.usual || (zero(c.Baseline) && zero(c.Value) && !idle)):
-		return c, false
+	case baseline.asked == nil && (!some.usual || (summary.OrZero(c.Baseline) == 0 && summary.OrZero(c.Value) == 0 && !idle)):
+		return nil
 	case c.base == nil:
 		c.Reason = New
 	case c.other == nil:
@@ -105,11 +109,11 @@ func newChange(subject Subject, side string, baseline, other *sampler) (Change, 
 	case *c.Baseline > 0 && !c.UpperBound:
 		c.Percent = new(100 * (*c.Value / *c.Baseline - 1))
 	}
-	return c, true
+	return c
 }
 
 // judge gives the interval and the verdict, if there is no reason against it. tests is how many share the error rates.
-func (c *Change) judge(tests int, o Options) {
+func (c *trial) judge(tests int, o Options) {
 	if c.Reason != "" {
 		return
 	}
@@ -151,19 +155,19 @@ func (c *Change) judge(tests int, o Options) {
 	}
 }
 
-// advise says how many runs would show what chance may hide.
-func (c *Change) advise(resolvePercent float64) {
-	if !c.hides {
-		return
+// runsNeeded says how many runs would show what chance may hide, and is 0 if there are as many.
+func (c *trial) runsNeeded(resolvePercent float64) int {
+	if c.hides {
+		if n := stats.RunsFor(*c.DriftPercent/100, c.alpha, resolvePercent/100); n > min(c.BaselineSamples, c.Samples) {
+			return n
+		}
 	}
-	if n := stats.RunsFor(*c.DriftPercent/100, c.alpha, resolvePercent/100); n > min(c.BaselineSamples, c.Samples) {
-		c.RunsNeeded = n
-	}
+	return 0
 }
 
 // loses reports whether the side measured worse than the baseline by more than so many percent,
 // and by more than the measurement's own grain. With no better way, either way is a loss.
-func (c *Change) loses(percent float64) bool {
+func (c *trial) loses(percent float64) bool {
 	if c.Reason != "" {
 		return false
 	}
@@ -173,24 +177,30 @@ func (c *Change) loses(percent float64) bool {
 	return (rose && c.figure.Better != figure.Higher) || (fell && c.figure.Better != figure.Lower)
 }
 
-// label names the figure within its result.
-func (c *Change) label() string {
+// Figure is the one that changed.
+func (s Subject) Figure() figure.Figure {
+	f, _ := figure.Find(s.Metric)
+	return f
+}
+
+// Label names the figure within its result.
+func (c *Change) Label() string {
 	switch {
 	case c.Action == "":
-		return c.figure.Label
+		return c.Figure().Label
 	case c.VMs == "":
-		return c.figure.Label + " (" + c.Action + ")"
+		return c.Figure().Label + " (" + c.Action + ")"
 	}
-	return fmt.Sprintf("%s (%s, %s)", c.figure.Label, c.Action, c.VMs)
+	return fmt.Sprintf("%s (%s, %s)", c.Figure().Label, c.Action, c.VMs)
 }
 
 // String names the figure.
-func (c *Change) String() string { return fmt.Sprintf("%s of %s on %s", c.label(), c.Result, c.Side) }
+func (c *Change) String() string { return fmt.Sprintf("%s of %s on %s", c.Label(), c.Result, c.Side) }
 
-// values writes the baseline's figure and the side's.
-func (c *Change) values() (baseline, value string) {
+// Values writes the baseline's figure and the side's.
+func (c *Change) Values() (baseline, value string) {
 	text := func(x *float64, notReached bool) string {
-		switch text := unit.Of(c.figure.Format, x); {
+		switch text := unit.Of(c.Figure().Format, x); {
 		case x != nil && notReached:
 			return "> " + text
 		case x != nil && c.UpperBound:
@@ -205,7 +215,7 @@ func (c *Change) values() (baseline, value string) {
 // measured names the figure, with its change.
 func (c *Change) measured() string {
 	if c.Percent == nil {
-		baseline, value := c.values()
+		baseline, value := c.Values()
 		return fmt.Sprintf("%s (from %s to %s)", c, baseline, value)
 	}
 	return fmt.Sprintf("%s (%+.1f%%)", c, *c.Percent)

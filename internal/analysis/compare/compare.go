@@ -12,6 +12,7 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 )
 
@@ -22,9 +23,6 @@ const DefaultDriftPercent = 5.0
 type Side struct {
 	Name   string   `json:"name"` // A, B...
 	RunIDs []string `json:"runs"`
-
-	runs    []*summary.Summary
-	sampler *sampler
 }
 
 // Options narrows a comparison, and sets its gate.
@@ -51,22 +49,30 @@ type Comparison struct {
 	Gate     *Gate    `json:"gate,omitempty"`
 }
 
+// comparer is a Comparison in the making, with what it is made from.
+type comparer struct {
+	*Comparison
+	runs   [][]*summary.Summary // by side
+	trials []*trial             // by change
+}
+
 // Compare compares each list of runs after the first with the first.
 func Compare(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 	c, err := judge(runs, o)
 	if err != nil {
 		return nil, err
 	}
-	for i := range c.Changes {
-		c.Changes[i].advise(o.resolve())
+	for i, t := range c.trials {
+		c.Changes[i].RunsNeeded = t.runsNeeded(o.resolve())
 	}
-	c.Setup = differences(c.Sides)
-	c.warn(o.drift())
-	return c, nil
+	var mixed [][]string
+	c.Setup, mixed = differences(runs)
+	c.warn(o.drift(), mixed)
+	return c.Comparison, nil
 }
 
 // judge gives the changes and the gate.
-func judge(runs [][]*summary.Summary, o Options) (*Comparison, error) {
+func judge(runs [][]*summary.Summary, o Options) (*comparer, error) {
 	if len(runs) < 2 || len(runs) > 26 {
 		return nil, errors.New("a comparison has 2 to 26 sides")
 	}
@@ -74,7 +80,7 @@ func judge(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{Format: record.Format, Changes: []Change{}, Warnings: []string{}}
+	c := &comparer{Comparison: &Comparison{Format: record.Format, Changes: []Change{}, Warnings: []string{}}, runs: runs}
 	for i, pooled := range runs {
 		side, err := newSide(string(rune('A'+i)), pooled)
 		if err != nil {
@@ -82,32 +88,34 @@ func judge(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 		}
 		c.Sides = append(c.Sides, side)
 	}
-	results, err := c.results(o.Only)
+	results, err := resultsOf(slices.Concat(runs...), o.Only)
 	if err != nil {
 		return nil, err
 	}
-	for i := range c.Sides {
-		c.Sides[i].sampler = sample(runs[i], asked, func(result string) bool { _, ok := results[result]; return ok }, i == 0)
+	var samplers []*sampler
+	for i := range runs {
+		samplers = append(samplers, sample(runs[i], asked, func(result string) bool { _, ok := results[result]; return ok }, i == 0))
 	}
 	// Only what the baseline has decides how many tests there are, so that no side can ease its own.
 	tests := 0
-	for _, subject := range c.subjects(results) {
-		for _, side := range c.Sides[1:] {
-			if change, ok := newChange(subject, side.Name, c.Sides[0].sampler, side.sampler); ok {
-				if c.Changes = append(c.Changes, change); change.Baseline != nil && *change.Baseline > 0 {
+	for _, subject := range subjects(samplers, results) {
+		for i, side := range c.Sides[1:] {
+			if t := newTrial(subject, side.Name, samplers[0], samplers[i+1]); t != nil {
+				if c.trials = append(c.trials, t); summary.OrZero(t.Baseline) > 0 {
 					tests++
 				}
 			}
 		}
 	}
-	for i := range c.Changes {
+	for _, t := range c.trials {
 		// Bonferroni's correction holds however the figures depend on each other.
-		if c.Changes[i].judge(tests, o); c.Changes[i].Reason == "" {
+		if t.judge(tests, o); t.Reason == "" {
 			c.Judged++
 		}
+		c.Changes = append(c.Changes, t.Change)
 	}
 	absent := slices.DeleteFunc(slices.Clone(asked), func(f figure.Figure) bool {
-		return slices.ContainsFunc(c.Changes, func(change Change) bool { return change.figure.Name == f.Name })
+		return slices.ContainsFunc(c.trials, func(t *trial) bool { return t.figure.Name == f.Name })
 	})
 	if len(absent) > 0 && len(c.Changes) == 0 {
 		return nil, fmt.Errorf("no result has %s", strings.Join(o.Metrics, " or "))
@@ -153,8 +161,8 @@ func (o Options) resolve() float64 {
 	return 5
 }
 
-// results gives the results to compare, and the steps with actions, each with its place in the order in which they ran.
-func (c *Comparison) results(only []string) (map[string]int, error) {
+// resultsOf gives the results to compare, and the steps with actions, each with its place in the order in which they ran.
+func resultsOf(runs []*summary.Summary, only []string) (map[string]int, error) {
 	var names []string
 	places := map[string]int{}
 	add := func(name string) {
@@ -162,21 +170,19 @@ func (c *Comparison) results(only []string) (map[string]int, error) {
 			places[name], names = len(names), append(names, name)
 		}
 	}
-	for _, side := range c.Sides {
-		for _, run := range side.runs {
-			for _, row := range run.Results {
-				add(row.Point)
-			}
-			for _, step := range run.Steps {
-				if len(step.Actions) > 0 {
-					add(stepPoint(step.Name))
-				}
+	for _, run := range runs {
+		for _, row := range run.Results {
+			add(row.Point)
+		}
+		for _, step := range run.Steps {
+			if len(step.Actions) > 0 {
+				add(stepPoint(step.Name))
 			}
 		}
 	}
 	for _, text := range only {
 		if !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, text) }) {
-			return nil, fmt.Errorf("no result's name contains %q; there are %s", text, record.Names(names))
+			return nil, fmt.Errorf("no result's name contains %q; there are %s", text, unit.Names(names))
 		}
 	}
 	maps.DeleteFunc(places, func(name string, _ int) bool {
@@ -186,11 +192,11 @@ func (c *Comparison) results(only []string) (map[string]int, error) {
 }
 
 // subjects lists what any side has, by result, with what actions did after the load's own figures.
-func (c *Comparison) subjects(results map[string]int) (all []Subject) {
+func subjects(samplers []*sampler, results map[string]int) (all []Subject) {
 	seen, periods := map[Subject]bool{}, map[Subject]int{}
 	period := func(s Subject) Subject { s.Metric = ""; return s }
-	for _, side := range c.Sides {
-		for _, s := range side.sampler.order {
+	for _, side := range samplers {
+		for _, s := range side.order {
 			if _, ok := periods[period(s)]; !ok {
 				periods[period(s)] = len(periods)
 			}
@@ -203,20 +209,4 @@ func (c *Comparison) subjects(results map[string]int) (all []Subject) {
 		return cmp.Or(results[a.Result]-results[b.Result], periods[period(a)]-periods[period(b)])
 	})
 	return all
-}
-
-// rows gives the whole repeats of a point, by run.
-func (s Side) rows(point string) (byRun [][]*summary.Row) {
-	for _, run := range s.runs {
-		var rows []*summary.Row
-		for i := range run.Results {
-			if row := &run.Results[i]; row.Point == point && !row.Partial {
-				rows = append(rows, row)
-			}
-		}
-		if rows != nil {
-			byRun = append(byRun, rows)
-		}
-	}
-	return byRun
 }

@@ -14,7 +14,7 @@ import (
 
 // fixed is a run of one point with the given IOPS.
 func fixed(id string, iops ...float64) []*summary.Summary {
-	run := &summary.Summary{RunID: id, Status: record.Complete}
+	run := &summary.Summary{RunID: id, Status: summary.Complete}
 	for _, v := range iops {
 		run.Results = append(run.Results, summary.Row{Point: "mixed/load", Figures: summary.Figures{IOPS: &v}})
 	}
@@ -66,11 +66,11 @@ func TestTheGate(t *testing.T) {
 		"cut short":        {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Results[2].Partial = true }), NoDifference, Unjudged, "some or all repeats"},
 		"critical":         {with(fixed("b", 1000), critical(false)), NoDifference, Failed, "io-errors in b"},
 		"lost data": {with(fixed("b", 1000), func(s *summary.Summary) {
-			s.Status, s.Findings = record.Failed, []summary.Finding{{ID: findings.DataMismatch, Severity: summary.Critical}}
+			s.Status, s.Findings = summary.Failed, []summary.Finding{{ID: findings.DataMismatch, Severity: summary.Critical}}
 		}), NoDifference, Failed, "data-mismatch in b"},
 		"accepted":   {with(fixed("b", 1000), critical(true)), NoDifference, Passed, "no regression"},
 		"no results": {fixed("b"), NoVerdict, Unjudged, "nothing to compare"},
-		"failed":     {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Status = record.Failed }), NoDifference, Unjudged, "b (failed)"},
+		"failed":     {with(fixed("b", 1000, 1000, 1000), func(s *summary.Summary) { s.Status = summary.Failed }), NoDifference, Unjudged, "b (failed)"},
 	} {
 		got := must(t, Options{RegressionPercent: new(5.0)}, base, c.other)
 		if got.Changes[0].Verdict != c.verdict || got.Gate.Outcome != c.outcome || !strings.Contains(got.Gate.Message, c.says) {

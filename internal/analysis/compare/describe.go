@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hcilab/internal/analysis/summary"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -82,7 +83,7 @@ func fleet(run *summary.Summary) string {
 	for _, e := range run.EarlierRuns {
 		earlier = append(earlier, e.RunID)
 	}
-	return "warm, after " + record.Names(earlier)
+	return "warm, after " + unit.Names(earlier)
 }
 
 // addPlatform goes by kind of fact and not by name, since two clusters share no names.

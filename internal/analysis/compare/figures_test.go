@@ -2,9 +2,7 @@ package compare
 
 import (
 	"encoding/json"
-	"io"
 	"slices"
-	"strings"
 	"testing"
 
 	"hcilab/internal/analysis"
@@ -53,9 +51,8 @@ func TestALongerOutageShowsAsItsStall(t *testing.T) {
 			t.Errorf("%s went from %g to %g, which is %s", metric, *got.Baseline, *got.Value, got.Verdict)
 		}
 	}
-	var text strings.Builder
-	if err := c.Text(&text); err != nil || c.Gate.Outcome != Regressed || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), "stall (cut, affected) 1m3s 2m13s") {
-		t.Errorf("%v, %+v\n%s", err, c.Gate, &text)
+	if c.Gate.Outcome != Regressed {
+		t.Errorf("%+v", c.Gate)
 	}
 
 	for name, other := range map[string][]*summary.Summary{"no stall before": outage(t, 0), "a second less": outage(t, 62)} {
@@ -69,9 +66,6 @@ func TestALongerOutageShowsAsItsStall(t *testing.T) {
 		t.Errorf("a rate that never came back: %+v", got)
 	}
 	if _, err := json.Marshal(never); err != nil {
-		t.Error(err)
-	}
-	if err := never.HTML(io.Discard); err != nil {
 		t.Error(err)
 	}
 }
@@ -93,6 +87,8 @@ func TestEveryFigureCanBeCompared(t *testing.T) {
 		c, err := judge([][]*summary.Summary{{s}, {s}}, Options{Metrics: f.Names(), RegressionPercent: new(0.0)})
 		if err != nil || c.Gate.Outcome != Passed {
 			t.Errorf("%s against itself: %v, %+v", f.Name, err, c)
+		} else if got := c.Changes[0].Figure().Name; got != f.Name {
+			t.Errorf("a change of %s is of %s", f.Name, got)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/record"
 )
 
 // system makes runs whose figures all drift and scatter independently, the worst case for false alarms.
@@ -33,7 +32,7 @@ func figuresOf(row *summary.Row) []**float64 {
 
 func (s system) runs(n int) (runs []*summary.Summary) {
 	for range n {
-		run := &summary.Summary{RunID: fmt.Sprintf("run-%x", s.rand.Uint64()), Status: record.Complete}
+		run := &summary.Summary{RunID: fmt.Sprintf("run-%x", s.rand.Uint64()), Status: summary.Complete}
 		for result := range s.results {
 			levels := []float64{5000, 4e7, 2, 9}
 			for i := range levels {
@@ -64,7 +63,7 @@ func judged(t *testing.T, sides ...[]*summary.Summary) *Comparison {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c
+	return c.Comparison
 }
 
 // nights gives the shares of nights with each outcome, and as "different" those with any figure called so.

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/record"
+	"hcilab/internal/figure/unit"
 )
 
 // newSide refuses runs that cannot be pooled.
 func newSide(name string, runs []*summary.Summary) (Side, error) {
-	side := Side{Name: name, runs: runs}
+	side := Side{Name: name}
 	for _, run := range runs {
 		if slices.Contains(side.RunIDs, run.RunID) {
 			return side, fmt.Errorf("side %s names %s twice, which would count it twice", name, run.RunID)
@@ -67,15 +67,13 @@ func loads(run *summary.Summary) map[string]string {
 	return all
 }
 
-// acceptedBy gives the findings that any run of the sides accepts. They go
+// acceptedBy gives the findings that any of the runs accepts. They go
 // for the baseline too, whose runs may be from before the blueprint said so.
-func acceptedBy(sides []Side) map[string]bool {
+func acceptedBy(runs []*summary.Summary) map[string]bool {
 	accepted := map[string]bool{}
-	for _, side := range sides {
-		for _, run := range side.runs {
-			for _, f := range run.Findings {
-				accepted[f.ID] = accepted[f.ID] || f.Accepted
-			}
+	for _, run := range runs {
+		for _, f := range run.Findings {
+			accepted[f.ID] = accepted[f.ID] || f.Accepted
 		}
 	}
 	return accepted
@@ -85,7 +83,7 @@ func acceptedBy(sides []Side) map[string]bool {
 // on another side or have a critical finding, unless none would be left. It says which.
 func Usable(baseline []*summary.Summary, others [][]*summary.Summary) (kept []*summary.Summary, notes []string) {
 	all := slices.Concat(others...)
-	accepted := acceptedBy([]Side{{runs: all}})
+	accepted := acceptedBy(all)
 	var judged, critical []string
 	for _, run := range baseline {
 		switch {
@@ -101,10 +99,10 @@ func Usable(baseline []*summary.Summary, others [][]*summary.Summary) (kept []*s
 		return baseline, nil
 	}
 	if len(judged) > 0 {
-		notes = append(notes, "A leaves out what is being judged against it: "+record.Names(judged)+".")
+		notes = append(notes, "A leaves out what is being judged against it: "+unit.Names(judged)+".")
 	}
 	if len(critical) > 0 {
-		notes = append(notes, "A leaves out the runs with a critical finding: "+record.Names(critical)+".")
+		notes = append(notes, "A leaves out the runs with a critical finding: "+unit.Names(critical)+".")
 	}
 	return kept, notes
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,7 +40,6 @@ type samples struct {
 type sampler struct {
 	// asked is nil for the usual figures.
 	asked    []figure.Figure
-	keeps    func(result string) bool
 	baseline bool
 
 	order   []Subject
@@ -56,16 +56,22 @@ func stepPoint(step string) string {
 	return step
 }
 
-func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(string) bool, baseline bool) *sampler {
-	s := &sampler{asked: asked, keeps: keeps, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}
-	usual := slices.DeleteFunc(figure.All(), func(f figure.Figure) bool { return !f.Compared })
+// usualFigures are those that a comparison takes without being asked, but for those that scripts name.
+var usualFigures = slices.DeleteFunc(figure.All(), func(f figure.Figure) bool { return !f.Compared })
+
+func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(result string) bool, baseline bool) *sampler {
+	s := &sampler{asked: asked, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}
 	for _, run := range runs {
 		figures := asked
 		if asked == nil {
-			figures = slices.Concat(usual, run.MetricFigures())
+			figures = append(slices.Clip(usualFigures), run.MetricFigures()...)
 		}
 		for i := range run.Results {
-			s.row(run, &run.Results[i], figures)
+			if row := &run.Results[i]; keeps(row.Point) {
+				if s.repeats[row.Point]++; !row.Partial {
+					s.read(run, row, row.Point, run.Views(row), figures)
+				}
+			}
 		}
 		for _, step := range run.Steps {
 			if point := stepPoint(step.Name); len(step.Actions) > 0 && keeps(point) {
@@ -74,42 +80,45 @@ func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(string) b
 				for i := range step.Actions {
 					views = append(views, step.Actions[i].View())
 				}
-				s.read(run, point, views, figures, func(figure.Figure) bool { return true })
+				s.read(run, nil, point, views, figures)
 			}
 		}
 	}
 	return s
 }
 
-func (s *sampler) row(run *summary.Summary, row *summary.Row, figures []figure.Figure) {
-	if !s.keeps(row.Point) {
-		return
+// Mean is a figure of a whole result over some runs, as a comparison takes it, or NaN if they lack it.
+func Mean(runs []*summary.Summary, result string, f figure.Figure) float64 {
+	s := sample(runs, []figure.Figure{f}, func(name string) bool { return name == result }, false)
+	if x := s.samples[Subject{Result: result, Metric: cmp.Or(f.LoadName, f.Name)}]; x != nil {
+		return x.high.Mean()
 	}
-	if s.repeats[row.Point]++; row.Partial {
-		return
-	}
-	views := run.Views(row)
-	s.read(run, row.Point, views[:1], figures, func(f figure.Figure) bool {
-		if _, own := f.Metric(); own { // a tool's own are notes on its set-up, and a script's are its results
-			return row.FreeForm
-		}
-		return f.Direction == "" || len(row.ByDirection) > 1
-	})
-	ofImpacts := slices.DeleteFunc(slices.Clone(figures), func(f figure.Figure) bool { return !f.Of.Has(figure.Impact) })
-	s.read(run, row.Point, views[1:], ofImpacts, func(figure.Figure) bool { return true })
+	return math.NaN()
 }
 
-// read adds one repeat's figures. Of an action's rounds it takes the worst.
-func (s *sampler) read(run *summary.Summary, result string, views []summary.View, figures []figure.Figure, usual func(figure.Figure) bool) {
+// tells reports whether a figure of a whole row is worth a line that nobody asked for.
+func tells(row *summary.Row, f *figure.Figure) bool {
+	if _, own := f.Metric(); own {
+		return row.FreeForm
+	}
+	return f.Direction == "" || len(row.ByDirection) > 1
+}
+
+// read adds the figures of one repeat: of a row, or else of a step's actions. Of an action's rounds it takes the worst.
+func (s *sampler) read(run *summary.Summary, row *summary.Row, result string, views []summary.View, figures []figure.Figure) {
 	type worst struct {
 		Subject
-		figure figure.Figure
+		figure *figure.Figure
 		summary.Reading
 	}
-	var all []worst
+	all := make([]worst, 0, 8)
 	for _, v := range views {
-		for _, f := range figures {
-			r, ok := s.sampleOf(v.Read(f))
+		for k := range figures {
+			f := &figures[k]
+			if v.Impact != nil && !f.Of.Has(figure.Impact) {
+				continue
+			}
+			r, ok := s.sampleOf(v.Read(*f))
 			if !ok {
 				continue
 			}
@@ -126,11 +135,11 @@ func (s *sampler) read(run *summary.Summary, result string, views []summary.View
 	}
 	for _, w := range all {
 		if s.samples[w.Subject] == nil {
-			s.order, s.samples[w.Subject] = append(s.order, w.Subject), &samples{figure: w.figure}
+			s.order, s.samples[w.Subject] = append(s.order, w.Subject), &samples{figure: *w.figure}
 		}
 		x := s.samples[w.Subject]
 		x.add(run, w.Reading)
-		x.usual = x.usual || (usual(w.figure) && w.Bucket == nil)
+		x.usual = x.usual || (w.Bucket == nil && (row == nil || w.Action != "" || tells(row, w.figure)))
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"hcilab/internal/analysis/summary"
 )
 
 // Difference is one thing that was not the same in all the runs.
@@ -13,8 +15,6 @@ type Difference struct {
 	// Values has one element for each side. That of a file holds the lines
 	// that not every run has, and that of a pool its runs' values between " | ".
 	Values []string `json:"values"`
-
-	mixed []bool // by side: its own runs differ
 }
 
 const (
@@ -25,16 +25,13 @@ const (
 	unavailable = "unavailable"
 )
 
-func (d Difference) onlyALabel() bool {
-	return d.Name == runLabel || strings.HasPrefix(d.Name, labelPrefix)
-}
-
-func differences(sides []Side) []Difference {
+// differences also names, by side, those in which its own runs differ. Labels are meant to.
+func differences(sides [][]*summary.Summary) (found []Difference, mixed [][]string) {
 	setups := make([][]*settings, len(sides))
 	var names []string
 	seen := map[string]bool{}
 	for i, side := range sides {
-		for _, run := range side.runs {
+		for _, run := range side {
 			s := describe(run)
 			setups[i] = append(setups[i], s)
 			for _, name := range s.order {
@@ -44,7 +41,7 @@ func differences(sides []Side) []Difference {
 			}
 		}
 	}
-	found := []Difference{}
+	found, mixed = []Difference{}, make([][]string, len(sides))
 	for _, name := range names {
 		var all []string
 		for _, s := range slices.Concat(setups...) {
@@ -54,7 +51,7 @@ func differences(sides []Side) []Difference {
 			continue
 		}
 		d := Difference{Name: name}
-		for _, pool := range setups {
+		for i, pool := range setups {
 			var values []string
 			for _, s := range pool {
 				value := s.get(name)
@@ -67,11 +64,14 @@ func differences(sides []Side) []Difference {
 					values = append(values, value)
 				}
 			}
-			d.Values, d.mixed = append(d.Values, strings.Join(values, " | ")), append(d.mixed, len(values) > 1)
+			d.Values = append(d.Values, strings.Join(values, " | "))
+			if len(values) > 1 && name != runLabel && !strings.HasPrefix(name, labelPrefix) {
+				mixed[i] = append(mixed[i], name)
+			}
 		}
 		found = append(found, d)
 	}
-	return found
+	return found, mixed
 }
 
 // ownLines gives the first few lines of a text that some other version has fewer of.

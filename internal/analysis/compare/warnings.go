@@ -7,7 +7,6 @@ import (
 	"hcilab/internal/analysis/stats"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 )
 
 func (c *Comparison) warnf(format string, args ...any) {
@@ -16,12 +15,12 @@ func (c *Comparison) warnf(format string, args ...any) {
 	}
 }
 
-// warn says what a reader must know before believing the verdicts.
-func (c *Comparison) warn(driftPercent float64) {
+// warn says what a reader must know before believing the verdicts. mixed is what differs within each side.
+func (c *comparer) warn(driftPercent float64, mixed [][]string) {
 	for i, side := range c.Sides {
 		var doubts []string
-		for _, run := range side.runs {
-			if run.Status != record.Complete {
+		for _, run := range c.runs[i] {
+			if run.Status != summary.Complete {
 				c.warnf("%s: the status of %s is %s; only the steps that it finished count.", side.Name, run.RunID, run.Status)
 			}
 			if unmet := run.Unmet(); len(unmet) > 0 {
@@ -37,19 +36,13 @@ func (c *Comparison) warn(driftPercent float64) {
 			}
 		}
 		if len(doubts) > 0 {
-			c.warnf("%s has findings, which its report explains: %s.", side.Name, record.Names(doubts))
+			c.warnf("%s has findings, which its report explains: %s.", side.Name, unit.Names(doubts))
 		}
-		if how := differ(c.Sides[0].runs[0], side.runs[0]); c.Sides[0].runs[0].Name != side.runs[0].Name {
-			c.warnf("A and %s %s: their results are matched by name alone.", side.Name, how)
+		if a, b := c.runs[0][0], c.runs[i][0]; a.Name != b.Name {
+			c.warnf("A and %s %s: their results are matched by name alone.", side.Name, differ(a, b))
 		}
-		var mixed []string
-		for _, d := range c.Setup {
-			if d.mixed[i] && !d.onlyALabel() {
-				mixed = append(mixed, d.Name)
-			}
-		}
-		if len(mixed) > 0 {
-			c.warnf("%s pools runs that differ in %s.", side.Name, record.Names(mixed))
+		if len(mixed[i]) > 0 {
+			c.warnf("%s pools runs that differ in %s.", side.Name, unit.Names(mixed[i]))
 		}
 	}
 	if i := slices.IndexFunc(c.Changes, func(change Change) bool { return change.DriftAssumed }); i >= 0 {

@@ -15,7 +15,7 @@ import (
 
 // The ids of the warnings.
 const (
-	EmulatedCPU        = "emulated-cpu"
+	EmulatedCPU        = summary.EmulatedCPUFinding
 	Stalled            = "stall"
 	RateMissed         = "rate-missed"
 	ZeroedBlocks       = "zeroed-blocks"

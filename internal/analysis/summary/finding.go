@@ -24,3 +24,6 @@ type Finding struct {
 
 // Stands reports whether the finding fails a command.
 func (f Finding) Stands() bool { return f.Severity == Critical && !f.Accepted }
+
+// EmulatedCPUFinding is the id of the finding that says what Summary.EmulatedCPU does.
+const EmulatedCPUFinding = "emulated-cpu"

@@ -6,6 +6,7 @@ package summary
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"hcilab/internal/plan"
@@ -173,4 +174,19 @@ type Guests struct {
 	StealPercent        float64 `json:"steal_percent"`
 	BusiestCPUPercent   float64 `json:"busiest_cpu_percent"`
 	MostMemoryUsedBytes uint64  `json:"most_memory_used_bytes"`
+}
+
+// Causes gives the run's first few failures with different messages, earliest first, and counts the rest.
+func (s *Summary) Causes() (first []record.Failure, more int) {
+	all := slices.Clone(s.Failures)
+	slices.SortStableFunc(all, func(a, b record.Failure) int { return a.At.Compare(b.At) })
+	for _, f := range all {
+		same := func(o record.Failure) bool {
+			return strings.ReplaceAll(o.Message, o.VM, "") == strings.ReplaceAll(f.Message, f.VM, "")
+		}
+		if len(first) < 3 && !slices.ContainsFunc(first, same) {
+			first = append(first, f)
+		}
+	}
+	return first, len(all) - len(first)
 }

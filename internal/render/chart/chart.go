@@ -69,6 +69,9 @@ type Series struct {
 	Style     Style
 }
 
+// Add appends a point.
+func (s *Series) Add(x, y float64) { s.X, s.Y = append(s.X, x), append(s.Y, y) }
+
 // Band shades a span of the X axis. Bands of one Name share an entry in the
 // legend; a Label is written in the band if it fits.
 type Band struct {

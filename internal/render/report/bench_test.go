@@ -7,17 +7,17 @@ import (
 	"syscall"
 	"testing"
 
+	"hcilab/internal/agent/publish"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/render/report"
 )
 
-// publish reports the sizes of the files, and the most memory that the process has held.
-func publish(b *testing.B, p *plan.Plan, kinds int) {
+// measurePublish reports the sizes of the files, and the most memory that the process has held.
+func measurePublish(b *testing.B, p *plan.Plan, kinds int) {
 	run, status := sim.Run(b, p, mixed(kinds))
 	for b.Loop() {
-		if err := report.Publish(b.Context(), run, status); err != nil {
+		if err := publish.Report(b.Context(), run, status); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -46,5 +46,5 @@ func BenchmarkFiveHundredSteps(b *testing.B) {
 		step.Values, step.Repeat = map[string]string{"depth": strconv.Itoa(1 + i%100)}, 1+i/100
 		steps = append(steps, step)
 	}
-	publish(b, sim.Plan(8, 4, steps...), 2)
+	measurePublish(b, sim.Plan(8, 4, steps...), 2)
 }

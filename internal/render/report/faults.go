@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
@@ -18,7 +17,7 @@ func actionsTable(steps []summary.Step) page.Table {
 	t := page.Table{Head: []string{"Step", "Action", "Done to", "Outcome", "Due", "Began", "Took", "Cluster ready", "VMs booted"}, Left: 4}
 	for _, step := range steps {
 		for _, a := range step.Actions {
-			tone, outcome, took := page.Tone(""), strings.TrimSuffix("done: "+a.Note, ": "), unit.Seconds(orNaN(a.EndedS)-orNaN(a.BeganS))
+			tone, outcome, took := page.Tone(""), strings.TrimSuffix("done: "+a.Note, ": "), unit.Seconds(summary.Value(a.EndedS)-summary.Value(a.BeganS))
 			switch {
 			case a.Error != "":
 				tone, outcome = page.Bad, "failed: "+a.Error
@@ -27,9 +26,9 @@ func actionsTable(steps []summary.Step) page.Table {
 			case a.EndedS == nil:
 				tone, outcome = page.Warn, "not ended"
 			}
-			target := record.Names(a.VMs)
+			target := unit.Names(a.VMs)
 			if len(a.Nodes) > 0 {
-				target = record.Names(a.Nodes) + " (" + unit.Plural(len(a.VMs), "VM") + ")"
+				target = unit.Names(a.Nodes) + " (" + unit.Plural(len(a.VMs), "VM") + ")"
 			}
 			t.Add(tone, step.Name, a.Name+" ("+a.Do+")", target, clip(outcome, 200), unit.Of(unit.Seconds, a.DueS), unit.Of(unit.Seconds, a.BeganS),
 				took, unit.Of(unit.Seconds, a.ReadyS), unit.Of(unit.Seconds, a.BootS))
@@ -169,5 +168,5 @@ func warmText(s *summary.Summary) string {
 	for _, run := range slices.Backward(s.EarlierRuns) {
 		names = append(names, run.RunID)
 	}
-	return "Warm fleet: these VMs had done " + unit.Plural(len(names), "run") + " before (latest first: " + record.Names(names) + ")."
+	return "Warm fleet: these VMs had done " + unit.Plural(len(names), "run") + " before (latest first: " + unit.Names(names) + ")."
 }

@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
@@ -19,7 +18,7 @@ const (
 )
 
 func badges(s *summary.Summary) []page.Badge {
-	tones := map[string]page.Tone{record.Complete: page.Good, record.Running: page.Info, "stopped": page.Warn, record.Failed: page.Bad}
+	tones := map[string]page.Tone{summary.Complete: page.Good, summary.Running: page.Info, "stopped": page.Warn, summary.Failed: page.Bad}
 	all := []page.Badge{{Text: state(s), Tone: tones[state(s)]}}
 	if n := len(s.Unmet()); n > 0 {
 		all = append(all, page.Badge{Text: unit.Plural(n, "expectation") + " not met", Tone: page.Bad})
@@ -55,9 +54,9 @@ func firstScreen(s *summary.Summary) []page.Block {
 	var blocks []page.Block
 	if text := trouble(s); text != "" {
 		c := page.Callout{Tone: badges(s)[0].Tone, Title: text}
-		first, more := causes(s)
+		first, more := s.Causes()
 		for _, f := range first {
-			c.Blocks = append(c.Blocks, page.Text(where(f)+":"), page.Code(clip(strings.TrimSpace(f.Message), 16<<10)))
+			c.Blocks = append(c.Blocks, page.Text(where(f.VM, f.Step)+":"), page.Code(clip(strings.TrimSpace(f.Message), 16<<10)))
 		}
 		if more > 0 {
 			c.Blocks = append(c.Blocks, page.Text(fmt.Sprintf("And %d more in summary.json.", more)))
@@ -106,7 +105,7 @@ func trust(s *summary.Summary) page.Section {
 		answer = "Nothing was measured"
 	case count[summary.Critical] > 0:
 		answer = "No: " + unit.Plural(count[summary.Critical], "critical finding")
-	case s.Status != record.Complete:
+	case s.Status != summary.Complete:
 		answer = "In part: the run is not complete"
 	case count[summary.Warning] > 0:
 		answer = "With care: " + unit.Plural(count[summary.Warning], "warning")

@@ -10,7 +10,7 @@ import (
 func latencyChart(title string, x chart.Axis, xs []float64, latencies []summary.Latency, style chart.Style) chart.Chart {
 	series := []chart.Series{{Name: "mean", X: xs, Color: meanColor, Style: style}, {Name: "p99", X: xs, Color: p99Color, Style: style}}
 	for _, l := range latencies {
-		series[0].Y, series[1].Y = append(series[0].Y, orNaN(l.Mean)), append(series[1].Y, orNaN(l.P99))
+		series[0].Y, series[1].Y = append(series[0].Y, summary.Value(l.Mean)), append(series[1].Y, summary.Value(l.P99))
 	}
 	return chart.Chart{Title: title, X: x, Y: latencyAxis(series), Series: series}
 }
@@ -28,8 +28,8 @@ func rampCharts(row summary.Row) page.Charts {
 	var xs []float64
 	for _, p := range row.Ramp {
 		r, _ := p.Rate()
-		xs, rate.Y = append(xs, float64(p.VMs)), append(rate.Y, orNaN(r))
-		linear.Y = append(linear.Y, orNaN(first)*float64(p.VMs)/float64(row.Ramp[0].VMs))
+		xs, rate.Y = append(xs, float64(p.VMs)), append(rate.Y, summary.Value(r))
+		linear.Y = append(linear.Y, summary.Value(first)*float64(p.VMs)/float64(row.Ramp[0].VMs))
 		latencies = append(latencies, p.Latency)
 	}
 	rate.X, linear.X = xs, xs
@@ -63,7 +63,7 @@ func fleetCharts(row summary.Row) page.Charts {
 			rank++
 			vms.X, vms.Series[0].Style = chart.Axis{Label: "VMs, slowest first", Format: unit.Count}, chart.Dots
 		}
-		vms.Series[0].X, vms.Series[0].Y = append(vms.Series[0].X, float64(rank)), append(vms.Series[0].Y, orNaN(rate))
+		vms.Series[0].X, vms.Series[0].Y = append(vms.Series[0].X, float64(rank)), append(vms.Series[0].Y, summary.Value(rate))
 		latencies = append(latencies, vm.Latency)
 	}
 	if len(row.ByVM) < row.VMs {
@@ -75,7 +75,7 @@ func fleetCharts(row summary.Row) page.Charts {
 		for i, n := range row.ByNode {
 			rate, _ := n.Rate()
 			nodes.X.Categories = append(nodes.X.Categories, n.Node)
-			nodes.Series[0].X, nodes.Series[0].Y = append(nodes.Series[0].X, float64(i)), append(nodes.Series[0].Y, orNaN(rate)/float64(n.VMs))
+			nodes.Series[0].X, nodes.Series[0].Y = append(nodes.Series[0].X, float64(i)), append(nodes.Series[0].Y, summary.Value(rate)/float64(n.VMs))
 		}
 		var latencies []summary.Latency
 		for _, n := range row.ByNode {

@@ -8,7 +8,6 @@ import (
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
@@ -153,7 +152,7 @@ func missingText(s *summary.Summary, h summary.Headline, name, head string) stri
 			}
 		}
 	}
-	return "No metric was reported as “" + head + "”; there was " + cmp.Or(record.Names(keys(reported)), "none") + "."
+	return "No metric was reported as “" + head + "”; there was " + cmp.Or(unit.Names(keys(reported)), "none") + "."
 }
 
 func headlineTitle(h summary.Headline) string {

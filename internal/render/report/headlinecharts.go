@@ -7,7 +7,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
-	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
 )
@@ -35,7 +34,7 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 	if slices.Contains(h.Figures, figure.DiskIO) {
 		charts = append(charts, over.deviceThroughput(first.Group))
 		for _, kind := range platformMetrics {
-			if m, ok := metricOf(step, kind.name); ok && kind.name == record.StorageIOPS {
+			if m, ok := metricOf(step, kind.name); ok && kind.name == summary.StorageIOPS {
 				charts = append(charts, over.platformChart(kind.title, kind.axis, m))
 			}
 		}
@@ -127,7 +126,7 @@ func sweptChart(h summary.Headline, sweeps []sweep) chart.Chart {
 					e = mean
 				}
 			}
-			s.Y, s.Low, s.High = append(s.Y, e.Value), append(s.Low, orNaN(e.Low)), append(s.High, orNaN(e.High))
+			s.Y, s.Low, s.High = append(s.Y, e.Value), append(s.Low, summary.Value(e.Low)), append(s.High, summary.Value(e.High))
 		}
 		c.Series = append(c.Series, s)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 	"hcilab/internal/version"
 )
@@ -104,8 +103,8 @@ func bounded(t page.Table) []page.Block {
 
 func resultBlocks(s *summary.Summary) []page.Block {
 	hint := "Rates cover the time in which all VMs ran, without warm-up. Percentiles come from the merged histograms of all VMs."
-	if slices.ContainsFunc(s.Results, func(r summary.Row) bool { return r.CompletionOnly }) {
-		hint += " fio's percentiles leave out submission time (clat); its means include it."
+	if i := slices.IndexFunc(s.Results, func(r summary.Row) bool { return r.CompletionOnly }); i >= 0 {
+		hint += " " + s.Results[i].Tool + "'s percentiles leave out submission time (clat); its means include it."
 	} else if slices.ContainsFunc(s.Results, func(r summary.Row) bool { return r.Service.Mean != nil }) {
 		hint += " A paced load's latency runs from when each operation was due. Service time, from submission to completion, has a line of its own where it differs."
 	}
@@ -132,7 +131,7 @@ func findingBlocks(s *summary.Summary) []page.Block {
 			facts[2] = [2]string{"Accepted", "The blueprint provokes this on purpose, so it fails nothing."}
 		}
 		if len(f.Results) > 1 {
-			facts = append(facts, [2]string{"Applies to", record.Names(f.Results)})
+			facts = append(facts, [2]string{"Applies to", unit.Names(f.Results)})
 		}
 		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
 	}

@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
-	"hcilab/internal/record"
 )
 
 type junitCounts struct {
@@ -51,12 +50,12 @@ type junitMessage struct {
 func JUnit(w io.Writer, s *summary.Summary) error {
 	run := junitCase{Class: s.Name, Name: "the run completes"}
 	switch s.Status {
-	case record.Running:
+	case summary.Running:
 		run.Skipped = &junitMessage{Message: trouble(s)}
-	case record.Failed:
+	case summary.Failed:
 		run.Failure = &junitMessage{Message: trouble(s)}
 		for _, f := range s.Failures {
-			run.Failure.Text += where(f) + ": " + f.Message + "\n"
+			run.Failure.Text += where(f.VM, f.Step) + ": " + f.Message + "\n"
 		}
 	}
 	suite := junitSuite{junitCounts: junitCounts{Name: s.Name}, Cases: []junitCase{run}, Properties: []junitProperty{

@@ -28,10 +28,10 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 			b.WriteString(md(text) + "\n\n")
 		}
 	}
-	first, more := causes(s)
+	first, more := s.Causes()
 	for _, f := range first {
 		// An indented block, unlike a fence, cannot be closed by what it holds.
-		fmt.Fprintf(&b, "%s:\n\n    %s\n\n", md(where(f)), strings.ReplaceAll(plain.Lines(clip(strings.TrimSpace(f.Message), 4000)), "\n", "\n    "))
+		fmt.Fprintf(&b, "%s:\n\n    %s\n\n", md(where(f.VM, f.Step)), strings.ReplaceAll(plain.Lines(clip(strings.TrimSpace(f.Message), 4000)), "\n", "\n    "))
 	}
 	if more > 0 {
 		fmt.Fprintf(&b, "There are %d more failures in summary.json.\n\n", more)

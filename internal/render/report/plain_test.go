@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"hcilab/internal/analysis/compare"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/render/report"
@@ -34,8 +35,9 @@ func checkPlain(t *testing.T, path string, typ reflect.Type) {
 	}
 }
 
-func TestASummaryHasNoHiddenField(t *testing.T) {
+func TestResultsHaveNoHiddenField(t *testing.T) {
 	checkPlain(t, "Summary", reflect.TypeFor[summary.Summary]())
+	checkPlain(t, "Comparison", reflect.TypeFor[compare.Comparison]())
 }
 
 func TestEveryFormatIsTheSameFromWhatJSONHolds(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
 )
@@ -23,10 +22,10 @@ var platformMetrics = []struct {
 	axis        chart.Axis
 	format      func(float64) string
 }{
-	{record.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count},
-	{record.StorageLatency, "Latency, as the platform saw it", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, unit.Ms},
-	{record.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent},
-	{record.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
+	{summary.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count},
+	{summary.StorageLatency, "Latency, as the platform saw it", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, unit.Ms},
+	{summary.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent},
+	{summary.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
 }
 
 func metricOf(step summary.Step, name string) (summary.PlatformMetric, bool) {

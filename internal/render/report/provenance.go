@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/page"
 )
 
@@ -29,7 +28,7 @@ func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 
 	files := []page.Block{page.Details{Title: "blueprint.yaml", Blocks: []page.Block{page.Code(s.Setup.Blueprint)}}}
 	for _, sum := range keys(s.Setup.Images) {
-		files = append(files, manifestDetails(sum, s.Setup.Images[sum]))
+		files = append(files, manifestDetails(s, sum))
 	}
 	for _, name := range keys(s.Setup.Files) {
 		files = append(files, page.Details{Title: name, Aside: "as written", Blocks: []page.Block{page.Code(s.Setup.Files[name])}})
@@ -98,7 +97,7 @@ func guestFacts(s *summary.Summary) page.Facts {
 	all := page.Facts{{"Joined", fmt.Sprintf("%d of %s", s.Setup.Joined, unit.Plural(s.VMs, "VM"))}}
 	for _, name := range names {
 		if len(seen[name]) > 0 {
-			all = append(all, [2]string{name, record.Names(keys(seen[name]))})
+			all = append(all, [2]string{name, unit.Names(keys(seen[name]))})
 		}
 	}
 	return all
@@ -127,13 +126,14 @@ func groupsTable(s *summary.Summary) page.Table {
 				disks = append(disks, text)
 			}
 		}
-		t.Add("", name, record.Names(nodes), cmp.Or(strings.Join(disks, ", "), "none"),
+		t.Add("", name, unit.Names(nodes), cmp.Or(strings.Join(disks, ", "), "none"),
 			unit.Count(float64(g.Count)), strconv.Itoa(g.CPUs), unit.Bytes(float64(g.MemoryMiB)*(1<<20)))
 	}
 	return t
 }
 
-func manifestDetails(sum string, m record.Manifest) page.Details {
+func manifestDetails(s *summary.Summary, sum string) page.Details {
+	m := s.Setup.Images[sum]
 	packages := page.Table{Head: []string{"Package", "Version"}, Left: 2}
 	for _, name := range keys(m.Packages) {
 		packages.Add("", name, m.Packages[name])

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/agent/publish"
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
@@ -48,7 +49,7 @@ func written(t testing.TB, write format, s *summary.Summary) string {
 
 func TestPublishedSummaryHasTheFixedNamesAndGivesTheSameTable(t *testing.T) {
 	run, status := sim.Showcase(t, "")
-	if err := report.Publish(t.Context(), run, status); err != nil {
+	if err := publish.Report(t.Context(), run, status); err != nil {
 		t.Fatal(err)
 	}
 	fixed, err := store.GetJSON[struct {

@@ -6,7 +6,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 	"hcilab/internal/render/chart"
 	"hcilab/internal/render/page"
 )
@@ -17,7 +16,7 @@ const (
 	p99Color  = chart.Red
 )
 
-var directionColors = map[string]int{record.Read: chart.Blue, record.Write: chart.Orange, record.Trim: chart.Gold, record.Operation: chart.Teal, record.Transaction: chart.Purple}
+var directionColors = map[string]int{summary.Read: chart.Blue, summary.Write: chart.Orange, summary.Trim: chart.Gold, summary.Operation: chart.Teal, summary.Transaction: chart.Purple}
 
 func roleColors(s *summary.Summary) map[string]int {
 	roles := map[string]int{}

@@ -136,7 +136,7 @@ func fleetDetails(row summary.Row) page.Details {
 	var sum float64
 	for _, vm := range row.ByVM {
 		rate, _ := vm.Rate()
-		sum += orNaN(rate)
+		sum += summary.Value(rate)
 	}
 	// VMs that finish at different times each have a rate over their own time.
 	if len(row.ByVM) == row.VMs && fleet != nil {

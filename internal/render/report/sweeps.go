@@ -14,13 +14,6 @@ import (
 	"hcilab/internal/render/page"
 )
 
-func orNaN(x *float64) float64 {
-	if x == nil {
-		return math.NaN()
-	}
-	return *x
-}
-
 func mid(e *summary.Estimate) float64 {
 	if e == nil {
 		return math.NaN()
@@ -187,7 +180,7 @@ func sweepCharts(w sweep) page.Charts {
 			if s.Y = append(s.Y, mid(e)); e == nil {
 				e = &summary.Estimate{}
 			}
-			s.Low, s.High = append(s.Low, orNaN(e.Low)), append(s.High, orNaN(e.High))
+			s.Low, s.High = append(s.Low, summary.Value(e.Low)), append(s.High, summary.Value(e.High))
 		}
 		return s
 	}
@@ -220,7 +213,7 @@ func sweepCharts(w sweep) page.Charts {
 	}
 	linear := chart.Series{X: xs, Color: chart.Blue, Style: style}
 	for _, v := range values {
-		linear.Y = append(linear.Y, orNaN(v.LinearPercent))
+		linear.Y = append(linear.Y, summary.Value(v.LinearPercent))
 	}
 	charts = append(charts, chart.Chart{Title: "Scaling as a share of linear", X: axis, Y: percentAxis("Share of linear"), Series: []chart.Series{linear}})
 	if w.USL != nil {
@@ -239,7 +232,7 @@ func uslChart(w sweep) chart.Chart {
 	for _, v := range w.Values {
 		e := v.Point.Rate // a fit has them all
 		rate.X, rate.Y = append(rate.X, float64(v.Concurrency)), append(rate.Y, e.Value)
-		rate.Low, rate.High = append(rate.Low, orNaN(e.Low)), append(rate.High, orNaN(e.High))
+		rate.Low, rate.High = append(rate.Low, summary.Value(e.Low)), append(rate.High, summary.Value(e.High))
 	}
 	fit := chart.Series{Name: "fit", Color: chart.Grey}
 	for i := range 101 {

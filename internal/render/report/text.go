@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
@@ -21,9 +20,9 @@ func Table(w io.Writer, s *summary.Summary) error {
 	if text := trouble(s); text != "" {
 		fmt.Fprintln(&b, text)
 	}
-	first, more := causes(s)
+	first, more := s.Causes()
 	for _, f := range first {
-		fmt.Fprintf(&b, "  %s: %s\n", where(f), strings.ReplaceAll(strings.TrimSpace(clip(f.Message, 4000)), "\n", "\n    "))
+		fmt.Fprintf(&b, "  %s: %s\n", where(f.VM, f.Step), strings.ReplaceAll(strings.TrimSpace(clip(f.Message, 4000)), "\n", "\n    "))
 	}
 	if more > 0 {
 		fmt.Fprintf(&b, "  and %d more in summary.json\n", more)
@@ -63,7 +62,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 	paragraph(&b, "Expectations\n", lines)
 	lines = nil
 	for _, f := range s.Findings {
-		if f.ID != findings.EmulatedCPU { // said above
+		if f.ID != summary.EmulatedCPUFinding { // said above
 			if len(f.Results) > 1 {
 				f.Title += fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results))
 			}

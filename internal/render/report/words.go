@@ -9,7 +9,6 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
-	"hcilab/internal/record"
 )
 
 const emulatedText = "Emulated CPUs: these figures measure the emulator, not the storage."
@@ -18,7 +17,7 @@ func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // state is the run's state in a word. A stopped run's status is failed, but nothing went wrong in it.
 func state(s *summary.Summary) string {
-	if s.Status == record.Failed && s.Stop != nil {
+	if s.Status == summary.Failed && s.Stop != nil {
 		return "stopped"
 	}
 	return s.Status
@@ -28,9 +27,9 @@ func state(s *summary.Summary) string {
 func trouble(s *summary.Summary) string {
 	progress := fmt.Sprintf("%d of %s began", len(s.Steps), unit.Plural(s.StepsPlanned, "step"))
 	switch state(s) {
-	case record.Complete:
+	case summary.Complete:
 		return ""
-	case record.Running:
+	case summary.Running:
 		return "The run has not ended: " + progress + ", and these figures are those so far."
 	case "stopped":
 		why := ""
@@ -52,26 +51,11 @@ func weight(f summary.Finding) string {
 
 const accepted = "accepted"
 
-// causes gives the run's first few failures with different messages, earliest first, and counts the rest.
-func causes(s *summary.Summary) (first []record.Failure, more int) {
-	all := slices.Clone(s.Failures)
-	slices.SortStableFunc(all, func(a, b record.Failure) int { return a.At.Compare(b.At) })
-	for _, f := range all {
-		same := func(o record.Failure) bool {
-			return strings.ReplaceAll(o.Message, o.VM, "") == strings.ReplaceAll(f.Message, f.VM, "")
-		}
-		if len(first) < 3 && !slices.ContainsFunc(first, same) {
-			first = append(first, f)
-		}
-	}
-	return first, len(all) - len(first)
-}
-
 // where says where a failure happened.
-func where(f record.Failure) string {
-	text := cmp.Or(f.VM, "The fleet")
-	if f.Step != "" {
-		text += ", in step " + f.Step
+func where(vm, step string) string {
+	text := cmp.Or(vm, "The fleet")
+	if step != "" {
+		text += ", in step " + step
 	}
 	return text
 }

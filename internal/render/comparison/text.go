@@ -1,19 +1,23 @@
-package compare
+// Package comparison writes a comparison of runs, for a terminal and as a page.
+package comparison
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 
+	"hcilab/internal/analysis/compare"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/page"
 	"hcilab/internal/render/plain"
 )
 
 const sameSetup = "Nothing differed in the set-up, as far as the runs record it."
 
 // Text writes the comparison for a terminal.
-func (c *Comparison) Text(out io.Writer) error {
+func Text(out io.Writer, c *compare.Comparison) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	line := func(cells ...string) {
 		for i, cell := range cells {
@@ -41,14 +45,14 @@ func (c *Comparison) Text(out io.Writer) error {
 		}
 	}
 	line()
-	if head, rows := c.changeTable(); len(rows) > 0 {
-		line(head...)
-		for _, row := range rows {
+	if t := changeTable(c); len(t.Rows) > 0 {
+		line(t.Head...)
+		for _, row := range t.Rows {
 			line(row...)
 		}
 		line()
 	}
-	line(c.tally())
+	line(tally(c))
 	for _, warning := range c.Warnings {
 		line("warning: " + warning)
 	}
@@ -56,7 +60,7 @@ func (c *Comparison) Text(out io.Writer) error {
 }
 
 // tally counts the verdicts in a sentence.
-func (c *Comparison) tally() string {
+func tally(c *compare.Comparison) string {
 	count := map[string]int{}
 	for _, change := range c.Changes {
 		count[change.Verdict]++
@@ -65,23 +69,25 @@ func (c *Comparison) tally() string {
 		return "No figure has a verdict."
 	}
 	changed := ""
-	if count[Changed] > 0 {
-		changed = fmt.Sprintf(" %d changed,", count[Changed])
+	if count[compare.Changed] > 0 {
+		changed = fmt.Sprintf(" %d changed,", count[compare.Changed])
 	}
 	return fmt.Sprintf("Of %s: %d better, %d worse,%s %d with no difference shown, %d with no verdict. The intervals hold together with 95%% confidence.",
-		unit.Plural(len(c.Changes), "figure"), count[Better], count[Worse], changed, count[NoDifference], count[NoVerdict])
+		unit.Plural(len(c.Changes), "figure"), count[compare.Better], count[compare.Worse], changed, count[compare.NoDifference], count[compare.NoVerdict])
 }
 
-func (c *Comparison) changeTable() (head []string, rows [][]string) {
+var tones = map[string]page.Tone{compare.Better: page.Good, compare.Worse: page.Bad}
+
+func changeTable(c *compare.Comparison) page.Table {
 	many := len(c.Sides) > 2
-	head = []string{"Result", "Figure", "A", "B", "Runs", "Change", "Interval", "Verdict"}
+	t := page.Table{Head: []string{"Result", "Figure", "A", "B", "Runs", "Change", "Interval", "Verdict"}, Left: 2}
 	if many {
-		head[3] = "Other side"
+		t.Head[3] = "Other side"
 	}
 	last := ""
 	for _, change := range c.Changes {
 		result, interval := "", unit.Unknown
-		baseline, value := change.values()
+		baseline, value := change.Values()
 		if change.Result != last {
 			result, last = change.Result, change.Result
 		}
@@ -91,20 +97,12 @@ func (c *Comparison) changeTable() (head []string, rows [][]string) {
 		if change.Interval != nil {
 			interval = unit.Change(change.Interval.Low) + " to " + unit.Change(change.Interval.High)
 		}
-		rows = append(rows, []string{
-			result, change.label(), baseline, value, fmt.Sprintf("%d, %d", change.BaselineSamples, change.Samples),
-			unit.Of(unit.Change, change.Percent), interval, change.verdictText(),
-		})
+		verdict := change.Verdict
+		if verdict == compare.NoDifference {
+			verdict = "no difference shown"
+		}
+		t.Add(tones[change.Verdict], result, change.Label(), baseline, value, fmt.Sprintf("%d, %d", change.BaselineSamples, change.Samples),
+			unit.Of(unit.Change, change.Percent), interval, cmp.Or(change.Reason, verdict))
 	}
-	return head, rows
-}
-
-func (c *Change) verdictText() string {
-	switch {
-	case c.Reason != "":
-		return c.Reason
-	case c.Verdict == NoDifference:
-		return "no difference shown"
-	}
-	return c.Verdict
+	return t
 }

@@ -1,4 +1,4 @@
-package compare
+package comparison
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/compare"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/chart"
@@ -17,12 +18,20 @@ import (
 // mostCharted keeps the page of a long sweep small enough to open.
 const mostCharted = 40
 
+// overlay draws the sides of a comparison over each other.
+type overlay struct {
+	*compare.Comparison
+	runs [][]*summary.Summary
+}
+
 // HTML writes the comparison as one page that opens offline, with the sides' charts overlaid.
-func (c *Comparison) HTML(w io.Writer) error {
+// runs are those that were compared, by side.
+func HTML(w io.Writer, comparison *compare.Comparison, runs [][]*summary.Summary) error {
+	c := overlay{comparison, runs}
 	sides := page.Table{Head: []string{"Side", "Runs"}, Left: 2}
 	setup := page.Table{Head: []string{"Setting"}, Left: 1 + len(c.Sides)}
 	for _, side := range c.Sides {
-		sides.Rows = append(sides.Rows, []string{side.Name, strings.Join(side.RunIDs, ", ")})
+		sides.Add("", side.Name, strings.Join(side.RunIDs, ", "))
 		setup.Head = append(setup.Head, side.Name)
 	}
 	for _, d := range c.Setup {
@@ -32,21 +41,17 @@ func (c *Comparison) HTML(w io.Writer) error {
 	if len(c.Setup) == 0 {
 		differed[1] = page.Text(sameSetup)
 	}
-	changes := []page.Block{page.Text(c.tally())}
+	changes := []page.Block{page.Text(tally(comparison))}
 	if c.Gate != nil {
 		changes = append(changes, page.Text("Regression check: "+c.Gate.Message+"."))
 	}
-	if head, rows := c.changeTable(); len(rows) > 0 {
-		table := page.Table{Head: head, Left: 2}
-		for i, row := range rows {
-			table.Add(map[string]page.Tone{Better: page.Good, Worse: page.Bad}[c.Changes[i].Verdict], row...)
-		}
+	if table := changeTable(comparison); len(table.Rows) > 0 {
 		changes = append(changes, table)
 	}
 	for _, warning := range c.Warnings {
 		changes = append(changes, page.Hint(warning))
 	}
-	points := slices.DeleteFunc(c.charted(), func(point string) bool { return len(c.Sides[0].rows(point))+len(c.Sides[1].rows(point)) == 0 })
+	points := slices.DeleteFunc(c.charted(), func(point string) bool { return c.first(0, point) == nil && c.first(1, point) == nil })
 	if len(points) > mostCharted {
 		changes = append(changes, page.Text(fmt.Sprintf("Only %d of the %d results have charts, those that changed first; choose others with --only.", mostCharted, len(points))))
 	}
@@ -57,14 +62,14 @@ func (c *Comparison) HTML(w io.Writer) error {
 			sections = append(sections, page.Section{Title: point, Blocks: []page.Block{charts}})
 		}
 	}
-	return page.Write(w, page.Page{Title: "Comparison: " + c.Sides[0].runs[0].Name, Subtitle: "Each side against the baseline A", Sections: sections})
+	return page.Write(w, page.Page{Title: "Comparison: " + c.runs[0][0].Name, Subtitle: "Each side against the baseline A", Sections: sections})
 }
 
 // charted names the compared results, those with a change first.
-func (c *Comparison) charted() (points []string) {
+func (c overlay) charted() (points []string) {
 	for _, changedOnly := range []bool{true, false} {
 		for _, change := range c.Changes {
-			if (!changedOnly || change.Verdict == Better || change.Verdict == Worse) && !slices.Contains(points, change.Result) {
+			if (!changedOnly || change.Verdict == compare.Better || change.Verdict == compare.Worse) && !slices.Contains(points, change.Result) {
 				points = append(points, change.Result)
 			}
 		}
@@ -72,18 +77,27 @@ func (c *Comparison) charted() (points []string) {
 	return points
 }
 
+// first is a side's first whole repeat of a point, or nil.
+func (c overlay) first(side int, point string) *summary.Row {
+	for _, run := range c.runs[side] {
+		if i := slices.IndexFunc(run.Results, func(row summary.Row) bool { return row.Point == point && !row.Partial }); i >= 0 {
+			return &run.Results[i]
+		}
+	}
+	return nil
+}
+
 // pointCharts overlays each side's first whole repeat.
-func (c *Comparison) pointCharts(point string) page.Charts {
+func (c overlay) pointCharts(point string) page.Charts {
 	overTime := chart.TimeAxis("Time in the step")
 	rate := chart.Chart{Title: "Rate, first repeat", X: overTime, Y: chart.Axis{Format: unit.Short}}
 	latency := chart.Chart{Title: "Mean latency, first repeat", X: overTime, Y: chart.Axis{Label: "ms", Format: unit.Count}}
 	var distributions []chart.Series
 	for i, side := range c.Sides {
-		rows := side.rows(point)
-		if len(rows) == 0 {
+		row := c.first(i, point)
+		if row == nil {
 			continue
 		}
-		row := rows[0][0]
 		_, rate.Y.Label = row.Rate()
 		if t := row.Timeline; t != nil {
 			addKnown(&rate, chart.Series{Name: side.Name, X: t.Seconds, Y: t.Rate, Color: i})
@@ -97,8 +111,8 @@ func (c *Comparison) pointCharts(point string) page.Charts {
 }
 
 // sweepSections overlays the sides on each of the baseline's sweeps.
-func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
-	for _, sweep := range c.Sides[0].runs[0].Sweeps {
+func (c overlay) sweepSections(points []string) (sections []page.Section) {
+	for _, sweep := range c.runs[0][0].Sweeps {
 		values := slices.DeleteFunc(slices.Clone(sweep.Values), func(v summary.SweepValue) bool { return !slices.Contains(points, v.PointName) })
 		if len(values) < 2 || len(sections) == mostCharted {
 			continue
@@ -118,19 +132,15 @@ func (c *Comparison) sweepSections(points []string) (sections []page.Section) {
 	return sections
 }
 
-func (c *Comparison) sweepChart(variable string, values []summary.SweepValue, of Change) chart.Chart {
-	ch := chart.Chart{Title: of.label() + ", mean of the repeats", X: chart.Axis{Label: variable}, Y: chart.Axis{Format: of.figure.Format}}
+func (c overlay) sweepChart(variable string, values []summary.SweepValue, of compare.Change) chart.Chart {
+	ch := chart.Chart{Title: of.Label() + ", mean of the repeats", X: chart.Axis{Label: variable}, Y: chart.Axis{Format: of.Figure().Format}}
 	for _, v := range values {
 		ch.X.Categories = append(ch.X.Categories, v.Value)
 	}
 	for i, side := range c.Sides {
 		s := chart.Series{Name: side.Name, Color: i, Style: chart.LineDots}
 		for x, v := range values {
-			y := math.NaN()
-			if samples := side.sampler.samples[Subject{Result: v.PointName, Metric: of.Metric}]; samples != nil {
-				y = samples.high.Mean()
-			}
-			s.X, s.Y = append(s.X, float64(x)), append(s.Y, y)
+			s.Add(float64(x), compare.Mean(c.runs[i], v.PointName, of.Figure()))
 		}
 		addKnown(&ch, s)
 	}
