@@ -1,167 +1,142 @@
-// Package table reads columns of numbers from tables as people type them and
-// spreadsheets save them.
 package table
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/width"
 )
 
-// Table is rows of numbers under an optional header.
-type Table struct {
-	// Notes says what was left out or assumed.
-	Notes []string
+// row is a line that holds something.
+type row struct {
+	line  int
+	cells []string
+}
 
+func (r row) cell(column int) string {
+	if column < len(r.cells) {
+		return r.cells[column]
+	}
+	return ""
+}
+
+func (r row) filled() []string { return those(r.cells, func(cell string) bool { return cell != "" }) }
+func (r row) isData() bool     { return len(those(r.cells, isNumber)) >= 2 }
+
+// numbered also holds of a row of data with a mistake in it, which must not pass for a title or a note.
+func (r row) numbered() bool { return r.isData() || isNumber(r.filled()[0]) }
+
+func those[T any](all []T, fit func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !fit(v) })
+}
+
+// table is rows of numbers under an optional header.
+type table struct {
 	header    row
 	rows      []row
 	delimiter rune
+	// notes says what was left out or assumed.
+	notes []string
 }
 
-func (t *Table) note(format string, args ...any) {
-	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+func (t *table) note(format string, args ...any) {
+	t.notes = append(t.notes, fmt.Sprintf(format, args...))
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|median):?$`)
+var (
+	lineEnd = regexp.MustCompile(`\r\n?`)
+	// Comments, a spreadsheet's "sep=;" and the rules of text and Markdown tables.
+	notARow = regexp.MustCompile(`(?m)^[ \t]*(#[^\n]*|"?sep=."?|[|+: \t]*[-=]{2}[-=|+: \t]*)$`)
+	// A header that is written as a comment, as gnuplot's are, or that starts with "#users".
+	commentedHeader = regexp.MustCompile(`(?m)\A((?:[ \t]*(?:#[^\n]*)?\n)*?)[ \t]*#+([^\n]*\n[ \t"]*\d)`)
+	totalLabel      = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|median):?$`)
+	unitLabel       = regexp.MustCompile(`^([-–#%]|\(.*\)|\[.*\]|\w+/(s|min|h)|[mµu]?s|count)$`)
+)
 
-// unitLabel matches a cell of a row that gives the columns' units.
-var unitLabel = regexp.MustCompile(`^([-–#%]|\(.*\)|\[.*\]|\w+/(s|min|h)|[mµu]?s|count)$`)
-
-// Parse finds the table in a file's bytes.
-func Parse(data []byte) (*Table, error) {
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	switch {
-	case err != nil || strings.ContainsRune(text, 0):
+// parse finds the table in a file, by the delimiter that gives the most rows of numbers.
+func parse(file string) (*table, error) {
+	switch trimmed := strings.TrimSpace(file); {
+	case strings.ContainsRune(file, 0):
 		return nil, errors.New("it is not a text file; save the sheet as CSV")
-	case strings.TrimSpace(text) == "":
+	case trimmed == "":
 		return nil, errors.New("it is empty")
-	case strings.ContainsAny(strings.TrimSpace(text)[:1], "{<"):
+	case strings.ContainsAny(trimmed[:1], "{<"):
 		return nil, errors.New("it is JSON or markup, not a table; give CSV with a row for each measurement")
 	}
-	rows, delimiter, err := split(text)
-	if err != nil {
-		return nil, err
-	}
-	first := slices.IndexFunc(rows, row.isData)
-	t := &Table{delimiter: delimiter}
-	var units row // under the header
-	for _, r := range slices.Backward(rows[:first]) {
-		// Words split at spaces name the columns only if there is one for each.
-		fits := delimiter != ' ' || len(r.cells) == len(rows[first].cells)
-		if fits && r.count(filled) >= 2 && r.count(isNumber) == 0 {
-			if t.header.line == 0 {
-				t.header = r
-			} else if r.count(filled) >= t.header.count(filled) {
-				t.header, units = r, t.header
-			}
-			if units.line > 0 || t.header.count(unitLabel.MatchString) < t.header.count(filled) {
-				break
-			}
+	file = commentedHeader.ReplaceAllString(lineEnd.ReplaceAllString(file, "\n"), "$1$2")
+	file = notARow.ReplaceAllString(file, "")
+	t := &table{}
+	var rows, data []row
+	// The comma comes last and loses ties, since it may be a decimal mark.
+	for _, d := range "\t;| ," {
+		all := split(file, d)
+		if found := those(all, row.isData); len(found) > len(data) {
+			t.delimiter, rows, data = d, all, found
 		}
 	}
-	// A first row with a mistake in it must not pass for a title.
-	for first > 0 && rows[first-1].line > t.header.line && startsWithNumber(rows[first-1]) {
+	if data == nil {
+		return nil, errors.New("no line holds two plain numbers; it must be a table with a row for each measurement, and units only in the header")
+	}
+	if last := rows[len(rows)-1]; strings.Count(file[strings.LastIndex(file, "\n")+1:], `"`) == 1 && last.isData() {
+		return nil, fmt.Errorf("line %d ends inside quotes, so the file is cut short", last.line)
+	}
+	return t, t.take(rows)
+}
+
+func split(file string, delimiter rune) (rows []row) {
+	reader := csv.NewReader(strings.NewReader(file))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter, -1, true
+	// Trimming would swallow the empty cells between tabs.
+	reader.TrimLeadingSpace = delimiter != '\t'
+	for {
+		cells, err := reader.Read()
+		if err != nil { // lazy quotes and ragged rows leave only the end of the text
+			return rows
+		}
+		if delimiter == ' ' {
+			cells = strings.Fields(strings.Join(cells, " "))
+		}
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(width.Fold.String(cell))
+		}
+		if line, _ := reader.FieldPos(0); strings.Join(cells, "") != "" {
+			rows = append(rows, row{line, cells})
+		}
+	}
+}
+
+// take tells the header and the measurements from titles, units, totals and notes.
+func (t *table) take(rows []row) error {
+	first, last := slices.IndexFunc(rows, row.isData), len(rows)-1
+	for _, r := range rows[:first] {
+		words := r.filled()
+		// Words split at spaces name the columns only if there is one for each.
+		fits := t.delimiter != ' ' || len(words) == len(rows[first].cells)
+		units := len(those(words, unitLabel.MatchString)) == len(words) && len(words) <= len(t.header.filled())
+		if fits && !units && len(words) >= 2 && !slices.ContainsFunc(words, isNumber) {
+			t.header = r
+		}
+	}
+	for first > 0 && rows[first-1].numbered() {
 		first--
 	}
-	last := len(rows) - 1
-	for ; !rows[last].isData() && !startsWithNumber(rows[last]); last-- {
-		t.note("line %d: left out %q", rows[last].line, rows[last].cells[slices.IndexFunc(rows[last].cells, filled)])
+	for ; !rows[last].numbered(); last-- {
+		t.note("line %d: left out %q", rows[last].line, rows[last].filled()[0])
 	}
 	for _, r := range rows[first : last+1] {
-		switch total := slices.IndexFunc(r.cells, totalLabel.MatchString); {
+		switch totals := those(r.cells, totalLabel.MatchString); {
 		case slices.Equal(r.cells, t.header.cells):
-		case total >= 0:
-			t.note("line %d: left out %q", r.line, r.cells[total])
+		case len(totals) > 0:
+			t.note("line %d: left out %q", r.line, totals[0])
 		case t.header.line > 0 && slices.ContainsFunc(r.cells[min(len(t.header.cells), len(r.cells)):], isNumber):
-			return nil, fmt.Errorf("line %d has more numbers than the header on line %d has columns; quote numbers that hold the delimiter", r.line, t.header.line)
+			return fmt.Errorf("line %d has more numbers than the header on line %d has columns; quote numbers that hold the delimiter", r.line, t.header.line)
 		default:
 			t.rows = append(t.rows, r)
 		}
 	}
-	return t, nil
-}
-
-func startsWithNumber(r row) bool { return isNumber(r.cells[slices.IndexFunc(r.cells, filled)]) }
-
-// Name is a column's header, or its number from 1.
-func (t *Table) Name(column int) string {
-	if name := t.header.cell(column); name != "" {
-		return name
-	}
-	return "column " + strconv.Itoa(column+1)
-}
-
-// Names lists some columns for a message.
-func (t *Table) Names(columns []int) string {
-	var names []string
-	for _, c := range columns {
-		names = append(names, strconv.Quote(t.Name(c)))
-	}
-	return strings.Join(names, ", ")
-}
-
-// Numeric gives the columns in which at least half of the rows hold a number.
-// Under a header it leaves out a first column with no name, which numbers the rows.
-func (t *Table) Numeric() []int {
-	var counts, columns []int
-	for _, r := range t.rows {
-		for c, cell := range r.cells {
-			if c == len(counts) {
-				counts = append(counts, 0)
-			}
-			if isNumber(cell) {
-				counts[c]++
-			}
-		}
-	}
-	for c, n := range counts {
-		if 2*n >= len(t.rows) {
-			columns = append(columns, c)
-		}
-	}
-	if len(columns) > 2 && t.header.line > 0 && t.header.cell(columns[0]) == "" {
-		return columns[1:]
-	}
-	return columns
-}
-
-// Find gives the column with a name, in any case, or with a number from 1.
-func (t *Table) Find(name string) (int, error) {
-	if c := slices.IndexFunc(t.header.cells, func(cell string) bool { return strings.EqualFold(cell, name) }); c >= 0 {
-		return c, nil
-	}
-	if n, err := strconv.Atoi(name); err == nil && n >= 1 && slices.ContainsFunc(t.rows, func(r row) bool { return n <= len(r.cells) }) {
-		return n - 1, nil
-	}
-	return 0, fmt.Errorf("there is no column %q; those with numbers are %s", name, t.Names(t.Numeric()))
-}
-
-// Numbers reads some columns of every row, and gives each row's line.
-func (t *Table) Numbers(decimal Decimal, columns ...int) (values [][]float64, lines []int, err error) {
-	if decimal == "" {
-		if decimal, err = t.decimal(columns); err != nil {
-			return nil, nil, err
-		}
-	}
-	for _, r := range t.rows {
-		var numbers []float64
-		for _, c := range columns {
-			v, ok := decimal.parse(r.cell(c))
-			switch {
-			case r.cell(c) == "":
-				return nil, nil, fmt.Errorf("line %d has no value for %q, so the file is cut short or has a gap; fill it in or delete the line", r.line, t.Name(c))
-			case !ok:
-				return nil, nil, fmt.Errorf("line %d: %q under %q is not a plain number with a decimal %s; correct it or delete the line", r.line, r.cell(c), t.Name(c), decimal.name())
-			}
-			numbers = append(numbers, v)
-		}
-		values, lines = append(values, numbers), append(lines, r.line)
-	}
-	return values, lines, nil
+	return nil
 }

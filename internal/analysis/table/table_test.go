@@ -39,7 +39,7 @@ func TestTheSameTableInManyForms(t *testing.T) {
 		"footer":           "a,b\n0,0\n1,80.5\n16,1100.25\n64,2400\nTotal,3580.75\nMeasured in May\n",
 		"labelled total":   "run,a,b\nx,1,80.5\ny,16,1100.25\nz,64,2400\nSum,81,3580.75\n",
 	} {
-		if s, err := ReadScaling([]byte(text), ScalingOptions{}); err != nil {
+		if s, err := ReadScaling([]byte(text), Options{}); err != nil {
 			t.Errorf("%s: %v", name, err)
 		} else if !slices.Equal(s.Points, want) {
 			t.Errorf("%s: read %v", name, s.Points)
@@ -67,21 +67,21 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"users,latency\n1,5\n2,9\n4,12\n": "--throughput",
 		"n,x\n1,5\n2,9\nAfter\n1,6\n":     `line 4: "After"`,
 	} {
-		if s, err := ReadScaling([]byte(text), ScalingOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+		if s, err := ReadScaling([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, %v; want %q", text, s, err, want)
 		}
 	}
 }
 
 func TestOptionsSettleWhatIsOpen(t *testing.T) {
-	s, err := ReadScaling([]byte("a;b;c\n7;1;900\n7;2;1.700\n"), ScalingOptions{Concurrency: "B", Throughput: "3", Decimal: Comma})
+	s, err := ReadScaling([]byte("a;b;c\n7;1;900\n7;2;1.700\n"), Options{Concurrency: "B", Throughput: "3", Decimal: Comma})
 	if err != nil || s.Points[1] != (stats.Point{N: 2, Throughput: 1700}) {
 		t.Errorf("%v, %v", s, err)
 	}
 }
 
 func TestAnAssumedMarkIsNoted(t *testing.T) {
-	s, err := ReadScaling([]byte("n,x\n1,900\n2,\"1,700\"\n"), ScalingOptions{})
+	s, err := ReadScaling([]byte("n,x\n1,900\n2,\"1,700\"\n"), Options{})
 	if err != nil || s.Points[1].Throughput != 1700 || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--decimal comma") {
 		t.Errorf("%v, %v", s, err)
 	}
