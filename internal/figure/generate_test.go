@@ -94,7 +94,7 @@ func TestGeneratedPlannerHasTheTable(t *testing.T) {
 		lacking := slices.DeleteFunc(tools.Names(), func(name string) bool { return tools.Traits(name).Reports.Gives(f) })
 		fmt.Fprintf(&b, "    { names = [%s], of = %q, type = %q, direction = %q, lacking = [%s] },\n", quoted(f.Names()), of, valueType(f), f.Direction, quoted(lacking))
 	}
-	generated.Part(t, "modules/experiment/figures.tf", `figure_table = \[\n`, `  \]\n`, b.String())
+	generated.Part(t, "modules/experiment/read/figures.tf", `figure_table = \[\n`, `  \]\n`, b.String())
 }
 
 func TestGeneratedDocsHaveTheTable(t *testing.T) {

@@ -4,18 +4,14 @@
 # should have been one of `among`. A check is silent while an earlier one that it rests on has failed.
 
 locals {
-  errors = flatten([
-    local.yaml_errors, local.shape_errors, local.param_errors, local.sweep_errors, local.value_errors,
-    local.baseline_errors, local.input_errors, local.placement_errors, local.disk_errors, local.layout_errors,
-    local.step_errors, local.entry_errors, local.workload_errors, local.expect_errors, local.file_errors,
-    local.job_errors, local.idle_sweep_errors, local.verify_errors, local.chain_errors, local.action_errors,
-    local.permission_errors, local.restore_errors, local.headline_errors,
-  ])
+  blueprint_path = module.read.path
+  error_defaults = { file = local.blueprint_path, at = null, word = "", among = [] }
+  errors         = concat(module.read.errors, module.place.errors, module.steps.errors)
 
   # A sweep repeats an error at each of its points.
   first_errors = values({
     for uses in { for n, e in local.errors : jsonencode([lookup(e, "file", ""), lookup(e, "at", ""), e.say]) => n... } :
-    format("%09d", uses[0]) => merge({ file = local.yaml_paths.blueprint, word = "", among = [] }, local.errors[uses[0]])
+    format("%09d", uses[0]) => merge(local.error_defaults, local.errors[uses[0]])
   })
   error_count  = length(local.first_errors)
   shown_errors = slice(local.first_errors, 0, min(20, local.error_count))
@@ -44,9 +40,9 @@ locals {
   messages = [
     for n, e in local.shown_errors : join("", [
       "${e.file}: ",
-      try("${e.at}: ", ""),
+      e.at == null ? "" : "${e.at}: ",
       e.say,
-      try(" Did you mean \"${local.near_words[n][0]}\"?", ""),
+      length(local.near_words[n]) > 0 ? " Did you mean \"${local.near_words[n][0]}\"?" : "",
       length(e.among) > 0 ? " Choose from: ${join(", ", slice(e.among, 0, min(30, length(e.among))))}${length(e.among) > 30 ? " and ${length(e.among) - 30} more" : ""}." : "",
     ])
   ]

@@ -39,16 +39,12 @@ output "groups" {
 
 output "footprint" {
   description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
-  value       = local.footprint
+  value       = module.render.footprint
   depends_on  = [terraform_data.blueprint]
 }
 
 output "actions" {
   description = "The kinds of action in use, the nodes that node actions affect, and the groups that must be able to move."
-  value = {
-    kinds         = toset(local.actions[*].do)
-    nodes         = [for i, node in var.nodes : node if contains(local.affected_nodes, i)]
-    mobile_groups = local.mobile_groups
-  }
-  depends_on = [terraform_data.blueprint]
+  value       = module.steps.actions
+  depends_on  = [terraform_data.blueprint]
 }

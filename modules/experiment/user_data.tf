@@ -42,6 +42,4 @@ locals {
     length(jsonencode(local.ssh_keys)) + 16 * length(local.ssh_keys),
   ]
   user_data_size = ceil((local.wrapping + sum(local.user_data_parts)) * 4 / 3)
-
-  largest_file = try(substr(reverse(sort([for path, text in local.files : format("%012d%s", length(base64gzip(text)), path)]))[0], 12, -1), "blueprint.yaml")
 }

@@ -52,7 +52,7 @@ func TestAliasesInOrdinaryUseResolve(t *testing.T) {
 	text := blueprint("version: 1\n# &old [*old, *old]\ndescription: |\n  "+words, phases)
 	text["blueprint.yaml"] = "%YAML 1.2\n---\n" + text["blueprint.yaml"] + "...\n"
 	eachEngine(t, func(t *testing.T, r *root) {
-		got := r.apply(map[string]call{"chain": {files: text}})["chain"].Plan
+		got := r.draft(map[string]call{"chain": {files: text}})["chain"].Plan
 		equal(t, "steps", len(got.Steps), steps)
 		equal(t, "the last", []any{got.Steps[steps-1].Phase, got.Steps[steps-1].DurationS}, []any{"p29", 60.0})
 		equal(t, "text", strings.TrimSpace(got.Description), words)

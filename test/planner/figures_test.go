@@ -39,7 +39,7 @@ func TestBoundsOnAnyFigureResolve(t *testing.T) {
 }
 
 func TestAcceptReachesThePlan(t *testing.T) {
-	got := newRoot(t, "terraform").apply(map[string]call{"some": {files: blueprint("accept: [io-errors, unwritten-blocks, io-errors]")}})
+	got := newRoot(t, "terraform").draft(map[string]call{"some": {files: blueprint("accept: [io-errors, unwritten-blocks, io-errors]")}})
 	equal(t, "accept", got["some"].Plan.Accept, []string{"io-errors", "unwritten-blocks"})
 }
 

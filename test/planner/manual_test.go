@@ -38,7 +38,7 @@ func TestManualExamples(t *testing.T) {
 	if printed := r.ok("plan"); !strings.Contains(strings.Join(strings.Fields(printed), " "), strings.Join(strings.Fields(needs), " ")) {
 		t.Errorf("the plan does not print what the manual shows:\n%s", printed)
 	}
-	equal(t, "the first example", stepNames(r.apply(calls)["first"].Plan), "fill measure")
+	equal(t, "the first example", stepNames(r.draft(calls)["first"].Plan), "fill measure")
 
 	misspelt := with(jobFiles, "blueprint.yaml", strings.Replace(first, "per_node", "pernode", 1))
 	message, _, _ := strings.Cut(r.refusals(map[string]call{"my-test": {files: misspelt}})["my-test"], " Choose from")

@@ -4,42 +4,35 @@ locals {
   # Every free address, in the order in which they are dealt. The boot disk is bus 0, target 0.
   free_targets = [
     for bus in range(var.scsi.controllers) : [
-      for target in range(var.scsi.max_target + 1) : target
-      if !contains(var.scsi.reserved_targets, target) && bus + target > 0
+      for target in range(bus == 0 ? 1 : 0, var.scsi.max_target + 1) : target if !contains(var.scsi.reserved_targets, target)
     ]
   ]
+  target_counts = [for targets in local.free_targets : length(targets)]
   addresses = flatten([
-    for turn in range(var.scsi.max_target + 1) : [
-      for bus, targets in local.free_targets : { bus = bus, target = targets[turn] } if turn < length(targets)
+    for turn in range(max(local.target_counts...)) : [
+      for bus, count in local.target_counts : { bus = bus, target = local.free_targets[bus][turn] } if turn < count
     ]
   ])
+  most_disks = min(1024, length(local.addresses))
 
   size_step = var.scsi.size_step_mib * local.mib
 
   roles = {
     for name, group in local.group_specs : name => {
-      for role, spec in group.disks : role => {
-        at      = "groups.${name}.disks.${role}"
-        count   = tonumber(lookup(spec, "count", 1))
-        sizes   = [for key in ["size", "total_size"] : key if can(spec[key])]
-        bytes   = try(local.bytes[spec.size], local.bytes[spec.total_size] / lookup(spec, "count", 1), 0)
-        storage = try(spec.storage, tostring(null))
-      }
+      for role, spec in group.roles : role => merge(spec, {
+        sizes = [for key in ["size", "total_size"] : key if contains(spec.keys, key)]
+        mib   = ceil(spec.bytes / local.size_step) * var.scsi.size_step_mib
+      })
     }
   }
   all_roles   = flatten([for roles in local.roles : values(roles)])
   disk_counts = { for name, roles in local.roles : name => sum(concat([0], [for role in roles : role.count])) }
 
-  stated_controllers = {
-    for name, group in local.group_specs : name => distinct([for spec in group.disks : spec.controller if can(spec.controller)])
-  }
-  controllers = { for name, stated in local.stated_controllers : name => try(stated[0], "paravirtual") }
+  stated_controllers = { for name, roles in local.roles : name => distinct(compact([for role in roles : role.controller])) }
+  controllers        = { for name, stated in local.stated_controllers : name => concat(stated, ["paravirtual"])[0] }
 
   required_features = concat(
-    [
-      for feature in local.document.requires :
-      { at = "requires", feature = join("", [for t in regexall(local.token, feature) : lookup(local.param_tokens, t, t)]) } if local.values_ok
-    ],
+    [for feature in var.hardware.requires : { at = "requires", feature = feature }],
     [for name, controller in local.controllers : { at = "groups.${name}.disks", feature = "lsi-controller" } if controller == "lsi"],
   )
 
@@ -53,13 +46,13 @@ locals {
     [
       for role in local.all_roles : {
         at  = "${role.at}.size"
-        say = "this platform makes disks in steps of ${var.scsi.size_step_mib}MiB. Write ${ceil(role.bytes / local.size_step) * var.scsi.size_step_mib}MiB, or use `total_size`, which is rounded up."
+        say = "this platform makes disks in steps of ${var.scsi.size_step_mib}MiB. Write ${role.mib}MiB, or use `total_size`, which is rounded up."
       } if role.sizes == ["size"] && ceil(role.bytes / local.mib) % var.scsi.size_step_mib != 0
     ],
     [
       for name, count in local.disk_counts :
-      { at = "groups.${name}.disks", say = "${count} disks do not fit: a VM on this platform takes ${min(1024, length(local.addresses))}. Use fewer, larger disks." }
-      if count > min(1024, length(local.addresses))
+      { at = "groups.${name}.disks", say = "${count} disks do not fit: a VM on this platform takes ${local.most_disks}. Use fewer, larger disks." }
+      if count > local.most_disks
     ],
     [
       for name, stated in local.stated_controllers :
@@ -73,21 +66,20 @@ locals {
     flatten([
       for roles in local.roles : [
         for name, role in roles : [
-          for variable in local.variable_names :
+          for variable in var.hardware.variable_names :
           { at = role.at, say = "in a job file $${${variable}} would mean both these disks and a param or sweep value. Rename one." }
-          if can(regex("^${name}(_[0-9]+)?$", variable))
+          if replace(variable, "/_[0-9]+$/", "") == name
         ]
       ]
     ]),
   )
-  variable_names = toset(concat(keys(local.params), flatten([for points in local.phase_points : keys(points[0])])))
 
   group_disks = {
     for name, roles in local.roles : name => [
       for n, disk in flatten([for role, spec in roles : [for i in range(spec.count) : { role = role, index = i }]]) : {
         role       = disk.role
         index      = disk.index
-        size_bytes = ceil(roles[disk.role].bytes / local.size_step) * local.size_step
+        size_bytes = roles[disk.role].mib * local.mib
         bus        = local.addresses[n].bus
         target     = local.addresses[n].target
         controller = local.controllers[name]

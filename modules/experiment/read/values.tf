@@ -3,7 +3,7 @@
 locals {
   # The points at which each phase, workload and group is used.
   scope_uses = flatten([
-    for c in local.cases : [
+    for c in local.filled_cases : [
       for scope in concat(
         ["phase ${c.point.phase}"],
         [for entry in lookup(c.step, "run", []) : "workload ${entry.workload}"],

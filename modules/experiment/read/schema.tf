@@ -1,7 +1,7 @@
 # What blueprints/schema.json allows, in the form that the checks use.
 
 locals {
-  schema      = jsondecode(file("${path.module}/../../blueprints/schema.json"))
+  schema      = jsondecode(file("${path.module}/../../../blueprints/schema.json"))
   definitions = merge(local.schema["$defs"], { blueprint = local.schema })
   tools       = [for choice in local.definitions.workload.oneOf : basename(choice["$ref"])]
 
@@ -28,5 +28,5 @@ locals {
     } if !contains(local.map_types, name)
   }
 
-  limits = { vms = 5000, steps = 1000, actions = 1000, groups = 100, yaml_kib = 128, yaml_values = 200000, yaml_anchors = 1000 }
+  limits = { steps = 1000, groups = 100, yaml_kib = 128, yaml_values = 200000, yaml_anchors = 1000 }
 }

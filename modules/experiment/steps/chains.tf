@@ -2,34 +2,19 @@
 # one) that runs for some rounds; each link of each round becomes one action of the plan.
 
 locals {
-  chain_keys = ["name", "at", "after", "delay", "nodes", "chain", "repeat", "each_node", "every", "pause"]
+  chain_keys   = ["name", "at", "after", "delay", "nodes", "chain", "repeat", "each_node", "every", "pause"]
+  most_actions = 1000
 
+  all_nodes = [for index, _ in var.nodes : index]
   chains = flatten([
-    for n, s in local.case_steps : [
-      for i, item in s.actions : {
-        case      = n
-        position  = i
-        at        = "${s.at}.actions[${i}]"
-        keys      = keys(item)
-        name      = try(item.name, item.do, "")
-        after     = lookup(item, "after", "")
-        start     = local.seconds[lookup(item, "at", "0s")]
-        every     = local.seconds[lookup(item, "every", "0s")]
-        pause     = local.seconds[lookup(item, "pause", "0s")]
-        delay     = can(item.chain) ? local.seconds[lookup(item, "delay", "0s")] : 0
-        repeat    = tonumber(lookup(item, "repeat", 1))
-        each_node = lookup(item, "each_node", "false") == "true"
-        nodes     = [for node in lookup(item, "nodes", [for index, _ in var.nodes : index]) : tonumber(node)]
-        links     = lookup(item, "chain", [item])
-      }
-    ] if local.steps_ok
+    for n, c in local.cases : [for chain in c.chains : merge(chain, { case = n, nodes = coalescelist(chain.nodes, local.all_nodes) })]
   ])
   action_count = sum(concat([0], [for c in local.chains : c.repeat * (c.each_node ? length(c.nodes) : 1) * length(c.links)]))
 
   chain_errors = flatten([
     [
       for count in [local.action_count] :
-      { at = "phases", say = "they expand to ${count} actions, and the limit is ${local.limits.actions}. Repeat less." } if count > local.limits.actions
+      { at = "phases", say = "they expand to ${count} actions, and the limit is ${local.most_actions}. Repeat less." } if count > local.most_actions
     ],
     [
       for c in local.chains : [
@@ -51,7 +36,7 @@ locals {
         [for _ in [1] : { at = "${c.at}.every", say = "must be more than zero." } if contains(c.keys, "every") && c.every == 0],
         [
           for key in setintersection(c.keys, ["each_node", "nodes"]) : { at = "${c.at}.${key}", say = "is for actions on nodes, and there is none here. Remove it." }
-          if !anytrue([for link in c.links : startswith(lookup(link, "do", "node_"), "node_")])
+          if !anytrue([for link in c.links : startswith(coalesce(link.do, "node_"), "node_")])
         ],
       ]
     ],
@@ -70,16 +55,13 @@ locals {
   chain_links = [
     for k, rounds in local.chain_rounds : flatten([
       for r, round in rounds : [
-        for i, link in local.chains[k].links : {
-          name    = "${lookup(link, "name", link.do)}${round.suffix}"
-          at      = contains(local.chains[k].keys, "chain") ? "${local.chains[k].at}.chain[${i}]" : local.chains[k].at
-          round   = r
-          opens   = i == 0
-          written = link
-          # A link's own nodes win over the chain's. Those of a lone action are the chain's.
-          nodes = contains(local.chains[k].keys, "chain") ? [for node in lookup(link, "nodes", round.nodes) : tonumber(node)] : round.nodes
-          delay = r > 0 && !contains(local.chains[k].keys, "chain") ? 0 : local.seconds[lookup(link, "delay", "0s")]
-        }
+        for i, link in local.chains[k].links : merge(link, {
+          name  = "${link.name}${round.suffix}"
+          round = r
+          opens = i == 0
+          # A link's own nodes win over the chain's.
+          nodes = coalescelist(link.nodes, round.nodes)
+        })
       ]
     ])
   ]
@@ -89,21 +71,18 @@ locals {
   earlier_names = [
     for k, _ in local.chain_links : merge({}, [
       for j in local.chains_by_case[local.chains[k].case] : merge(
-        { for name in local.chain_links[j][*].name : name => name... },
-        { for name in compact([local.chains[j].name]) : name => reverse(local.chain_links[j][*].name) },
+        { for name in toset(local.chain_links[j][*].name) : name => name },
+        { for name in compact([local.chains[j].name]) : name => reverse(local.chain_links[j][*].name)[0] },
       ) if j < k && local.chains[k].after != ""
     ]...)
   ]
+  first_afters = [for k, names in local.earlier_names : lookup(names, local.chains[k].after, local.chains[k].after)]
 
   scheduled_links = flatten([
     for k, links in local.chain_links : [
       for i, link in links : merge(link, {
-        case = local.chains[k].case
-        after = (
-          local.chains[k].every > 0 ? "" :
-          i > 0 ? links[i - 1].name :
-          try(local.earlier_names[k][local.chains[k].after][0], local.chains[k].after)
-        )
+        case  = local.chains[k].case
+        after = local.chains[k].every > 0 ? "" : i > 0 ? links[i - 1].name : local.first_afters[k]
         # From the step's start, or from the end of the action that it follows.
         wait = link.delay + (
           i == 0 || local.chains[k].every > 0 ? local.chains[k].start + local.chains[k].delay + link.round * local.chains[k].every :

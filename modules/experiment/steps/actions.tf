@@ -21,33 +21,27 @@ locals {
   cluster_ready_wait = 40 # minutes more, by default, for an action with wait_for
 
   actions = [
-    for i, link in local.scheduled_links : {
-      order    = i
-      case     = link.case
-      at       = link.at
-      name     = link.name
-      do       = link.written.do
-      deed     = local.deeds[link.written.do]
-      keys     = keys(link.written)
-      after    = link.after
-      wait     = link.wait
-      wait_for = lookup(link.written, "wait_for", "")
-      timeout  = try(local.seconds[link.written.timeout], 60 * (local.deeds[link.written.do].minutes + (can(link.written.wait_for) ? local.cluster_ready_wait : 0)))
-      group    = lookup(link.written, "group", "")
-      active   = tonumber(try(link.written.active, local.vm_counts[link.written.group], 0))
-      nodes    = [for node in link.nodes : node if startswith(link.written.do, "node_")]
-      to       = [for key in ["to"] : tonumber(link.written[key]) if can(link.written[key])]
-      disks    = contains(local.deeds[link.written.do].takes, "disks") ? try(link.written.disks, local.default_roles[link.written.group], "") : ""
-      member   = tonumber(lookup(link.written, "member", 0))
-      hook     = lookup(link.written, "hook", "")
-    }
+    for i, link in local.scheduled_links : merge(link, {
+      order   = i
+      deed    = local.deeds[link.do]
+      timeout = coalesce(link.timeout, 60 * (local.deeds[link.do].minutes + (link.wait_for == "" ? 0 : local.cluster_ready_wait)))
+      active  = coalesce(link.active, lookup(local.vm_counts, link.group, 0))
+      nodes   = [for node in link.nodes : node if startswith(link.do, "node_")]
+      disks = (
+        !contains(local.deeds[link.do].takes, "disks") ? "" :
+        link.disks == null ? lookup(local.default_roles, link.group, "") : link.disks
+      )
+    })
   ]
+  vm_counts = { for name, group in var.groups : name => group.count }
+
+  actions_by_case = merge({ for n, _ in local.cases : n => [] }, { for a in local.actions : a.case => a... })
+  case_actions    = [for n, _ in local.cases : local.actions_by_case[n]]
+
+  group_actions = [for a in local.actions : a if contains(local.group_names, a.group)]
   disk_actions = [
-    for a in local.actions : merge(a, {
-      count      = local.roles[a.group][a.disks].count
-      raid       = try(local.case_layouts[a.case][a.group][a.disks].raid, "none")
-      filesystem = try(local.case_layouts[a.case][a.group][a.disks].filesystem, "none")
-    }) if can(local.roles[a.group][a.disks])
+    for a in local.group_actions : merge(a, local.cases[a.case].layouts[a.group][a.disks], { count = var.roles[a.group][a.disks].count })
+    if contains(local.role_names[a.group], a.disks)
   ]
   fragile_raids = ["none", "raid0", "btrfs-raid0"]
 
@@ -55,7 +49,7 @@ locals {
     [
       for k, names in local.earlier_names :
       { at = "${local.chains[k].at}.after", say = "no action before it in this step is named \"${local.chains[k].after}\".", word = local.chains[k].after, among = keys(names) }
-      if local.chains[k].after != "" && !can(names[local.chains[k].after])
+      if local.chains[k].after != "" && !contains(keys(names), local.chains[k].after)
     ],
     [
       for uses in { for a in local.actions : "${a.case} ${a.name}" => a... } :
@@ -69,7 +63,7 @@ locals {
         ],
         [for key in setintersection(a.deed.takes, ["group", "hook"]) : { at = "${a.at}.${key}", say = "is missing, and ${a.do} needs it. Add it." } if a[key] == ""],
         [
-          for node in concat(a.nodes, a.to) :
+          for node in concat(a.nodes, a.to == null ? [] : [a.to]) :
           { at = a.at, say = "there is no node ${node}: the nodes input lists ${length(var.nodes)}, counted from 0. Add nodes, or use a lower index." }
           if node >= length(var.nodes)
         ],
@@ -80,16 +74,16 @@ locals {
     [
       for a in local.actions : {
         at  = a.at
-        say = "${a.name} is due at ${a.wait}s, and the step ends at ${local.case_steps[a.case].warmup + local.case_steps[a.case].duration}s. Make it earlier, or lengthen `duration`."
-      } if a.after == "" && local.case_steps[a.case].duration > 0 && a.wait >= local.case_steps[a.case].warmup + local.case_steps[a.case].duration
+        say = "${a.name} is due at ${a.wait}s, and the step ends at ${local.cases[a.case].warmup + local.cases[a.case].duration}s. Make it earlier, or lengthen `duration`."
+      } if a.after == "" && local.cases[a.case].duration > 0 && a.wait >= local.cases[a.case].warmup + local.cases[a.case].duration
     ],
     [
-      for a in local.actions : { at = "${a.at}.group", say = "there is no group \"${a.group}\".", word = a.group, among = keys(local.groups) }
-      if a.group != "" && !can(local.vm_counts[a.group])
+      for a in local.actions : { at = "${a.at}.group", say = "there is no group \"${a.group}\".", word = a.group, among = local.group_names }
+      if a.group != "" && !contains(local.group_names, a.group)
     ],
     [
-      for a in local.actions : { at = "${a.at}.active", say = "asks for ${a.active} VMs, and the group ${a.group} has ${local.vm_counts[a.group]}. Lower it." }
-      if try(a.active > local.vm_counts[a.group], false)
+      for a in local.group_actions : { at = "${a.at}.active", say = "asks for ${a.active} VMs, and the group ${a.group} has ${local.vm_counts[a.group]}. Lower it." }
+      if a.active > local.vm_counts[a.group]
     ],
     [for a in local.actions : { at = a.at, say = "a VM cannot migrate with only one node. Add a node." } if a.do == "vm_migrate" && length(var.nodes) < 2],
     [
@@ -97,9 +91,9 @@ locals {
       if a.do == "node_enter_maintenance" && length(a.nodes) >= length(var.nodes)
     ],
     [
-      for a in local.actions :
-      { at = "${a.at}.disks", say = "the group ${a.group} has no disk role \"${a.disks}\".", word = a.disks, among = keys(local.roles[a.group]) }
-      if contains(a.deed.takes, "disks") && can(local.roles[a.group]) && !can(local.roles[a.group][a.disks])
+      for a in local.group_actions :
+      { at = "${a.at}.disks", say = "the group ${a.group} has no disk role \"${a.disks}\".", word = a.disks, among = local.role_names[a.group] }
+      if contains(a.deed.takes, "disks") && !contains(local.role_names[a.group], a.disks)
     ],
     [
       for a in local.disk_actions : { at = a.at, say = "${a.do} needs a RAID with redundancy, and the role ${a.disks} has ${a.raid}. Set its `raid`." }
@@ -111,34 +105,32 @@ locals {
     ],
   ])
 
-  plan_actions = {
-    for a in local.actions : a.case => merge(
-      {
-        for key, value in {
-          name      = a.name
-          do        = a.do
-          at_s      = a.after == "" ? a.wait : 0
-          after     = a.after
-          delay_s   = a.after == "" ? 0 : a.wait
-          wait_for  = a.wait_for
-          timeout_s = a.timeout
-          group     = a.group
-          active    = a.active
-          nodes     = a.nodes
-          disks     = a.disks
-          member    = a.member
-          hook      = a.hook
-        } : key => value if !contains(local.nothing, value)
-      },
-      { for node in a.to : "to" => node },
-    )...
-  }
+  plan_actions = [
+    for actions in local.case_actions : [
+      for a in actions : {
+        name      = a.name
+        do        = a.do
+        at_s      = a.after == "" ? a.wait : 0
+        after     = a.after
+        delay_s   = a.after == "" ? 0 : a.wait
+        wait_for  = a.wait_for
+        timeout_s = a.timeout
+        group     = a.group
+        active    = a.active
+        nodes     = a.nodes
+        to        = a.to
+        disks     = a.disks
+        member    = a.member
+        hook      = a.hook
+      }
+    ]
+  ]
 
   affected_nodes = toset(flatten(local.actions[*].nodes))
   emptied_nodes  = toset(flatten([for a in local.actions : a.nodes if a.do == "node_enter_maintenance"]))
   migrated       = toset([for a in local.actions : a.group if a.do == "vm_migrate"])
   mobile_groups = [
-    for name, group in local.groups : name
+    for name, group in var.groups : name
     if contains(local.migrated, name) || anytrue([for node in group.nodes : contains(local.emptied_nodes, node)])
   ]
 }

@@ -13,7 +13,7 @@ locals {
   milliseconds_per_unit = { ms = 1, s = 1000, m = 60 * 1000, h = 3600 * 1000 }
   quantity              = "(?P<number>[0-9.]+) ?(?P<unit>[a-z]+)"
 
-  size_texts     = toset(concat([local.group_defaults.memory], [for s in local.typed_scalars : s.text if s.type == "size" && local.values_ok]))
+  size_texts     = toset(concat([local.default_memory], [for s in local.typed_scalars : s.text if s.type == "size" && local.values_ok]))
   duration_texts = toset(concat(["0s"], [for s in local.typed_scalars : s.text if local.values_ok && (s.type == "duration" || (s.type == "seconds" && !can(tonumber(s.text))))]))
 
   bytes = {

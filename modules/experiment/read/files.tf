@@ -4,16 +4,15 @@ locals {
   # A workload that no step uses still brings its files, so that a run's record can be planned again.
   named_files = flatten([
     [
-      for e in local.entries : [
-        for path in compact(concat([lookup(e.workload, "file", "")], lookup(e.workload, "scripts", []))) :
-        { name = e.uses, tool = e.workload.tool, path = path }
+      for w in local.filled_workloads : [
+        for path in compact(concat([lookup(w, "file", "")], lookup(w, "scripts", []))) : { name = w.name, tool = w.tool, path = path }
       ]
     ],
     [
-      for name, workload in local.document.workloads : [
-        for path in compact(concat([lookup(workload, "file", "")], lookup(workload, "scripts", []))) :
-        { name = name, tool = workload.tool, path = path } if !strcontains(path, "$${")
-      ] if local.steps_ok
+      for name, w in local.document.workloads : [
+        for path in compact(concat([lookup(w, "file", "")], lookup(w, "scripts", []))) :
+        { name = name, tool = w.tool, path = path } if !strcontains(path, "$${")
+      ] if local.sound
     ],
   ])
   top_files = [

@@ -1,15 +1,11 @@
 # Decides how many VMs each group has, and on which nodes.
 
 locals {
-  group_defaults = { nodes = [], per_node = "1", cpus = "2", memory = "2GiB", anti_affinity = [], kernel_args = [], disks = {} }
+  group_specs = var.hardware.groups
 
-  # With params filled in. Layouts may still hold sweep values.
-  written_groups = {
-    for name, group in local.document.groups :
-    name => jsondecode(join("", [for t in regexall(local.token, jsonencode(group)) : lookup(local.param_json, t, t)]))
-    if local.values_ok && length(local.document.groups) <= local.limits.groups
-  }
-  group_specs = { for name, group in local.written_groups : name => merge(local.group_defaults, group) }
+  mib              = 1024 * 1024
+  least_memory_mib = 256
+  most_vms         = 5000
 
   # Anti-affinity holds both ways, whichever group states it.
   kept_apart = {
@@ -18,7 +14,7 @@ locals {
       if other != name && (contains(group.anti_affinity, other) || contains(spec.anti_affinity, name))
     ]
   }
-  stated_nodes = { for name, group in local.group_specs : name => [for node in group.nodes : tonumber(node)] }
+  stated_nodes = { for name, group in local.group_specs : name => group.nodes }
   allowed_nodes = {
     for name, stated in local.stated_nodes : name => concat(stated, [
       for node, _ in var.nodes : node
@@ -27,26 +23,20 @@ locals {
   }
   vm_counts = {
     for name, group in local.group_specs :
-    name => tonumber(lookup(group, "count", group.per_node * length(local.allowed_nodes[name])))
+    name => coalesce(group.count, coalesce(group.per_node, 1) * length(local.allowed_nodes[name]))
   }
   vm_count   = sum(concat([0], values(local.vm_counts)))
   used_nodes = { for name, nodes in local.allowed_nodes : name => slice(nodes, 0, min(length(nodes), local.vm_counts[name])) }
-  memory_mib = { for name, group in local.group_specs : name => ceil(local.bytes[group.memory] / local.mib) }
-
-  least_memory_mib = 256
+  memory_mib = { for name, group in local.group_specs : name => ceil(group.memory_bytes / local.mib) }
 
   placement_errors = flatten([
     [
-      for count in [length(local.document.groups)] :
-      { at = "groups", say = "there are ${count}, and the limit is ${local.limits.groups}. Merge those that are alike." } if count > local.limits.groups
-    ],
-    [
       for count in [local.vm_count] :
-      { at = "groups", say = "they hold ${count} VMs, and the limit is ${local.limits.vms}. Lower `count` or `per_node`." } if count > local.limits.vms
+      { at = "groups", say = "they hold ${count} VMs, and the limit is ${local.most_vms}. Lower `count` or `per_node`." } if count > local.most_vms
     ],
     [
-      for name, group in local.written_groups : { at = "groups.${name}", say = "has both `count` and `per_node`. Keep one." }
-      if can(group.count) && can(group.per_node)
+      for name, group in local.group_specs : { at = "groups.${name}", say = "has both `count` and `per_node`. Keep one." }
+      if group.count != null && group.per_node != null
     ],
     [
       for name, mib in local.memory_mib :
@@ -69,7 +59,7 @@ locals {
       for name, group in local.group_specs : [
         for other in group.anti_affinity :
         { at = "groups.${name}.anti_affinity", say = "there is no group \"${other}\".", word = other, among = keys(local.group_specs) }
-        if !can(local.group_specs[other])
+        if !contains(keys(local.group_specs), other)
       ]
     ],
     [
@@ -99,42 +89,16 @@ locals {
       } if contains(local.group_specs[name].anti_affinity, name) && local.vm_counts[name] > length(nodes)
     ],
   ])
-  fleet_ok = local.values_ok && length(local.placement_errors) + length(local.disk_errors) == 0
+  fleet_ok = length(local.placement_errors) + length(local.disk_errors) == 0
 
   groups = {
     for name, group in local.group_specs : name => {
       count       = local.vm_counts[name]
       nodes       = local.used_nodes[name]
-      cpus        = tonumber(group.cpus)
+      cpus        = group.cpus
       memory_mib  = local.memory_mib[name]
       kernel_args = group.kernel_args
       disks       = local.group_disks[name]
     } if local.fleet_ok
   }
-
-  # range() stops at 1,024, so indexes are made a thousand at a time.
-  vm_indexes = {
-    for name, group in local.groups :
-    name => flatten([for first in range(0, group.count, 1000) : range(first, min(first + 1000, group.count))])
-  }
-  group_outputs = {
-    for name, group in local.groups : name => {
-      vms           = [for i in local.vm_indexes[name] : "${name}-${i}"]
-      nodes         = [for node in group.nodes : var.nodes[node]]
-      anti_affinity = distinct(local.group_specs[name].anti_affinity)
-    }
-  }
-  vms = merge([
-    for name, group in local.groups : {
-      for i in local.vm_indexes[name] : "${name}-${i}" => {
-        group      = name
-        index      = i
-        node       = var.nodes[group.nodes[i % length(group.nodes)]]
-        cpus       = group.cpus
-        memory_mib = group.memory_mib
-        controller = local.controllers[name]
-        disks      = group.disks
-      }
-    }
-  ]...)
 }

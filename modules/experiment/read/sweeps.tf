@@ -78,12 +78,12 @@ locals {
         point   = point
         part    = i
         at      = "${local.phases[point.phase].at}${local.phases[point.phase].nested ? ".steps[${part.name}]" : ""}"
-        written = { for key, value in part : key => value if key == "run" }
+        written = lookup(part, "run", [])
         step    = jsondecode(join("", [for t in local.part_tokens[point.phase][i] : lookup(point.json, t, t)]))
       }
     ]
   ])
-  cases = [
+  filled_cases = [
     for c in local.filled_parts : merge(c, {
       groups = distinct(flatten([
         lookup(c.step, "prefill", []),

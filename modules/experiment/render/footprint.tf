@@ -3,7 +3,7 @@
 locals {
   # A group's VMs are dealt round-robin, so its first nodes get the remainder.
   node_shares = flatten([
-    for group in local.groups : [
+    for group in var.groups : [
       for position, node in group.nodes : {
         node       = var.nodes[node]
         vms        = ceil((group.count - position) / length(group.nodes))
@@ -22,7 +22,8 @@ locals {
     }
   }
 
-  least_seconds = sum(concat([0], [for step in local.steps : lookup(step, "warmup_s", 0) + lookup(step, "duration_s", 0)]))
+  turns         = [for turn in var.schedule.order : local.cases[turn.case]]
+  least_seconds = sum(concat([0], [for c in local.turns : c.warmup_s + c.duration_s]))
   least_time = join("", [
     for part in [[floor(local.least_seconds / 3600), "h"], [floor(local.least_seconds / 60) % 60, "m"], [local.least_seconds % 60, "s"]] :
     join("", part) if part[0] > 0
@@ -32,8 +33,8 @@ locals {
     { for key in ["vms", "vcpus", "memory_mib", "disk_bytes"] : key => sum(concat([0], [for node in local.node_footprints : node[key]])) },
     {
       nodes         = local.node_footprints
-      steps         = length(local.steps)
-      untimed_steps = length([for step in local.steps : true if !can(step.duration_s)])
+      steps         = length(var.schedule.order)
+      untimed_steps = length([for c in local.turns : true if c.duration_s == 0])
       least_seconds = local.least_seconds
       least_time    = coalesce(local.least_time, "0s")
     },
@@ -47,17 +48,8 @@ locals {
       share.vcpus, share.vcpus == 1 ? "" : "s", share.memory_mib / 1024, share.disk_bytes / pow(1024, 3),
     )
   ]
-}
-
-# A plan prints no output of a module, so this says it in words, whichever root calls the module.
-resource "terraform_data" "needs" {
-  input = join("\n", concat(
-    local.footprint_lines,
-    [join("", [
-      "time: at least ${local.footprint.least_time}, besides booting",
-      local.footprint.untimed_steps > 0 ? " and ${local.footprint.untimed_steps} of ${local.footprint.steps} steps that last until their work is done" : "",
-    ])],
-  ))
-
-  depends_on = [terraform_data.blueprint]
+  time_line = join("", [
+    "time: at least ${local.footprint.least_time}, besides booting",
+    local.footprint.untimed_steps > 0 ? " and ${local.footprint.untimed_steps} of ${local.footprint.steps} steps that last until their work is done" : "",
+  ])
 }

@@ -35,8 +35,9 @@ locals {
 
   undone_by = { vm_power_off = "vm_power_on", node_power_off = "node_power_on", node_enter_maintenance = "node_exit_maintenance" }
 
-  actions_by_deed = { for a in local.sound_actions : "${a.case} ${a.do}" => a... }
-  action_order    = { for a in local.sound_actions : "${a.case} ${a.name}" => a.order }
+  # For each action, the place of the one that it follows.
+  action_order = { for a in local.sound_actions : "${a.case} ${a.name}" => a.order }
+  follows      = [for a in local.sound_actions : a.after == "" ? -1 : local.action_order["${a.case} ${a.after}"]]
 
   # The actions that undo each one and are sure to come later: by the clock if both have a time, or
   # else because they follow it or something written after it.
@@ -44,10 +45,10 @@ locals {
     for a in local.sound_actions : {
       action = a
       later = [
-        for b in try(local.actions_by_deed["${a.case} ${local.undone_by[a.do]}"], []) : b
-        if b.after == "" ? a.after == "" && b.wait > a.wait : lookup(local.action_order, "${a.case} ${b.after}", -1) >= a.order
+        for b in local.case_actions[a.case] : b
+        if b.do == local.undone_by[a.do] && (b.after == "" ? a.after == "" && b.wait > a.wait : local.follows[b.order] >= a.order)
       ]
-    } if can(local.undone_by[a.do])
+    } if contains(keys(local.undone_by), a.do)
   ]
   restore_errors = [
     for r in local.restorers : {
