@@ -2,7 +2,9 @@ package planner
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,8 +56,8 @@ func TestResolving(t *testing.T) {
 		"words": "no 010 on", "dollar": "$1 & <b>", "path": `a\n"b"`,
 	}
 	params := "params:"
-	for name, value := range asWritten {
-		params += "\n  " + name + ": " + value + " # " + name + ": again"
+	for _, name := range slices.Sorted(maps.Keys(asWritten)) {
+		params += "\n  " + name + ": " + asWritten[name] + " # " + name + ": again"
 	}
 	const twoAxes = "[job]\nfilename=${data}\niodepth=${depth}\nbs=${block}\n"
 
