@@ -4,9 +4,8 @@
 # should have been one of `among`. A check is silent while an earlier one that it rests on has failed.
 
 locals {
-  blueprint_path = module.read.path
-  error_defaults = { file = local.blueprint_path, at = null, word = "", among = [] }
-  errors         = concat(module.read.errors, module.place.errors, module.steps.errors)
+  error_defaults = { file = local.read.path, at = null, word = "", among = [] }
+  errors         = concat(local.read.errors, local.place.errors, local.steps.errors)
 
   # A sweep repeats an error at each of its points.
   first_errors = values({

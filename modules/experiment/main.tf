@@ -14,7 +14,7 @@ module "read" {
 module "place" {
   source = "./place"
 
-  hardware = module.read.hardware
+  hardware = local.read.hardware
   nodes    = var.nodes
   platform = var.platform
   scsi     = var.scsi
@@ -23,11 +23,11 @@ module "place" {
 module "steps" {
   source = "./steps"
 
-  work     = module.read.work
-  files    = module.read.files
-  params   = module.read.blueprint.params
-  groups   = module.place.groups
-  roles    = module.place.roles
+  work     = local.read.work
+  files    = local.read.files
+  params   = local.read.blueprint.params
+  groups   = local.place.groups
+  roles    = local.place.roles
   nodes    = var.nodes
   platform = var.platform
   operator = var.operator
@@ -36,9 +36,17 @@ module "steps" {
 module "render" {
   source = "./render"
 
-  blueprint = module.read.blueprint
-  files     = module.read.files.texts
-  groups    = module.place.groups
-  schedule  = module.steps.schedule
+  blueprint = local.read.blueprint
+  files     = local.read.files.texts
+  groups    = local.place.groups
+  schedule  = local.steps.schedule
   nodes     = var.nodes
+}
+
+# OpenTofu decodes all of a module's outputs at each reference to it, so each has only this one.
+locals {
+  read   = module.read
+  place  = module.place
+  steps  = module.steps
+  render = module.render
 }

@@ -39,12 +39,12 @@ output "groups" {
 
 output "footprint" {
   description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
-  value       = module.render.footprint
+  value       = local.render.footprint
   depends_on  = [terraform_data.blueprint]
 }
 
 output "actions" {
   description = "The kinds of action in use, the nodes that node actions affect, and the groups that must be able to move."
-  value       = module.steps.actions
+  value       = local.steps.actions
   depends_on  = [terraform_data.blueprint]
 }

@@ -1,25 +1,23 @@
 # The ids of the fleet and the run, and the plan that carries them.
 
 locals {
-  experiment = module.render.experiment
-
   # What the operator and the platform add. Some of it may be unknown until apply.
   site = {
     keep_fleet  = var.keep_fleet
     run_label   = var.run_label
     labels      = var.labels
     platform    = { name = var.platform.name, settings = var.platform.settings }
-    timeouts    = module.read.quantities.timeouts
+    timeouts    = local.read.quantities.timeouts
     exporters   = var.exporters
-    node_limits = module.read.quantities.node_limits
+    node_limits = local.read.quantities.node_limits
   }
 
   # A change to any of these needs other VMs. Layouts are part of the steps, and so of the run.
   fleet_hash = sha256(jsonencode([
-    local.groups, local.group_outputs, var.nodes, local.site.platform, var.exporters, module.steps.actions.mobile_groups,
+    local.place.groups, local.group_outputs, var.nodes, local.site.platform, var.exporters, local.steps.actions.mobile_groups,
     local.store_json, local.ssh_keys, var.fingerprint, var.keep_fleet,
   ]))
-  run_hash = sha256(jsonencode([local.experiment, local.site]))
+  run_hash = sha256(jsonencode([local.render.experiment, local.site]))
 
   # What was so when the fleet was made, since its user-data cannot change. A state may hold the time alone.
   fleet_time  = try(terraform_data.fleet.output.time, terraform_data.fleet.output)
@@ -29,11 +27,11 @@ locals {
   run_time = var.keep_fleet ? terraform_data.run[0].output : local.fleet_time
   run_uuid = var.keep_fleet ? terraform_data.run[0].id : terraform_data.fleet.id
   fleet_id = substr(terraform_data.fleet.id, 0, 8)
-  run_id   = "${module.read.blueprint.name}-${formatdate("YYYYMMDD-hhmmss", local.run_time)}-${substr(local.run_uuid, 0, 8)}"
-  plan_gz  = base64gzip(jsonencode(merge(local.experiment, local.site, { fleet_id = local.fleet_id, run_id = local.run_id })))
+  run_id   = "${local.read.blueprint.name}-${formatdate("YYYYMMDD-hhmmss", local.run_time)}-${substr(local.run_uuid, 0, 8)}"
+  plan_gz  = base64gzip(jsonencode(merge(local.render.experiment, local.site, { fleet_id = local.fleet_id, run_id = local.run_id })))
 
   # The plan before it has ids or a site, which is all that its jobs depend on.
-  draft_gz = base64gzip(jsonencode(merge(local.experiment, { timeouts = module.read.quantities.timeouts, fleet_id = "draft", run_id = "draft" })))
+  draft_gz = base64gzip(jsonencode(merge(local.render.experiment, { timeouts = local.read.quantities.timeouts, fleet_id = "draft", run_id = "draft" })))
 
   # The tools' own checks run as a fleet or a run gets its id, which everything made for it waits for.
   # Without hcilab they are left to the guests. A sensitive value would make Terraform hide their errors.
@@ -53,7 +51,7 @@ resource "terraform_data" "blueprint" {
     }
     precondition {
       condition     = local.least_user_data <= var.max_user_data
-      error_message = "${local.blueprint_path}: the user-data would be at least ${local.least_user_data} characters, and this platform takes ${var.max_user_data}. Use fewer steps, or shorten the files; the largest is ${module.render.largest_file}."
+      error_message = "${local.read.path}: the user-data would be at least ${local.least_user_data} characters, and this platform takes ${var.max_user_data}. Use fewer steps, or shorten the files; the largest is ${local.render.largest_file}."
     }
     precondition {
       condition     = local.temporary_key_sign == ""
@@ -68,7 +66,7 @@ resource "terraform_data" "blueprint" {
 
 # A plan prints no output of a module, so this says it in words, whichever root calls the module.
 resource "terraform_data" "needs" {
-  input = module.render.needs
+  input = local.render.needs
 
   depends_on = [terraform_data.blueprint]
 }
@@ -91,7 +89,7 @@ resource "terraform_data" "fleet" {
 
     precondition {
       condition     = local.user_data_size <= var.max_user_data
-      error_message = "${local.blueprint_path}: with the store, labels and SSH keys the user-data would be ${local.user_data_size} characters, and this platform takes ${var.max_user_data}. Shorten store.ca_pem, labels, ssh_keys or the job files."
+      error_message = "${local.read.path}: with the store, labels and SSH keys the user-data would be ${local.user_data_size} characters, and this platform takes ${var.max_user_data}. Shorten store.ca_pem, labels, ssh_keys or the job files."
     }
   }
 }

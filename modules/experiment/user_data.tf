@@ -35,9 +35,9 @@ locals {
   # may be too. So its size is reckoned twice: from the blueprint alone, which always fails the
   # plan in time, and with the rest. `wrapping` covers the ids and the YAML and MIME around them.
   wrapping        = 700
-  least_user_data = ceil((local.wrapping + length(base64gzip(jsonencode(local.experiment)))) * 4 / 3)
+  least_user_data = ceil((local.wrapping + length(base64gzip(jsonencode(local.render.experiment)))) * 4 / 3)
   user_data_parts = [
-    length(base64gzip(jsonencode(merge(local.experiment, local.site)))),
+    length(base64gzip(jsonencode(merge(local.render.experiment, local.site)))),
     nonsensitive(length(yamlencode([[local.store_json]]))),
     length(jsonencode(local.ssh_keys)) + 16 * length(local.ssh_keys),
   ]
