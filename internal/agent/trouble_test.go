@@ -48,17 +48,20 @@ func (r *rig) requireFailure(within time.Duration, words string) {
 
 func TestOneRefusalCostsNothing(t *testing.T) {
 	for nth := int64(1); nth < 60; nth += 1 + nth/10 {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, step(3), step(3))
-			var calls atomic.Int64
-			r.trouble = func(_ context.Context, vm string, _ bool) error {
-				if vm == fmt.Sprint("vm-", nth%2) && calls.Add(1) == nth {
-					return errRefused
+		t.Run(fmt.Sprint("call ", nth), func(t *testing.T) {
+			t.Parallel()
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, step(3), step(3))
+				var calls atomic.Int64
+				r.trouble = func(_ context.Context, vm string, _ bool) error {
+					if vm == fmt.Sprint("vm-", nth%2) && calls.Add(1) == nth {
+						return errRefused
+					}
+					return nil
 				}
-				return nil
-			}
-			r.start()
-			r.requireWhole(time.Minute)
+				r.start()
+				r.requireWhole(time.Minute)
+			})
 		})
 	}
 }
