@@ -41,7 +41,8 @@ func corePercent(pid int) float64 {
 // overheadJob is mixed I/O on two files in the page cache, so that the device's moods stay out of it.
 const overheadJob = "[global]\nrw=randrw\nbs=4k\ninvalidate=0\n%s[a]\nfilename=${data_0}\n[b]\nfilename=${data_1}\n"
 
-const overheadSeconds = 14
+// A paced run holds a window of corePercent. One that is flat out needs no more than to average fio's own start away.
+const pacedSeconds, flatOutSeconds = 13, 4
 
 func iopsOf(totals []record.Total) (iops float64) {
 	for _, t := range totals {
@@ -50,30 +51,34 @@ func iopsOf(totals []record.Total) (iops float64) {
 	return iops
 }
 
-func withAgent(b *testing.B, job string) (cpu, iops float64) {
-	lab := testenv.NewLab(b, testenv.Plan(1, map[string]string{"a.fio": job}, testenv.PrefillStep(), testenv.FioStep("one", "a.fio", 1, overheadSeconds)))
+func withAgent(b *testing.B, paced, flatOut string) (pacedCPU, flatOutIOPS float64) {
+	lab := testenv.NewLab(b, testenv.Plan(1, map[string]string{"paced.fio": paced, "flat.fio": flatOut},
+		testenv.PrefillStep(), testenv.FioStep("paced", "paced.fio", 1, pacedSeconds), testenv.FioStep("flat", "flat.fio", 1, flatOutSeconds)))
 	lab.Start()
 	lab.Await(record.StartKey(1))
-	time.Sleep(3 * time.Second)
-	cpu = corePercent(lab.PID("vm-0"))
+	time.Sleep(2500 * time.Millisecond)
+	pacedCPU = corePercent(lab.PID("vm-0"))
 	if status := lab.Wait(); status.State != record.Complete {
 		b.Fatalf("%+v", status.Failures)
 	}
-	result, _ := lab.Step(1, "vm-0")
-	return cpu, iopsOf(result.Entries[0].Totals)
+	result, _ := lab.Step(2, "vm-0")
+	return pacedCPU, iopsOf(result.Entries[0].Totals)
 }
 
-func bare(b *testing.B, job string) (cpu, iops float64) {
+// bare runs fio alone. It takes the CPU time of a run that is long enough.
+func bare(b *testing.B, job string, seconds int) (cpu, iops float64) {
 	dir := b.TempDir()
-	job = strings.NewReplacer("${", "", "}", "", "[global]\n", fmt.Sprintf("[global]\nthread\ntime_based\nruntime=%d\n", overheadSeconds)).Replace(job)
+	job = strings.NewReplacer("${", "", "}", "", "[global]\n", fmt.Sprintf("[global]\nthread\ntime_based\nruntime=%d\n", seconds)).Replace(job)
 	check(b, os.WriteFile(filepath.Join(dir, "a.fio"), []byte(job), 0o644))
 	// The files are written as a prefill writes them, which leaves the same state in the cache.
 	run(b, dir, "fio", "--name=fill", "--filename=data_0:data_1", "--rw=write", "--bs=1M", "--direct=1", fmt.Sprint("--filesize=", testenv.DiskBytes))
 	cmd := exec.CommandContext(b.Context(), "fio", "--output-format=json", "--output=out.json", "a.fio")
 	cmd.Dir = dir
 	check(b, cmd.Start())
-	time.Sleep(2 * time.Second)
-	cpu = corePercent(cmd.Process.Pid)
+	if seconds >= pacedSeconds {
+		time.Sleep(2 * time.Second)
+		cpu = corePercent(cmd.Process.Pid)
+	}
 	check(b, cmd.Wait())
 	totals, err := fio.New().Parse(filepath.Join(dir, "out.json"))
 	check(b, err)
@@ -87,12 +92,11 @@ func BenchmarkOverhead(b *testing.B) {
 	paced, flatOut := fmt.Sprintf(overheadJob, "rate_iops=1000\n"), fmt.Sprintf(overheadJob, "")
 	var added, ratios, controls []float64
 	for range 3 {
-		ours, _ := withAgent(b, paced)
-		theirs, _ := bare(b, paced)
+		theirs, _ := bare(b, paced, pacedSeconds)
+		_, first := bare(b, flatOut, flatOutSeconds)
+		ours, agent := withAgent(b, paced, flatOut)
+		_, second := bare(b, flatOut, flatOutSeconds)
 		added = append(added, ours-theirs)
-		_, first := bare(b, flatOut)
-		_, agent := withAgent(b, flatOut)
-		_, second := bare(b, flatOut)
 		ratios, controls = append(ratios, agent/first), append(controls, second/first)
 	}
 	atMost("overhead", median(added), 2, "%.2f%% of a core at 4,000 IOPS; flat out, agent over bare %.3f, bare over bare %.3f", added, ratios, controls)
