@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,4 +114,31 @@ func TestARecordPastALimitIsRefusedByName(t *testing.T) {
 	}
 	_, err = Get[Result](t.Context(), dir, "x.json")
 	refused(t, err, "x.json", "128 MiB")
+}
+
+func TestNoCutOrDamagedChunkPassesThatTheStandardLibraryRefuses(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	var text []byte
+	for range 5 {
+		text = append(append(text, written(t, random)...), '\n')
+	}
+	whole := slices.Concat(zipped(t, string(text)), zipped(t, "{}\n"))
+	var c chunk
+	if err := c.expand(whole); err != nil || c.head.String() != string(text)+"{}\n" {
+		t.Fatalf("the sound chunk: %v", err)
+	}
+	for at := range whole {
+		flipped := slices.Clone(whole)
+		flipped[at] ^= 1 << random.IntN(8)
+		for _, stored := range [][]byte{whole[:at], flipped} {
+			zr, want := gzip.NewReader(bytes.NewReader(stored))
+			var expanded []byte
+			if want == nil {
+				expanded, want = io.ReadAll(zr)
+			}
+			if got := c.expand(stored); got == nil && (want != nil || !bytes.Equal(c.head.Bytes(), expanded)) {
+				t.Fatalf("at byte %d of %d: got %v, want %v", at, len(stored), got, want)
+			}
+		}
+	}
 }
