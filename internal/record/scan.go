@@ -11,7 +11,7 @@ import (
 	"hcilab/internal/record/hist"
 )
 
-// scanner reads intervals and samples, which are nearly all of a series, several times faster than Decode.
+// scanner reads intervals, samples and metrics, which are nearly all of a series, several times faster than Decode.
 // It takes a line only as EncodeLines writes it, and only within the limits. Any other line
 // is left to Decode, which thus alone decides what is refused, and in which words.
 type scanner struct {
@@ -42,6 +42,8 @@ func (s *scanner) scan(text []byte) (line Line, ok bool) {
 		line.Interval = s.interval()
 	case s.has(`{"guest":{`):
 		line.Sample = s.sample()
+	case s.has(`{"metric":{`):
+		line.Metric = s.metric()
 	default:
 		return line, false
 	}
@@ -105,6 +107,16 @@ func (s *scanner) sample() *Sample {
 	}
 	sample.Disks = append(sample.Disks, disks...)
 	return sample
+}
+
+func (s *scanner) metric() *Metric {
+	return &Metric{
+		Entry: s.name(`"entry":`),
+		AtMs:  int64(s.count(`,"t":`, maxMs)),
+		Name:  s.name(`,"name":`),
+		Value: s.fraction(`,"value":`),
+		Unit:  s.name(`,"unit":`),
+	}
 }
 
 func (s *scanner) require(ok bool) { s.declined = s.declined || !ok }

@@ -51,7 +51,7 @@ func fill(v reflect.Value, random *rand.Rand, gaps bool) {
 // written is a line as an agent writes it.
 func written(t testing.TB, random *rand.Rand) []byte {
 	var line Line
-	fill(reflect.ValueOf([]any{&line.Interval, &line.Sample}[random.IntN(2)]).Elem(), random, random.IntN(2) == 0)
+	fill(reflect.ValueOf([]any{&line.Interval, &line.Sample, &line.Metric}[random.IntN(3)]).Elem(), random, random.IntN(2) == 0)
 	text, err := json.Marshal(line)
 	if err != nil {
 		t.Fatal(err)
@@ -92,7 +92,7 @@ var oddValues = append(strings.Fields(`0 00 01 -0 -1 1. .5 1.50 1.0 1e3 1E+3 1e3
 func TestTheScannerAgreesWithDecodeOnOddValues(t *testing.T) {
 	random, s := rand.New(rand.NewPCG(3, 4)), newScanner()
 	values := regexp.MustCompile(`[:\[,]([0-9.]+)|:("[^"]*")`)
-	for range 20 {
+	for range 30 {
 		text := written(t, random)
 		for _, at := range values.FindAllIndex(text, -1) {
 			for _, value := range oddValues {
