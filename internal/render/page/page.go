@@ -18,11 +18,7 @@ var css string
 //go:embed page.html
 var source string
 
-var templates *template.Template
-
-func init() { // the templates call render, which uses them
-	templates = template.Must(template.New("").Funcs(template.FuncMap{"render": render, "anchor": Anchor}).Parse(source))
-}
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"anchor": Anchor}).Parse(source))
 
 // Page is a whole document.
 type Page struct {
@@ -69,8 +65,6 @@ func Write(w io.Writer, p Page) error {
 // Anchor is the id of the section with a title.
 func Anchor(title string) string { return strings.ToLower(strings.ReplaceAll(title, " ", "-")) }
 
-func render(b Block) (template.HTML, error) { return b.HTML() }
-
 func execute(name string, data any) (template.HTML, error) {
 	var out strings.Builder
 	if err := templates.ExecuteTemplate(&out, name, data); err != nil {
@@ -108,6 +102,16 @@ func (t *Table) Add(tone Tone, cells ...string) {
 	t.Rows = append(t.Rows, cells)
 }
 
+// AddColumn appends a column, to a table whose rows all come by columns.
+func (t *Table) AddColumn(head string, cells []string) {
+	if t.Head = append(t.Head, head); t.Rows == nil {
+		t.Rows = make([][]string, len(cells))
+	}
+	for i, cell := range cells {
+		t.Rows[i] = append(t.Rows[i], cell)
+	}
+}
+
 // Tone is a row's tone.
 func (t Table) Tone(row int) Tone {
 	if row < len(t.Tones) {
@@ -130,6 +134,9 @@ type Card struct {
 
 // Facts is a list of names and values.
 type Facts [][2]string
+
+// Add appends a fact.
+func (f *Facts) Add(name, value string) { *f = append(*f, [2]string{name, value}) }
 
 // Callout is a box that stands out.
 type Callout struct {
@@ -162,24 +169,27 @@ type Beside struct {
 
 // Details is a part that folds away.
 type Details struct {
-	ID, Title, Aside string
-	Open             bool
-	Blocks           []Block
+	Title, Aside string
+	Open         bool
+	Blocks       []Block
 }
 
 // Rendered is a block that has been written already, to learn its size.
-type Rendered struct{ html template.HTML }
+type Rendered struct {
+	html template.HTML
+	err  error
+}
 
-// Render writes a block ahead of the page.
-func Render(b Block) (Rendered, error) {
+// Render writes a block ahead of the page. Any error is that of Write.
+func Render(b Block) Rendered {
 	html, err := b.HTML()
-	return Rendered{html}, err
+	return Rendered{html, err}
 }
 
 // Size is the block's length in bytes.
 func (r Rendered) Size() int { return len(r.html) }
 
-func (r Rendered) HTML() (template.HTML, error) { return r.html, nil }
+func (r Rendered) HTML() (template.HTML, error) { return r.html, r.err }
 func (b Text) HTML() (template.HTML, error)     { return execute("text", b) }
 func (b Hint) HTML() (template.HTML, error)     { return execute("hint", b) }
 func (b Heading) HTML() (template.HTML, error)  { return execute("heading", b) }

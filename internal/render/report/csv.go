@@ -89,14 +89,14 @@ func (out sheet) row(row *summary.Row, views []summary.View, start cells) {
 
 func (out sheet) line(texts cells, window *summary.Window, v summary.View) {
 	numbers, coarse := cells{}, false
-	var notReached []string
+	var never []string
 	for _, f := range out.figures {
 		r := v.Read(f)
 		if numbers[f.Name], coarse = cellNumber(r.Value), coarse || r.Bucket != nil; r.NotReached {
-			notReached = append(notReached, f.Name)
+			never = append(never, f.Name)
 		}
 	}
-	numbers["coarse_percentiles"], numbers["not_reached"] = strconv.FormatBool(coarse), strings.Join(notReached, " ")
+	numbers["coarse_percentiles"], numbers["not_reached"] = strconv.FormatBool(coarse), strings.Join(never, " ")
 	if window != nil {
 		numbers["from_s"], numbers["to_s"] = cellNumber(&window.FromS), cellNumber(&window.ToS)
 	}

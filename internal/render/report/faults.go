@@ -46,9 +46,11 @@ func dipText(x summary.Impact) string {
 	return unit.Percent(*x.DipPercent) + " (" + unit.Of(unit.Percent, x.UsualDipPercent) + ")"
 }
 
+func neverFull(x summary.Impact) bool { return x.FullRateS == nil && x.DipPercent != nil }
+
 func fullRateText(x summary.Impact) string {
-	if x.FullRateS == nil && x.DipPercent != nil {
-		return "not reached"
+	if neverFull(x) {
+		return notReached
 	}
 	return unit.Of(unit.Seconds, x.FullRateS)
 }
@@ -63,10 +65,8 @@ func impactsTable(rows []summary.Row) page.Table {
 				before = x.Before.Figures
 			}
 			shift := func(from, to *float64) string { return unit.Of(unit.Count, from) + " → " + unit.Of(unit.Count, to) }
-			was, _ := before.Rate()
-			is, _ := x.After.Rate()
 			t.Add("", row.Name, x.Action, strconv.Itoa(x.VMs)+" "+x.Side, unit.Seconds(x.StallS), dipText(x), unit.Of(unit.Seconds, x.FirstIOS), unit.Of(unit.Seconds, x.AllIOS),
-				fullRateText(x), shift(was, is), shift(before.Latency.Mean, x.After.Latency.Mean), shift(before.Latency.P99, x.After.Latency.P99), unit.Of(unit.Count, x.After.Latency.Max))
+				fullRateText(x), shift(rateOf(before), rateOf(x.After.Figures)), shift(before.Latency.Mean, x.After.Latency.Mean), shift(before.Latency.P99, x.After.Latency.P99), unit.Of(unit.Count, x.After.Latency.Max))
 		}
 	}
 	return t
@@ -83,11 +83,7 @@ func verifiedTable(rows []summary.Row) page.Table {
 		if v == nil {
 			continue
 		}
-		tone := page.Tone("")
-		if v.Mismatched > 0 {
-			tone = page.Bad
-		}
-		t.Add(tone, row.Name, fmt.Sprintf("%d of %d", v.VMs, row.VMsPlanned), strconv.Itoa(v.VMsAfterReboot),
+		t.Add(toneIf(v.Mismatched > 0, page.Bad), row.Name, fmt.Sprintf("%d of %d", v.VMs, row.VMsPlanned), strconv.Itoa(v.VMsAfterReboot),
 			unit.Count(float64(v.Blocks))+" ("+unit.Bytes(float64(v.Bytes))+")", unit.Count(float64(v.Mismatched)), unit.Count(float64(v.UncheckedWrites)), unit.Seconds(v.UncheckedS))
 		for _, m := range v.Mismatches {
 			t.Add(page.Minor, m.String(), "", "", "", "", "", "")
@@ -98,63 +94,48 @@ func verifiedTable(rows []summary.Row) page.Table {
 
 const verifiedHint = "Writes acknowledged after a VM's last stored watermark cannot be checked. The window is the longest on any VM."
 
+// worst is the highest of some figures, in words.
+type worst struct {
+	most float64
+	text string
+}
+
+func (w *worst) see(x *float64, text, where string) {
+	if x != nil && (w.text == "" || *x > w.most) {
+		w.most, w.text = *x, text+" ("+where+")"
+	}
+}
+
 // faultPanel gives the first screen the worst of what actions did, and whether data survived.
 func faultPanel(s *summary.Summary) (page.Section, bool) {
-	var facts page.Facts
-	worst := func(name string, format func(float64) string, each func(see func(x *float64, where string))) {
-		var most *float64
-		at := ""
-		each(func(x *float64, where string) {
-			if x != nil && (most == nil || *x > *most) {
-				most, at = x, where
-			}
-		})
-		if most != nil {
-			facts = append(facts, [2]string{name, format(*most) + " (" + at + ")"})
-		}
-	}
-	impacts := func(figure func(summary.Impact) *float64) func(func(*float64, string)) {
-		return func(see func(*float64, string)) {
-			for _, row := range s.Results {
-				for _, x := range row.Impacts {
-					see(figure(x), fmt.Sprintf("%s, %s, after %s", row.Entry, x.Side, x.Action))
-				}
-			}
-		}
-	}
-	worst("Longest stall", unit.Seconds, impacts(func(x summary.Impact) *float64 { return &x.StallS }))
-	worst("Deepest dip", unit.Percent, impacts(func(x summary.Impact) *float64 { return x.DipPercent }))
-	worst("Longest to cluster ready", unit.Seconds, func(see func(*float64, string)) {
-		for _, step := range s.Steps {
-			for _, a := range step.Actions {
-				see(a.ReadyS, a.Name)
-			}
-		}
-	})
-	worst("Longest to full rate", func(x float64) string {
-		if math.IsInf(x, 1) {
-			return "not reached"
-		}
-		return unit.Seconds(x)
-	}, impacts(func(x summary.Impact) *float64 {
-		if x.FullRateS == nil && x.DipPercent != nil {
-			return new(math.Inf(1))
-		}
-		return x.FullRateS
-	}))
-
+	var stall, dip, ready, fullRate worst
 	var sum summary.Verified
 	for _, row := range s.Results {
+		for _, x := range row.Impacts {
+			at := fmt.Sprintf("%s, %s, after %s", row.Entry, x.Side, x.Action)
+			stall.see(&x.StallS, unit.Seconds(x.StallS), at)
+			dip.see(x.DipPercent, unit.Of(unit.Percent, x.DipPercent), at)
+			if neverFull(x) {
+				fullRate.see(new(math.Inf(1)), notReached, at)
+			}
+			fullRate.see(x.FullRateS, fullRateText(x), at)
+		}
 		if v := row.Verified; v != nil {
 			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
 		}
 	}
+	for _, step := range s.Steps {
+		for _, a := range step.Actions {
+			ready.see(a.ReadyS, unit.Of(unit.Seconds, a.ReadyS), a.Name)
+		}
+	}
+	facts := given(page.Facts{{"Longest stall", stall.text}, {"Deepest dip", dip.text}, {"Longest to cluster ready", ready.text}, {"Longest to full rate", fullRate.text}})
 	if sum.Blocks > 0 {
 		text := fmt.Sprintf("%s of %s mismatched", unit.Count(float64(sum.Mismatched)), unit.Plural(int(sum.Blocks), "block"))
 		if sum.UncheckedS > 0 {
 			text += "; up to " + unit.Seconds(sum.UncheckedS) + " of writes unchecked"
 		}
-		facts = append(facts, [2]string{"Data read back", text})
+		facts.Add("Data read back", text)
 	}
 	return page.Section{Title: "Faults and data", Blocks: []page.Block{facts}}, len(facts) > 0
 }

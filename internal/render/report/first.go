@@ -193,19 +193,19 @@ func rowCard(row summary.Row) page.Card {
 		card.Note += ", finished in " + unit.Seconds(*row.FinishS)
 	}
 	if row.BytesPerS != nil {
-		card.Facts = append(card.Facts, [2]string{"Throughput", unit.BytesPerS(*row.BytesPerS)})
+		card.Facts.Add("Throughput", unit.BytesPerS(*row.BytesPerS))
 	}
 	if l := row.Latency; l.Mean != nil {
-		card.Facts = append(card.Facts, [2]string{"Mean", unit.Ms(*l.Mean)})
+		card.Facts.Add("Mean", unit.Ms(*l.Mean))
 	}
 	if l := row.Latency; l.P99 != nil {
-		card.Facts = append(card.Facts, [2]string{"p99", latencyText(l, "p99", l.P99) + " ms"})
+		card.Facts.Add("p99", latencyText(l, "p99", l.P99)+" ms")
 	}
 	if l := row.Service; l.P99 != nil && latencyText(l, "p99", l.P99) != latencyText(row.Latency, "p99", row.Latency.P99) {
-		card.Facts = append(card.Facts, [2]string{"Service p99", latencyText(l, "p99", l.P99) + " ms"})
+		card.Facts.Add("Service p99", latencyText(l, "p99", l.P99)+" ms")
 	}
 	if l := row.Flush; l != nil && l.P99 != nil {
-		card.Facts = append(card.Facts, [2]string{"Flush p99", unit.Ms(*l.P99)})
+		card.Facts.Add("Flush p99", unit.Ms(*l.P99))
 	}
 	return card
 }
@@ -214,15 +214,15 @@ func pointCard(p *summary.Point) page.Card {
 	card := page.Card{Title: p.Name, Value: unit.Count(p.Rate.Value), Unit: p.Unit}
 	card.Note = fmt.Sprintf("%s to %s (95%%, %d repeats)", unit.Of(unit.Count, p.Rate.Low), unit.Of(unit.Count, p.Rate.High), p.Repeats)
 	if p.BytesPerS != nil {
-		card.Facts = append(card.Facts, [2]string{"Throughput", unit.BytesPerS(p.BytesPerS.Value)})
+		card.Facts.Add("Throughput", unit.BytesPerS(p.BytesPerS.Value))
 	}
 	if p.MeanMs != nil {
-		card.Facts = append(card.Facts, [2]string{"Mean", unit.Ms(p.MeanMs.Value)})
+		card.Facts.Add("Mean", unit.Ms(p.MeanMs.Value))
 	}
 	if p.P99UpperBound {
-		card.Facts = append(card.Facts, [2]string{"p99", p99Text(p, unit.Ms)})
+		card.Facts.Add("p99", p99Text(p, unit.Ms))
 	} else if p.P99Ms != nil {
-		card.Facts = append(card.Facts, [2]string{"p99", unit.Ms(p.P99Ms.Value)})
+		card.Facts.Add("p99", unit.Ms(p.P99Ms.Value))
 	}
 	return card
 }

@@ -7,10 +7,26 @@ import (
 	"hcilab/internal/render/page"
 )
 
-func latencyChart(title string, x chart.Axis, xs []float64, latencies []summary.Latency, style chart.Style) chart.Chart {
-	series := []chart.Series{{Name: "mean", X: xs, Color: meanColor, Style: style}, {Name: "p99", X: xs, Color: p99Color, Style: style}}
-	for _, l := range latencies {
-		series[0].Y, series[1].Y = append(series[0].Y, summary.Value(l.Mean)), append(series[1].Y, summary.Value(l.P99))
+// sample is some work's figures at a place on a chart's X axis.
+type sample struct {
+	x   float64
+	vms int
+	summary.Figures
+}
+
+func (s sample) rate() float64 { return summary.Value(rateOf(s.Figures)) }
+
+func plotted(samples []sample, s chart.Series, y func(sample) float64) chart.Series {
+	for _, at := range samples {
+		s.Add(at.x, y(at))
+	}
+	return s
+}
+
+func latencyChart(title string, x chart.Axis, samples []sample, style chart.Style) chart.Chart {
+	series := []chart.Series{
+		plotted(samples, chart.Series{Name: "mean", Color: meanColor, Style: style}, func(s sample) float64 { return summary.Value(s.Latency.Mean) }),
+		plotted(samples, chart.Series{Name: "p99", Color: p99Color, Style: style}, func(s sample) float64 { return summary.Value(s.Latency.P99) }),
 	}
 	return chart.Chart{Title: title, X: x, Y: latencyAxis(series), Series: series}
 }
@@ -20,24 +36,14 @@ func rampCharts(row summary.Row) page.Charts {
 	if len(row.Ramp) == 0 {
 		return nil
 	}
-	name := row.RateUnit()
-	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.LineDots}
-	linear := chart.Series{Name: "linear", Color: chart.Grey, Style: chart.Dashed}
-	var latencies []summary.Latency
-	first, _ := row.Ramp[0].Rate()
-	var xs []float64
-	for _, p := range row.Ramp {
-		r, _ := p.Rate()
-		xs, rate.Y = append(xs, float64(p.VMs)), append(rate.Y, summary.Value(r))
-		linear.Y = append(linear.Y, summary.Value(first)*float64(p.VMs)/float64(row.Ramp[0].VMs))
-		latencies = append(latencies, p.Latency)
-	}
-	rate.X, linear.X = xs, xs
-	x, last := chart.Axis{Label: "VMs at work", Format: unit.Count, At: xs}, len(xs)-1
+	ramp := each(row.Ramp, func(p summary.Period) sample { return sample{float64(p.VMs), p.VMs, p.Figures} })
+	rate := plotted(ramp, chart.Series{Name: "measured", Color: chart.Blue, Style: chart.LineDots}, sample.rate)
+	linear := plotted(ramp, chart.Series{Name: "linear", Color: chart.Grey, Style: chart.Dashed}, func(s sample) float64 { return ramp[0].rate() * s.x / ramp[0].x })
+	name, x, last := row.RateUnit(), chart.Axis{Label: "VMs at work", Format: unit.Count, At: rate.X}, len(ramp)-1
 	return page.Charts{
 		{Title: name + " as VMs join", X: x, Y: chart.Axis{Label: name}, Series: []chart.Series{linear, rate},
 			Caption: "With all VMs at work the rate is " + unit.Percent(100*rate.Y[last]/linear.Y[last]) + " of linear."},
-		latencyChart("Latency as VMs join", x, xs, latencies, chart.LineDots),
+		latencyChart("Latency as VMs join", x, ramp, chart.LineDots),
 	}
 }
 
@@ -47,41 +53,34 @@ func fleetCharts(row summary.Row) page.Charts {
 	if fleet == nil || row.VMs < 2 {
 		return nil
 	}
-	y, level := chart.Axis{Label: name + " for each VM"}, []chart.Mark{{At: *fleet / float64(row.VMs), Label: "fleet mean", Color: chart.Ink}}
-	vms := chart.Chart{Title: "Each VM against the fleet", Y: y, Levels: level, Series: []chart.Series{{Color: chart.Blue, Style: chart.Bars}}}
-	var latencies []summary.Latency
-	named := row.VMs <= 10 && len(row.ByVM) == row.VMs
+	against := func(what string, x chart.Axis, samples []sample, style chart.Style) page.Charts {
+		rates := plotted(samples, chart.Series{Color: chart.Blue, Style: style}, func(s sample) float64 { return s.rate() / float64(s.vms) })
+		return page.Charts{
+			{Title: "Each " + what + " against the fleet", X: x, Y: chart.Axis{Label: name + " for each VM"}, Series: []chart.Series{rates},
+				Levels: []chart.Mark{{At: *fleet / float64(row.VMs), Label: "fleet mean", Color: chart.Ink}}},
+			latencyChart("Each "+what+"'s latency", x, samples, chart.Dots),
+		}
+	}
+	x, style, firstRank := chart.Axis{Label: "VMs, slowest first", Format: unit.Count}, chart.Dots, 1
+	if row.VMs <= 10 && len(row.ByVM) == row.VMs {
+		x, style, firstRank = chart.Axis{Categories: each(row.ByVM, func(vm summary.VM) string { return vm.VM })}, chart.Bars, 0
+	}
+	var vms, nodes []sample
 	for i, vm := range row.ByVM {
-		rate, _ := vm.Rate()
-		rank := i
 		if i >= len(row.ByVM)/2 {
-			rank += row.VMs - len(row.ByVM)
+			i += row.VMs - len(row.ByVM)
 		}
-		if named {
-			vms.X.Categories = append(vms.X.Categories, vm.VM)
-		} else {
-			rank++
-			vms.X, vms.Series[0].Style = chart.Axis{Label: "VMs, slowest first", Format: unit.Count}, chart.Dots
-		}
-		vms.Series[0].X, vms.Series[0].Y = append(vms.Series[0].X, float64(rank)), append(vms.Series[0].Y, summary.Value(rate))
-		latencies = append(latencies, vm.Latency)
+		vms = append(vms, sample{float64(firstRank + i), 1, vm.Figures})
 	}
+	charts := against("VM", x, vms, style)
 	if len(row.ByVM) < row.VMs {
-		vms.Caption = "Only the slowest and the fastest VMs are kept."
+		charts[0].Caption = "Only the slowest and the fastest VMs are kept."
 	}
-	charts := page.Charts{vms, latencyChart("Each VM's latency", vms.X, vms.Series[0].X, latencies, chart.Dots)}
 	if len(row.ByNode) > 1 && len(row.ByNode) < row.VMs {
-		nodes := chart.Chart{Title: "Each node against the fleet", Y: y, Levels: level, Series: []chart.Series{{Color: chart.Blue, Style: chart.Bars}}}
 		for i, n := range row.ByNode {
-			rate, _ := n.Rate()
-			nodes.X.Categories = append(nodes.X.Categories, n.Node)
-			nodes.Series[0].X, nodes.Series[0].Y = append(nodes.Series[0].X, float64(i)), append(nodes.Series[0].Y, summary.Value(rate)/float64(n.VMs))
+			nodes = append(nodes, sample{float64(i), n.VMs, n.Figures})
 		}
-		var latencies []summary.Latency
-		for _, n := range row.ByNode {
-			latencies = append(latencies, n.Latency)
-		}
-		charts = append(charts, nodes, latencyChart("Each node's latency", nodes.X, nodes.Series[0].X, latencies, chart.Dots))
+		charts = append(charts, against("node", chart.Axis{Categories: each(row.ByNode, func(n summary.Node) string { return n.Node })}, nodes, chart.Bars)...)
 	}
 	return charts
 }

@@ -44,13 +44,8 @@ func varies(h summary.Headline, of func(summary.HeadlineLine) string) bool {
 
 // headlineTable has a line for each point or period. Its first figure has its interval and gain.
 func headlineTable(h summary.Headline) page.Table {
-	t := page.Table{Rows: make([][]string, len(h.Lines))}
-	add := func(head string, cell func(summary.HeadlineLine) string) {
-		t.Head = append(t.Head, head)
-		for i, l := range h.Lines {
-			t.Rows[i] = append(t.Rows[i], cell(l))
-		}
-	}
+	var t page.Table
+	add := func(head string, cell func(summary.HeadlineLine) string) { t.AddColumn(head, each(h.Lines, cell)) }
 	load := func(l summary.HeadlineLine) string { return l.Load }
 	periods := slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Period != "" })
 	if varies(h, load) || (len(h.Variables()) == 0 && !periods) {
@@ -89,7 +84,7 @@ func headlineTable(h summary.Headline) page.Table {
 func headlineCell(f summary.HeadlineFigure, c column, withInterval, withUnit bool) string {
 	switch {
 	case f.NotReached:
-		return "not reached"
+		return notReached
 	case f.Mean == nil:
 		return unit.Unknown
 	}
@@ -184,13 +179,10 @@ func headlineTables(s *summary.Summary) (tables []titled) {
 }
 
 // headlineBlocks sets each table beside its charts.
-func headlineBlocks(s *summary.Summary) ([]page.Block, error) {
-	blocks, left, err := within(headlinesBudget, upTo(len(s.Headlines)), func(i int) page.Block {
+func headlineBlocks(s *summary.Summary) []page.Block {
+	blocks, left := within(headlinesBudget, upTo(len(s.Headlines)), func(i int) page.Block {
 		h := s.Headlines[i]
 		return page.Beside{Title: headlineTitle(h), Blocks: append(bounded(headlineTable(h)), page.Hint(headlineHint(s, h))), Charts: headlineCharts(s, h)}
 	})
-	if left > 0 {
-		blocks = append(blocks, page.Hint(unit.Plural(left, "more headline")+" are in summary.json."))
-	}
-	return blocks, err
+	return andMore(blocks, left, "headline")
 }

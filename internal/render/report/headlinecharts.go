@@ -1,7 +1,6 @@
 package report
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -33,10 +32,8 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 	}
 	if slices.Contains(h.Figures, figure.DiskIO) {
 		charts = append(charts, over.deviceThroughput(first.Group))
-		for _, kind := range platformMetrics {
-			if m, ok := metricOf(step, kind.name); ok && kind.name == summary.StorageIOPS {
-				charts = append(charts, over.platformChart(kind.title, kind.axis, m))
-			}
+		if m, ok := metricOf(step, storageIOPS.name); ok {
+			charts = append(charts, over.platformChart(storageIOPS, m))
 		}
 	}
 	lead, _ := figure.Find(h.Figures[0])
@@ -119,16 +116,12 @@ func sweptChart(h summary.Headline, sweeps []sweep) chart.Chart {
 			continue
 		}
 		s := chart.Series{Name: lineName(h, lines[w.Values[0].PointName], w.Variable), X: xs, Color: len(c.Series), Style: style}
-		for _, at := range values {
-			e := &summary.Estimate{Value: math.NaN()}
+		c.Series = append(c.Series, estimates(s, values, func(at swept) *summary.Estimate {
 			if i := slices.IndexFunc(w.Values, func(v swept) bool { return v.Value == at.Value }); i >= 0 {
-				if mean := lines[w.Values[i].PointName].Figures[name].Mean; mean != nil {
-					e = mean
-				}
+				return lines[w.Values[i].PointName].Figures[name].Mean
 			}
-			s.Y, s.Low, s.High = append(s.Y, e.Value), append(s.Low, summary.Value(e.Low)), append(s.High, summary.Value(e.High))
-		}
-		c.Series = append(c.Series, s)
+			return nil
+		}))
 	}
 	return c
 }

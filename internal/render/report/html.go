@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,60 +28,39 @@ func HTML(w io.Writer, s *summary.Summary) error {
 		Title: s.Name, Subtitle: s.Description, Badges: badges(s), Meta: meta(s),
 		Footer: fmt.Sprintf("Written by hcilab %s from a record of format %d.", version.Version, s.Format),
 	}
-	asked, err := headlineBlocks(s)
-	if err != nil {
-		return err
-	}
-	sweeps, err := sweepBlocks(s)
-	if err != nil {
-		return err
-	}
-	steps, err := stepBlocks(s)
-	if err != nil {
-		return err
-	}
-	provenance, err := provenanceBlocks(s)
-	if err != nil {
-		return err
-	}
 	p.Sections = slices.DeleteFunc([]page.Section{
-		{Blocks: append(firstScreen(s), asked...)},
+		{Blocks: append(firstScreen(s), headlineBlocks(s)...)},
 		{Title: "Results", Blocks: resultBlocks(s)},
 		{Title: "Timeline", Blocks: overview(s)},
-		{Title: "Sweeps", Blocks: sweeps},
+		{Title: "Sweeps", Blocks: sweepBlocks(s)},
 		{Title: "Findings", Blocks: findingBlocks(s)},
 		{Title: "Expectations", Blocks: expectationBlocks(s)},
-		{Title: "Steps", Blocks: steps},
-		{Title: "Provenance", Blocks: provenance},
+		{Title: "Steps", Blocks: stepBlocks(s)},
+		{Title: "Provenance", Blocks: provenanceBlocks(s)},
 	}, func(section page.Section) bool { return len(section.Blocks) == 0 })
 	return page.Write(w, p)
 }
 
 // within renders blocks in the given order of priority until the budget is spent,
 // and gives those that fit in their own order, with a count of the rest.
-func within(budget int, order []int, block func(i int) page.Block) (blocks []page.Block, left int, err error) {
+func within(budget int, order []int, block func(i int) page.Block) (blocks []page.Block, left int) {
 	rendered := map[int]page.Block{}
 	misses := 0
 	for _, i := range order {
 		if misses == 3 {
 			break
 		}
-		r, err := page.Render(block(i))
-		if err != nil {
-			return nil, 0, err
-		}
+		r := page.Render(block(i))
 		if r.Size() > budget {
 			misses++
 			continue
 		}
 		budget, rendered[i] = budget-r.Size(), r
 	}
-	for _, i := range slices.Sorted(slices.Values(order)) {
-		if r, ok := rendered[i]; ok {
-			blocks = append(blocks, r)
-		}
+	for _, i := range slices.Sorted(maps.Keys(rendered)) {
+		blocks = append(blocks, rendered[i])
 	}
-	return blocks, len(order) - len(blocks), nil
+	return blocks, len(order) - len(blocks)
 }
 
 func upTo(n int) []int {
@@ -93,12 +73,17 @@ func upTo(n int) []int {
 
 // bounded is a table's first lines, with a word on the rest.
 func bounded(t page.Table) []page.Block {
-	if len(t.Rows) <= mostLines {
-		return []page.Block{t}
+	left := max(len(t.Rows)-mostLines, 0)
+	t.Rows = t.Rows[:len(t.Rows)-left]
+	return andMore([]page.Block{t}, left, "line")
+}
+
+// andMore says where to find so many things that were left out, if any were.
+func andMore(blocks []page.Block, left int, thing string) []page.Block {
+	if left == 0 {
+		return blocks
 	}
-	more := len(t.Rows) - mostLines
-	t.Rows = t.Rows[:mostLines]
-	return []page.Block{t, page.Hint(unit.Plural(more, "more line") + " are in summary.json.")}
+	return append(blocks, page.Hint(unit.Plural(left, "more "+thing)+" are in summary.json."))
 }
 
 func resultBlocks(s *summary.Summary) []page.Block {
@@ -131,7 +116,7 @@ func findingBlocks(s *summary.Summary) []page.Block {
 			facts[2] = [2]string{"Accepted", "The blueprint provokes this on purpose, so it fails nothing."}
 		}
 		if len(f.Results) > 1 {
-			facts = append(facts, [2]string{"Applies to", unit.Names(f.Results)})
+			facts.Add("Applies to", unit.Names(f.Results))
 		}
 		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
 	}
@@ -143,13 +128,5 @@ func expectationBlocks(s *summary.Summary) []page.Block {
 	if len(s.Expectations) <= firstScreenItems {
 		return nil
 	}
-	t := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
-	for _, e := range worstFirst(s) {
-		tone := page.Tone("")
-		if s.Fails(e) {
-			tone = page.Bad
-		}
-		t.Add(tone, e.Verdict, e.Result, e.Text, e.Detail)
-	}
-	return bounded(t)
+	return bounded(expectationsTable(s, worstFirst(s)))
 }

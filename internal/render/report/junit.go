@@ -121,7 +121,7 @@ func junitFigures(s *summary.Summary) (all []junitProperty) {
 			for _, f := range figures {
 				switch r := v.Read(f); {
 				case r.NotReached:
-					all = append(all, junitProperty{of + ": " + f.Name, "not reached"})
+					all = append(all, junitProperty{of + ": " + f.Name, notReached})
 				case r.Bucket != nil:
 					all = append(all, junitProperty{of + ": " + f.Name, cellNumber(&r.Bucket.Low) + " to " + cmp.Or(cellNumber(r.Bucket.High), "any")})
 				case r.Value != nil:

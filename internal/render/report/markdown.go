@@ -40,10 +40,6 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 		b.WriteString("**" + emulatedText + "**\n\n")
 	}
 
-	expectations := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
-	for _, e := range s.Expectations {
-		expectations.Add("", e.Verdict, e.Result, e.Text, e.Detail)
-	}
 	tables := slices.Concat(headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
 	for _, sweep := range s.Sweeps {
 		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(resolve(s, sweep))})
@@ -51,7 +47,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 			tables = append(tables, titled{"Universal Scalability Law", strings.Join(sweep.USL.Warnings, " "), uslTable(sweep.USL)})
 		}
 	}
-	for _, t := range append(tables, titled{"Expectations", "", expectations}) {
+	for _, t := range append(tables, titled{"Expectations", "", expectationsTable(s, s.Expectations)}) {
 		markdownTable(&b, t)
 	}
 

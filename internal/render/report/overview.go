@@ -63,35 +63,31 @@ func overview(s *summary.Summary) []page.Block {
 			j, charts[i].Series = len(charts[i].Series), append(charts[i].Series, chart.Series{Name: name, Color: color})
 		}
 		series := &charts[i].Series[j]
-		each := 1
+		group := 1
 		if n := len(seconds); n > 1 {
-			each = max(int(math.Ceil(total/mostPoints*float64(n-1)/(seconds[n-1]-seconds[0]))), 1)
+			group = max(int(math.Ceil(total/mostPoints*float64(n-1)/(seconds[n-1]-seconds[0]))), 1)
 		}
-		for _, x := range thin(seconds, each) {
+		for _, x := range thin(seconds, group) {
 			series.X = append(series.X, offsets[index]+x)
 		}
-		series.X, series.Y = append(series.X, math.NaN()), append(append(series.Y, thin(values, each)...), math.NaN())
+		series.X, series.Y = append(series.X, math.NaN()), append(append(series.Y, thin(values, group)...), math.NaN())
 	}
 	colors := entryColors(s)
-	each := func(do func(row summary.Row, t *summary.Timeline)) {
-		for _, row := range s.Results {
-			if row.Timeline != nil {
-				do(row, row.Timeline)
-			}
+	rows := slices.DeleteFunc(slices.Clone(s.Results), func(row summary.Row) bool { return row.Timeline == nil })
+	addRow := func(title string, y chart.Axis, row summary.Row, values []float64) {
+		add(title, y, row.Entry, colors[row.Entry], row.StepIndex, row.Timeline.Seconds, values)
+	}
+	for _, row := range rows {
+		addRow("Fleet "+row.RateUnit(), chart.Axis{Label: row.RateUnit()}, row, row.Timeline.Rate)
+	}
+	for _, row := range rows {
+		if positive(row.Timeline.BytesPerS) {
+			addRow("Fleet throughput", throughputAxis, row, row.Timeline.BytesPerS)
 		}
 	}
-	each(func(row summary.Row, t *summary.Timeline) {
-		name := row.RateUnit()
-		add("Fleet "+name, chart.Axis{Label: name}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.Rate)
-	})
-	each(func(row summary.Row, t *summary.Timeline) {
-		if positive(t.BytesPerS) {
-			add("Fleet throughput", throughputAxis, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.BytesPerS)
-		}
-	})
-	each(func(row summary.Row, t *summary.Timeline) {
-		add("Mean latency", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, row.Entry, colors[row.Entry], row.StepIndex, t.Seconds, t.MeanMs)
-	})
+	for _, row := range rows {
+		addRow("Mean latency", msAxis, row, row.Timeline.MeanMs)
+	}
 	for _, kind := range platformMetrics {
 		names, caption := busiest(s.Steps, kind.name)
 		for _, step := range s.Steps {
@@ -120,11 +116,11 @@ func positive(values []float64) bool {
 }
 
 // thin gives the mean of the known values in each group of so many.
-func thin(values []float64, each int) []float64 {
+func thin(values []float64, group int) []float64 {
 	var means []float64
-	for group := range slices.Chunk(values, each) {
+	for some := range slices.Chunk(values, group) {
 		var sum, n float64
-		for _, v := range group {
+		for _, v := range some {
 			if !math.IsNaN(v) {
 				sum, n = sum+v, n+1
 			}
@@ -134,7 +130,10 @@ func thin(values []float64, each int) []float64 {
 	return means
 }
 
-var throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
+var (
+	throughputAxis = chart.Axis{Label: "Throughput", Format: unit.BytesPerS}
+	msAxis         = chart.Axis{Label: "Latency (ms)", Format: unit.Count}
+)
 
 // latencyAxis is logarithmic if the values lie so far apart that the low ones would be lost.
 func latencyAxis(series []chart.Series) chart.Axis {
@@ -149,7 +148,7 @@ func latencyAxis(series []chart.Series) chart.Axis {
 	if high > 30*low {
 		return chart.Axis{Label: "ms (log scale)", Format: unit.Count, Log: true}
 	}
-	return chart.Axis{Label: "Latency (ms)", Format: unit.Count}
+	return msAxis
 }
 
 // startMarks marks where a step's loads begin late, where staggered ones are all at work, and its actions.

@@ -16,14 +16,18 @@ import (
 
 const unavailable = "unavailable"
 
-// platformMetrics are the series that a platform may offer.
-var platformMetrics = []struct {
+// platformMetric is a series that a platform may offer.
+type platformMetric struct {
 	name, title string
 	axis        chart.Axis
 	format      func(float64) string
-}{
-	{summary.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count},
-	{summary.StorageLatency, "Latency, as the platform saw it", chart.Axis{Label: "Latency (ms)", Format: unit.Count}, unit.Ms},
+}
+
+var storageIOPS = platformMetric{summary.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count}
+
+var platformMetrics = []platformMetric{
+	storageIOPS,
+	{summary.StorageLatency, "Latency, as the platform saw it", msAxis, unit.Ms},
 	{summary.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent},
 	{summary.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
 }
@@ -59,8 +63,8 @@ func busiest(steps []summary.Step, name string) (names []string, caption string)
 	return names, caption
 }
 
-func (c stepCharts) platformChart(title string, y chart.Axis, m summary.PlatformMetric) chart.Chart {
-	out := c.overTime(title, y)
+func (c stepCharts) platformChart(kind platformMetric, m summary.PlatformMetric) chart.Chart {
+	out := c.overTime(kind.title, kind.axis)
 	names, caption := busiest(c.s.Steps, m.Metric)
 	for i, of := range names {
 		out.Series = append(out.Series, chart.Series{Name: of, X: m.Seconds, Y: m.Series[of], Color: i})
@@ -76,14 +80,14 @@ func (c stepCharts) platform() []page.Block {
 	for _, kind := range platformMetrics {
 		m, ok := metricOf(c.step, kind.name)
 		if !ok {
-			means = append(means, [2]string{kind.title, unavailable})
+			means.Add(kind.title, unavailable)
 			continue
 		}
 		text := "no sample lies within the measured time"
 		if m.Mean != nil {
 			text = fmt.Sprintf("mean %s; highest %s (%s)", kind.format(*m.Mean), unit.Of(kind.format, m.Highest), m.HighestOf)
 		}
-		charts, means = append(charts, c.platformChart(kind.title, kind.axis, m)), append(means, [2]string{kind.title, text})
+		charts, means = append(charts, c.platformChart(kind, m)), append(means, [2]string{kind.title, text})
 	}
 	if len(charts) == 0 {
 		return nil
@@ -99,18 +103,15 @@ func storageSide(s *summary.Summary) []page.Block {
 		return append(blocks, page.Hint("Unavailable: hcilab records it only while it waits for a run, and only from a platform that offers it."))
 	}
 	or := func(text string) string { return cmp.Or(text, unavailable) }
-	about := page.Facts{{"Version", or(f.Version)}, {"High availability", or(f.HA)}}
-	if f.Manager != "" {
-		about = append(about, [2]string{"Manager", f.Manager})
-	}
+	about := given(page.Facts{{"Version", or(f.Version)}, {"High availability", or(f.HA)}, {"Manager", f.Manager}})
 	for _, kind := range platformMetrics {
 		recorded := slices.ContainsFunc(s.Steps, func(step summary.Step) bool { _, ok := metricOf(step, kind.name); return ok })
 		if _, explained := f.Unavailable[kind.name]; !recorded && !explained {
-			about = append(about, [2]string{kind.name, unavailable + ": no sample was recorded during a step"})
+			about.Add(kind.name, unavailable+": no sample was recorded during a step")
 		}
 	}
 	for _, name := range keys(f.Unavailable) {
-		about = append(about, [2]string{name, unavailable + ": " + f.Unavailable[name]})
+		about.Add(name, unavailable+": "+f.Unavailable[name])
 	}
 	nodes := page.Table{Head: []string{"Node", "Hypervisor", "Model", "CPU", "Cores", "Memory"}, Left: 4}
 	for _, n := range f.Nodes {

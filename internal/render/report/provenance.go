@@ -12,11 +12,11 @@ import (
 	"hcilab/internal/render/page"
 )
 
-func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
+func provenanceBlocks(s *summary.Summary) []page.Block {
 	platform := page.Facts{{"Name", s.Platform.Name}, {"Nodes", strings.Join(s.Nodes, ", ")}}
 	platform = append(platform, platformSettings(s)...)
 	for _, name := range keys(s.Setup.NodeLimits) {
-		platform = append(platform, [2]string{"Limit: " + name, unit.BytesPerS(s.Setup.NodeLimits[name])})
+		platform.Add("Limit: "+name, unit.BytesPerS(s.Setup.NodeLimits[name]))
 	}
 	panels := page.Columns{{Title: "Platform", Blocks: []page.Block{platform}}, {Title: "Guests", Blocks: []page.Block{guestFacts(s)}}}
 	if len(s.Params) > 0 {
@@ -46,61 +46,51 @@ func provenanceBlocks(s *summary.Summary) ([]page.Block, error) {
 		}
 		files = append(files, d)
 	}
-	shown, left, err := within(filesBudget, upTo(len(files)), func(i int) page.Block { return files[i] })
+	shown, left := within(filesBudget, upTo(len(files)), func(i int) page.Block { return files[i] })
 	if len(shown) > 16 {
 		shown = append(shown[:12:12], page.Details{Title: "More files", Aside: strconv.Itoa(len(shown) - 12), Blocks: shown[12:]})
 	}
 	if left > 0 {
 		shown = append(shown, page.Hint(unit.Plural(left, "more file")+" are in the run's plan.json and result.json files."))
 	}
-	return slices.Concat([]page.Block{panels, groupsTable(s)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown), err
+	return slices.Concat([]page.Block{panels, groupsTable(s)}, history(s), storageSide(s), []page.Block{page.Heading("Files")}, shown)
 }
 
 func facts(m map[string]string) page.Facts {
-	var all page.Facts
-	for _, k := range keys(m) {
-		all = append(all, [2]string{k, m[k]})
-	}
-	return all
+	return each(keys(m), func(k string) [2]string { return [2]string{k, m[k]} })
 }
 
 // guestFacts gives each different value that the guests reported.
 func guestFacts(s *summary.Summary) page.Facts {
-	names := []string{"CPU", "Machine", "Kernel", "Kernel arguments", "Disk drivers", "I/O schedulers", "Tools", "Agent"}
-	seen := map[string]map[string]bool{}
-	add := func(name, value string) {
-		if seen[name] == nil {
-			seen[name] = map[string]bool{}
-		}
-		if value != "" {
-			seen[name][value] = true
-		}
+	guests := s.Setup.Guests
+	var disks []summary.DiskKind
+	for _, g := range guests {
+		disks = append(disks, g.Disks...)
 	}
-	for _, f := range s.Setup.Guests {
-		add("CPU", f.CPUModel)
-		add("Machine", f.Machine)
-		add("Kernel", f.Kernel)
-		add("Kernel arguments", f.KernelArgs)
-		add("Agent", f.Agent)
-		for _, d := range f.Disks {
-			add("Disk drivers", d.Driver)
-			add("I/O schedulers", d.Scheduler)
-		}
+	return given(page.Facts{
+		{"Joined", fmt.Sprintf("%d of %s", s.Setup.Joined, unit.Plural(s.VMs, "VM"))},
+		{"CPU", distinct(guests, func(g summary.Guest) string { return g.CPUModel })},
+		{"Machine", distinct(guests, func(g summary.Guest) string { return g.Machine })},
+		{"Kernel", distinct(guests, func(g summary.Guest) string { return g.Kernel })},
+		{"Kernel arguments", distinct(guests, func(g summary.Guest) string { return g.KernelArgs })},
+		{"Disk drivers", distinct(disks, func(d summary.DiskKind) string { return d.Driver })},
+		{"I/O schedulers", distinct(disks, func(d summary.DiskKind) string { return d.Scheduler })},
+		{"Tools", distinct(s.Results, toolVersion)},
+		{"Agent", distinct(guests, func(g summary.Guest) string { return g.Agent })},
+	})
+}
+
+// distinct names the different values that some items have.
+func distinct[T any](items []T, value func(T) string) string {
+	values := slices.DeleteFunc(each(items, value), func(v string) bool { return v == "" })
+	return unit.Names(slices.Compact(slices.Sorted(slices.Values(values))))
+}
+
+func toolVersion(row summary.Row) string {
+	if version := row.Job.Version; strings.Contains(version, row.Tool) || version == "" {
+		return version
 	}
-	for _, row := range s.Results {
-		if version := row.Job.Version; strings.Contains(version, row.Tool) || version == "" {
-			add("Tools", version)
-		} else {
-			add("Tools", row.Tool+" "+version)
-		}
-	}
-	all := page.Facts{{"Joined", fmt.Sprintf("%d of %s", s.Setup.Joined, unit.Plural(s.VMs, "VM"))}}
-	for _, name := range names {
-		if len(seen[name]) > 0 {
-			all = append(all, [2]string{name, unit.Names(keys(seen[name]))})
-		}
-	}
-	return all
+	return row.Tool + " " + row.Job.Version
 }
 
 func groupsTable(s *summary.Summary) page.Table {

@@ -204,9 +204,5 @@ func (c stepCharts) guests() page.Charts {
 }
 
 func mebibytes(bytes []float64) []float64 {
-	out := make([]float64, len(bytes))
-	for i, b := range bytes {
-		out[i] = b / (1 << 20)
-	}
-	return out
+	return each(bytes, func(b float64) float64 { return b / (1 << 20) })
 }

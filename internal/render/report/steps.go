@@ -14,7 +14,7 @@ import (
 
 // stepBlocks has a part that folds away for each step. If not all fit, those
 // with trouble come first, then first repeats.
-func stepBlocks(s *summary.Summary) ([]page.Block, error) {
+func stepBlocks(s *summary.Summary) []page.Block {
 	troubled := map[string]bool{}
 	for _, f := range s.Findings {
 		for _, name := range f.Results[:min(len(f.Results), 5)] {
@@ -38,7 +38,7 @@ func stepBlocks(s *summary.Summary) ([]page.Block, error) {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rankOf(a), rankOf(b)) })
 
 	colors := roleColors(s)
-	blocks, left, err := within(stepsBudget, order, func(i int) page.Block {
+	blocks, left := within(stepsBudget, order, func(i int) page.Block {
 		step := s.Steps[i]
 		d := stepDetails(stepCharts{s, step, colors}, rows[step.Index])
 		d.Open = len(s.Results) > 0 && step.Index == s.Results[0].StepIndex
@@ -47,7 +47,7 @@ func stepBlocks(s *summary.Summary) ([]page.Block, error) {
 	if left > 0 {
 		blocks = append(blocks, page.Hint(fmt.Sprintf("To keep this file small, %s have no charts here. Their figures are under Results and in summary.json.", unit.Plural(left, "step"))))
 	}
-	return blocks, err
+	return blocks
 }
 
 func stepDetails(c stepCharts, rows []summary.Row) page.Details {
@@ -87,12 +87,12 @@ func stepDetails(c stepCharts, rows []summary.Row) page.Details {
 
 // partsTable splits a row by direction, role and job, wherever there is more than one.
 func partsTable(row summary.Row) page.Table {
-	t := page.Table{Head: slices.Concat([]string{"Part"}, figureHead)}
+	t := page.Table{Head: figureHead("Part")}
 	add := func(name string, part summary.Part) {
-		t.Add("", append([]string{name}, figureCells(part.Figures)...)...)
+		t.Add("", figureCells(part.Figures, name)...)
 		for _, direction := range keys(part.ByDirection) {
 			if len(part.ByDirection) > 1 {
-				t.Add(page.Minor, append([]string{direction}, figureCells(part.ByDirection[direction])...)...)
+				t.Add(page.Minor, figureCells(part.ByDirection[direction], direction)...)
 			}
 		}
 	}
@@ -120,30 +120,27 @@ func fleetDetails(row summary.Row) page.Details {
 		if fleet == nil {
 			return unit.Unknown
 		}
-		rate, _ := f.Rate()
-		share := *fleet * float64(vms) / float64(row.VMs)
-		return change(&share, rate)
+		return change(new(*fleet*float64(vms)/float64(row.VMs)), rateOf(f))
 	}
-	nodes := page.Table{Head: slices.Concat([]string{"Node", "VMs", "Against the fleet"}, figureHead)}
+	nodes := page.Table{Head: figureHead("Node", "VMs", "Against the fleet")}
 	for _, n := range row.ByNode {
-		nodes.Add("", slices.Concat([]string{n.Node, strconv.Itoa(n.VMs), against(n.Figures, n.VMs)}, figureCells(n.Figures))...)
+		nodes.Add("", figureCells(n.Figures, n.Node, strconv.Itoa(n.VMs), against(n.Figures, n.VMs))...)
 	}
-	vms := page.Table{Head: slices.Concat([]string{"VM", "Node", "Against the fleet"}, figureHead), Left: 2}
+	vms := page.Table{Head: figureHead("VM", "Node", "Against the fleet"), Left: 2}
 	shown := row.ByVM
 	if len(shown) > mostVMs {
 		shown = slices.Concat(shown[:mostVMs/2], shown[len(shown)-mostVMs/2:])
 	}
 	var sum float64
 	for _, vm := range row.ByVM {
-		rate, _ := vm.Rate()
-		sum += summary.Value(rate)
+		sum += summary.Value(rateOf(vm.Figures))
 	}
 	// VMs that finish at different times each have a rate over their own time.
 	if len(row.ByVM) == row.VMs && fleet != nil {
 		fleet = &sum
 	}
 	for _, vm := range shown {
-		vms.Add("", slices.Concat([]string{vm.VM, vm.Node, against(vm.Figures, 1)}, figureCells(vm.Figures))...)
+		vms.Add("", figureCells(vm.Figures, vm.VM, vm.Node, against(vm.Figures, 1))...)
 	}
 	d := page.Details{Title: "Each node and VM", Blocks: []page.Block{nodes, vms}}
 	if len(shown) < row.VMs {

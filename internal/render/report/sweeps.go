@@ -33,15 +33,11 @@ type swept struct {
 }
 
 func resolve(s *summary.Summary, w summary.Sweep) sweep {
-	out := sweep{Sweep: w}
-	for _, v := range w.Values {
-		out.Values = append(out.Values, swept{v, s.Point(v.PointName)})
-	}
-	return out
+	return sweep{w, each(w.Values, func(v summary.SweepValue) swept { return swept{v, s.Point(v.PointName)} })}
 }
 
-func sweepBlocks(s *summary.Summary) ([]page.Block, error) {
-	blocks, left, err := within(sweepsBudget, upTo(len(s.Sweeps)), func(i int) page.Block {
+func sweepBlocks(s *summary.Summary) []page.Block {
+	blocks, left := within(sweepsBudget, upTo(len(s.Sweeps)), func(i int) page.Block {
 		w := resolve(s, s.Sweeps[i])
 		d := page.Details{Title: sweepTitle(w.Sweep), Aside: unit.Plural(len(w.Values), "value"), Open: i < 3}
 		d.Blocks = []page.Block{sweepCharts(w), sweepTable(w)}
@@ -53,61 +49,32 @@ func sweepBlocks(s *summary.Summary) ([]page.Block, error) {
 		}
 		return d
 	})
-	if left > 0 {
-		blocks = append(blocks, page.Hint(unit.Plural(left, "more sweep")+" are in summary.json."))
-	}
-	return blocks, err
+	return andMore(blocks, left, "sweep")
 }
 
-// sweepColumns are the figures of a sweep's table. A column that no value has is left out.
-var sweepColumns = []struct {
-	head string
-	cell func(swept) string
-}{
-	{"VMs", func(v swept) string { return strconv.Itoa(v.Point.VMs) }},
-	{"Concurrency", func(v swept) string {
-		if v.Concurrency == 0 {
-			return unit.Unknown
+// sweepTable leaves out a figure that no value has.
+func sweepTable(w sweep) (t page.Table) {
+	t.AddColumn(w.Variable, each(w.Values, func(v swept) string { return v.Value }))
+	add := func(head string, cell func(swept) string) {
+		if cells := each(w.Values, cell); slices.ContainsFunc(cells, func(text string) bool { return text != unit.Unknown }) {
+			t.AddColumn(head, cells)
 		}
-		return unit.Count(float64(v.Concurrency))
-	}},
-	{"Rate", func(v swept) string { return estimateText(v.Point.Rate, unit.Count) }},
-	{"Throughput", func(v swept) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) }},
-	{"Mean ms", func(v swept) string { return unit.Count(mid(v.Point.MeanMs)) }},
-	{"p99 ms", func(v swept) string {
+	}
+	add("VMs", func(v swept) string { return strconv.Itoa(v.Point.VMs) })
+	add("Concurrency", func(v swept) string { return unit.Count(cmp.Or(float64(v.Concurrency), math.NaN())) })
+	add(cmp.Or(w.Values[0].Point.Unit, "Rate"), func(v swept) string { return estimateText(v.Point.Rate, unit.Count) })
+	add("Throughput", func(v swept) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) })
+	add("Mean ms", func(v swept) string { return unit.Count(mid(v.Point.MeanMs)) })
+	add("p99 ms", func(v swept) string {
 		if v.Point.P99UpperBound {
 			return p99Text(v.Point, unit.Count)
 		}
 		return unit.Count(mid(v.Point.P99Ms))
-	}},
-	{"Time to finish", func(v swept) string { return estimateText(v.Point.FinishS, unit.Seconds) }},
-	{"Steady after", func(v swept) string { return unit.Seconds(mid(v.Point.SteadyS)) }},
-	{"Share of linear", func(v swept) string { return unit.Of(unit.Percent, v.LinearPercent) }},
-	{"Gain in rate", func(v swept) string {
-		if v.Point.Gain == nil {
-			return unit.Unknown
-		}
-		return estimateText(v.Point.Gain.Rate, unit.Change)
-	}},
-}
-
-func sweepTable(w sweep) page.Table {
-	t := page.Table{Head: []string{w.Variable}}
-	for _, v := range w.Values {
-		t.Add("", v.Value)
-	}
-	for _, column := range sweepColumns {
-		if !slices.ContainsFunc(w.Values, func(v swept) bool { return column.cell(v) != unit.Unknown }) {
-			continue
-		}
-		if column.head == "Rate" {
-			column.head = cmp.Or(w.Values[0].Point.Unit, column.head)
-		}
-		t.Head = append(t.Head, column.head)
-		for i, v := range w.Values {
-			t.Rows[i] = append(t.Rows[i], column.cell(v))
-		}
-	}
+	})
+	add("Time to finish", func(v swept) string { return estimateText(v.Point.FinishS, unit.Seconds) })
+	add("Steady after", func(v swept) string { return unit.Seconds(mid(v.Point.SteadyS)) })
+	add("Share of linear", func(v swept) string { return unit.Of(unit.Percent, v.LinearPercent) })
+	add("Gain in rate", func(v swept) string { return estimateText(cmp.Or(v.Point.Gain, &summary.Gain{}).Rate, unit.Change) })
 	return t
 }
 
@@ -157,9 +124,7 @@ func sweepAxis(w sweep) (values []swept, axis chart.Axis, xs []float64, style ch
 		return values, axis, xs, chart.Bars
 	}
 	slices.SortStableFunc(values, func(a, b swept) int { return cmp.Compare(number(a), number(b)) })
-	for _, v := range values {
-		xs = append(xs, number(v))
-	}
+	xs = each(values, number)
 	// Doublings read best evenly spaced.
 	low, middle, high := xs[0], xs[len(xs)/2], xs[len(xs)-1]
 	if axis.Log = low > 0 && high >= 8*low && middle-low < (high-low)/3; axis.Log {
@@ -171,18 +136,19 @@ func sweepAxis(w sweep) (values []swept, axis chart.Axis, xs []float64, style ch
 	return values, axis, xs, chart.LineDots
 }
 
+// estimates gives a series a figure of each value, with its interval.
+func estimates(s chart.Series, values []swept, figure func(swept) *summary.Estimate) chart.Series {
+	for _, v := range values {
+		e := cmp.Or(figure(v), &summary.Estimate{Value: math.NaN()})
+		s.Y, s.Low, s.High = append(s.Y, e.Value), append(s.Low, summary.Value(e.Low)), append(s.High, summary.Value(e.High))
+	}
+	return s
+}
+
 func sweepCharts(w sweep) page.Charts {
 	values, axis, xs, style := sweepAxis(w)
 	series := func(name string, color int, figure func(*summary.Point) *summary.Estimate) chart.Series {
-		s := chart.Series{Name: name, X: xs, Color: color, Style: style}
-		for _, v := range values {
-			e := figure(v.Point)
-			if s.Y = append(s.Y, mid(e)); e == nil {
-				e = &summary.Estimate{}
-			}
-			s.Low, s.High = append(s.Low, summary.Value(e.Low)), append(s.High, summary.Value(e.High))
-		}
-		return s
+		return estimates(chart.Series{Name: name, X: xs, Color: color, Style: style}, values, func(v swept) *summary.Estimate { return figure(v.Point) })
 	}
 	name := values[0].Point.Unit
 	caption := ""
@@ -211,10 +177,7 @@ func sweepCharts(w sweep) page.Charts {
 	if positive(times[0].Y) || positive(times[1].Y) {
 		charts = append(charts, chart.Chart{Title: "Time", X: axis, Y: chart.TimeAxis("Time"), Series: times})
 	}
-	linear := chart.Series{X: xs, Color: chart.Blue, Style: style}
-	for _, v := range values {
-		linear.Y = append(linear.Y, summary.Value(v.LinearPercent))
-	}
+	linear := chart.Series{X: xs, Y: each(values, func(v swept) float64 { return summary.Value(v.LinearPercent) }), Color: chart.Blue, Style: style}
 	charts = append(charts, chart.Chart{Title: "Scaling as a share of linear", X: axis, Y: percentAxis("Share of linear"), Series: []chart.Series{linear}})
 	if w.USL != nil {
 		charts = append(charts, uslChart(w))
@@ -228,16 +191,12 @@ func percentAxis(label string) chart.Axis {
 
 func uslChart(w sweep) chart.Chart {
 	u, name := w.USL, w.Values[0].Point.Unit
-	rate := chart.Series{Name: "measured", Color: chart.Blue, Style: chart.Dots}
-	for _, v := range w.Values {
-		e := v.Point.Rate // a fit has them all
-		rate.X, rate.Y = append(rate.X, float64(v.Concurrency)), append(rate.Y, e.Value)
-		rate.Low, rate.High = append(rate.Low, summary.Value(e.Low)), append(rate.High, summary.Value(e.High))
-	}
+	concurrencies := each(w.Values, func(v swept) float64 { return float64(v.Concurrency) })
+	rate := estimates(chart.Series{Name: "measured", X: concurrencies, Color: chart.Blue, Style: chart.Dots}, w.Values, func(v swept) *summary.Estimate { return v.Point.Rate })
 	fit := chart.Series{Name: "fit", Color: chart.Grey}
 	for i := range 101 {
 		n := u.MinN + (u.MaxN-u.MinN)*math.Pow(float64(i)/100, 2)
-		fit.X, fit.Y = append(fit.X, n), append(fit.Y, u.At(n))
+		fit.Add(n, u.At(n))
 	}
 	c := chart.Chart{
 		Title: "Universal Scalability Law", Series: []chart.Series{fit, rate},

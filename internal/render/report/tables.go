@@ -14,7 +14,7 @@ import (
 // resultsTable has a line for each row, with its parts under it. Roles and
 // directions come only with split; jobs that took turns always do, as do flushes and a service time that differs.
 func resultsTable(rows []summary.Row, split bool) page.Table {
-	t := page.Table{Head: slices.Concat([]string{"Result", "VMs"}, figureHead)}
+	t := page.Table{Head: figureHead("Result", "VMs")}
 	for _, row := range rows {
 		name, vms, tone := row.Name, strconv.Itoa(row.VMs), page.Tone("")
 		if row.Partial {
@@ -23,10 +23,8 @@ func resultsTable(rows []summary.Row, split bool) page.Table {
 		if row.VMs < row.VMsPlanned {
 			vms += " of " + strconv.Itoa(row.VMsPlanned)
 		}
-		t.Add(tone, slices.Concat([]string{name, vms}, figureCells(row.Figures))...)
-		minor := func(name string, f summary.Figures) {
-			t.Add(page.Minor, slices.Concat([]string{name, ""}, figureCells(f))...)
-		}
+		t.Add(tone, figureCells(row.Figures, name, vms)...)
+		minor := func(name string, f summary.Figures) { t.Add(page.Minor, figureCells(f, name, "")...) }
 		// These have no rate of their own.
 		times := func(name string, l summary.Latency) {
 			t.Add(page.Minor, slices.Concat([]string{name, "", "", ""}, latencyCells(l))...)
@@ -145,9 +143,7 @@ func joinsTable(rows []summary.Row) page.Table {
 				t.Add("", row.Name+[]string{" before ", " with "}[i]+strings.Join(j.Entries, " and "), windowText(p.Window), rateText(p.Figures),
 					unit.Of(unit.BytesPerS, p.BytesPerS), unit.Of(unit.Count, p.Latency.Mean), unit.Of(unit.Count, p.Latency.P99))
 			}
-			before, _ := j.Before.Rate()
-			after, _ := j.After.Rate()
-			t.Add(page.Minor, "change", "", change(before, after), change(j.Before.BytesPerS, j.After.BytesPerS),
+			t.Add(page.Minor, "change", "", change(rateOf(j.Before.Figures), rateOf(j.After.Figures)), change(j.Before.BytesPerS, j.After.BytesPerS),
 				change(j.Before.Latency.Mean, j.After.Latency.Mean), change(j.Before.Latency.P99, j.After.Latency.P99))
 		}
 	}
@@ -170,4 +166,19 @@ func furtherTables(s *summary.Summary) []titled {
 		{"Times", "", timesTable(s.Results)},
 		{"Metrics", "", metricsTable(s.Results)},
 	}, func(t titled) bool { return len(t.Rows) == 0 })
+}
+
+func expectationsTable(s *summary.Summary, all []summary.Expectation) page.Table {
+	t := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
+	for _, e := range all {
+		t.Add(toneIf(s.Fails(e), page.Bad), e.Verdict, e.Result, e.Text, e.Detail)
+	}
+	return t
+}
+
+func toneIf(so bool, tone page.Tone) page.Tone {
+	if so {
+		return tone
+	}
+	return ""
 }

@@ -9,9 +9,26 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/page"
 )
 
 const emulatedText = "Emulated CPUs: these figures measure the emulator, not the storage."
+
+const notReached = "not reached"
+
+// given leaves out the facts that have no value.
+func given(facts page.Facts) page.Facts {
+	return slices.DeleteFunc(facts, func(fact [2]string) bool { return fact[1] == "" })
+}
+
+// each gives something of every item.
+func each[T, V any](items []T, of func(T) V) []V {
+	all := make([]V, len(items))
+	for i, item := range items {
+		all[i] = of(item)
+	}
+	return all
+}
 
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
@@ -61,11 +78,7 @@ func where(vm, step string) string {
 }
 
 func pairs(values map[string]string) string {
-	var all []string
-	for _, k := range keys(values) {
-		all = append(all, k+"="+values[k])
-	}
-	return strings.Join(all, ", ")
+	return strings.Join(each(keys(values), func(k string) string { return k + "=" + values[k] }), ", ")
 }
 
 // clip cuts the middle out of a long text, since a tool's cause may be at either end.
@@ -74,6 +87,11 @@ func clip(text string, most int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:most/2], "") + "\n[…]\n" + strings.ToValidUTF8(text[len(text)-most/2:], "")
+}
+
+func rateOf(f summary.Figures) *float64 {
+	rate, _ := f.Rate()
+	return rate
 }
 
 func rateText(f summary.Figures) string {
@@ -93,10 +111,13 @@ func latencyText(l summary.Latency, name string, ms *float64) string {
 	return unit.Count(r.Low) + "–" + unit.Count(*r.High)
 }
 
-var figureHead = []string{"Rate", "Throughput", "Mean ms", "p50 ms", "p95 ms", "p99 ms", "p99.9 ms", "Max ms"}
+func figureHead(first ...string) []string {
+	return append(first, "Rate", "Throughput", "Mean ms", "p50 ms", "p95 ms", "p99 ms", "p99.9 ms", "Max ms")
+}
 
-func figureCells(f summary.Figures) []string {
-	return append([]string{rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS)}, latencyCells(f.Latency)...)
+// figureCells is a line of a table: some cells, and then those of figureHead.
+func figureCells(f summary.Figures, first ...string) []string {
+	return slices.Concat(first, []string{rateText(f), unit.Of(unit.BytesPerS, f.BytesPerS)}, latencyCells(f.Latency))
 }
 
 // waited reports whether the response time reads differently from the service time.
