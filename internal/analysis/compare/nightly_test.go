@@ -84,10 +84,19 @@ func nights(t *testing.T, n int, baseline system, runs int, tonight system) map[
 	return shares
 }
 
+// thousands marks a test whose point is its thousands of comparisons.
+func thousands(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds of CPU")
+	}
+	t.Parallel()
+}
+
 // shapes are one result with repeats and without, and a blueprint of six.
 var shapes = []struct{ results, repeats, nights int }{{1, 1, 500}, {1, 3, 500}, {6, 1, 500}}
 
 func TestAnUnchangedSystemIsRarelyCalledDifferent(t *testing.T) {
+	thousands(t)
 	for _, shape := range shapes {
 		for _, runs := range []int{1, 3, 10, 30} {
 			s := nightly(shape.results, shape.repeats)
@@ -100,6 +109,7 @@ func TestAnUnchangedSystemIsRarelyCalledDifferent(t *testing.T) {
 }
 
 func TestThirtyRunsFindALossOfAQuarter(t *testing.T) {
+	thousands(t)
 	for _, shape := range shapes {
 		s := nightly(shape.results, shape.repeats)
 		if got := nights(t, shape.nights, s, 30, s.losing(0.25)); got[Regressed] < 95 {
@@ -109,6 +119,7 @@ func TestThirtyRunsFindALossOfAQuarter(t *testing.T) {
 }
 
 func TestWithFewRunsALossBeyondTheLimitNeverPasses(t *testing.T) {
+	t.Parallel()
 	seen := map[string]int{}
 	for _, runs := range []int{1, 2, 3, 5, 10, RunsToExcuse - 1} {
 		s := nightly(1, 3)
@@ -139,6 +150,7 @@ func TestABaselineThatScattersWildlyExcusesNoLargeLoss(t *testing.T) {
 }
 
 func TestAWorseRepeatNeverEasesTheGate(t *testing.T) {
+	thousands(t)
 	severity := map[string]int{Passed: 0, Unjudged: 1, Regressed: 2}
 	r := rand.New(rand.NewPCG(5, 6))
 	moves := map[[2]string]int{}
