@@ -100,7 +100,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "hcilab: interrupted")
 		return exitInterrupted
 	}
-	fmt.Fprintln(stderr, "hcilab:", plain.Lines(err.Error()))
+	fmt.Fprintln(stderr, "hcilab:", plain.Message(err.Error()))
 	if run.IsVerdict(err) {
 		return ExitFailed
 	}

@@ -9,7 +9,10 @@ import (
 // Line is for a cell or a line of progress: every control character becomes a space.
 func Line(text string) string { return withoutControls(text, "", ' ') }
 
-// Lines is for a message or a page: it keeps line breaks and tabs, and marks any other control character.
+// Message is for an error: it is Line, but keeps line breaks.
+func Message(text string) string { return withoutControls(text, "\n", ' ') }
+
+// Lines is for a report: it keeps line breaks and tabs, and marks any other control character.
 func Lines(text string) string {
 	return withoutControls(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t", unicode.ReplacementChar)
 }
