@@ -22,16 +22,16 @@ func (t *transport) call(ctx context.Context, do func(context.Context) error) er
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	timer := time.AfterFunc(t.stallLimit, func() {
+	timer := time.AfterFunc(StallLimit, func() {
 		// The other open connections are likely to be as dead.
 		t.requests.CloseIdleConnections()
 		t.probes.CloseIdleConnections()
-		fail(fmt.Errorf("the store sent nothing for %s", t.stallLimit))
+		fail(fmt.Errorf("the store sent nothing for %s", StallLimit))
 	})
 	defer timer.Stop()
 	err := do(context.WithValue(ctx, progressKey{}, func() {
 		if ctx.Err() == nil {
-			timer.Reset(t.stallLimit)
+			timer.Reset(StallLimit)
 		}
 	}))
 	if err != nil && ctx.Err() != nil {

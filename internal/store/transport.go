@@ -29,7 +29,6 @@ type transport struct {
 	requests *http.Transport
 	probes   *http.Transport
 
-	stallLimit time.Duration
 	// marks says that the store's answers to probes carry a request id.
 	marks atomic.Bool
 	// resyncing is set while an answer's Date is being looked into, and for a while after.
@@ -44,7 +43,7 @@ func newTransport(endpoint, proxy *url.URL, config Config) (*transport, error) {
 	if config.CAPEM != "" && !roots.AppendCertsFromPEM([]byte(config.CAPEM)) {
 		return nil, errors.New("the store's ca_pem holds no certificate; give the PEM text, not a path")
 	}
-	t := &transport{endpoint: endpoint, proxy: proxy, config: config, clock: newClock(), stallLimit: StallLimit}
+	t := &transport{endpoint: endpoint, proxy: proxy, config: config, clock: newClock()}
 	t.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 	t.requests = &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
