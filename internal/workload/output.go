@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"hcilab/internal/record"
 	"hcilab/internal/text"
@@ -20,6 +21,20 @@ var ErrTooManyJobs = fmt.Errorf("it is past the limit of %d jobs or runs in one 
 type Gatherer interface {
 	// Gather reads each run that has files among those given, by the first of them. It maps its others to nil.
 	Gather(files []string) (map[string][]record.Total, error)
+}
+
+// Foreign says that path is not the output of the tool that was asked.
+func Foreign(path string) error { return fmt.Errorf("%s: %w", path, ErrForeign) }
+
+// OutputFile gives path or, if that is a folder, the tool's file in it. A folder without that file is Foreign.
+func OutputFile(path, name string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if _, err := os.Stat(filepath.Join(path, name)); err != nil {
+			return "", Foreign(path)
+		}
+		return filepath.Join(path, name), nil
+	}
+	return path, nil
 }
 
 // MaxFile is the size of the largest file that is read.

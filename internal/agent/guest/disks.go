@@ -16,6 +16,7 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/workload/host"
 )
 
 // Machine is the guest. Its fields differ from the real one's only in tests.
@@ -29,12 +30,6 @@ type Machine struct {
 
 func (m Machine) path(parts ...string) string {
 	return filepath.Join(append([]string{cmp.Or(m.Root, "/")}, parts...)...)
-}
-
-// readLine gives a small file's text, or nothing if it cannot be read.
-func readLine(parts ...string) string {
-	data, _ := os.ReadFile(filepath.Join(parts...))
-	return strings.TrimSpace(string(data))
 }
 
 // ErrDiskMissing is wrapped when a disk is not at its address, which early in a boot may pass.
@@ -156,7 +151,7 @@ func (m Machine) scsiByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 	var disks []record.DiskFacts
 	for rank, controller := range controllers {
 		bus := -1
-		if label := busLabel.FindStringSubmatch(readLine(controller, "label")); label != nil {
+		if label := busLabel.FindStringSubmatch(host.Line(controller, "label")); label != nil {
 			bus, _ = strconv.Atoi(label[1])
 		} else if len(controllers) == len(buses) {
 			// With a controller missing or extra, its order would name the wrong disks.
@@ -174,8 +169,8 @@ func (m Machine) scsiByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 func (m Machine) scsiDisk(block string) (d record.DiskFacts, controller string, ok bool) {
 	device, err := filepath.EvalSymlinks(filepath.Join(block, "device"))
 	place := scsiPlace.FindStringSubmatch(filepath.Base(device))
-	host := hostPart.FindStringSubmatch(device)
-	if controller = pciPart.FindString(device); err != nil || place == nil || host == nil || controller == "" {
+	adapter := hostPart.FindStringSubmatch(device)
+	if controller = pciPart.FindString(device); err != nil || place == nil || adapter == nil || controller == "" {
 		return d, "", false
 	}
 	target := place[1]
@@ -189,11 +184,11 @@ func (m Machine) scsiDisk(block string) (d record.DiskFacts, controller string, 
 	}
 	d.Target, _ = strconv.Atoi(target)
 	d.Device = m.path("dev", filepath.Base(block))
-	sectors, _ := strconv.ParseInt(readLine(block, "size"), 10, 64)
+	sectors, _ := strconv.ParseInt(host.Line(block, "size"), 10, 64)
 	d.SizeBytes = sectors * 512
-	d.Driver = readLine(m.path("sys/class/scsi_host", host[1], "proc_name"))
-	d.QueueDepth, _ = strconv.Atoi(readLine(device, "queue_depth"))
-	if _, chosen, ok := strings.Cut(readLine(block, "queue/scheduler"), "["); ok {
+	d.Driver = host.Line(m.path("sys/class/scsi_host", adapter[1], "proc_name"))
+	d.QueueDepth, _ = strconv.Atoi(host.Line(device, "queue_depth"))
+	if _, chosen, ok := strings.Cut(host.Line(block, "queue/scheduler"), "["); ok {
 		d.Scheduler, _, _ = strings.Cut(chosen, "]")
 	}
 	return d, controller, true

@@ -13,6 +13,7 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/version"
+	"hcilab/internal/workload/host"
 )
 
 // Name is the instance's name from cloud-init's metadata, or else the host name,
@@ -44,11 +45,11 @@ func (m Machine) Facts() record.Facts {
 	dmi := m.path("sys/class/dmi/id")
 	f := record.Facts{
 		Agent:       version.Version,
-		Kernel:      readLine(m.path("proc/sys/kernel/osrelease")),
-		KernelArgs:  readLine(m.path("proc/cmdline")),
+		Kernel:      host.Line(m.path("proc/sys/kernel/osrelease")),
+		KernelArgs:  host.Line(m.path("proc/cmdline")),
 		CPUModel:    cpuid.CPU.BrandName,
 		CPUs:        runtime.NumCPU(),
-		Machine:     strings.TrimSpace(readLine(dmi, "sys_vendor") + " " + readLine(dmi, "product_name")),
+		Machine:     strings.TrimSpace(host.Line(dmi, "sys_vendor") + " " + host.Line(dmi, "product_name")),
 		EmulatedCPU: strings.HasPrefix(cpuid.CPU.HypervisorVendorString, "TCGTCGTCG"),
 	}
 	if proc, err := procfs.NewFS(m.path("proc")); err == nil {

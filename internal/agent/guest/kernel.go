@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/workload/host"
 	"hcilab/internal/workload/process"
 )
 
 // MissingKernelArgs lists those of args that the kernel was not booted with.
 func (m Machine) MissingKernelArgs(args []string) []string {
-	booted := strings.Fields(readLine(m.path("proc/cmdline")))
+	booted := strings.Fields(host.Line(m.path("proc/cmdline")))
 	return slices.DeleteFunc(strings.Fields(strings.Join(args, " ")), func(a string) bool { return slices.Contains(booted, a) })
 }
 

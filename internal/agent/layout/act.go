@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"hcilab/internal/plan"
+	"hcilab/internal/workload/host"
 )
 
 // redundancy is what md, Btrfs and ZFS each do in their own way. Each method
@@ -24,8 +22,7 @@ type redundancy interface {
 // Act carries out an action on a layout that is open. drop_caches needs no Request.
 func Act(ctx context.Context, r Request, a plan.Action) (note string, err error) {
 	if a.Do == plan.DropCaches {
-		unix.Sync()
-		return "", os.WriteFile("/proc/sys/vm/drop_caches", []byte("3"), 0)
+		return "", host.DropCaches()
 	}
 	note, err = r.act(ctx, a)
 	return note, r.explain(err)

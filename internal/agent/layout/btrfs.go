@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"hcilab/internal/workload/host"
 	"hcilab/internal/workload/process"
 )
 
@@ -48,7 +49,7 @@ func (b btrfsVolumes) scrub(ctx context.Context) (string, error) {
 
 func setState(device, state string) error {
 	name := kernelName(device)
-	if name == "" || attribute(name, "device/state") == "" {
+	if name == "" || host.Line(sysBlock, name, "device/state") == "" {
 		return fmt.Errorf("%s is not a SCSI disk, so it cannot be taken offline", device)
 	}
 	return os.WriteFile(filepath.Join(sysBlock, name, "device/state"), []byte(state+"\n"), 0)
@@ -56,7 +57,7 @@ func setState(device, state string) error {
 
 // revive brings a disk back if it is offline.
 func revive(device string) error {
-	if name := kernelName(device); name == "" || attribute(name, "device/state") != "offline" {
+	if name := kernelName(device); name == "" || host.Line(sysBlock, name, "device/state") != "offline" {
 		return nil
 	}
 	return setState(device, "running")

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/host"
 )
 
 // extOptions write the inode tables and the journal now. "-T default" keeps
@@ -45,12 +46,9 @@ func (r Request) filesystem(ctx context.Context, index int, devices []string, cr
 	if err := run(ctx, "sync", "--file-system", volume.Path); err != nil {
 		return volume, err
 	}
-	var stat unix.Statfs_t
-	if err := unix.Statfs(volume.Path, &stat); err != nil {
-		return volume, fmt.Errorf("%s: %w", volume.Path, err)
-	}
-	volume.SizeBytes = int64(stat.Bavail) * stat.Bsize
-	return volume, nil
+	var err error
+	volume.SizeBytes, err = host.FreeBytes(volume.Path)
+	return volume, err
 }
 
 func (r Request) mountDevices(ctx context.Context, index int, devices []string, create bool) error {

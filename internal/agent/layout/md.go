@@ -11,7 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
+	"hcilab/internal/store"
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/host"
 )
 
 const (
@@ -54,7 +58,7 @@ func (r Request) array(ctx context.Context, create bool) (workload.Volume, error
 	if err != nil {
 		return workload.Volume{}, err
 	}
-	sectors, err := strconv.ParseInt(attribute(found[0], "size"), 10, 64)
+	sectors, err := strconv.ParseInt(host.Line(sysBlock, found[0], "size"), 10, 64)
 	return workload.Volume{Role: r.Role, Path: array.node(), SizeBytes: sectors * 512}, err
 }
 
@@ -62,7 +66,7 @@ func (r Request) array(ctx context.Context, create bool) (workload.Volume, error
 type mdArray string
 
 func (a mdArray) node() string           { return "/dev/" + string(a) }
-func (a mdArray) get(name string) string { return attribute(string(a), "md/"+name) }
+func (a mdArray) get(name string) string { return host.Line(sysBlock, string(a), "md/"+name) }
 
 func (a mdArray) set(name, value string) error {
 	return os.WriteFile(filepath.Join(sysBlock, string(a), "md", name), []byte(value), 0)
@@ -88,16 +92,16 @@ func (a mdArray) await(ctx context.Context) error {
 		}
 		settled := a.get("sync_action") == "idle" && a.get("resync_start") == "none"
 		for _, file := range files {
-			state, _ := os.ReadFile(file)
-			if strings.Contains(string(state), "faulty") {
+			state := host.Line(file)
+			if strings.Contains(state, "faulty") {
 				return fmt.Errorf("%s of %s has failed; the console shows the kernel's I/O errors", filepath.Base(filepath.Dir(file)), a)
 			}
-			settled = settled && strings.Contains(string(state), "in_sync")
+			settled = settled && strings.Contains(state, "in_sync")
 		}
 		if settled {
 			return nil
 		}
-		if err := pause(ctx); err != nil {
+		if err := store.Sleep(ctx, poll); err != nil {
 			return err
 		}
 	}
@@ -180,27 +184,8 @@ func release(ctx context.Context, devices []string) error {
 	})
 }
 
-// attribute reads a block device's sysfs file, and gives "" if it has none.
-func attribute(device, name string) string {
-	data, _ := os.ReadFile(filepath.Join(sysBlock, device, name))
-	return strings.TrimSpace(string(data))
-}
-
 // persist tries again for some seconds, because udev opens a device for a
 // moment after each change to it, and may even assemble an array again.
 func persist(ctx context.Context, try func() error) error {
-	for left := 50; ; left-- {
-		if err := try(); err == nil || left == 0 || pause(ctx) != nil {
-			return err
-		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(poll):
-		return nil
-	}
+	return host.Persist(ctx, poll, backoff.WithMaxTries(51), try)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"strconv"
 	"strings"
@@ -204,7 +203,7 @@ func percentiles(given map[string]float64, unitNs float64) map[float64]float64 {
 			all[percent] = value * unitNs
 		}
 	}
-	for value := range maps.Values(all) {
+	for _, value := range all {
 		if value > 0 {
 			return all
 		}

@@ -61,7 +61,7 @@ func (j *job) schedule() record.Copy {
 		switch rate := (record.Rate{Direction: directions[d]}); {
 		case share == 0 || bytes == 0:
 			continue
-		case j.get("rate_process") == "poisson":
+		case j.atRandom():
 			// Both the mean gap and each one drawn are cut to whole microseconds.
 			rate.Ops = workers * 1e6 / max(math.Floor(1e6/max(math.Floor(bytes/least), 1))-0.5, 0.5)
 			c.Rates = append(c.Rates, rate)
@@ -87,7 +87,7 @@ func addPace(paces []record.Pace, j *job, section, role string) []record.Pace {
 	}
 	p := &paces[at]
 	p.Copies = append(p.Copies, j.schedule())
-	p.Random = j.get("rate_process") == "poisson" || j.variedBlocks()
+	p.Random = j.atRandom() || j.variedBlocks()
 	p.Pooled = j.offloads()
 	// What is read back is paced as reads are, whatever the writes' rate.
 	verifies := j.verifies() && j.get("do_verify") != "0"

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"hcilab/internal/record"
 	"hcilab/internal/text"
@@ -18,11 +17,9 @@ import (
 // Parse reads fio's JSON output, or the folder in which an agent left it.
 // Notices may surround it, and of several status dumps the last one counts.
 func (Tool) Parse(path string) ([]record.Total, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if _, err := os.Stat(filepath.Join(path, outputName)); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
-		}
-		path = filepath.Join(path, outputName)
+	path, err := workload.OutputFile(path, outputName)
+	if err != nil {
+		return nil, err
 	}
 	file, err := os.Open(path)
 	if err != nil {

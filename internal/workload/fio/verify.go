@@ -3,6 +3,8 @@ package fio
 import (
 	"fmt"
 	"slices"
+
+	"hcilab/internal/workload"
 )
 
 // verifies reports whether the job writes blocks that can be checked, or checks those that it reads.
@@ -35,12 +37,7 @@ func (b *builder) checkTimedVerify() error {
 }
 
 func (j *job) shares(other *job) bool {
-	for _, v := range j.volumes {
-		if slices.Contains(other.volumes, v) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(j.volumes, func(v workload.Volume) bool { return slices.Contains(other.volumes, v) })
 }
 
 // checkVerified fails a job that was to read back its writes, and ran out of time first.

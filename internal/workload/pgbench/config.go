@@ -122,13 +122,11 @@ func (c config) text() string {
 
 // changed names the settings that differ.
 func changed(a, b map[string]string) []string {
-	var names []string
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b))) {
+	all := maps.Clone(a)
+	maps.Copy(all, b)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool {
 		x, inA := a[name]
-		if y, inB := b[name]; x != y || inA != inB {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+		y, inB := b[name]
+		return x == y && inA == inB
+	})
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"hcilab/internal/workload/host"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -104,17 +106,12 @@ func (s *server) settle(ctx context.Context, database string) error {
 }
 
 func (s *server) size(ctx context.Context, database string) (int64, error) {
-	out, err := s.sql(ctx, database, "SELECT pg_database_size(current_database())")
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(out, 10, 64)
+	return s.number(ctx, database, "SELECT pg_database_size(current_database())")
 }
 
 func free(folder string) int64 {
-	var stat unix.Statfs_t
-	_ = unix.Statfs(folder, &stat) // a folder that is gone has no room
-	return int64(stat.Bavail) * stat.Bsize
+	bytes, _ := host.FreeBytes(folder) // a folder that is gone has no room
+	return bytes
 }
 
 // flush writes out the filesystems of the data and the WAL.

@@ -9,15 +9,14 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"hcilab/internal/workload/host"
 )
 
 // pool is the kernel's pool of huge pages of one size: its folder in sysfs.
 type pool string
 
 func (p pool) get(name string) int64 {
-	data, _ := os.ReadFile(filepath.Join(string(p), name+"_hugepages"))
-	n, _ := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
+	n, _ := strconv.ParseInt(host.Line(string(p), name+"_hugepages"), 10, 64)
 	return n
 }
 
@@ -47,8 +46,7 @@ func (s *server) reservePages(ctx context.Context, c config) (func() error, erro
 	grow := func() error { return p.resize(p.get("nr") + need - p.available()) }
 	if err = grow(); err == nil && p.available() < need {
 		// The page cache fragments memory.
-		unix.Sync()
-		err = errors.Join(os.WriteFile("/proc/sys/vm/drop_caches", []byte("3"), 0), os.WriteFile("/proc/sys/vm/compact_memory", []byte("1"), 0), grow())
+		err = errors.Join(host.DropCaches(), os.WriteFile("/proc/sys/vm/compact_memory", []byte("1"), 0), grow())
 	}
 	if got := p.available(); got < need {
 		return nil, errors.Join(fmt.Errorf(
@@ -61,11 +59,7 @@ func (s *server) reservePages(ctx context.Context, c config) (func() error, erro
 // verifyPages counts the huge pages in the server's memory map, and fails
 // unless they are of the size asked for and hold all of shared_buffers.
 func (s *server) verifyPages(ctx context.Context) (int64, error) {
-	out, err := s.sql(ctx, "postgres", "SELECT pg_size_bytes(current_setting('shared_buffers'))")
-	if err != nil {
-		return 0, err
-	}
-	buffers, err := strconv.ParseInt(out, 10, 64)
+	buffers, err := s.number(ctx, "postgres", "SELECT pg_size_bytes(current_setting('shared_buffers'))")
 	if err != nil {
 		return 0, err
 	}

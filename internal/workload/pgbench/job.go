@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -39,7 +38,7 @@ type job struct {
 
 	server  *server
 	folder  string
-	cmd     *exec.Cmd
+	shell   *process.Child
 	gate    io.WriteCloser
 	summary *os.File
 	said    process.Tail
@@ -166,10 +165,9 @@ func (j *job) launch() (err error) {
 	if j.gate, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	if j.shell, err = process.Start(cmd); err != nil {
 		return err
 	}
-	j.cmd = cmd
 	for thread := range j.threads {
 		name := strings.TrimSuffix(fmt.Sprintf("pgbench_log.%d.%d", cmd.Process.Pid, thread), ".0")
 		log, err := newFIFO(filepath.Join(j.folder, name))
@@ -220,29 +218,16 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 // wait ends pgbench as its own timer would, with SIGALRM, so that it still
 // flushes its logs and prints its summary. That timer has whole seconds only.
 func (j *job) wait(ctx context.Context) error {
-	exited := make(chan error, 1)
-	go func() { exited <- j.cmd.Wait() }()
-	var fraction, stuck <-chan time.Time
+	alarm := func() { _ = j.shell.Process.Signal(syscall.SIGALRM) }
 	if j.spec.Duration%time.Second != 0 {
-		fraction = time.After(j.spec.Duration)
+		defer time.AfterFunc(j.spec.Duration, alarm).Stop()
 	}
-	for stop := ctx.Done(); ; {
-		select {
-		case <-fraction:
-			_ = j.cmd.Process.Signal(syscall.SIGALRM)
-		case <-stop:
-			_ = j.cmd.Process.Signal(syscall.SIGALRM)
-			stop, stuck = nil, time.After(process.Grace)
-		case <-stuck:
-			_ = process.Signal(j.cmd, syscall.SIGKILL)
-		case err := <-exited:
-			if err == nil || (ctx.Err() != nil && !j.cmd.ProcessState.Exited()) {
-				return nil
-			}
-			log := j.server.log.tail.String()
-			return fmt.Errorf("%w\nThe server's log ends: %s", j.said.Explain("pgbench", err), log[max(len(log)-1000, 0):])
-		}
+	err := j.shell.Await(ctx, alarm)
+	if err == nil || (ctx.Err() != nil && !j.shell.ProcessState.Exited()) {
+		return nil
 	}
+	log := j.server.log.tail.String()
+	return fmt.Errorf("%w\nThe server's log ends: %s", j.said.Explain("pgbench", err), log[max(len(log)-1000, 0):])
 }
 
 // Close leaves the server running for the next step.
@@ -254,10 +239,7 @@ func (j *job) Close() error {
 }
 
 func (j *job) release() error {
-	if j.cmd != nil && j.cmd.ProcessState == nil {
-		_ = j.gate.Close()
-		_ = j.cmd.Wait() // the shell fails, since its input ended
-	}
+	j.shell.Kill() // if it was never let go
 	for _, log := range j.logs {
 		log.close()
 	}

@@ -32,7 +32,7 @@ func (*Tool) Parse(path string) ([]record.Total, error) {
 func parseRun(path string, files []string) ([]record.Total, error) {
 	var total record.Total
 	var summary string
-	unusable := fmt.Errorf("%s: %w", path, workload.ErrForeign)
+	unusable := workload.Foreign(path)
 	logged := logs{clients: map[int64]*client{}}
 	for _, file := range files {
 		err := logged.read(file)

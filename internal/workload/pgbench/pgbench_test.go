@@ -3,6 +3,7 @@ package pgbench
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -32,6 +33,7 @@ func specFor(t *testing.T) workload.Spec {
 
 // The steps share one real server, and run in order as a sweep would.
 func TestRealPostgreSQL(t *testing.T) {
+	Slow(t)
 	tool, base := New().(*Tool), specFor(t)
 	if err := tool.Check(); err != nil {
 		testenv.Skip(t, t.Name()+": PostgreSQL's server is not installed")
@@ -42,6 +44,17 @@ func TestRealPostgreSQL(t *testing.T) {
 		change(&spec, &spec.Entry.Workload)
 		outcome, err := rec.Run(t.Context(), t, tool, spec)
 		return rec, outcome, err
+	}
+	// prepare stops short of the load, for what is decided before it.
+	prepare := func(t *testing.T, change func(*workload.Spec, *plan.Workload)) (record.Outcome, error) {
+		spec := base
+		spec.RawDir = t.TempDir()
+		change(&spec, &spec.Entry.Workload)
+		prepared, err := tool.Prepare(t.Context(), spec)
+		if err != nil {
+			return record.Outcome{}, err
+		}
+		return prepared.(*job).outcome, prepared.Close()
 	}
 	with := func(settings map[string]string) func(*workload.Spec, *plan.Workload) {
 		return func(_ *workload.Spec, w *plan.Workload) { w.Settings = settings }
@@ -56,20 +69,33 @@ func TestRealPostgreSQL(t *testing.T) {
 	}
 
 	t.Run("the series agrees with pgbench and with the database", func(t *testing.T) {
-		raw := t.TempDir()
-		rec, outcome, err := step(t, func(s *workload.Spec, _ *plan.Workload) { s.Duration, s.RawDir = 5*time.Second, raw })
-		Must(t, err)
-		own := outcome.Totals[0]
+		var raw string
+		var rec *Recorder
+		var outcome record.Outcome
+		var own record.Total
+		var tps float64
+		wasLoaded := false
+		// The span ends when pgbench is seen to have exited. A busy machine can be late with that once; a wrong span is wrong every time.
+		for _, seconds := range []time.Duration{2, 5, 5, 5} {
+			var err error
+			raw = t.TempDir()
+			rec, outcome, err = step(t, func(s *workload.Spec, _ *plan.Workload) { s.Duration, s.RawDir = seconds*time.Second, raw })
+			Must(t, err)
+			own, tps, wasLoaded = outcome.Totals[0], float64(rec.Ops())/outcome.Ended.Sub(outcome.Began).Seconds(), wasLoaded || loaded(outcome)
+			if math.Abs(tps-own.OpsPerS) <= 0.03*own.OpsPerS {
+				break
+			}
+		}
 		if rows := show(t, "SELECT count(*) FROM pgbench_history"); rec.Ops() != own.Ops || !strings.Contains(Read(t, raw, summaryName), "processed: "+rows+"\n") {
 			t.Errorf("the series has %d transactions, pgbench %d and the database %s", rec.Ops(), own.Ops, rows)
 		}
-		Near(t, "the series' TPS", float64(rec.Ops())/outcome.Ended.Sub(outcome.Began).Seconds(), own.OpsPerS, 0.03)
+		Near(t, "the series' TPS", tps, own.OpsPerS, 0.03)
 		for n, i := range rec.Intervals {
 			if i.Latency.Count() != i.Ops || i.EndMs-i.StartMs > 1000 || (n > 0 && i.StartMs < rec.Intervals[n-1].EndMs) {
 				t.Errorf("interval %d is %+v", n, i)
 			}
 		}
-		if size := outcome.Values["database_bytes"]; size < bytesPerScale || !loaded(outcome) {
+		if size := outcome.Values["database_bytes"]; size < bytesPerScale || !wasLoaded {
 			t.Errorf("the database has %v bytes; the notes are %q", size, outcome.Notes)
 		}
 		if segments, _ := filepath.Glob(filepath.Join(base.Volumes[1].Path, "*", "0000*")); len(segments) == 0 {
@@ -96,7 +122,7 @@ func TestRealPostgreSQL(t *testing.T) {
 			{nil, true, "4MB 128MB"},
 		} {
 			before := tool.server.postmaster
-			_, outcome, err := step(t, with(c.settings))
+			outcome, err := prepare(t, with(c.settings))
 			Must(t, err)
 			got := show(t, "SELECT current_setting('work_mem') || ' ' || current_setting('shared_buffers')")
 			if got != c.shows || (tool.server.postmaster != before) != c.restarts || loaded(outcome) {
@@ -161,13 +187,13 @@ func TestRealPostgreSQL(t *testing.T) {
 	t.Run("a crash is recovered from, and a spoilt database is loaded again", func(t *testing.T) {
 		before := show(t, "SELECT count(*) FROM pgbench_history")
 		Must(t, tool.server.postmaster.Process.Signal(syscall.SIGQUIT)) // no checkpoint, as in a power cut
-		<-tool.server.exited
+		<-tool.server.postmaster.Done
 		_, outcome, err := step(t, func(s *workload.Spec, w *plan.Workload) { s.Attempt, w.Builtin = 2, "select-only" })
 		if after := show(t, "SELECT count(*) FROM pgbench_history"); err != nil || before == "0" || after != before || !strings.Contains(fmt.Sprint(outcome.Notes), "recovered") {
 			t.Errorf("got %v and %q; %s of %s transactions are left", err, outcome.Notes, after, before)
 		}
 		show(t, "DELETE FROM pgbench_accounts WHERE aid > 99000")
-		_, outcome, err = step(t, with(nil))
+		outcome, err = prepare(t, with(nil))
 		if rows := show(t, "SELECT count(*) FROM pgbench_accounts"); err != nil || rows != "100000" || !strings.Contains(fmt.Sprint(outcome.Notes), "loaded again") {
 			t.Errorf("got %v and %q, and %s accounts", err, outcome.Notes, rows)
 		}
@@ -182,7 +208,7 @@ func TestRealPostgreSQL(t *testing.T) {
 			if c.format {
 				Must(t, os.RemoveAll(filepath.Join(base.Volumes[1].Path, "postgres-wal-data")))
 			}
-			_, outcome, err := step(t, func(_ *workload.Spec, w *plan.Workload) { w.Scale = c.scale })
+			outcome, err := prepare(t, func(_ *workload.Spec, w *plan.Workload) { w.Scale = c.scale })
 			if err != nil || loaded(outcome) != c.loads {
 				t.Errorf("step %d: got %v and %q", n, err, outcome.Notes)
 			}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -27,8 +28,7 @@ type server struct {
 
 	// The rest is set while it runs.
 	config       config
-	postmaster   *exec.Cmd
-	exited       chan struct{}
+	postmaster   *process.Child
 	freePages    func() error
 	stopExporter func()
 }
@@ -68,14 +68,8 @@ func (s *server) command(ctx context.Context, program string, args ...string) *e
 
 // run gives the standard output of one of PostgreSQL's programs.
 func (s *server) run(ctx context.Context, program string, args ...string) (string, error) {
-	cmd := s.command(ctx, program, args...)
-	var said process.Tail
-	cmd.Stderr = &said
-	out, err := cmd.Output()
-	if err != nil {
-		return "", said.Explain(program, err)
-	}
-	return strings.TrimSpace(string(out)), nil
+	out, err := process.OutputOf(s.command(ctx, program, args...))
+	return strings.TrimSpace(out), err
 }
 
 // sql runs each statement by itself, and gives the rows with "|" between columns.
@@ -87,21 +81,18 @@ func (s *server) sql(ctx context.Context, database string, statements ...string)
 	return s.run(ctx, "psql", args...)
 }
 
-func (s *server) running() bool {
-	if s.postmaster == nil {
-		return false
+// number gives the one that a query answers with.
+func (s *server) number(ctx context.Context, database, query string) (int64, error) {
+	out, err := s.sql(ctx, database, query)
+	if err != nil {
+		return 0, err
 	}
-	select {
-	case <-s.exited:
-		return false
-	default:
-		return true
-	}
+	return strconv.ParseInt(out, 10, 64)
 }
 
 // configure does the least that gives the server this configuration, and says what that was.
 func (s *server) configure(ctx context.Context, want config) (string, error) {
-	if !s.running() || s.config.data != want.data || s.config.wal != want.wal {
+	if !s.postmaster.Running() || s.config.data != want.data || s.config.wal != want.wal {
 		return "The server was started for this step.", s.restart(ctx, want)
 	}
 	if s.config.pageBytes != want.pageBytes {
@@ -177,18 +168,16 @@ func (s *server) start(ctx context.Context, want config) (err error) {
 		}
 	}
 	// The server outlives the step, and so its context.
-	cmd, exited := s.command(context.Background(), "postgres", "-D", want.data, "-k", s.sockets), make(chan struct{})
-	cmd.Stderr = &s.log
-	if err := cmd.Start(); err != nil {
+	cmd := s.command(context.Background(), "postgres", "-D", want.data, "-k", s.sockets)
+	cmd.Stderr, s.config = &s.log, want
+	if s.postmaster, err = process.Start(cmd); err != nil {
 		return err
 	}
-	s.config, s.postmaster, s.exited = want, cmd, exited
-	go func() { _ = cmd.Wait(); close(exited) }()
 	for {
 		if _, err := s.run(ctx, "pg_isready", "--timeout=0"); err == nil {
 			break
 		}
-		if !s.running() {
+		if !s.postmaster.Running() {
 			return s.log.tail.Explain("postgres", errors.New("the server did not start"))
 		}
 		if err := store.Sleep(ctx, poll); err != nil {
@@ -209,7 +198,7 @@ func (s *server) stop() (err error) {
 	}
 	if s.postmaster != nil {
 		_ = s.postmaster.Process.Signal(syscall.SIGINT) // it may have crashed
-		<-s.exited
+		<-s.postmaster.Done
 	}
 	if s.freePages != nil {
 		err = s.freePages()

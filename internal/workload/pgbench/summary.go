@@ -63,7 +63,7 @@ func readSummary(path string) (record.Total, error) {
 	case err != nil:
 		return total, err
 	case !started && !counted:
-		return total, fmt.Errorf("%s: %w", path, workload.ErrForeign)
+		return total, workload.Foreign(path)
 	case aborted != "":
 		return total, fmt.Errorf("%s is from a pgbench run that was aborted, so its figures are not valid: %s", path, aborted)
 	case counted && total.Ops == 0:

@@ -31,7 +31,11 @@ func Signal(cmd *exec.Cmd, sig syscall.Signal) error { return syscall.Kill(-cmd.
 // Output runs a program to its end and gives its standard output. An error
 // holds the last of what the program said.
 func Output(ctx context.Context, name string, args ...string) (string, error) {
-	cmd := Command(ctx, name, args...)
+	return OutputOf(Command(ctx, name, args...))
+}
+
+// OutputOf is Output for a Command that has been set up further.
+func OutputOf(cmd *exec.Cmd) (string, error) {
 	var said Tail
 	cmd.Stderr = &said
 	out, err := cmd.Output()
@@ -39,7 +43,7 @@ func Output(ctx context.Context, name string, args ...string) (string, error) {
 		if said.String() == "" {
 			_, _ = said.Write(out)
 		}
-		return string(out), said.Explain(filepath.Base(name), err)
+		return string(out), said.Explain(filepath.Base(cmd.Args[0]), err)
 	}
 	return string(out), nil
 }

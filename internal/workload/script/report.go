@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -198,14 +197,12 @@ func (r *reader) save(path string) error {
 
 // Parse reads a script's raw folder, or a file of reports that each give their seconds.
 func (Tool) Parse(path string) ([]record.Total, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if _, err := os.Stat(filepath.Join(path, workName)); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
-		}
-		path = filepath.Join(path, workName)
+	path, err := workload.OutputFile(path, workName)
+	if err != nil {
+		return nil, err
 	}
 	var totals sums
-	err := workload.Lines(path, func(line []byte) error {
+	err = workload.Lines(path, func(line []byte) error {
 		if kind := meant.FindSubmatch(line); kind == nil || string(kind[1]) != "ops" {
 			return nil
 		}
@@ -219,7 +216,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		return err
 	})
 	if err == nil && len(totals) == 0 {
-		err = fmt.Errorf("%s: %w", path, workload.ErrForeign)
+		err = workload.Foreign(path)
 	}
 	return totals.list(), err
 }

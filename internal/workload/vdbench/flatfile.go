@@ -125,6 +125,15 @@ func (r *row) interpret() (err error) {
 	return err
 }
 
+// pace is the rate that the run asked for, or 0 if it ran as fast as it could.
+func (r *row) pace() float64 {
+	const fullSpeed = 9999977 // vdbench writes this for a curve's first run, and a little more for max
+	if rate, err := number(r.fields["reqrate"]); err == nil && rate < fullSpeed {
+		return rate
+	}
+	return 0
+}
+
 // number also reads the decimal comma that Java writes in many locales. vdbench never groups a decimal's digits.
 func number(word string) (float64, error) {
 	value, err := strconv.ParseFloat(strings.Replace(word, ",", ".", 1), 64)

@@ -8,9 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"hcilab/internal/record"
@@ -26,10 +24,8 @@ type job struct {
 	gate    *os.File
 	outcome record.Outcome
 
-	cmd     *exec.Cmd
-	said    process.Tail
-	exited  chan struct{}
-	exitErr error
+	child *process.Child
+	said  process.Tail
 }
 
 // Run opens the gate, and follows flatfile.html as vdbench writes it.
@@ -41,16 +37,12 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	defer func() { _ = file.Close() }()
 	_ = j.gate.Close()
 	s := series{rec: rec, role: j.role(), lines: bufio.NewReader(file), seen: map[string]int{}}
-	var stuck <-chan time.Time
-	for stop, running := ctx.Done(), true; running; {
+	// Asked in this way, vdbench closes the run at its next interval, with its average and histogram.
+	ask := func() { _ = os.WriteFile(filepath.Join(j.folder, monitorName), []byte("end_vdbench\n"), 0o600) }
+	go func() { _ = j.child.Await(ctx, ask) }()
+	for running := true; running; {
 		select {
-		case <-stop:
-			// vdbench then closes the run at its next interval, with its average and histogram.
-			_ = os.WriteFile(filepath.Join(j.folder, monitorName), []byte("end_vdbench\n"), 0o600)
-			stop, stuck = nil, time.After(process.Grace)
-		case <-stuck:
-			_ = process.Signal(j.cmd, syscall.SIGKILL)
-		case <-j.exited:
+		case <-j.child.Done:
 			running = false
 		case <-time.After(5 * poll):
 		}
@@ -67,22 +59,15 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	switch {
 	case ctx.Err() != nil:
 		err = nil
-	case j.exitErr != nil:
-		err = j.said.Explain("vdbench", j.exitErr)
+	case j.child.Exit != nil:
+		err = j.said.Explain("vdbench", j.child.Exit)
 	}
 	return j.outcome, err
 }
 
 // Close ends vdbench and its JVMs, if they are still there.
 func (j *job) Close() error {
-	if j.cmd != nil {
-		select {
-		case <-j.exited:
-		default:
-			_ = process.Signal(j.cmd, syscall.SIGKILL)
-			<-j.exited
-		}
-	}
+	j.child.Kill()
 	_ = j.gate.Close()
 	return os.RemoveAll(j.folder)
 }
@@ -124,15 +109,9 @@ func (s *series) follow() error {
 	}
 }
 
-// uncapped is the lower of the two requested rates that stand for "max" and "curve".
-const uncapped = 9999977
-
 // describe says what a run asked for, from its closing average.
 func (s *series) describe(r *row) {
-	l := record.Load{Job: s.job, Role: s.role, Stage: len(s.loads)}
-	if rate, err := number(r.fields["reqrate"]); err == nil && rate > 0 && rate < uncapped {
-		l.Paced, l.RateOps = true, rate
-	}
+	l := record.Load{Job: s.job, Role: s.role, Stage: len(s.loads), Paced: r.pace() > 0, RateOps: r.pace()}
 	for _, f := range r.flows {
 		l.Reads, l.Writes = l.Reads || f.direction == record.Read, l.Writes || f.direction == record.Write
 	}

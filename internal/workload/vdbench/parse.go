@@ -34,7 +34,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 			if exists(filepath.Join(path, histogramName)) || exists(filepath.Join(path, "parmfile.html")) {
 				return nil, fmt.Errorf("%s has no %s, which holds vdbench's figures; copy the whole output folder", path, flatName)
 			}
-			return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
+			return nil, workload.Foreign(path)
 		}
 		path = filepath.Join(path, flatName)
 	}
@@ -116,7 +116,7 @@ func readRuns(path string) ([]run, error) {
 	case err != nil:
 		return nil, err
 	case flat.columns == nil && !ours:
-		return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
+		return nil, workload.Foreign(path)
 	case first != nil:
 		return nil, fmt.Errorf("%s is cut short: vdbench's run %s ends at interval %d, with no closing average", path, first.run, last.first)
 	case len(runs) == 0 && prepared:
@@ -143,7 +143,6 @@ func (r run) totals(name string) []record.Total {
 
 // describe gives a run's totals their errors, their time, and what a reader must know of them.
 func (r run) describe(totals []record.Total, failed map[string]uint64) {
-	const fullSpeed = 9999977 // vdbench writes this for a curve's first run, and a little more for max
 	ended, clock := time.Unix(0, 0).Add(r.clock), record.TimeOfDay
 	// As "04/12/2019-10:02:01-ICT". Such a zone's name does not settle its offset.
 	const layout = "01/02/2006-15:04:05"
@@ -153,7 +152,7 @@ func (r run) describe(totals []record.Total, failed map[string]uint64) {
 		}
 	}
 	var notes []string
-	if asked, _ := number(r.fields["reqrate"]); asked > 0 && asked < fullSpeed {
+	if asked := r.pace(); asked > 0 {
 		notes = []string{fmt.Sprintf("vdbench was paced at %g a second. Its response times leave out any wait past an operation's due time, which a blueprint measures.", asked)}
 	}
 	for i := range totals {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -81,10 +82,10 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-j.exited:
+		case <-j.child.Done:
 		}
-		if j.exitErr != nil {
-			return j.said.Explain("vdbench", j.exitErr)
+		if j.child.Exit != nil {
+			return j.said.Explain("vdbench", j.child.Exit)
 		}
 	}
 	gate := filepath.Join(j.folder, gateName)
@@ -101,15 +102,15 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		general++
 	}
 	control := []statement{{{"monitor", monitorName}}, {{"startcmd", `"sh ` + gateName + `.sh"`}}}
-	if err := j.start(append(load[:general:general], append(control, load[general:]...)...), j.spec.RawDir); err != nil {
+	if err := j.start(slices.Concat(load[:general], control, load[general:]), j.spec.RawDir); err != nil {
 		return err
 	}
 	for !exists(filepath.Join(j.folder, readyName)) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-j.exited:
-			return j.said.Explain("vdbench", errors.Join(errors.New("it ended before its first run"), j.exitErr))
+		case <-j.child.Done:
+			return j.said.Explain("vdbench", errors.Join(errors.New("it ended before its first run"), j.child.Exit))
 		case <-time.After(poll):
 		}
 	}
@@ -129,14 +130,12 @@ func (j *job) start(statements []statement, output string) error {
 	if j.jvms != "" {
 		args = append(args, "-m", j.jvms)
 	}
-	cmd, exited := process.Command(context.Background(), j.tool.Program, args...), make(chan struct{})
+	cmd := process.Command(context.Background(), j.tool.Program, args...)
 	// In UTC, the time of day on each row says when it was written.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.folder, append(os.Environ(), "TZ=UTC", "LC_ALL=C"), &j.said, &j.said
-	if err := cmd.Start(); err != nil {
+	if j.child, err = process.Start(cmd); err != nil {
 		return fmt.Errorf("vdbench: %w", err)
 	}
-	j.cmd, j.exited = cmd, exited
-	go func() { j.exitErr = cmd.Wait(); close(exited) }()
 	return nil
 }
 

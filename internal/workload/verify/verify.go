@@ -17,9 +17,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload"
+	"hcilab/internal/workload/host"
 )
 
 // Tool is the verify workload.
@@ -33,7 +36,7 @@ func (Tool) AuditsAfterReboot() {}
 
 // Parse recognizes nothing: verify leaves no raw output.
 func (Tool) Parse(path string) ([]record.Total, error) {
-	return nil, fmt.Errorf("%s: %w", path, workload.ErrForeign)
+	return nil, workload.Foreign(path)
 }
 
 // ledger is what the bucket knows of one role's disks.
@@ -162,15 +165,10 @@ func (j *job) trySave(ctx context.Context) {
 const storePatience = 10 * time.Minute
 
 func insist(ctx context.Context, try func() error) error {
-	for end := time.Now().Add(storePatience); ; {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if time.Now().After(end) || store.Sleep(ctx, time.Second) != nil {
-			return fmt.Errorf("verify keeps its record of what was written in the bucket: %w", err)
-		}
+	if err := host.Persist(ctx, time.Second, backoff.WithMaxElapsedTime(storePatience), try); err != nil {
+		return fmt.Errorf("verify keeps its record of what was written in the bucket: %w", err)
 	}
+	return nil
 }
 
 func (j *job) note(text string) { j.outcome.Notes = append(j.outcome.Notes, text) }

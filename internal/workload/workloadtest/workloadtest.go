@@ -3,6 +3,7 @@ package workloadtest
 
 import (
 	"context"
+	"flag"
 	"math"
 	"os"
 	"path/filepath"
@@ -116,4 +117,21 @@ func (r *Recorder) Ops() (ops uint64) {
 		ops += i.Ops
 	}
 	return ops
+}
+
+// Main runs a package's tests with more of them at once than there are CPUs, since they mostly wait.
+func Main(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// Slow marks a test that needs real programs and real seconds. It runs beside others, and not at all with -short.
+func Slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs real programs and real seconds")
+	}
+	t.Parallel()
 }
