@@ -31,6 +31,9 @@ var (
 
 // loopDisks makes disks on sparse files, where a discard punches a hole.
 func loopDisks(t *testing.T, count int) []workload.Volume {
+	if testing.Short() {
+		t.Skip("it needs real programs and real seconds")
+	}
 	var disks []workload.Volume
 	for i := range count {
 		file, err := os.Create(filepath.Join(t.TempDir(), "disk"))

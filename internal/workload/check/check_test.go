@@ -57,8 +57,19 @@ func TestEveryStepIsCheckedAsItsVMsWillSeeIt(t *testing.T) {
 	}
 }
 
+// refusedInAGuest has a job of each of two tools, and a word of what is wrong with it.
+var refusedInAGuest = map[string][2]string{"fio": {"[a]\nfilename=${data}\niodepht=4", "iodepht"}, "script": {"#!/no/such/shell", "/no/such/shell"}}
+
+func TestAGuestChecksEveryStep(t *testing.T) {
+	for tool, c := range refusedInAGuest {
+		p := planOf(c[0], using(tool))
+		Fails(t, check.Guest(t.Context(), p, p.VMs()[0], tools.New()), "in step last", c[1])
+	}
+}
+
 func TestAGuestRefusesALaterStepBeforeThePrefill(t *testing.T) {
-	for tool, c := range map[string][2]string{"fio": {"[a]\nfilename=${data}\niodepht=4", "iodepht"}, "script": {"#!/no/such/shell", "/no/such/shell"}} {
+	Slow(t)
+	for tool, c := range refusedInAGuest {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
 			p := planOf(c[0], using(tool))

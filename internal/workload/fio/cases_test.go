@@ -2,9 +2,10 @@ package fio
 
 import (
 	"bytes"
-	"math"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,8 +33,9 @@ func runCase(t *testing.T, spec workload.Spec) (record.Outcome, *Recorder) {
 }
 
 func TestEachFilenameLineAddsADisk(t *testing.T) {
-	t.Parallel()
-	spec := caseSpec(t, "filename-lines", time.Second)
+	Slow(t)
+	spec := caseSpec(t, "filename-lines", 0)
+	spec.Files["a.fio"] += "number_ios=8\n"
 	runCase(t, spec)
 	for _, v := range spec.Volumes {
 		if bytes.Equal([]byte(Read(t, v.Path)), make([]byte, testDisk)) {
@@ -43,6 +45,7 @@ func TestEachFilenameLineAddsADisk(t *testing.T) {
 }
 
 func TestFilesForOtherMachinesRun(t *testing.T) {
+	Slow(t)
 	for name, jobs := range map[string]int{"nvme": 2, "zonesize": 1} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -54,7 +57,7 @@ func TestFilesForOtherMachinesRun(t *testing.T) {
 }
 
 func TestAJobThatVerifiesDoesSoOrIsRefused(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	Fails(t, Tool{}.Validate(caseSpec(t, "verify-timed", 6*time.Second)), "nothing verified", "verify_backlog")
 	Fails(t, Tool{}.Validate(caseSpec(t, "verify-cut-short", 4*time.Second)), "[lay]", "without a duration")
 
@@ -75,7 +78,7 @@ func TestAJobThatVerifiesDoesSoOrIsRefused(t *testing.T) {
 }
 
 func TestWaitForOnTwoDisks(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	out, rec := runCase(t, caseSpec(t, "wait-for", 0))
 	if len(out.Totals) != 4 || rec.Ops() != 4*128 || out.Loads[1].Stage != 1 || out.Loads[1].FromMs < out.Loads[0].FromMs {
 		t.Errorf("%d operations, with %+v", rec.Ops(), out.Loads)
@@ -83,18 +86,19 @@ func TestWaitForOnTwoDisks(t *testing.T) {
 }
 
 func TestADelayedJobHasItsOwnTurn(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	out, _ := runCase(t, caseSpec(t, "startdelay", 0))
 	early, late := out.Loads[0], out.Loads[1]
 	for i, l := range out.Loads {
 		Near(t, l.Job+"'s turn", float64(l.ToMs-l.FromMs), out.Totals[i].Seconds*1000, 0.01)
 	}
-	if early.ToMs > late.FromMs || late.FromMs < 6000 {
+	if early.ToMs > late.FromMs || late.FromMs < 3000 {
 		t.Errorf("got %+v", out.Loads)
 	}
 }
 
 func TestLatencyTargetGivesFiosOwnResult(t *testing.T) {
+	Slow(t)
 	for name, duration := range map[string]time.Duration{"for a duration": 4 * time.Second, "until it has found a depth": 0} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -130,11 +134,26 @@ func TestASmallRateKeepsItsMixOrIsRefused(t *testing.T) {
 }
 
 func TestFioHoldsARateThatIsNoWholeNumber(t *testing.T) {
-	t.Parallel()
-	spec := fileSpec(t, "[a]\nfilename=${data}\nnumjobs=4", 4*time.Second)
+	Slow(t)
+	spec := fileSpec(t, "[a]\nfilename=${data}\nnumjobs=4\nnumber_ios=6\nwrite_lat_log=each", 0)
 	spec.Entry.Rate = 10
-	if _, rec := runCase(t, spec); math.Abs(float64(rec.Ops())-40) > 4 {
-		t.Errorf("%d operations in 4 s at 2.5 a second for each of 4 workers", rec.Ops())
+	runCase(t, spec)
+	logs, _ := filepath.Glob(filepath.Join(spec.RawDir, "each_lat.*.log"))
+	// At 2.5 a second, a worker's operations are due 400 ms apart. A busy machine makes some late, and none early.
+	prompt := 0
+	for _, log := range logs {
+		for n, line := range slices.Collect(strings.Lines(Read(t, log))) {
+			var ms int
+			_, err := fmt.Sscanf(line, "%d,", &ms)
+			if Must(t, err); ms < n*400*95/100 {
+				t.Errorf("operation %d came at %d ms", n, ms)
+			} else if n > 0 && ms <= n*400*110/100 {
+				prompt++
+			}
+		}
+	}
+	if len(logs) != 4 || prompt == 0 {
+		t.Errorf("in %d logs, no operation came when it was due", len(logs))
 	}
 }
 

@@ -76,6 +76,7 @@ func throughPlainFio(t *testing.T, text string) (ops map[string]int, named map[s
 }
 
 func TestGeneratedJobsDoWhatPlainFioDoes(t *testing.T) {
+	Slow(t)
 	seeds := uint64(24)
 	if os.Getenv("HCILAB_FULL") != "" {
 		seeds = 200

@@ -3,10 +3,10 @@ package fio
 import (
 	"reflect"
 	"testing"
-	"time"
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	. "hcilab/internal/workload/workloadtest"
 )
 
 func TestSchedulesAreFios(t *testing.T) {
@@ -31,7 +31,8 @@ func TestSchedulesAreFios(t *testing.T) {
 }
 
 func TestFlushesAreRecordedApart(t *testing.T) {
-	job, err := New().Prepare(t.Context(), fileSpec(t, "[commit]\nfilename=${data_0}\nioengine=sync\nrw=write\nbs=2k\nsize=8m\nfdatasync=1\n", 1500*time.Millisecond))
+	Slow(t)
+	job, err := New().Prepare(t.Context(), fileSpec(t, "[commit]\nfilename=${data_0}\nioengine=sync\nrw=write\nbs=2k\nsize=200k\nrate_iops=80\nfdatasync=1\n", 0))
 	_, rec := finish(t, job, err)
 	var writes, flushes uint64
 	for _, iv := range rec.intervals {

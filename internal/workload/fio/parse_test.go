@@ -16,6 +16,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/process"
+	. "hcilab/internal/workload/workloadtest"
 )
 
 // counted is two workers that do exactly 150 reads each, in 1.5 s.
@@ -57,7 +58,7 @@ func requireOps(t *testing.T, name, text string, want uint64) []record.Total {
 }
 
 func TestParseOutputAsPeopleKeepIt(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	dumps := runFio(t, counted, "--output-format=json+", "--status-interval=1")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(dumps)
 	for name, text := range map[string]string{
@@ -94,7 +95,7 @@ func TestParseOldOutput(t *testing.T) {
 }
 
 func TestParseClientOutput(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

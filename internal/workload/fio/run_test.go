@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"context"
 	"fmt"
+	"hash/maphash"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,9 +18,12 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
+	. "hcilab/internal/workload/workloadtest"
 )
 
 const testDisk = 32 << 20
+
+func TestMain(m *testing.M) { Main(m) }
 
 type memory struct {
 	mu        sync.Mutex
@@ -38,9 +42,8 @@ func (m *memory) Ms(t time.Time) int64 { return t.Sub(m.origin).Milliseconds() }
 func fileSpec(t *testing.T, text string, d time.Duration) workload.Spec {
 	t.Helper()
 	disk := filepath.Join(t.TempDir(), "disk")
-	if err := os.WriteFile(disk, make([]byte, testDisk), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	Must(t, os.WriteFile(disk, nil, 0o644))
+	Must(t, os.Truncate(disk, testDisk))
 	return workload.Spec{
 		Entry: plan.Entry{Workload: plan.Workload{File: "a.fio"}}, Files: map[string]string{"a.fio": text}, Duration: d, RawDir: t.TempDir(), Seed: 1,
 		Volumes: []workload.Volume{{Role: "data", Path: disk, SizeBytes: testDisk}},
@@ -62,6 +65,7 @@ func finish(t *testing.T, job workload.Job, err error) (record.Outcome, *memory)
 }
 
 func TestRealJobFiles(t *testing.T) {
+	Slow(t)
 	for name, c := range map[string]struct {
 		text     string
 		duration time.Duration
@@ -100,7 +104,7 @@ func TestRealJobFiles(t *testing.T) {
 }
 
 func TestHeldJobDoesNoIOUnlessItIsRun(t *testing.T) {
-	t.Parallel()
+	Slow(t)
 	spec := fileSpec(t, "[w]\nfilename=${data}\nrw=write\nnumjobs=2", time.Minute)
 	job, err := New().Prepare(t.Context(), spec)
 	if err != nil {
@@ -116,6 +120,7 @@ func TestHeldJobDoesNoIOUnlessItIsRun(t *testing.T) {
 }
 
 func TestJobThatCannotStartGivesFiosWords(t *testing.T) {
+	Slow(t)
 	for text, want := range map[string]string{
 		"[a]\nfilename=${data}\niodepht=4":                                "iodepht",
 		"[a]\nfilename=${data}\nioengine=warp":                            "warp",
@@ -134,6 +139,7 @@ func TestJobThatCannotStartGivesFiosWords(t *testing.T) {
 }
 
 func TestPrefillWritesTheDataAskedFor(t *testing.T) {
+	Slow(t)
 	for _, c := range []struct {
 		prefill                    plan.Prefill
 		compressed, unique, zeroed float64
@@ -148,19 +154,21 @@ func TestPrefillWritesTheDataAskedFor(t *testing.T) {
 		t.Run(fmt.Sprint(c.prefill), func(t *testing.T) {
 			t.Parallel()
 			spec := fileSpec(t, "", 0)
-			spec.Volumes[0].SizeBytes = 4 * testDisk
-			if err := os.WriteFile(spec.Volumes[0].Path, bytes.Repeat([]byte{1, 0}, 2*testDisk), 0o644); err != nil {
-				t.Fatal(err)
+			size := 16 << 20
+			if c.prefill.DedupePercent > 0 { // fio decides for each MiB, so the share needs many
+				size = 128 << 20
 			}
+			spec.Volumes[0].SizeBytes = int64(size)
+			Must(t, os.WriteFile(spec.Volumes[0].Path, bytes.Repeat([]byte{1, 0}, size/2), 0o644))
 			job, err := Tool{}.Prefill(t.Context(), spec, c.prefill)
 			finish(t, job, err)
 			data, err := os.ReadFile(spec.Volumes[0].Path)
 			if err != nil {
 				t.Fatal(err)
 			}
-			blocks := map[string]bool{}
+			blocks, seed := map[uint64]bool{}, maphash.MakeSeed()
 			for at := 0; at < len(data); at += 4096 {
-				blocks[string(data[at:at+4096])] = true
+				blocks[maphash.Bytes(seed, data[at:at+4096])] = true
 			}
 			var packed bytes.Buffer
 			w, _ := flate.NewWriter(&packed, flate.DefaultCompression)

@@ -18,6 +18,8 @@ import (
 	. "hcilab/internal/workload/workloadtest"
 )
 
+func TestMain(m *testing.M) { Main(m) }
+
 func specFor(t *testing.T, source string) workload.Spec {
 	return workload.Spec{
 		VM: plan.VM{Name: "app-2", Index: 2}, RawDir: t.TempDir(), Vars: map[string]string{"words": "a $(b) c"},
@@ -89,7 +91,9 @@ func TestAScriptIsToldWhenToEnd(t *testing.T) {
 	const source = `trap 'echo "{\"ops\": 7}"; exit 1' TERM; echo '{"metric": "up", "value": 1}'; while :; do sleep 0.1; done`
 	for _, how := range []string{"stopped", "timed", "preparing"} {
 		t.Run(how, func(t *testing.T) {
-			t.Parallel()
+			if how != "stopped" {
+				Slow(t)
+			}
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
 			spec, rec := specFor(t, source), &Recorder{}

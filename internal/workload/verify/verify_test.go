@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"hcilab/internal/plan"
@@ -26,6 +27,8 @@ type rig struct {
 
 const testBlocks = 300
 
+func TestMain(m *testing.M) { Main(m) }
+
 func newRig(t *testing.T) *rig {
 	r := &rig{t, workload.Spec{VM: plan.VM{Name: "vm-0"}, Shelf: store.Dir(t.TempDir()), Attempt: 1}}
 	for i := range 2 {
@@ -41,6 +44,17 @@ func (r *rig) run(mode string, length time.Duration) (*Recorder, record.Outcome,
 	r.spec.Entry.Workload, r.spec.Duration = plan.Workload{Mode: mode, Disks: "data"}, length
 	rec := &Recorder{}
 	outcome, err := rec.Run(r.Context(), r, New(), r.spec)
+	return rec, outcome, err
+}
+
+// runPaced writes 100 blocks in each second of a clock that moves only while the writers sleep.
+func (r *rig) runPaced(length time.Duration) (rec *Recorder, outcome record.Outcome, err error) {
+	synctest.Test(r.T, func(t *testing.T) {
+		paced := &rig{t, r.spec}
+		paced.spec.Entry.Rate = 100
+		rec, outcome, err = paced.run(writes, length)
+	})
+	r.spec.Seed++
 	return rec, outcome, err
 }
 
@@ -108,13 +122,13 @@ func (r *rig) crashAfter(written, watermark uint64) *disk {
 		d, err = openDisk("vm-0", v, os.O_RDWR)
 		Must(r, err)
 		d.key = 99
+		image := []byte(Read(r, v.Path))
 		for n := range written {
 			s := d.stamp(d.place(n))
 			s.number, s.ms = n, n
-			s.fill(d.buffer)
-			Must(r, d.transfer(record.Write, d.buffer[:blockBytes], d.place(n), nil))
+			s.fill(image[s.offset:])
 		}
-		Must(r, d.close())
+		Must(r, errors.Join(d.close(), os.WriteFile(v.Path, image, 0o644)))
 	}
 	Must(r, store.PutJSON(r.Context(), r.spec.Shelf, "verify/data.json", ledger{Mode: writes, Key: 99, Acknowledged: []uint64{watermark, watermark}, AtMs: int64(watermark)}))
 	r.spec.Attempt = 2
@@ -145,6 +159,7 @@ func TestWritesAreCheckedAfterAPowerCut(t *testing.T) {
 		"a torn write that was never acknowledged": {500, 490, 500, flip, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r := newRig(t)
 			d := r.crashAfter(c.written, c.watermark)
 			r.change(d.place(c.victim), func(data, _ []byte) { c.edit(d, c.victim, data) })
@@ -159,7 +174,7 @@ func TestWritesAreCheckedAfterAPowerCut(t *testing.T) {
 func TestWritingResumesAndTheUncheckedWindowIsGiven(t *testing.T) {
 	r := newRig(t)
 	r.crashAfter(500, 490)
-	rec, outcome, err := r.run(writes, 2*time.Second)
+	rec, outcome, err := r.runPaced(2 * time.Second)
 	Must(t, err)
 	if want := (record.Verified{Blocks: 4 * testBlocks, BlockBytes: blockBytes, AfterReboot: true, UncheckedWrites: 20, UncheckedMs: 9}); !reflect.DeepEqual(*outcome.Verified, want) {
 		t.Errorf("got %+v, want %+v", *outcome.Verified, want)
@@ -193,9 +208,9 @@ func TestWritesGoOnWithoutTheStore(t *testing.T) {
 	r.crashAfter(500, 490) // an earlier step's, which this one must not take for its own
 	shelf := failing{r.spec.Shelf, new(atomic.Int64)}
 	shelf.left.Store(1)
-	r.spec.Shelf, r.spec.Attempt, r.spec.Entry.Rate = shelf, 1, 100
-	rec, outcome, err := r.run(writes, 1500*time.Millisecond)
-	if err != nil || outcome.Verified.AfterReboot || outcome.Verified.Blocks != rec.Ops() || rec.Ops() > 160 {
+	r.spec.Shelf, r.spec.Attempt = shelf, 1
+	rec, outcome, err := r.runPaced(1500 * time.Millisecond)
+	if err != nil || outcome.Verified.AfterReboot || outcome.Verified.Blocks != rec.Ops() || rec.Ops() < 150 || rec.Ops() > 152 {
 		t.Fatalf("got %v and %+v after %d writes", err, outcome.Verified, rec.Ops())
 	}
 	r.spec.Attempt = 2
