@@ -14,6 +14,7 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/record/hist"
 	"hcilab/internal/store"
+	"hcilab/internal/workload/tools"
 )
 
 // Curve is a figure at a number of seconds into the step.
@@ -276,7 +277,7 @@ func (w *Work) lines() []record.Line {
 		for _, s := range w.Streams {
 			stalled = stalled && s.Rate(float64(tick-1)/1000) == 0
 		}
-		if stalled && w.Tool == "fio" && tick < w.EndMs {
+		if stalled && tools.Traits(w.Tool).HoldsTicks && tick < w.EndMs {
 			continue
 		}
 		for _, s := range w.Streams {
