@@ -22,8 +22,16 @@ done
 
 # Generators run one after another before anything else starts.
 mkdir -p /etc/systemd/system-generators
-for generator in postgresql systemd-{getty,gpt-auto,hibernate-resume,rc-local,ssh,system-update,sysv,tpm2}; do
+for generator in cloud-init postgresql systemd-{getty,gpt-auto,hibernate-resume,rc-local,run,ssh,system-update,sysv,tpm2}; do
   ln -sf /dev/null "/etc/systemd/system-generators/$generator-generator"
+done
+# So cloud-init always runs. Its generator's check can miss a slow CD drive, and would then turn it off.
+systemctl --root=/ --quiet add-wants multi-user.target cloud-init.target
+
+# Files that nothing here reads. One would bar logins until systemd-user-sessions had run.
+mkdir -p /etc/tmpfiles.d
+for name in credstore journal-nocow provision systemd-nologin systemd-pstore x11; do
+  ln -sf /dev/null "/etc/tmpfiles.d/$name.conf"
 done
 
 mkdir -p /etc/hcilab
