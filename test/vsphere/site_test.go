@@ -48,8 +48,10 @@ type site struct {
 }
 
 // anySite is the real vCenter if the user named one, or else a simulator.
+// Tests take turns on a real one, so that each can tell that it left nothing behind.
 func anySite(t *testing.T, hosts int) *site {
 	if os.Getenv(realSiteVariable) == "" {
+		t.Parallel()
 		return simulatedSite(t, hosts)
 	}
 	s := realSite(t)
