@@ -2,7 +2,6 @@
 package modules
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -15,29 +14,24 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
-)
 
-var update = flag.Bool("update", false, "rewrite what is generated from shared.hcl")
+	"hcilab/internal/testenv/generated"
+)
 
 const (
 	command = "go test ./modules -update"
 	marker  = "# Generated from here on by `" + command + "`: DO NOT EDIT. See modules/shared.hcl.\n"
 )
 
-func TestCopiesMatchTheirSource(t *testing.T) {
+func TestGeneratedCopies(t *testing.T) {
 	repo := checkout{t, map[string]string{}}
 	repo.generate()
-	for _, name := range repo.stale() {
-		if !*update {
-			t.Errorf("%s does not match its source; run: %s", name, command)
-		} else if err := os.WriteFile("../"+name, []byte(repo.files[name]), 0o644); err != nil {
-			t.Fatal(err)
-		}
+	for name, text := range repo.files {
+		generated.File(t, name, text)
 	}
 }
 
 func TestANewInputReachesEveryCopy(t *testing.T) {
-	t.Parallel()
 	repo := checkout{t, map[string]string{}}
 	source := repo.read("modules/shared.hcl")
 	repo.files["modules/shared.hcl"] = source + `
@@ -81,23 +75,15 @@ type checkout struct {
 	files map[string]string
 }
 
-func (c checkout) stored(name string) string {
-	data, err := os.ReadFile("../" + name)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	return string(data)
-}
-
 func (c checkout) read(name string) string {
 	if text, ok := c.files[name]; ok {
 		return text
 	}
-	return c.stored(name)
-}
-
-func (c checkout) stale() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.files)), func(name string) bool { return c.files[name] == c.stored(name) })
+	data, err := os.ReadFile(generated.Path(name))
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return string(data)
 }
 
 func (c checkout) parse(name string) *hclwrite.File {
@@ -193,7 +179,7 @@ func (c checkout) writeEnvironment(environment *hclwrite.Block) {
 
 // eachCall visits the module blocks of a folder, with the folder that each names.
 func (c checkout) eachCall(dir string, visit func(call *hclwrite.Body, callee string)) {
-	entries, err := os.ReadDir("../" + dir)
+	entries, err := os.ReadDir(generated.Path(dir))
 	if err != nil {
 		c.t.Fatal(err)
 	}
