@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
@@ -177,7 +178,7 @@ func TestAVMThatIsOffWaitsForNothing(t *testing.T) {
 		pacer{reads: 200, serviceMs: 1, stalls: every(1, 5000, 0, 2000)}.play(g, 1)
 		pacer{reads: 200, serviceMs: 1}.play(next, 2)
 	})
-	sim.Act(t, run, "off", plan.VMPowerOff, 21, 22, 0, "vm-0")
+	sim.Act(t, run, "off", action.VMPowerOff, 21, 22, 0, "vm-0")
 	row := analyzed(t, run, status).Results[0]
 	about(t, "the worst, from the stall before the cut", row.Latency.Max, 2000)
 	about(t, "p99", row.Latency.P99, 1680)
@@ -196,7 +197,7 @@ func TestWhatWasDueInAPauseHasWaited(t *testing.T) {
 		found := g.Lines[39].Interval.EndMs
 		g.Lines = slices.Insert(g.Lines, 40, record.Line{Event: &record.Event{Kind: record.ClockJump, StartMs: found, EndMs: found + 3000, BeganWithin: &[2]int64{34_000, 36_000}}})
 	})
-	sim.Act(t, run, "move", plan.VMMigrate, 30, 37, 0, "vm-0")
+	sim.Act(t, run, "move", action.VMMigrate, 30, 37, 0, "vm-0")
 	row := analyzed(t, run, status).Results[0]
 	x := impact(t, row, "move", summary.Affected)
 	about(t, "p99", row.Latency.P99, 2400)
@@ -211,7 +212,7 @@ func TestAnActionsStallIsMeasuredByTheWorstLatency(t *testing.T) {
 		run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 60)), func(g *sim.Guest) {
 			pacer{reads: 200, disks: 2, serviceMs: 1, stalls: every(1, 32_300, 0, ms)}.play(g, 1)
 		})
-		sim.Act(t, run, "snap", plan.Hook, 30, 37, 0, "vm-0")
+		sim.Act(t, run, "snap", action.Hook, 30, 37, 0, "vm-0")
 		row := analyzed(t, run, status).Results[0]
 		x := impact(t, row, "snap", summary.Affected)
 		about(t, "the stall", new(x.StallS*1000), ms)
@@ -224,7 +225,7 @@ func TestTroubleLongAfterAnActionIsNotChargedToIt(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 300)), func(g *sim.Guest) {
 		g.Stream().Rate = func(s float64) float64 { return sim.During(30, 40, 800, sim.During(200, 206, 0, 1000)(s))(s) }
 	})
-	sim.Act(t, run, "move", plan.VMMigrate, 30, 32, 0, "vm-0")
+	sim.Act(t, run, "move", action.VMMigrate, 30, 32, 0, "vm-0")
 	s := analyzed(t, run, status)
 	x := impact(t, s.Results[0], "move", summary.Affected)
 	near(t, "the dip", x.DipPercent, 20)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/action"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -36,8 +37,8 @@ func TestBoundsOnWhatActionsDid(t *testing.T) {
 			func(s float64) float64 { return min(sim.During(60, 65, 0, 1000)(s), sim.During(150, 170, 0, 1000)(s)) }, sim.During(150, 999, 500, 1000),
 		}[g.VM.Index]
 	})
-	sim.Act(t, run, "move.1", plan.VMMigrate, 60, 64, 0, "vm-0")
-	sim.Act(t, run, "move.2", plan.VMMigrate, 150, 155, 0, "vm-0")
+	sim.Act(t, run, "move.1", action.VMMigrate, 60, 64, 0, "vm-0")
+	sim.Act(t, run, "move.2", action.VMMigrate, 150, 155, 0, "vm-0")
 	for i, e := range analyzed(t, run, status).Expectations {
 		if e.Verdict != cases[i].verdict || !strings.Contains(e.Detail, cases[i].detail) {
 			t.Errorf("%s: %s (%s); want %s (%s)", e.Text, e.Verdict, e.Detail, cases[i].verdict, cases[i].detail)

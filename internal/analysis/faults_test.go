@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
@@ -91,8 +92,8 @@ func TestAVMThatIsBackAfterTheStepWasDownToItsEnd(t *testing.T) {
 			g.Reboot(20_000, 90_000)
 		}
 	})
-	sim.Act(t, run, "off", plan.VMPowerOff, 20, 21, 0, "vm-1")
-	sim.Act(t, run, "on", plan.VMPowerOn, 30, 31, 0, "vm-1")
+	sim.Act(t, run, "off", action.VMPowerOff, 20, 21, 0, "vm-1")
+	sim.Act(t, run, "on", action.VMPowerOn, 30, 31, 0, "vm-1")
 	s := analyzed(t, run, status)
 	row := s.Results[0]
 	near(t, "iops", row.IOPS, 1500)
@@ -120,8 +121,8 @@ func TestEachOfSeveralActionsHasItsOwnImpact(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 120)), func(g *sim.Guest) {
 		g.Stream().Rate = func(s float64) float64 { return sim.During(33, 36, 0, sim.During(72, 120, 700, 1000)(s))(s) }
 	})
-	sim.Act(t, run, "there", plan.VMMigrate, 30, 37, 0, "vm-0")
-	sim.Act(t, run, "back", plan.VMMigrate, 70, 75, 0, "vm-0")
+	sim.Act(t, run, "there", action.VMMigrate, 30, 37, 0, "vm-0")
+	sim.Act(t, run, "back", action.VMMigrate, 70, 75, 0, "vm-0")
 	for at, node := range map[float64]string{-5: "node-0", 37: "node-1", 75: "node-0"} {
 		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(at)), record.Placement{At: sim.At(at), Nodes: map[string]string{"vm-0": node}})
 	}
@@ -160,7 +161,7 @@ func TestASkippedPrefillIsNotTimed(t *testing.T) {
 }
 
 func TestAStepOfActionsAlone(t *testing.T) {
-	p := sim.Plan(2, 1, plan.Step{Phase: "scrub", Actions: []plan.Action{{Name: "scrub", Do: plan.Scrub, Group: "vm", Active: 2}, {Name: "later", Do: plan.Hook}}})
+	p := sim.Plan(2, 1, plan.Step{Phase: "scrub", Actions: []plan.Action{{Name: "scrub", Do: plan.Scrub, Group: "vm", Active: 2}, {Name: "later", Do: action.Hook}}})
 	run, status := sim.Run(t, p, nil)
 	for i, vm := range []string{"vm-0", "vm-1"} {
 		sim.Put(t, run, record.OutcomeKey(0, "scrub", vm), record.Act{By: vm, Due: sim.At(0), Began: sim.At(1 + float64(i)), Ended: sim.At(9 - float64(i))})
@@ -184,7 +185,7 @@ func TestARecordThatLaggedBeforeAPowerCutIsNoStall(t *testing.T) {
 				g.Background = []sim.Stream{*g.Stream()}
 			}
 		})
-		sim.Act(t, run, "off", plan.VMPowerOff, 30, 31, 0, "vm-0")
+		sim.Act(t, run, "off", action.VMPowerOff, 30, 31, 0, "vm-0")
 		s := analyzed(t, run, status)
 		near(t, "iops", s.Results[0].IOPS, want)
 		if slices.Contains(ids(s), findings.Stalled) == working {
@@ -195,8 +196,8 @@ func TestARecordThatLaggedBeforeAPowerCutIsNoStall(t *testing.T) {
 
 func TestAnActionInWarmupLeavesATimeBeforeTheNext(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 1, 15, 100)), func(g *sim.Guest) { g.Stream().Rate = sim.During(50, 60, 600, 1000) })
-	sim.Act(t, run, "night", plan.VMPowerOff, 5, 6, 0, "vm-1")
-	sim.Act(t, run, "morning", plan.VMPowerOn, 45, 46, 0, "vm-1")
+	sim.Act(t, run, "night", action.VMPowerOff, 5, 6, 0, "vm-1")
+	sim.Act(t, run, "morning", action.VMPowerOn, 45, 46, 0, "vm-1")
 	row := analyzed(t, run, status).Results[0]
 	x := impact(t, row, "morning", summary.Others)
 	near(t, "dip", x.DipPercent, 40)
@@ -207,10 +208,10 @@ func TestAnActionInWarmupLeavesATimeBeforeTheNext(t *testing.T) {
 
 func TestLeavingMaintenanceAffectsTheVMsThatComeBack(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 100)), nil)
-	sim.Act(t, run, "empty", plan.NodeEnterMaintenance, 20, 25, 0, "vm-0")
-	sim.Act(t, run, "return", plan.NodeExitMaintenance, 50, 55, 0)
+	sim.Act(t, run, "empty", action.NodeEnterMaintenance, 20, 25, 0, "vm-0")
+	sim.Act(t, run, "return", action.NodeExitMaintenance, 50, 55, 0)
 	sim.Put(t, run, record.OutcomeKey(0, "return", record.ByOperator), record.Act{
-		Name: "return", Do: plan.NodeExitMaintenance, By: record.ByOperator, Nodes: []string{"node-0"}, Due: sim.At(50), Began: sim.At(50), Ended: sim.At(55),
+		Name: "return", Do: action.NodeExitMaintenance, By: record.ByOperator, Nodes: []string{"node-0"}, Due: sim.At(50), Began: sim.At(50), Ended: sim.At(55),
 	})
 	for at, node := range map[float64]string{-5: "node-0", 25: "node-1", 55.1: "node-0"} {
 		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(at)), record.Placement{At: sim.At(at), Nodes: map[string]string{"vm-0": node}})
@@ -224,6 +225,6 @@ func TestALoneWeakSecondLongAfterIsNotTheRecovery(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 300)), func(g *sim.Guest) {
 		g.Stream().Rate = func(s float64) float64 { return sim.During(30, 40, 850, sim.During(200, 201, 800, 1000)(s))(s) }
 	})
-	sim.Act(t, run, "move", plan.VMMigrate, 30, 32, 0, "vm-0")
+	sim.Act(t, run, "move", action.VMMigrate, 30, 32, 0, "vm-0")
 	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected).FullRateS, 10)
 }

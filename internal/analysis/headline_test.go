@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
@@ -116,8 +117,8 @@ func TestAHeadlineOfActions(t *testing.T) {
 		g.Stream().Rate = sim.Flat(float64(1000 + 100*g.VM.Index))
 		g.Stream().LatencyMs = []sim.Curve{sim.During(60, 80, 16, 8), sim.During(150, 999, 16, 8)}[g.VM.Index]
 	})
-	sim.Act(t, run, "one", plan.VMMigrate, 60, 64, 0, "vm-0")
-	sim.Act(t, run, "two", plan.VMMigrate, 150, 155, 0, "vm-1")
+	sim.Act(t, run, "one", action.VMMigrate, 60, 64, 0, "vm-0")
+	sim.Act(t, run, "two", action.VMMigrate, 150, 155, 0, "vm-1")
 	s := analyzed(t, run, status)
 	one, two := line(t, s, "after one affected"), line(t, s, "after two affected")
 	figures(t, one, map[string]float64{"time_to_usual_latency": 20, "time_to_full_rate": 0, "action_time": 4})

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
@@ -28,8 +28,8 @@ func TestAPauseIsChargedToTheActionThatItCameIn(t *testing.T) {
 				g.Stream().Rate = sim.During(float64(c.foundMs/1000), float64((c.foundMs+c.ms)/1000), 0, 1000)
 				g.Lines = []record.Line{{Event: &record.Event{Kind: record.ClockJump, StartMs: c.foundMs, EndMs: c.foundMs + c.ms, BeganWithin: &c.within}}}
 			})
-			sim.Act(t, run, "there", plan.VMMigrate, 30, 37, 0, "vm-0")
-			sim.Act(t, run, "back", plan.VMMigrate, 37, 45, 0, "vm-0")
+			sim.Act(t, run, "there", action.VMMigrate, 30, 37, 0, "vm-0")
+			sim.Act(t, run, "back", action.VMMigrate, 37, 45, 0, "vm-0")
 			s := analyzed(t, run, status)
 			near(t, "the first's stall", new(impact(t, s.Results[0], "there", summary.Affected).StallS), c.there)
 			near(t, "the second's stall", new(impact(t, s.Results[0], "back", summary.Affected).StallS), c.back)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -127,8 +128,8 @@ func NodeFailure(t testing.TB) (*record.Run, *record.Status) {
 			g.Works[1].Verified = &record.Verified{Blocks: 1000, BlockBytes: 4096, AfterReboot: index == 1, UncheckedWrites: uint64(40 * index), UncheckedMs: 800 * index}
 		}
 	})
-	Act(t, run, "cut", plan.NodePowerOff, 60, 62, 0, "vm-1", "vm-3")
-	Act(t, run, "restore", plan.NodePowerOn, 70, 73, 115, "vm-1", "vm-3")
+	Act(t, run, "cut", action.NodePowerOff, 60, 62, 0, "vm-1", "vm-3")
+	Act(t, run, "restore", action.NodePowerOn, 70, 73, 115, "vm-1", "vm-3")
 	Put(t, run, record.PlatformFactsKey, record.PlatformFacts{
 		Version: "AOS 7.5", Nodes: []record.NodeFacts{{Name: "node-0", Model: "NX-3060", Cores: 32}, {Name: "node-1"}},
 		Storage: []record.StorageFacts{{Name: "bench", Replication: "RF2"}}, Unavailable: map[string]string{record.ControllerCPU: "the API does not offer it"},
