@@ -40,8 +40,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 		Example: `  hcilab compare results/before results/after --html comparison.html
   hcilab compare 1a2b3c4d,5e6f7a8b,9c0d1e2f label:firmware=7.1
   hcilab compare label:role=baseline latest --fail-on-regression 5 --metric iops,p99_ms`,
-		Args:              arguments(2, anyNumber),
-		ValidArgsFunction: at.completeRuns,
+		Args: arguments(2, anyNumber),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			var err error
@@ -88,8 +87,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 	cmd.Flags().StringSliceVar(&options.Metrics, "metric", nil, "only these `figures`, such as iops, p95_ms, write_p99_ms, stall_s or metric:NAME")
 	completeFlag(cmd, "metric", compare.Metrics()...)
 	addJSONFlag(cmd)
-	at.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }
 
 // percentFlag is nil if the flag was not given.

@@ -18,9 +18,8 @@ func exportCommand() *cobra.Command {
 		Short: "Write back a run's blueprint, job files and params",
 		Long: `Write a run's blueprint, job files and params into DIR, so that someone else can
 run the same experiment. No existing file is replaced.`,
-		Example:           `  hcilab export latest oltp-for-review`,
-		Args:              arguments(2, 2),
-		ValidArgsFunction: at.completeRuns,
+		Example: `  hcilab export latest oltp-for-review`,
+		Args:    arguments(2, 2),
 		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
 			dir := cmd.Flags().Arg(1)
 			result, err := export.Write(r.Plan, dir)
@@ -32,8 +31,7 @@ run the same experiment. No existing file is replaced.`,
 		}),
 	}
 	addJSONFlag(cmd)
-	at.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }
 
 func printFiles(cmd *cobra.Command, dir string, names []string) {

@@ -19,8 +19,7 @@ report.html from it, also while it runs or after it failed. Fetching again copie
 only what is new.`,
 		Example: `  hcilab fetch --store s3://bench
   hcilab fetch s3://bench/runs/latest --results /srv/benchmarks`,
-		Args:              arguments(0, 1),
-		ValidArgsFunction: at.completeRuns,
+		Args: arguments(0, 1),
 		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
 			fetched, err := run.Fetch(cmd.Context(), r, results, watch.NewDisplay(cmd.ErrOrStderr()))
 			if err != nil || wantsJSON(cmd) {
@@ -31,6 +30,5 @@ only what is new.`,
 	}
 	cmd.Flags().StringVar(&results, "results", locate.DefaultFolder, "the `folder` that gets a folder for the run")
 	addJSONFlag(cmd)
-	at.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }

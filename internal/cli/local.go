@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -19,38 +22,17 @@ func localCommand() *cobra.Command {
 		Use:   "start",
 		Short: "Boot the fleet in $HCILAB_LOCAL, $HCILAB_PLAN, $HCILAB_USER_DATA and $HCILAB_STORE",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			f, err := run.LocalFleet()
-			if err != nil {
-				return err
-			}
-			return f.Start(cmd.Context(), cmd.OutOrStdout())
-		},
+		RunE:  onLocalFleet((*fleet.Fleet).Start),
 	}, &cobra.Command{
 		Use:   "resume",
 		Short: "Ready a kept fleet for the run in the same variables",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			f, err := run.LocalFleet()
-			if err != nil {
-				return err
-			}
-			return f.Resume(cmd.Context(), cmd.OutOrStdout())
-		},
+		RunE:  onLocalFleet((*fleet.Fleet).Resume),
 	}, &cobra.Command{
 		Use:   "stop DIR",
 		Short: "Stop the fleet in a folder, and remove its disks",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := existingFolder(args[0])
-			if err == nil {
-				err = fleet.Stop(cmd.Context(), dir)
-			}
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the fleet and removed its disks. The consoles stay in %s\n", dir)
-			}
-			return err
-		},
+		RunE:  stopIn(fleet.Stop, "Stopped the fleet and removed its disks. The consoles stay in %s\n"),
 	}, &cobra.Command{
 		Use:   "monitor DIR",
 		Short: "Fail the run if a QEMU of the fleet in a folder ends",
@@ -87,23 +69,32 @@ func localStoreCommand() *cobra.Command {
 		Use:   "stop DIR",
 		Short: "Stop the store in a folder, and keep its objects",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := existingFolder(args[0])
-			if err == nil {
-				err = labstore.Stop(cmd.Context(), dir)
-			}
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Stopped the store. Its runs are kept; to serve them again: hcilab local store start %s\n", dir)
-			}
-			return err
-		},
+		RunE:  stopIn(labstore.Stop, "Stopped the store. Its runs are kept; to serve them again: hcilab local store start %s\n"),
 	})
 	return cmd
 }
 
-func existingFolder(path string) (string, error) {
-	if _, err := os.ReadDir(path); err != nil {
-		return "", err
+func onLocalFleet(do func(*fleet.Fleet, context.Context, io.Writer) error) runE {
+	return func(cmd *cobra.Command, _ []string) error {
+		f, err := run.LocalFleet()
+		if err != nil {
+			return err
+		}
+		return do(f, cmd.Context(), cmd.OutOrStdout())
 	}
-	return filepath.Abs(path)
+}
+
+// stopIn stops what runs in the folder that the argument names, which must exist. done is a format for that folder.
+func stopIn(stop func(context.Context, string) error, done string) runE {
+	return func(cmd *cobra.Command, args []string) error {
+		_, unreadable := os.ReadDir(args[0])
+		dir, err := filepath.Abs(args[0])
+		if err := cmp.Or(unreadable, err); err != nil {
+			return err
+		}
+		if err := stop(cmd.Context(), dir); err != nil {
+			return err
+		}
+		return printf(cmd, done, dir)
+	}
 }

@@ -19,8 +19,15 @@ func (l *location) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.Endpoint, "endpoint-url", "", "the S3 store's `URL` (default $AWS_ENDPOINT_URL)")
 }
 
+// takesRuns gives the flags, and completion, to a command whose arguments name runs.
+func (l *location) takesRuns(cmd *cobra.Command) *cobra.Command {
+	l.addFlags(cmd)
+	cmd.ValidArgsFunction = l.completeRuns
+	return cmd
+}
+
 // onRun makes a command that works on the run which its first argument names, or else on the latest.
-func (l *location) onRun(do func(*cobra.Command, *locate.Run) error) func(*cobra.Command, []string) error {
+func (l *location) onRun(do func(*cobra.Command, *locate.Run) error) runE {
 	return func(cmd *cobra.Command, args []string) error {
 		r, err := l.Run(cmd.Context(), firstOr(args, locate.Latest))
 		if err != nil {

@@ -41,8 +41,7 @@ or has a critical finding that its blueprint does not accept.`,
   hcilab report latest -o report.html
   hcilab report s3://bench/runs/latest --format junit -o hcilab.xml
   hcilab report --json | jq '.results[] | {name, iops}'`,
-		Args:              arguments(0, 1),
-		ValidArgsFunction: at.completeRuns,
+		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			toFile := output != "" && output != "-"
@@ -86,6 +85,5 @@ or has a critical finding that its blueprint does not accept.`,
 	cmd.Flags().Bool(jsonFlag, false, "the same as --format json")
 	cmd.MarkFlagsMutuallyExclusive(jsonFlag, "format")
 	completeFlag(cmd, "format", names...)
-	at.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }

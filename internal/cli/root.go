@@ -23,6 +23,9 @@ const (
 	exitInterrupted = 130 // as a shell reports a program that Ctrl-C ended
 )
 
+// runE is what a command does.
+type runE = func(cmd *cobra.Command, args []string) error
+
 // anyNumber is no limit on a command's arguments.
 const anyNumber = math.MaxInt
 

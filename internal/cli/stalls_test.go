@@ -7,6 +7,7 @@ import (
 
 // These runs were stored before agents recorded their schedules.
 func TestStoredRunsShowTheirStalls(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	succeeds(t, exec.Command("tar", "-xzf", "testdata/stall-runs.tar.gz", "-C", dir).Run())
 	out, _ := exits(t, ExitOK, "report", dir+"/stall-understated")

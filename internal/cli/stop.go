@@ -18,9 +18,8 @@ func stopCommand() *cobra.Command {
 		Long: `Ask the fleet to end its loads, upload what it has measured and publish its
 report. The run then counts as failed, since it did not do all of its plan. The
 VMs stay until "terraform destroy".`,
-		Example:           `  hcilab stop latest --store s3://bench --reason "wrong container"`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: at.completeRuns,
+		Example: `  hcilab stop latest --store s3://bench --reason "wrong container"`,
+		Args:    arguments(1, 1),
 		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
 			s, err := run.Stop(cmd.Context(), r, reason)
 			switch out := cmd.OutOrStdout(); {
@@ -38,6 +37,5 @@ VMs stay until "terraform destroy".`,
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the report")
 	addJSONFlag(cmd)
-	at.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }

@@ -19,9 +19,8 @@ func targetsCommand() *cobra.Command {
 		Short: "Write a run's exporters as a Prometheus file_sd list",
 		Long: `Write the exporters of a run's VMs as a list for Prometheus's file_sd_configs.
 The run needs exporters = true. A VM is listed once it has joined the run.`,
-		Example:           "  hcilab targets latest --store s3://bucket/lab --output /etc/prometheus/hcilab.json",
-		Args:              arguments(0, 1),
-		ValidArgsFunction: at.completeRuns,
+		Example: "  hcilab targets latest --store s3://bucket/lab --output /etc/prometheus/hcilab.json",
+		Args:    arguments(0, 1),
 		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
 			groups, absent, err := run.Targets(cmd.Context(), r.Run)
 			if err != nil {
@@ -36,7 +35,6 @@ The run needs exporters = true. A VM is listed once it has joined the run.`,
 			return writeFile(cmd.Context(), output, func(w io.Writer) error { return printJSON(w, groups) })
 		}),
 	}
-	at.addFlags(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "replace this `file` in one step, so that Prometheus never reads half of it")
-	return cmd
+	return at.takesRuns(cmd)
 }

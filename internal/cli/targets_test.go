@@ -16,6 +16,7 @@ import (
 )
 
 func TestTargets(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	p := plan.Plan{Format: plan.Format, RunID: "pg-1", FleetID: "0a1b2c3d", Nodes: []string{"a", "b"}, Timeouts: plan.Timeouts{ArrivalS: 1, SilenceS: 1},
 		Groups: map[string]plan.Group{"db": {Count: 3, Nodes: []int{0, 1}}},

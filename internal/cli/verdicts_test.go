@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +17,6 @@ import (
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
-	"hcilab/internal/store"
 )
 
 // exits runs hcilab, checks its exit code, and gives what it wrote to each stream.
@@ -61,7 +61,8 @@ func shelve(t *testing.T, shelf string, p *plan.Plan, change func(*sim.Guest)) s
 	for _, o := range objects {
 		data, err := run.Store.Get(t.Context(), o.Key)
 		succeeds(t, err)
-		succeeds(t, store.Dir(dir).Put(t.Context(), o.Key, data))
+		file := filepath.Join(dir, o.Key) // and not Put, which would sync each one
+		succeeds(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644)))
 	}
 	return dir
 }
@@ -82,6 +83,7 @@ func verdicts(t *testing.T, code int, baseline, run string) (message, junit stri
 }
 
 func TestAWorseRepeatStillFailsTheGate(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	succeeds(t, exec.Command("tar", "-xzf", "testdata/gate-runs.tar.gz", "-C", dir).Run())
 	for run, want := range map[string]string{"gate-half": "(-50.0%)", "gate-half-and-worse": "(-58.3%)"} {
@@ -96,6 +98,7 @@ func TestAWorseRepeatStillFailsTheGate(t *testing.T) {
 }
 
 func TestACriticalFindingFailsEveryCommandUnlessItIsAccepted(t *testing.T) {
+	t.Parallel()
 	shelf := t.TempDir()
 	good := shelve(t, shelf, oneStep(10), nil)
 	verdicts(t, ExitOK, good, good)
@@ -122,6 +125,7 @@ func TestACriticalFindingFailsEveryCommandUnlessItIsAccepted(t *testing.T) {
 }
 
 func TestALoadThatLostItsTimeNeverPasses(t *testing.T) {
+	t.Parallel()
 	shelf := t.TempDir()
 	good := shelve(t, shelf, oneStep(20), nil)
 	// An agent that learns late of a step's start still ends with the step, or after a second.
@@ -150,6 +154,7 @@ func TestALoadThatLostItsTimeNeverPasses(t *testing.T) {
 }
 
 func TestAMissingEndOfARecordIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	refused := func(run, key string) {
 		t.Helper()
 		data, err := os.ReadFile(filepath.Join(run, key))
@@ -176,6 +181,7 @@ func TestAMissingEndOfARecordIsRefusedByName(t *testing.T) {
 }
 
 func TestAMetricThatNoScriptReportedIsUnknown(t *testing.T) {
+	t.Parallel()
 	p := oneStep(5)
 	p.Steps[0].Run[0].Headline = []string{"metric:absent"}
 	out, _ := exits(t, ExitOK, "watch", shelve(t, t.TempDir(), p, nil))
@@ -183,6 +189,7 @@ func TestAMetricThatNoScriptReportedIsUnknown(t *testing.T) {
 }
 
 func TestALabelStandsForTheUsableRunsOfOneBlueprint(t *testing.T) {
+	t.Parallel()
 	shelf := t.TempDir()
 	night := func(name string, change func(*sim.Guest)) string {
 		p := oneStep(5)

@@ -22,8 +22,7 @@ It exits 1 if the run failed, missed an expectation or has a critical finding.`,
 		Example: `  hcilab watch --store s3://bench
   hcilab watch s3://bench/runs/oltp-20260301-101500-1a2b3c4d
   hcilab watch --once --json | jq .left_s`,
-		Args:              arguments(0, 1),
-		ValidArgsFunction: at.completeRuns,
+		Args: arguments(0, 1),
 		RunE: at.onRun(func(cmd *cobra.Command, r *locate.Run) error {
 			if err := f.ready(cmd); err != nil {
 				return err
@@ -46,7 +45,6 @@ It exits 1 if the run failed, missed an expectation or has a critical finding.`,
 	}
 	cmd.Flags().BoolVar(&once, "once", false, "show the present state and exit, changing nothing")
 	cmd.Flags().Bool(jsonFlag, false, "print a line of JSON for each look at the run")
-	at.addFlags(cmd)
 	f.addFlags(cmd)
-	return cmd
+	return at.takesRuns(cmd)
 }

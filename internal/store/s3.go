@@ -206,3 +206,26 @@ func (s *S3) explain(key string, err error) error {
 	}
 	return fmt.Errorf("%s: %w", where, err)
 }
+
+// Hosts lists the names or addresses on which the way to the store depends.
+func (s *S3) Hosts() (hosts []string) {
+	for _, address := range []string{s.config.Endpoint, s.config.Proxy} {
+		if u, err := url.Parse(address); err == nil && u.Hostname() != "" {
+			hosts = append(hosts, u.Hostname())
+		}
+	}
+	return hosts
+}
+
+// AnswersHead says whether somebody who has only a URL of the store, and no key, gets a HEAD of it answered.
+func (s *S3) AnswersHead(ctx context.Context, link string) (bool, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, link, nil)
+	if err != nil {
+		return false, err
+	}
+	response, err := s.transport.RoundTrip(request)
+	if err != nil {
+		return false, err
+	}
+	return response.StatusCode == http.StatusOK, response.Body.Close()
+}

@@ -81,12 +81,10 @@ func (d *Display) Show(g Progress) {
 		var done float64
 		if g.StepDone != nil {
 			done = *g.StepDone
-		} else if g.Stage == Arriving {
-			done = float64(g.Joined) / float64(g.VMs)
 		}
 		whole := (float64(g.Step-1) + done) / float64(g.Steps)
 		if g.Stage == Arriving {
-			whole = 0
+			done, whole = float64(g.Joined)/float64(g.VMs), 0
 		}
 		d.draw(
 			g.stepText(),

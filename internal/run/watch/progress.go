@@ -74,13 +74,14 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, o
 	}
 	// The fleet is at the step of its slowest VM.
 	index := min(s.Started, len(p.Steps)-1)
-	waiting := false
+	some := map[string]bool{} // the states that any VM is in
 	for _, beat := range beats {
 		if beat.Step < s.Started {
 			index = min(index, max(s.Started-1, 0))
 		}
-		waiting = waiting || beat.State == record.Waiting || beat.State == record.Done
+		some[beat.State] = true
 	}
+	waiting := some[record.Waiting] || some[record.Done]
 	// After an outage a start is set well ahead.
 	step, begun := p.Steps[index], index < s.Started && !now.Before(start)
 	g.Step, g.StepName = index+1, step.Name()
@@ -129,7 +130,7 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, o
 		g.StepDone, g.StepLeftS = new(elapsed/length), new(length-elapsed)
 	case len(step.Actions) > 0 && (length > 0 || g.Working == 0):
 		g.Stage = Acting
-	case length > 0 || (g.Working == 0 && anyIs(beats, record.Uploading)):
+	case length > 0 || (g.Working == 0 && some[record.Uploading]):
 		g.Stage, g.StepDone = Uploading, new(1.0)
 	case step.Prefill == nil:
 		g.Stage = Measuring
@@ -152,13 +153,4 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, o
 		g.Stage, g.StepLeftS, g.LeftS = Ending, nil, 0
 	}
 	return g
-}
-
-func anyIs(beats map[string]record.Heartbeat, state string) bool {
-	for _, beat := range beats {
-		if beat.State == state {
-			return true
-		}
-	}
-	return false
 }

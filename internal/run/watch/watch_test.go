@@ -95,11 +95,13 @@ func (b *bucket) err() error {
 	return *err
 }
 
-func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
+func (b *bucket) Put(_ context.Context, key string, data []byte) error {
 	if err := b.err(); err != nil {
 		return err
 	}
-	return errors.Join(b.Dir.Put(ctx, key, data), os.Chtimes(filepath.Join(string(b.Dir), key), time.Now(), time.Now()))
+	// Dir's own Put would sync each of thousands of heartbeats.
+	file, draft := filepath.Join(string(b.Dir), key), string(b.Dir)+"-"+strings.ReplaceAll(key, "/", "-")
+	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(draft, data, 0o644), os.Chtimes(draft, time.Now(), time.Now()), os.Rename(draft, file))
 }
 
 func (b *bucket) List(ctx context.Context, folder string) ([]store.Object, error) {

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"hcilab/internal/record"
@@ -141,7 +142,7 @@ func (o Options) Run(ctx context.Context, name string) (*Run, error) {
 		return nil, errors.New("a run's address looks like s3://bucket/prefix/runs/ID, with the store's URL in --endpoint-url")
 	case name != Latest && exists(filepath.Join(name, record.PlanKey)):
 		return Folder(ctx, name)
-	case filepath.Base(name) == record.SummaryKey || filepath.Base(name) == record.ReportKey || filepath.Base(name) == record.PlanKey:
+	case slices.Contains([]string{record.SummaryKey, record.ReportKey, record.PlanKey}, filepath.Base(name)):
 		return Folder(ctx, filepath.Dir(name))
 	case strings.ContainsAny(name, `/\`) || name == "." || name == "..":
 		return Folder(ctx, name)
