@@ -20,6 +20,7 @@ func sample(t *testing.T, name string) string {
 }
 
 func TestUSLOfASpreadsheet(t *testing.T) {
+	t.Parallel()
 	sh := newShell(t)
 	// Amdahl's law, with alpha 0.25 and gamma 10.5.
 	sh.write("sweep.csv", "\ufeffMessung;\r\nBenutzer;Durchsatz\r\n1;10,5\r\n2;16,8\r\n3;21\r\n4;24\r\n7;29,4\r\n")
@@ -33,10 +34,12 @@ func TestUSLOfASpreadsheet(t *testing.T) {
 }
 
 func TestUSLOfThePublishedTable(t *testing.T) {
+	t.Parallel()
 	require.Regexp(t, `(?s)0\.0277285.*0\.00010436.*89\.995.*96\.52`, newShell(t).run(0, "usl", sample(t, "usl/specsdm91.csv")).out)
 }
 
 func TestSummarizeThePublishedVdbenchRun(t *testing.T) {
+	t.Parallel()
 	rows := decode[summary.Summary](t, newShell(t).run(0, "summarize", "--json", sample(t, "vdbench-5.04.01")).out).Results
 	require.Len(t, rows, 3)
 	for i, want := range [][2]float64{{50.0169, 5.3952}, {212.4237, 9.4001}, {310.0508, 6.4390}} {
@@ -46,6 +49,7 @@ func TestSummarizeThePublishedVdbenchRun(t *testing.T) {
 }
 
 func TestSummarizeFio(t *testing.T) {
+	t.Parallel()
 	sh := newShell(t)
 	for name, args := range map[string][]string{
 		"a.json":     {"--size=400k", "--output-format=json+"},
@@ -80,6 +84,7 @@ func TestSummarizeFio(t *testing.T) {
 }
 
 func TestUSLRefusesWhatIsPastALimit(t *testing.T) {
+	t.Parallel()
 	sh := newShell(t)
 	require.Contains(t, sh.run(2, "usl", "/dev/zero").err, "limit of 4 MiB")
 	sh.write("huge.csv", "users,tps\n1,10\n2,1e308\n4,30\n8,40\n")
@@ -87,6 +92,7 @@ func TestUSLRefusesWhatIsPastALimit(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
+	t.Parallel()
 	sh := newShell(t)
 	sh.secret = "never-in-help"
 	for _, command := range []string{"runs", "watch", "fetch", "stop", "report", "compare", "export", "summarize", "usl", "new", "wait", "handover", "restore"} {

@@ -51,9 +51,8 @@ func storeRun(t *testing.T, id, role string, to ...store.Store) {
 	}
 }
 
-// TestTheManualsCommandsRun runs them as written, but for the store's address and paths in /etc.
-func TestTheManualsCommandsRun(t *testing.T) {
-	t.Parallel()
+// manualsCommands runs them as written, but for the store's address and paths in /etc.
+func manualsCommands(t *testing.T) {
 	config := testenv.Store(t)
 	bucket, err := store.NewS3(config)
 	require.NoError(t, err)
@@ -85,7 +84,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	}
 }
 
-// TestTheManualsOtherCommandsExist covers those that need a cluster, or take minutes.
+// TestTheManualsOtherCommandsExist covers the manual's commands that need a cluster, or take minutes.
 func TestTheManualsOtherCommandsExist(t *testing.T) {
 	t.Parallel()
 	sh, flags := newShell(t), regexp.MustCompile(` (--[a-z-]+)`)

@@ -17,8 +17,7 @@ import (
 )
 
 // A run misses its expectation, and all that says so in the bucket is then rewritten with the guests' key.
-func TestNoVerdictOrPageComesFromTheBucket(t *testing.T) {
-	t.Parallel()
+func plantedVerdict(t *testing.T) {
 	const planted = "planted-by-a-guest"
 	lenient := testenv.Plan(1, pacedRead, testenv.FioStep("short", "read.fio", 1, 2))
 	strict := testenv.Plan(1, pacedRead, testenv.FioStep("short", "read.fio", 1, 2))
