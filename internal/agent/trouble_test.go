@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -249,7 +250,7 @@ func TestAShortPauseIsRecordedEvenAtAStepsEnd(t *testing.T) {
 }
 
 func TestTheFleetWaitsForAnOperatorThatWaitsForTheCluster(t *testing.T) {
-	hook := plan.Action{Name: "h", Do: plan.Hook, TimeoutS: 1800}
+	hook := plan.Action{Name: "h", Do: action.Hook, TimeoutS: 1800}
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, step(3, hook))
 		r.start()

@@ -161,7 +161,7 @@ func TestASkippedPrefillIsNotTimed(t *testing.T) {
 }
 
 func TestAStepOfActionsAlone(t *testing.T) {
-	p := sim.Plan(2, 1, plan.Step{Phase: "scrub", Actions: []plan.Action{{Name: "scrub", Do: plan.Scrub, Group: "vm", Active: 2}, {Name: "later", Do: action.Hook}}})
+	p := sim.Plan(2, 1, plan.Step{Phase: "scrub", Actions: []plan.Action{{Name: "scrub", Do: action.Scrub, Group: "vm", Active: 2}, {Name: "later", Do: action.Hook}}})
 	run, status := sim.Run(t, p, nil)
 	for i, vm := range []string{"vm-0", "vm-1"} {
 		sim.Put(t, run, record.OutcomeKey(0, "scrub", vm), record.Act{By: vm, Due: sim.At(0), Began: sim.At(1 + float64(i)), Ended: sim.At(9 - float64(i))})

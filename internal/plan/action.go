@@ -7,27 +7,6 @@ import (
 	"hcilab/internal/action"
 )
 
-// What an Action can do.
-const (
-	// hcilab does these to VMs, in parallel.
-	VMPowerOff = "vm_power_off"
-	VMPowerOn  = "vm_power_on"
-	VMMigrate  = "vm_migrate"
-	VMSnapshot = "vm_snapshot"
-	// hcilab does these to nodes, if the operator allows it.
-	NodeEnterMaintenance = "node_enter_maintenance"
-	NodeExitMaintenance  = "node_exit_maintenance"
-	NodePowerOff         = "node_power_off"
-	NodePowerOn          = "node_power_on"
-	// hcilab runs the command that the operator has given this name.
-	Hook = "hook"
-	// Agents do these in their guests.
-	MemberFail    = "member_fail"
-	MemberReplace = "member_replace"
-	Scrub         = "scrub"
-	DropCaches    = "drop_caches"
-)
-
 // ClusterReady is the one value of Action.WaitFor.
 const ClusterReady = "cluster_ready"
 

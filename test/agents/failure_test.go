@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -141,7 +142,7 @@ func TestStopKeepsWhatWasMeasured(t *testing.T) {
 func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
 	t.Parallel()
 	step := endless(2)
-	step.Actions = []plan.Action{{Name: "pause", Do: plan.Hook, Hook: "pause", TimeoutS: 60}}
+	step.Actions = []plan.Action{{Name: "pause", Do: action.Hook, Hook: "pause", TimeoutS: 60}}
 	t.Run("failed", func(t *testing.T) {
 		t.Parallel()
 		lab := testenv.NewLab(t, testenv.Plan(2, files, step))

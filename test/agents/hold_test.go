@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/run/watch"
@@ -33,7 +34,7 @@ func TestFleetWaitsForHcilab(t *testing.T) {
 	t.Parallel()
 	short := testenv.FioStep("short", "mixed.fio", 1, 1)
 	hooked := endless(1)
-	hooked.Actions = []plan.Action{{Name: "pause", Do: plan.Hook, Hook: "pause", TimeoutS: 60}}
+	hooked.Actions = []plan.Action{{Name: "pause", Do: action.Hook, Hook: "pause", TimeoutS: 60}}
 	t.Run("before its actions, until it is stopped", func(t *testing.T) {
 		t.Parallel()
 		lab := testenv.NewLab(t, testenv.Plan(2, files, short, hooked))
@@ -50,7 +51,7 @@ func TestFleetWaitsForHcilab(t *testing.T) {
 	t.Run("in vain", func(t *testing.T) {
 		t.Parallel()
 		step := endless(1)
-		step.Actions = []plan.Action{{Name: "pause", Do: plan.Hook, Hook: "pause", TimeoutS: 1}}
+		step.Actions = []plan.Action{{Name: "pause", Do: action.Hook, Hook: "pause", TimeoutS: 1}}
 		p := testenv.Plan(1, files, step)
 		p.Timeouts.ArrivalS = 1
 		lab := testenv.NewLab(t, p)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -246,8 +247,8 @@ func TestGuestActionsHappenOnceAndInOrder(t *testing.T) {
 	}
 	step := testenv.FioStep("one", "mixed.fio", 1, 1)
 	step.Actions = []plan.Action{
-		{Name: "first", Do: plan.DropCaches, Group: "vm", Active: 2, AtS: 0.5, TimeoutS: 300},
-		{Name: "second", Do: plan.DropCaches, Group: "vm", Active: 1, After: "first", DelayS: 2, TimeoutS: 300},
+		{Name: "first", Do: action.DropCaches, Group: "vm", Active: 2, AtS: 0.5, TimeoutS: 300},
+		{Name: "second", Do: action.DropCaches, Group: "vm", Active: 1, After: "first", DelayS: 2, TimeoutS: 300},
 	}
 	lab, _ := testenv.Run(t, testenv.Plan(3, files, step, testenv.FioStep("two", "mixed.fio", 1, 1)))
 	first, err := lab.Run.Acts(t.Context(), 0, step.Actions[0])

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/analysis/summary"
-	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/testenv"
@@ -71,7 +70,7 @@ func checkFaults(t *testing.T, run *record.Run) {
 			require.Len(t, acts, 1, action.Name)
 			assert.Empty(t, acts[0].Error)
 			assert.False(t, acts[0].Ended.Before(acts[0].Began), action.Name)
-			if action.Do == plan.NodePowerOff {
+			if action.Kind().CutsNodes() {
 				assert.Equal(t, []string{"vms-0"}, acts[0].VMs, "the VM that had moved to that node")
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -63,16 +64,16 @@ func at(s float64) moment { return func(summary.Step) float64 { return s } }
 
 func beforeEnd(s float64) moment { return func(step summary.Step) float64 { return step.Seconds - s } }
 
-func action(step summary.Step, name string) summary.Action {
+func actionNamed(step summary.Step, name string) summary.Action {
 	return step.Actions[slices.IndexFunc(step.Actions, func(a summary.Action) bool { return a.Name == name })]
 }
 
 func began(name string) moment {
-	return func(step summary.Step) float64 { return *action(step, name).BeganS }
+	return func(step summary.Step) float64 { return *actionNamed(step, name).BeganS }
 }
 
 func ended(name string) moment {
-	return func(step summary.Step) float64 { return *action(step, name).EndedS }
+	return func(step summary.Step) float64 { return *actionNamed(step, name).EndedS }
 }
 
 // window is a span of one step, and the counters to read in it.
@@ -251,7 +252,7 @@ func misreported(p *plan.Plan, s *summary.Summary, seen devices) (all []string) 
 		}
 		w := window{s.Steps[row.StepIndex], seen, row.Window.FromS, row.Window.ToS}
 		seconds := w.seconds()
-		reboots := slices.ContainsFunc(planned.Actions, func(a plan.Action) bool { return a.Do == plan.VMPowerOff || a.Do == plan.NodePowerOff })
+		reboots := slices.ContainsFunc(planned.Actions, func(a plan.Action) bool { return a.Kind().Has(action.CutsPower) })
 		if row.FinishS != nil {
 			w.from, w.to = w.from-edge, w.to+edge
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	hypervisor "hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
@@ -37,7 +38,7 @@ type acting struct {
 }
 
 // pause is an action that lasts from the file "paused" until the test makes the file "resume".
-var pause = plan.Action{Name: "pause", Do: plan.Hook, Hook: "pause"}
+var pause = plan.Action{Name: "pause", Do: action.Hook, Hook: "pause"}
 
 func newActing(t *testing.T, actions ...plan.Action) *acting {
 	t.Helper()
@@ -100,8 +101,8 @@ func requireFailure(t *testing.T, ended func() (int, string), says ...string) {
 }
 
 var (
-	enter = plan.Action{Name: "enter", Do: plan.NodeEnterMaintenance, Nodes: []int{0}}
-	leave = plan.Action{Name: "leave", Do: plan.NodeExitMaintenance, Nodes: []int{0}, WaitFor: plan.ClusterReady}
+	enter = plan.Action{Name: "enter", Do: action.NodeEnterMaintenance, Nodes: []int{0}}
+	leave = plan.Action{Name: "leave", Do: action.NodeExitMaintenance, Nodes: []int{0}, WaitFor: plan.ClusterReady}
 )
 
 func TestNoNodeIsTakenFromADegradedCluster(t *testing.T) {
@@ -138,8 +139,8 @@ func TestNoSecondNodeActionWithoutLiveResiliency(t *testing.T) {
 // cuttingCentral cuts the node that holds Prism Central, and pauses in the dark.
 func cuttingCentral(t *testing.T) (*acting, *ipmisim.Sim) {
 	t.Helper()
-	a := newActing(t, plan.Action{Name: "dark", Do: plan.NodePowerOff, Nodes: []int{2}}, pause,
-		plan.Action{Name: "lit", Do: plan.NodePowerOn, Nodes: []int{2}, WaitFor: plan.ClusterReady})
+	a := newActing(t, plan.Action{Name: "dark", Do: action.NodePowerOff, Nodes: []int{2}}, pause,
+		plan.Action{Name: "lit", Do: action.NodePowerOn, Nodes: []int{2}, WaitFor: plan.ClusterReady})
 	a.fake.HostCentral(host(2), "192.0.2.50")
 	sim := ipmisim.StartWith(t, ipmisim.Options{Identity: hypervisor.Identity{Serials: []string{fakeprism.HostSerial(host(2))}}})
 	a.fleet.BMCs = map[string]hypervisor.BMC{host(2): {Protocol: "ipmi", Address: sim.Address}}

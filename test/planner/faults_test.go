@@ -5,12 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 )
 
 var ablePlatform = object{"name": "able", "features": []string{
-	"lsi-controller", plan.ClusterReady, plan.VMPowerOff, plan.VMPowerOn, plan.VMMigrate, plan.VMSnapshot,
-	plan.NodeEnterMaintenance, plan.NodeExitMaintenance, plan.NodePowerOff, plan.NodePowerOn,
+	"lsi-controller", plan.ClusterReady, action.VMPowerOff, action.VMPowerOn, action.VMMigrate, action.VMSnapshot,
+	action.NodeEnterMaintenance, action.NodeExitMaintenance, action.NodePowerOff, action.NodePowerOn,
 }}
 
 func willingOperator(nodeCount int) object {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -20,8 +21,8 @@ func aPowerCutIsMeasured(t *testing.T) {
 	testenv.OnlyInFull(t)
 	outage := testenv.FioStep("outage", "j.fio", 2, 50)
 	outage.Actions = []plan.Action{
-		{Name: "cut", Do: plan.VMPowerOff, AtS: 11, TimeoutS: 60, Group: "vm", Active: 1},
-		{Name: "restore", Do: plan.VMPowerOn, After: "cut", DelayS: 5, TimeoutS: 60, Group: "vm", Active: 1},
+		{Name: "cut", Do: action.VMPowerOff, AtS: 11, TimeoutS: 60, Group: "vm", Active: 1},
+		{Name: "restore", Do: action.VMPowerOn, After: "cut", DelayS: 5, TimeoutS: 60, Group: "vm", Active: 1},
 	}
 	lab := testenv.NewLab(t, testenv.Plan(2, map[string]string{"j.fio": job("rw=randwrite rate_iops=100")}, outage, testenv.FioStep("crash", "j.fio", 2, 15)))
 	lab.Start()

@@ -15,6 +15,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	hypervisor "hcilab/internal/platform"
 	"hcilab/internal/platform/bmc"
@@ -71,8 +72,8 @@ func (b *bench) hcilabWait(l *testenv.Lab) (string, int) {
 
 func maintenance(node int) []plan.Action {
 	return []plan.Action{
-		{Name: "enter", Do: plan.NodeEnterMaintenance, Nodes: []int{node}},
-		{Name: "exit", Do: plan.NodeExitMaintenance, Nodes: []int{node}, WaitFor: plan.ClusterReady},
+		{Name: "enter", Do: action.NodeEnterMaintenance, Nodes: []int{node}},
+		{Name: "exit", Do: action.NodeExitMaintenance, Nodes: []int{node}, WaitFor: plan.ClusterReady},
 	}
 }
 
@@ -103,7 +104,7 @@ func TestWaitCutsVCentersNodeOnlyIfAllowed(t *testing.T) {
 	controller := ipmisim.StartWith(t, ipmisim.Options{Identity: identity})
 	b.Env[bmc.UsernameVariable], b.Env[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
 	b.config.BMCs = map[string]hypervisor.BMC{b.Hosts[2]: {Protocol: "ipmi", Address: controller.Address}}
-	cut := []plan.Action{{Name: "cut", Do: plan.NodePowerOff, Nodes: []int{2}}, {Name: "restore", Do: plan.NodePowerOn, Nodes: []int{2}, DelayS: 2}}
+	cut := []plan.Action{{Name: "cut", Do: action.NodePowerOff, Nodes: []int{2}}, {Name: "restore", Do: action.NodePowerOn, Nodes: []int{2}, DelayS: 2}}
 
 	out, code := b.hcilabWait(b.startRun(cut...))
 	require.NotZero(t, code)
@@ -149,7 +150,7 @@ func TestWaitUndoesDRSsPlacementBeforeTheFirstStep(t *testing.T) {
 	b.wait(b.vms["vm-2"].PowerOn(t.Context()))
 	require.Equal(t, b.hosts[2].Reference(), *b.vm("vm-2").Runtime.Host)
 
-	l := b.startRun(plan.Action{Name: "snap", Do: plan.VMSnapshot, Group: "vm", Active: 1})
+	l := b.startRun(plan.Action{Name: "snap", Do: action.VMSnapshot, Group: "vm", Active: 1})
 	out, code := b.hcilabWait(l)
 	require.Zero(t, code, out)
 	b.requirePlanned()

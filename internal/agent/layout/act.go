@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/workload/host"
 )
@@ -21,7 +22,7 @@ type redundancy interface {
 
 // Act carries out an action on a layout that is open. drop_caches needs no Request.
 func Act(ctx context.Context, r Request, a plan.Action) (note string, err error) {
-	if a.Do == plan.DropCaches {
+	if a.Do == action.DropCaches {
 		return "", host.DropCaches()
 	}
 	note, err = r.act(ctx, a)
@@ -44,9 +45,9 @@ func (r Request) act(ctx context.Context, a plan.Action) (string, error) {
 		return "", fmt.Errorf("%s needs md RAID with redundancy, Btrfs or ZFS", a.Do)
 	}
 	switch {
-	case a.Do == plan.Scrub:
+	case a.Do == action.Scrub:
 		return target.scrub(ctx)
-	case a.Do != plan.MemberFail && a.Do != plan.MemberReplace:
+	case a.Do != action.MemberFail && a.Do != action.MemberReplace:
 		return "", fmt.Errorf("there is no action %q on disks", a.Do)
 	case !redundant:
 		return "", fmt.Errorf("%s would lose data; it needs a RAID level with redundancy", a.Do)
@@ -54,7 +55,7 @@ func (r Request) act(ctx context.Context, a plan.Action) (string, error) {
 		return "", fmt.Errorf("there is no member %d; they count from 0 to %d", a.Member, len(r.Devices)-1)
 	}
 	do, disk := target.replace, r.Devices[a.Member]
-	if a.Do == plan.MemberFail {
+	if a.Do == action.MemberFail {
 		do = target.fail
 	}
 	note, err := do(ctx, disk.Path)

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hcilab/internal/action"
 	"hcilab/internal/plan"
 	"hcilab/internal/testenv"
 	"hcilab/internal/workload"
@@ -101,7 +102,7 @@ func TestRealLayouts(t *testing.T) {
 			checkInside(t, r, volumes[0])
 
 			if c.filesystem == "btrfs" {
-				if note, err := Act(t.Context(), r, plan.Action{Do: plan.Scrub}); err != nil || !strings.Contains(note, "uncorrectable_errors: 0") {
+				if note, err := Act(t.Context(), r, plan.Action{Do: action.Scrub}); err != nil || !strings.Contains(note, "uncorrectable_errors: 0") {
 					t.Errorf("the scrub gives %q and %v", note, err)
 				}
 			}
@@ -189,11 +190,11 @@ func TestActionsThatWouldLoseDataAreRefused(t *testing.T) {
 		layout plan.Layout
 		action plan.Action
 	}{
-		"member_fail needs md RAID with redundancy": {plan.Layout{RAID: "raid0"}, plan.Action{Do: plan.MemberFail}},
-		"scrub needs md RAID with redundancy":       {plan.Layout{Filesystem: "xfs"}, plan.Action{Do: plan.Scrub}},
-		"member_replace would lose data":            {plan.Layout{Filesystem: "btrfs", RAID: "btrfs-raid0"}, plan.Action{Do: plan.MemberReplace}},
-		"member_fail would lose data":               {plan.Layout{Filesystem: "zfs"}, plan.Action{Do: plan.MemberFail}},
-		"no member 2":                               {plan.Layout{Filesystem: "zfs", RAID: "mirror"}, plan.Action{Do: plan.MemberFail, Member: 2}},
+		"member_fail needs md RAID with redundancy": {plan.Layout{RAID: "raid0"}, plan.Action{Do: action.MemberFail}},
+		"scrub needs md RAID with redundancy":       {plan.Layout{Filesystem: "xfs"}, plan.Action{Do: action.Scrub}},
+		"member_replace would lose data":            {plan.Layout{Filesystem: "btrfs", RAID: "btrfs-raid0"}, plan.Action{Do: action.MemberReplace}},
+		"member_fail would lose data":               {plan.Layout{Filesystem: "zfs"}, plan.Action{Do: action.MemberFail}},
+		"no member 2":                               {plan.Layout{Filesystem: "zfs", RAID: "mirror"}, plan.Action{Do: action.MemberFail, Member: 2}},
 	} {
 		_, err := Act(t.Context(), Request{Role: "data", Layout: c.layout, Devices: make([]workload.Volume, 2)}, c.action)
 		Fails(t, err, says)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
@@ -29,7 +30,7 @@ func outage(t *testing.T, seconds float64) []*summary.Summary {
 			g.Stream().Rate = sim.During(60, 60+seconds, 0, 1000)
 		}
 	})
-	sim.Act(t, run, "cut", plan.VMMigrate, 60, 62, 0, "vm-0")
+	sim.Act(t, run, "cut", action.VMMigrate, 60, 62, 0, "vm-0")
 	return analyzed(t, run, status)
 }
 
