@@ -75,7 +75,7 @@ func throughPlainFio(t *testing.T, text string) (ops map[string]int, named map[s
 	return logged(t, root), named
 }
 
-func TestGeneratedJobsDoWhatPlainFioDoes(t *testing.T) {
+func TestRandomJobFilesDoWhatPlainFioDoes(t *testing.T) {
 	Slow(t)
 	seeds := uint64(24)
 	if os.Getenv("HCILAB_FULL") != "" {
