@@ -2,6 +2,7 @@ package action_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"hcilab/internal/action"
@@ -40,6 +41,9 @@ func TestEveryEntryIsWhole(t *testing.T) {
 		}
 		if k.Has(action.CutsPower) && !action.Of(k.UndoneBy).Has(action.PowersOn) {
 			t.Errorf("nothing powers on what %s cuts", k.Name)
+		}
+		if (k.On == action.Nodes) != strings.HasPrefix(k.Name, "node_") || k.SwitchesNodes() != strings.HasPrefix(k.Name, "node_power_") {
+			t.Errorf("the planner knows an action on nodes by node_, and one on their power by node_power_; rename %s", k.Name)
 		}
 		if k.On == action.Nodes && !k.TakesNodes() && !k.PutsBack() {
 			t.Errorf("%s acts on nodes with no way back, and would pass no check of the cluster's health", k.Name)

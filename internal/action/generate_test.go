@@ -2,9 +2,6 @@ package action_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -65,28 +62,19 @@ func TestGeneratedDocs(t *testing.T) {
 	generated.Block(t, "docs/faults.md", "actions", strings.Join(lines, "\n"))
 }
 
-func TestThePlannerHasTheTable(t *testing.T) {
-	var planner string
-	for _, pattern := range []string{"*.tf", "*/*.tf", "*/*/*.tf"} {
-		paths, _ := filepath.Glob(generated.Path("modules/experiment/" + pattern))
-		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			planner += string(text)
+func TestGeneratedPlanner(t *testing.T) {
+	width := 0
+	for _, k := range action.All() {
+		width = max(width, len(k.Name))
+	}
+	var deeds strings.Builder
+	var undoings []string
+	for _, k := range action.All() {
+		fmt.Fprintf(&deeds, "    %-*s = { by = %q, takes = [%s], minutes = %g }\n", width, k.Name, k.By, quoted(takes(k)), k.Timeout.Minutes())
+		if k.UndoneBy != "" {
+			undoings = append(undoings, fmt.Sprintf("%s = %q", k.Name, k.UndoneBy))
 		}
 	}
-	sorted := func(keys []string) []string { return slices.Sorted(slices.Values(keys)) }
-	var got, want []string
-	for _, m := range regexp.MustCompile(`(\w+) += \{ by = "(\w+)", takes = \["(.*)"\], minutes = (\d+)`).FindAllStringSubmatch(planner, -1) {
-		undo := regexp.MustCompile(`undone_by = \{[^}]*\b` + m[1] + ` += "(\w+)"`).FindStringSubmatch(planner)
-		got = append(got, fmt.Sprintln(m[1], m[2], sorted(strings.Split(m[3], `", "`)), m[4], append(undo, "", "")[1]))
-	}
-	for _, k := range action.All() {
-		want = append(want, fmt.Sprintln(k.Name, k.By, sorted(takes(k)), k.Timeout.Minutes(), k.UndoneBy))
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("modules/experiment has\n%s\nand the table\n%s", got, want)
-	}
+	generated.Part(t, "modules/experiment/steps/actions.tf", `\n  deeds = \{\n`, `(?m:^  \}$)`, deeds.String())
+	generated.Part(t, "modules/experiment/steps/safety.tf", `\n  undone_by = \{ `, ` \}`, strings.Join(undoings, ", "))
 }

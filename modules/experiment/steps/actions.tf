@@ -2,10 +2,11 @@
 
 locals {
   # By whom each is done, the keys that it takes besides the timing, and its default timeout in minutes.
+  # `make generate` writes it from internal/action.
   deeds = {
     vm_power_off           = { by = "platform", takes = ["group", "active", "wait_for"], minutes = 5 }
     vm_power_on            = { by = "platform", takes = ["group", "active", "wait_for"], minutes = 20 }
-    vm_migrate             = { by = "platform", takes = ["group", "active", "wait_for", "to"], minutes = 30 }
+    vm_migrate             = { by = "platform", takes = ["group", "active", "to", "wait_for"], minutes = 30 }
     vm_snapshot            = { by = "platform", takes = ["group", "active", "wait_for"], minutes = 20 }
     node_enter_maintenance = { by = "platform", takes = ["nodes", "wait_for"], minutes = 60 }
     node_exit_maintenance  = { by = "platform", takes = ["nodes", "wait_for"], minutes = 30 }

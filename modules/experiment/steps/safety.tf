@@ -33,7 +33,8 @@ locals {
     ],
   ])
 
-  undone_by = { vm_power_off = "vm_power_on", node_power_off = "node_power_on", node_enter_maintenance = "node_exit_maintenance" }
+  # `make generate` writes this from internal/action.
+  undone_by = { vm_power_off = "vm_power_on", node_enter_maintenance = "node_exit_maintenance", node_power_off = "node_power_on" }
 
   # For each action, the place of the one that it follows.
   action_order = { for a in local.sound_actions : "${a.case} ${a.name}" => a.order }
