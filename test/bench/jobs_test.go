@@ -67,7 +67,8 @@ func filledDisks(b *testing.B) (dir string) {
 
 // addedCPU runs an agent and bare fio side by side, so that the machine's moods touch both alike. For each
 // of some windows it gives the percent of a core that the agent and its fio used beyond the bare one.
-func addedCPU(b *testing.B) (added []float64, barePercent float64) {
+// doubt says why that figure may flatter the agent, if it may.
+func addedCPU(b *testing.B) (added []float64, barePercent float64, doubt string) {
 	job, dir := manyJobsFile(), filledDisks(b)
 	lab := testenv.NewLab(b, testenv.Plan(1, map[string]string{"a.fio": job}, testenv.PrefillStep(), testenv.FioStep("one", "a.fio", 1, manyJobsLength.Seconds())))
 	lab.Start()
@@ -93,18 +94,18 @@ func addedCPU(b *testing.B) (added []float64, barePercent float64) {
 		b.Fatalf("%+v", status.Failures)
 	}
 	result, lines := lab.Step(1, "vm-0")
-	if totals := result.Entries[0].Totals; len(totals) != 2*manyJobs || iopsOf(totals) < 3900 {
-		b.Fatalf("the load was %.0f IOPS in %d totals, which is not the one to measure", iopsOf(totals), len(totals))
+	totals := result.Entries[0].Totals
+	dumps := len(slices.DeleteFunc(lines, func(l record.Line) bool { return l.Interval == nil })) / (2 * manyJobs)
+	switch {
+	case len(totals) != 2*manyJobs || iopsOf(totals) < 3900:
+		doubt = fmt.Sprintf("the load was %.0f IOPS in %d totals", iopsOf(totals), len(totals))
+	case float64(dumps) < 0.9*manyJobsLength.Seconds():
+		doubt = fmt.Sprintf("fio stalled, and wrote %d dumps in %s", dumps, manyJobsLength)
+	case median(added) < -0.5:
+		// It does if it was held up while it timed the machine's shortest sleep.
+		doubt = "bare fio seems to have spun"
 	}
-	// A fio that stalls writes fewer dumps, which would flatter the agent.
-	if intervals := len(slices.DeleteFunc(lines, func(l record.Line) bool { return l.Interval == nil })); float64(intervals) < 0.9*2*manyJobs*manyJobsLength.Seconds() {
-		b.Fatalf("the record has only %d intervals; measure on an idle machine", intervals)
-	}
-	// So would a bare fio that spins. It does if it was held up while it timed the machine's shortest sleep.
-	if median(added) < -0.5 {
-		b.Fatalf("bare fio used %.1f%% of a core, which is more than the agent and its fio; measure on an idle machine", barePercent)
-	}
-	return added, barePercent
+	return added, barePercent, doubt
 }
 
 // lags gives, for each interval, the seconds from the time that fio stamped on its dump until the recorder had it.
@@ -127,10 +128,13 @@ func lags(b *testing.B) (seconds []float64) {
 func BenchmarkManyJobs(b *testing.B) {
 	testenv.Store(b) // which is no part of a guest, and keeps its CPUs
 	onOneCPU(b)
-	added, bare := addedCPU(b)
+	added, bare, doubt := addedCPU(b)
 	lag := lags(b)
 	atMost("overhead-32-jobs", median(added), 1, "%.2f%% of a core beyond bare fio's %.1f%%, on one CPU; the record lagged by at most %.2f s", added, bare, slices.Max(lag))
+	overhead := &figures[len(figures)-1]
+	overhead.Met = overhead.Met && slices.Max(lag) < 2 && doubt == ""
+	if doubt != "" {
+		overhead.Detail += "; " + doubt + ", so measure again on an idle machine"
+	}
 	atMost("lag-32-jobs", slices.Max(lag), 2, "seconds from fio's timestamp to the record; the median of %d intervals is %.2f", len(lag), median(lag))
-	// The first figure's target has both parts.
-	figures[len(figures)-2].Met = figures[len(figures)-2].Met && slices.Max(lag) < 2
 }
