@@ -116,7 +116,7 @@ func (t *Tally) Merge(o *Tally) {
 	if o.flush != nil {
 		t.flushes().merge(o.flush)
 	}
-	t.times.merge(&o.times)
+	t.merge(&o.times)
 }
 
 // AllOps counts those of every kind.
