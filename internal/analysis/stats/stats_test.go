@@ -33,6 +33,7 @@ func TestMeanUsesStudentsT(t *testing.T) {
 }
 
 func TestGainIntervalsCoverTheTruth(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		na, nb   int
 		sda, sdb float64

@@ -89,6 +89,7 @@ func TestUSLInventsNoPeak(t *testing.T) {
 }
 
 func TestUSLBeatsTheTruthAndCoversIt(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(3, 4))
 	truth := params{0.03, 0.0004, 100}
 	peak := math.Sqrt((1 - truth[alpha]) / truth[beta])

@@ -19,6 +19,7 @@ import (
 
 // Each number and time that the record has a name for is made absurd in turn.
 func TestAnAbsurdNumberInAStoredRunIsRefused(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(format1)); err != nil {
 		t.Fatal(err)

@@ -27,6 +27,7 @@ func oddments(t testing.TB) (*record.Run, *record.Status) {
 }
 
 func TestEveryFigureIsOpenToExpectHeadlineCSVAndJUnit(t *testing.T) {
+	t.Parallel()
 	figures := append(figure.All(), figure.Metric("files"))
 	names, bounds := []string{figure.Scalability, figure.DiskIO}, []plan.Expect{}
 	for _, f := range figures {

@@ -48,6 +48,7 @@ func written(t testing.TB, write format, s *summary.Summary) string {
 }
 
 func TestPublishedSummaryHasTheFixedNamesAndGivesTheSameTable(t *testing.T) {
+	t.Parallel()
 	run, status := sim.Showcase(t, "")
 	if err := publish.Report(t.Context(), run, status); err != nil {
 		t.Fatal(err)
@@ -200,6 +201,7 @@ func stretch(s *summary.Summary, steps int) {
 }
 
 func TestTheReportStaysUnder10MB(t *testing.T) {
+	t.Parallel()
 	wide := analyzer(t)(sim.Run(t, sim.Plan(1000, 32, sim.Step("wide", 1000, 0, 3)), mixed(50)))
 	long := analyzer(t)(sim.Run(t, sim.Plan(1, 1, sim.Step("long", 1, 0, 3600)), mixed(1)))
 	// An hour's timelines with a thousand VMs' figures, 500 times over.
