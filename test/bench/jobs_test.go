@@ -118,7 +118,9 @@ func lags(b *testing.B) (seconds []float64) {
 		spec.Volumes = append(spec.Volumes, workload.Volume{Role: "data", Index: i, Path: filepath.Join(dir, fmt.Sprint("data_", i)), SizeBytes: testenv.DiskBytes})
 	}
 	rec := &workloadtest.Recorder{}
-	rec.OnLine = func(line record.Line) { seconds = append(seconds, float64(rec.Ms(time.Now())-line.Interval.EndMs)/1000) }
+	rec.OnLine = func(line record.Line) {
+		seconds = append(seconds, float64(rec.Ms(time.Now())-line.Interval.EndMs)/1000)
+	}
 	_, err := rec.Run(b.Context(), b, tools.New()[spec.Entry.Workload.Tool], spec)
 	check(b, err)
 	return seconds
