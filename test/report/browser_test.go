@@ -108,6 +108,7 @@ func contains(t *testing.T, what, text string, wants ...string) {
 }
 
 func TestThePageInABrowser(t *testing.T) {
+	t.Parallel()
 	s := showcase(t, "")
 	got := browse(t, s)
 	contains(t, "the first screen", got.FirstScreen, "showcase", "complete", "4 VMs on 2 nodes", "Can it be trusted?", "Still warming up",
@@ -121,6 +122,7 @@ func TestThePageInABrowser(t *testing.T) {
 }
 
 func TestNamesAndToolOutputStayText(t *testing.T) {
+	t.Parallel()
 	const markup = `"></text></svg></pre><img id=x src=/x><script>x</script>`
 	s := showcase(t, markup)
 	s.Status, s.EmulatedCPU = record.Failed, true
@@ -130,6 +132,7 @@ func TestNamesAndToolOutputStayText(t *testing.T) {
 }
 
 func TestAFaultExperimentInABrowser(t *testing.T) {
+	t.Parallel()
 	run, status := simulate.NodeFailure(t)
 	s, err := analysis.Analyze(t.Context(), run, status)
 	must(t, err)

@@ -59,28 +59,17 @@ func awaitOffset(t *testing.T, lab *testenv.Lab, step int, offset time.Duration)
 	t.Fatalf("step %d never began", step)
 }
 
-func eachFindingIsProvoked(t *testing.T) {
-	zeros := testenv.PrefillStep()
-	zeros.Phase, zeros.Prefill.Data = "zero", "zeros"
-	cases := []struct {
-		name, options string
-		vms           int
-		seconds       float64
-		want          []string
-		before        *plan.Step
-	}{
-		{name: "fresh", options: "rw=randread iodepth=8", vms: 1, seconds: 2, want: []string{findings.UnwrittenBlocks, findings.QueueDepth}},
-		{name: "zeros", options: "rw=randrw zero_buffers number_ios=200", vms: 1, before: &zeros, want: []string{findings.ZeroedBlocks, findings.NullData, findings.FewPasses}},
-		{name: "clean", options: "rw=randrw rate_iops=20", vms: 4, seconds: 3, before: new(testenv.PrefillStep())},
-		{name: "cached", options: "rw=randread direct=0 invalidate=0 size=1m rate_iops=4000", vms: 1, seconds: 3, want: []string{findings.FitsInMemory, findings.AboveLimit, findings.ServedFromCache}},
-		{name: "uneven", options: "rw=randread rate_iops=222", vms: 4, seconds: 3, want: []string{findings.OutlierVM, findings.OutlierNode, findings.RateMissed}},
-		{name: "limit", options: "rw=read bs=64k rate=1900k", vms: 1, seconds: 3, want: []string{findings.AtLimit}},
-		{name: "errors", options: "rw=read verify=crc32c continue_on_error=all number_ios=20", vms: 1, want: []string{findings.IOErrors}},
-		{name: "busy", options: fmt.Sprintf("rw=read direct=0 invalidate=0 size=1m numjobs=%d", 2*runtime.NumCPU()), vms: 1, seconds: 2, want: []string{findings.CPUSaturated}},
-		{name: "stall", options: "rw=randread rate_iops=100 thread", vms: 1, seconds: 7, want: []string{findings.Stalled}},
-		{name: "late", options: "rw=randread rate_iops=20", vms: 2, seconds: 5, want: []string{findings.StartSkew}},
-		{name: "rising", options: "rw=randread rate_iops=20 [more] rw=randread rate_iops=100 startdelay=4", vms: 1, seconds: 14, want: []string{findings.Trending}},
-	}
+// provocation is a step that should have some findings.
+type provocation struct {
+	name, options string
+	vms           int
+	seconds       float64
+	want          []string
+	before        *plan.Step
+}
+
+// provoking plans a step for each, and gives their indexes by name.
+func provoking(vms int, cases []provocation) (p *plan.Plan, index map[string]int) {
 	files, index := map[string]string{}, map[string]int{}
 	var steps []plan.Step
 	for _, c := range cases {
@@ -90,16 +79,93 @@ func eachFindingIsProvoked(t *testing.T) {
 		files[c.name], index[c.name] = job(c.options), len(steps)
 		steps = append(steps, testenv.FioStep(c.name, c.name, c.vms, c.seconds))
 	}
-	p := testenv.Plan(4, files, steps...)
+	p = testenv.Plan(vms, files, steps...)
 	p.NodeLimits = map[string]float64{"link": 2e6}
-	lab := testenv.NewLab(t, p)
-	counters := onLoopDevice(t, lab.Disk("vm-0", p.Groups["vm"].Disks[0]))
-	pidFile := filepath.Join(t.TempDir(), "pid")
-	startWith(t, lab, "vm-0", "echo $$ >"+pidFile)
-	lab.Start("vm-2")
+	return p, index
+}
+
+// checkProvoked wants each finding, but for those that this machine cannot provoke, which are given with the reason.
+func checkProvoked(t *testing.T, s *summary.Summary, cases []provocation, cannot map[string]string) {
+	for _, c := range cases {
+		got := fired(s, c.name+"/load")
+		t.Logf("%s: %v", c.name, got)
+		for _, id := range c.want {
+			if why := cannot[id]; !got[id] && why != "" {
+				t.Run(id, func(t *testing.T) { testenv.Skip(t, why) })
+			} else if !got[id] {
+				t.Errorf("%s did not provoke %s; the findings are %+v", c.name, id, s.Findings)
+			}
+		}
+	}
+}
+
+// busyPercent is how busy the kernel says that this machine's CPUs are over the coming time.
+func busyPercent(t *testing.T, over time.Duration) float64 {
+	read := func() (busy, all float64) {
+		text, err := os.ReadFile("/proc/stat")
+		must(t, err)
+		var user, nice, system, idle, iowait, irq, softirq, steal float64
+		_, err = fmt.Sscanf(string(text), "cpu %g %g %g %g %g %g %g %g", &user, &nice, &system, &idle, &iowait, &irq, &softirq, &steal)
+		must(t, err)
+		busy = user + nice + system + irq + softirq
+		return busy, busy + idle + iowait + steal
+	}
+	busyBefore, allBefore := read()
+	time.Sleep(over)
+	busy, all := read()
+	return 100 * (busy - busyBefore) / (all - allBefore)
+}
+
+func findingsOfJobsAreProvoked(t *testing.T) {
+	zeros := testenv.PrefillStep()
+	zeros.Phase, zeros.Prefill.Data = "zero", "zeros"
+	cases := []provocation{
+		{name: "fresh", options: "rw=randread iodepth=8", vms: 1, seconds: 2, want: []string{findings.UnwrittenBlocks, findings.QueueDepth}},
+		{name: "zeros", options: "rw=randrw zero_buffers number_ios=200", vms: 1, before: &zeros, want: []string{findings.ZeroedBlocks, findings.NullData, findings.FewPasses}},
+		{name: "clean", options: "rw=randrw rate_iops=20", vms: 4, seconds: 3, before: new(testenv.PrefillStep())},
+		{name: "cached", options: "rw=randread direct=0 invalidate=0 size=1m rate_iops=4000", vms: 1, seconds: 3, want: []string{findings.FitsInMemory, findings.AboveLimit, findings.ServedFromCache}},
+		{name: "uneven", options: "rw=randread rate_iops=222", vms: 4, seconds: 3, want: []string{findings.OutlierVM, findings.OutlierNode, findings.RateMissed}},
+		{name: "limit", options: "rw=read bs=64k rate=1900k", vms: 1, seconds: 3, want: []string{findings.AtLimit}},
+		{name: "errors", options: "rw=read verify=crc32c continue_on_error=all number_ios=20", vms: 1, want: []string{findings.IOErrors}},
+		{name: "busy", options: fmt.Sprintf("rw=read direct=0 invalidate=0 size=1m numjobs=%d", 2*runtime.NumCPU()), vms: 1, seconds: 2, want: []string{findings.CPUSaturated}},
+	}
+	p, index := provoking(4, cases)
+	lab, cannot := testenv.NewLab(t, p), map[string]string{}
+	if !onLoopDevice(t, lab.Disk("vm-0", p.Groups["vm"].Disks[0])) {
+		cannot[findings.ServedFromCache] = "the finding on a real page cache: it needs a loop device, so root"
+	}
+	lab.Start("vm-0", "vm-2")
 	for _, vm := range []string{"vm-1", "vm-3"} { // both on node-b
 		startWith(t, lab, vm, "sed -i s/rate_iops=222/rate_iops=50/ job.fio")
 	}
+	// A quota can keep any load from filling the CPUs that the kernel lists.
+	if awaitOffset(t, lab, index["busy"], 0); busyPercent(t, 2*time.Second) < 95 {
+		cannot[findings.CPUSaturated] = "a real saturated guest: by /proc/stat this machine's CPUs could not be kept busy"
+	}
+
+	s := published(t, lab, record.Complete)
+	checkProvoked(t, s, cases, cannot)
+	// The agents share this machine's CPUs and drive with whatever else it runs,
+	// and the findings on those are true when they appear.
+	ours := []string{findings.CPUSaturated, findings.CPUSteal, findings.OutlierVM, findings.OutlierNode, findings.StartSkew, findings.Stalled}
+	for id := range fired(s, "clean/load") {
+		if !slices.Contains(ours, id) {
+			t.Errorf("the clean step has the finding %s: %+v", id, s.Findings)
+		}
+	}
+}
+
+func findingsOfTimesAreProvoked(t *testing.T) {
+	cases := []provocation{
+		{name: "stall", options: "rw=randread rate_iops=100 thread", vms: 1, seconds: 7, want: []string{findings.Stalled}, before: new(testenv.PrefillStep())},
+		{name: "late", options: "rw=randread rate_iops=20", vms: 2, seconds: 5, want: []string{findings.StartSkew}},
+		{name: "rising", options: "rw=randread rate_iops=20 [more] rw=randread rate_iops=100 startdelay=4", vms: 1, seconds: 14, want: []string{findings.Trending}},
+	}
+	p, index := provoking(2, cases)
+	lab := testenv.NewLab(t, p)
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	startWith(t, lab, "vm-0", "echo $$ >"+pidFile)
+	lab.Start("vm-1")
 
 	awaitOffset(t, lab, index["stall"], 1500*time.Millisecond)
 	text, err := os.ReadFile(pidFile)
@@ -116,37 +182,7 @@ func eachFindingIsProvoked(t *testing.T) {
 	awaitOffset(t, lab, index["late"], 1500*time.Millisecond)
 	lab.Signal("vm-1", syscall.SIGCONT)
 
-	s := published(t, lab, record.Complete)
-	for _, c := range cases {
-		got := fired(s, c.name+"/load")
-		t.Logf("%s: %v", c.name, got)
-		for _, id := range c.want {
-			switch {
-			case got[id]:
-			case id == findings.ServedFromCache && !counters:
-				t.Run(id, func(t *testing.T) {
-					testenv.Skip(t, "the finding on a real page cache: it needs a loop device, so root")
-				})
-			case id == findings.CPUSaturated && s.Steps[index[c.name]].Guests.CPUPercent < 90:
-				t.Run(id, func(t *testing.T) {
-					testenv.Skip(t, "a real saturated guest: this machine's CPUs could not be kept busy")
-				})
-			default:
-				t.Errorf("%s did not provoke %s", c.name, id)
-			}
-		}
-	}
-	// The agents share this machine's CPUs and drive with whatever else it runs,
-	// and the findings on those are true when they appear.
-	ours := []string{findings.CPUSaturated, findings.CPUSteal, findings.OutlierVM, findings.OutlierNode, findings.StartSkew, findings.Stalled}
-	for id := range fired(s, "clean/load") {
-		if !slices.Contains(ours, id) {
-			t.Errorf("the clean step has the finding %s", id)
-		}
-	}
-	if t.Failed() {
-		t.Logf("%+v", s.Findings)
-	}
+	checkProvoked(t, published(t, lab, record.Complete), cases, nil)
 }
 
 func arrived(t *testing.T, lab *testenv.Lab, step int, vm string) bool {

@@ -30,7 +30,8 @@ func TestRealRuns(t *testing.T) {
 		name string
 		test func(*testing.T)
 	}{
-		{"findings", eachFindingIsProvoked},
+		{"findings-of-jobs", findingsOfJobsAreProvoked},
+		{"findings-of-times", findingsOfTimesAreProvoked},
 		{"percentiles", mergedPercentilesMatchEverySingleIO},
 		{"stalls", responseTimesMatchFiosLogThroughShortStalls},
 		{"long-stalls", responseTimesMatchFiosLogThroughLongStalls},
