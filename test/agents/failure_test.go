@@ -33,6 +33,9 @@ func requireFailure(t *testing.T, lab *testenv.Lab, vm string, words ...string) 
 	if err != nil || summary.Status != record.Failed {
 		t.Errorf("the fleet's summary says %q (%v)", summary.Status, err)
 	}
+	if _, err := lab.Run.Store.Get(t.Context(), record.ReportKey); err != nil {
+		t.Errorf("the fleet left no report: %v", err)
+	}
 }
 
 func recordedOps(lab *testenv.Lab, step int, vm string) (ops uint64) {
@@ -146,7 +149,7 @@ func TestActionThatFailsOrIsMissedFailsTheRun(t *testing.T) {
 	t.Run("failed", func(t *testing.T) {
 		t.Parallel()
 		lab := testenv.NewLab(t, testenv.Plan(2, files, step))
-		act := record.Act{Name: "pause", By: record.ByOperator, Ended: time.Now(), Error: "exit status 3"}
+		act := record.Act{Name: "pause", By: record.ByOperator, Began: time.Now(), Ended: time.Now(), Error: "exit status 3"}
 		if err := store.PutJSON(t.Context(), lab.Run.Store, record.OutcomeKey(0, "pause", record.ByOperator), act); err != nil {
 			t.Fatal(err)
 		}
