@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"hcilab/internal/action"
@@ -171,6 +172,14 @@ func TestAStepOfActionsAlone(t *testing.T) {
 	near(t, "ended", step.Actions[0].EndedS, 9)
 	near(t, "the step's length", &step.Seconds, 9)
 	unknown(t, "an action that never began", step.Actions[1].BeganS)
+}
+
+func TestAnActionThatEndedAndNeverBeganIsRefused(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(1, 1, plan.Step{Phase: "p", Actions: []plan.Action{{Name: "pull", Do: action.Hook}}}), nil)
+	sim.Put(t, run, record.OutcomeKey(0, "pull", record.ByOperator), record.Act{By: record.ByOperator, Ended: sim.At(9), Ready: sim.At(10)})
+	if _, err := analysis.Analyze(t.Context(), run, status); err == nil || !strings.Contains(err.Error(), "actions/000/pull/") {
+		t.Errorf("got %v", err)
+	}
 }
 
 // A starved guest records its tool's ticks late. Its disks' counters tell that from a stall.

@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -62,6 +63,9 @@ func (s *Step) readActions(ctx context.Context, run *record.Run, node Places) (a
 		s.Actions[i] = summary.Action{Name: p.Name, Do: p.Do}
 		if len(accounts) == 0 {
 			continue
+		}
+		if slices.ContainsFunc(accounts, func(a record.Act) bool { return a.Began.IsZero() }) {
+			return nil, fmt.Errorf("%s%s/ is damaged: an account of the action does not say when it began", record.ActionsFolder(s.Index), p.Name)
 		}
 		x := &Act{Action: &s.Actions[i], kind: p.Kind(), affected: map[string]bool{}, booted: map[string]float64{}}
 		x.join(accounts, len(run.Parties(p)), s.StartedAt)
