@@ -79,7 +79,7 @@ func TestManualHasEveryKey(t *testing.T) {
 	}
 	schema.Defs["blueprint"] = schema.definition
 	delete(schema.Defs, "boolean")
-	text := manual()
+	text := manual() + string(must(os.ReadFile(repo+"/docs/faults.md"))) // which has the table of actions
 	for name, d := range schema.Defs {
 		var words []any
 		for key := range d.Properties {
