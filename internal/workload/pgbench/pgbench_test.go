@@ -3,7 +3,6 @@ package pgbench
 import (
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -69,33 +68,20 @@ func TestRealPostgreSQL(t *testing.T) {
 	}
 
 	t.Run("the series agrees with pgbench and with the database", func(t *testing.T) {
-		var raw string
-		var rec *Recorder
-		var outcome record.Outcome
-		var own record.Total
-		var tps float64
-		wasLoaded := false
-		// The span ends when pgbench is seen to have exited. A busy machine can be late with that once; a wrong span is wrong every time.
-		for _, seconds := range []time.Duration{2, 5, 5, 5} {
-			var err error
-			raw = t.TempDir()
-			rec, outcome, err = step(t, func(s *workload.Spec, _ *plan.Workload) { s.Duration, s.RawDir = seconds*time.Second, raw })
-			Must(t, err)
-			own, tps, wasLoaded = outcome.Totals[0], float64(rec.Ops())/outcome.Ended.Sub(outcome.Began).Seconds(), wasLoaded || loaded(outcome)
-			if math.Abs(tps-own.OpsPerS) <= 0.03*own.OpsPerS {
-				break
-			}
-		}
+		raw := t.TempDir()
+		rec, outcome, err := step(t, func(s *workload.Spec, _ *plan.Workload) { s.Duration, s.RawDir = 5*time.Second, raw })
+		Must(t, err)
+		own := outcome.Totals[0]
 		if rows := show(t, "SELECT count(*) FROM pgbench_history"); rec.Ops() != own.Ops || !strings.Contains(Read(t, raw, summaryName), "processed: "+rows+"\n") {
 			t.Errorf("the series has %d transactions, pgbench %d and the database %s", rec.Ops(), own.Ops, rows)
 		}
-		Near(t, "the series' TPS", tps, own.OpsPerS, 0.03)
+		Near(t, "the series' TPS", float64(rec.Ops())/outcome.Ended.Sub(outcome.Began).Seconds(), own.OpsPerS, 0.03)
 		for n, i := range rec.Intervals {
 			if i.Latency.Count() != i.Ops || i.EndMs-i.StartMs > 1000 || (n > 0 && i.StartMs < rec.Intervals[n-1].EndMs) {
 				t.Errorf("interval %d is %+v", n, i)
 			}
 		}
-		if size := outcome.Values["database_bytes"]; size < bytesPerScale || !wasLoaded {
+		if size := outcome.Values["database_bytes"]; size < bytesPerScale || !loaded(outcome) {
 			t.Errorf("the database has %v bytes; the notes are %q", size, outcome.Notes)
 		}
 		if segments, _ := filepath.Glob(filepath.Join(base.Volumes[1].Path, "*", "0000*")); len(segments) == 0 {
