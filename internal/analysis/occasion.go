@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hcilab/internal/analysis/span"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 )
 
@@ -126,5 +127,5 @@ func (o *occasion) whyApart(all []*occasion) []string {
 	for _, s := range o.shares {
 		sources = append(sources, cmp.Or(s.totals[0].Origin.Host, s.totals[0].Origin.Path))
 	}
-	return []string{fmt.Sprintf("By its clock, %s ran at another time than the rest, so it is not added to them. If the clocks were wrong, use --together.", record.Names(sources))}
+	return []string{fmt.Sprintf("By its clock, %s ran at another time than the rest, so it is not added to them. If the clocks were wrong, use --together.", unit.Names(sources))}
 }

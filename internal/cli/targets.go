@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hcilab/internal/record"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/run"
 	"hcilab/internal/store/locate"
 )
@@ -27,7 +27,7 @@ The run needs exporters = true. A VM is listed once it has joined the run.`,
 				return err
 			}
 			if len(absent) > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "hcilab: left out %s, with no address yet; run this again when all have joined\n", record.Names(absent))
+				fmt.Fprintf(cmd.ErrOrStderr(), "hcilab: left out %s, with no address yet; run this again when all have joined\n", unit.Names(absent))
 			}
 			if output == "" {
 				return printJSON(cmd.OutOrStdout(), groups)

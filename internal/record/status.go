@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 )
 
@@ -103,7 +104,7 @@ func (r *Run) overdue(ctx context.Context, now time.Time, absent, silent []strin
 	if len(silent) > 0 {
 		return []Failure{{VM: silent[0], At: now, Message: fmt.Sprintf(
 			"%s sent no heartbeat for %s; look at the console for a crash or a lost network",
-			Names(silent), plan.Seconds(r.Plan.Timeouts.SilenceS))}}, nil
+			unit.Names(silent), plan.Seconds(r.Plan.Timeouts.SilenceS))}}, nil
 	}
 	if len(absent) == 0 {
 		return nil, nil
@@ -114,7 +115,7 @@ func (r *Run) overdue(ctx context.Context, now time.Time, absent, silent []strin
 	}
 	return []Failure{{VM: absent[0], At: now, Message: fmt.Sprintf(
 		"%s never arrived (waited %s); look at the console, and check that guests can reach the store with its key",
-		Names(absent), plan.Seconds(r.Plan.Timeouts.ArrivalS))}}, nil
+		unit.Names(absent), plan.Seconds(r.Plan.Timeouts.ArrivalS))}}, nil
 }
 
 // lastJoin is when a VM last joined or, before any has, when the plan was stored.
@@ -145,13 +146,4 @@ func (r *Run) ByVM(ctx context.Context, folder string) (map[string]time.Time, er
 // Failures reads the stored failure markers.
 func (r *Run) Failures(ctx context.Context) ([]Failure, error) {
 	return All[Failure](ctx, r, FailedFolder)
-}
-
-// Names lists the first few names and counts the rest.
-func Names(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
@@ -61,7 +62,7 @@ func copyRecord(ctx context.Context, run *locate.Run, planned []byte, dir string
 		}
 	}
 	if len(foreign) > 0 {
-		d.Say("Left out what is no part of a run's record: " + record.Names(foreign) + ".")
+		d.Say("Left out what is no part of a run's record: " + unit.Names(foreign) + ".")
 	}
 	var done atomic.Int64
 	defer d.Clear()

@@ -9,6 +9,7 @@ import (
 
 	"hcilab/internal/analysis/compare"
 	"hcilab/internal/analysis/summary"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/store/locate"
 )
@@ -47,7 +48,7 @@ func Sides(ctx context.Context, at locate.Options, args []string, blueprint stri
 		}
 		if len(names[i]) > 1 {
 			if len(shared) != 1 {
-				return nil, nil, fmt.Errorf("%s has runs of different blueprints (%s), which are never pooled; choose one with --blueprint", args[i], record.Names(names[i]))
+				return nil, nil, fmt.Errorf("%s has runs of different blueprints (%s), which are never pooled; choose one with --blueprint", args[i], unit.Names(names[i]))
 			}
 			runs = slices.DeleteFunc(runs, func(run Listed) bool { return run.Name != shared[0] })
 			notes = append(notes, fmt.Sprintf("%s has runs of other blueprints too; only those of %s count.", args[i], shared[0]))

@@ -56,7 +56,7 @@ var critical = []Kind{{
 			return nil
 		}
 		return saw(0, "%s rebooted though no action cut the power (%s, the last in step %s).",
-			record.Names(vms), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
+			unit.Names(vms), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
 	},
 }, {
 	ID: MissingVM, Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
@@ -65,14 +65,14 @@ var critical = []Kind{{
 	Fix:  "Read the run's failure and the VM's console, then run again.",
 	ofRun: func(run *Run) *sighting {
 		absent := run.vms(func(_ record.Facts, joined bool) bool { return !joined && !run.Running })
-		return sawIf(len(absent) > 0, float64(len(absent)), "%s never joined the run.", record.Names(absent))
+		return sawIf(len(absent) > 0, float64(len(absent)), "%s never joined the run.", unit.Names(absent))
 	},
 	ofRow: func(r *row) *sighting {
 		if left := r.members(func(m *window.Member) bool { return !m.Counted }); len(left) > 0 {
-			return saw(float64(len(left)), "the figures leave out %s, which recorded no measured work.", record.Names(left))
+			return saw(float64(len(left)), "the figures leave out %s, which recorded no measured work.", unit.Names(left))
 		}
 		cut := r.members(func(m *window.Member) bool { return m.Cut })
-		return sawIf(len(cut) > 0, 0, "the record of %s ends early, so the figures stop at %s.", record.Names(cut), unit.Seconds(r.window.ToS))
+		return sawIf(len(cut) > 0, 0, "the record of %s ends early, so the figures stop at %s.", unit.Names(cut), unit.Seconds(r.window.ToS))
 	},
 }, {
 	ID: MissingTime, Severity: summary.Critical, Title: "Part of the measured time is missing", neverMeant: true,
@@ -87,7 +87,7 @@ var critical = []Kind{{
 			}
 			return m.Counted && !m.Cut && m.LateMs > 0
 		})
-		return sawIf(len(late) > 0, lostS, "%s began late, and lost up to %s of the measured time.", record.Names(late), unit.Seconds(lostS))
+		return sawIf(len(late) > 0, lostS, "%s began late, and lost up to %s of the measured time.", unit.Names(late), unit.Seconds(lostS))
 	},
 }, {
 	ID: NoFigures, Severity: summary.Critical, Title: "A load has no figures", neverMeant: true,

@@ -40,7 +40,7 @@ var warnings = []Kind{{
 	Fix:  "Run on a machine where KVM works, or on a cluster.",
 	ofRun: func(run *Run) *sighting {
 		vms := run.vms(func(f record.Facts, _ bool) bool { return f.EmulatedCPU })
-		return sawIf(len(vms) > 0, 0, "%s ran under QEMU's software emulation.", record.Names(vms))
+		return sawIf(len(vms) > 0, 0, "%s ran under QEMU's software emulation.", unit.Names(vms))
 	},
 }, {
 	ID: Stalled, Severity: summary.Warning, Title: "Work stalled",
@@ -250,7 +250,7 @@ var warnings = []Kind{{
 			}
 			return i >= 0
 		})
-		return sawIf(len(vms) > 0, 0, "%s reached data disks through the %s driver.", record.Names(vms), driver)
+		return sawIf(len(vms) > 0, 0, "%s reached data disks through the %s driver.", unit.Names(vms), driver)
 	},
 }, {
 	ID: AtLimit, Severity: summary.Warning, Title: "At a bus or link limit",

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"hcilab/internal/action"
-	"hcilab/internal/record"
+	"hcilab/internal/figure/unit"
 )
 
 // deed carries a task out, once its intent is on record.
@@ -166,7 +166,7 @@ func (o *Operator) prepareMigration(ctx context.Context, t *task) (deed, error) 
 		}
 		t.act.Nodes = without(with(t.act.Nodes, where[vm], to[vm]), "")
 	}
-	t.act.Note = record.Names(moves) + "."
+	t.act.Note = unit.Names(moves) + "."
 	return func(ctx context.Context) error {
 		moved, err := each(ctx, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.do(ctx, t.Do, vm, to[vm]) })
 		return errors.Join(err, o.journal.update(forgetHomes(moved)))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -75,7 +76,7 @@ func (o *Operator) place(ctx context.Context) error {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(strays))
-	o.Say(fmt.Sprintf("Moving %s back to the planned node before the run.", record.Names(names)))
+	o.Say(fmt.Sprintf("Moving %s back to the planned node before the run.", unit.Names(names)))
 	if err := all(ctx, names, func(ctx context.Context, vm string) error { return o.site.moveTo(ctx, vm, strays[vm], movePatience) }); err != nil {
 		return fmt.Errorf("a VM is not on its planned node, and cannot be moved there: %w", err)
 	}

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"hcilab/internal/action"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
-	"hcilab/internal/record"
 )
 
 const (
@@ -84,7 +84,7 @@ func (g *gate) unready(health platform.Health, known state, excused []string) er
 	}
 	// A node that is away explains lost redundancy, but not while another may be the cause.
 	if back := without(known.Recovering, excused...); health.Degraded != "" && len(back) > 0 {
-		return fmt.Errorf("%s, since %s came back", health.Degraded, record.Names(back))
+		return fmt.Errorf("%s, since %s came back", health.Degraded, unit.Names(back))
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (o *Operator) canSpare(ctx context.Context, a plan.Action, health platform.
 		return o.spareServices(ctx, survey, nodes, beyond)
 	}
 	if beyond {
-		return fmt.Errorf("the cluster tolerates the absence of %d of its nodes, and %s would be away. Take fewer at a time, as each_node does", health.Tolerates, record.Names(gone))
+		return fmt.Errorf("the cluster tolerates the absence of %d of its nodes, and %s would be away. Take fewer at a time, as each_node does", health.Tolerates, unit.Names(gone))
 	}
 	return nil
 }

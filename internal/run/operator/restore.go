@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"hcilab/internal/action"
-	"hcilab/internal/record"
+	"hcilab/internal/figure/unit"
 )
 
 // moveLimit bounds the migrations that bring VMs back, which may be many, and slow under load.
@@ -138,5 +138,5 @@ func (r Restorer) vms(ctx context.Context, j *journal, s *site) error {
 }
 
 func (r Restorer) announce(owed state, what string, names []string) {
-	r.Say(fmt.Sprintf("Putting back what run %s left: %s %s.", owed.RunID, what, record.Names(names)))
+	r.Say(fmt.Sprintf("Putting back what run %s left: %s %s.", owed.RunID, what, unit.Names(names)))
 }

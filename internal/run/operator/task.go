@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hcilab/internal/action"
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -102,7 +103,7 @@ func (o *Operator) carryOut(ctx context.Context, t *task, due time.Time) error {
 		return o.end(t, err)
 	}
 
-	o.Say(fmt.Sprintf("Action %s: %s %s", t.Name, t.Do, cmp.Or(t.Hook, record.Names(t.targets()))))
+	o.Say(fmt.Sprintf("Action %s: %s %s", t.Name, t.Do, cmp.Or(t.Hook, unit.Names(t.targets()))))
 	lasting, release := outlast(ctx, callGrace)
 	defer release()
 	call, cancel := context.WithTimeout(lasting, plan.Seconds(t.TimeoutS))

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
-	"hcilab/internal/record"
 	"hcilab/internal/render/plain"
 )
 
@@ -85,7 +85,7 @@ func (g Progress) lateText() string {
 			}
 		}
 		if len(names) > 0 {
-			parts = append(parts, kind.words+" "+record.Names(names))
+			parts = append(parts, kind.words+" "+unit.Names(names))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
@@ -80,7 +81,7 @@ func (s *Shelf) Find(ctx context.Context, name string) (*Run, error) {
 	if name != Latest {
 		ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.HasPrefix(id, name) && !strings.HasSuffix(id, name) })
 		if len(ids) > 1 {
-			return nil, fmt.Errorf("%q fits %s; give the whole id", name, record.Names(ids))
+			return nil, fmt.Errorf("%q fits %s; give the whole id", name, unit.Names(ids))
 		}
 	}
 	for _, id := range ids {

@@ -15,10 +15,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/unix"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
 	"hcilab/internal/workload"
@@ -201,7 +201,7 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 		for _, m := range j.verified.Mismatches {
 			first = append(first, fmt.Sprintf("disk %s at offset %d is %s", m.Disk, m.Offset, m.Kind))
 		}
-		err = errors.Join(fmt.Errorf("%d of %d blocks do not hold what was written: %s", j.verified.Mismatched, j.verified.Blocks, record.Names(first)), err)
+		err = errors.Join(fmt.Errorf("%d of %d blocks do not hold what was written: %s", j.verified.Mismatched, j.verified.Blocks, unit.Names(first)), err)
 	}
 	return j.outcome, err
 }
