@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"hcilab/internal/figure"
+	"hcilab/internal/text"
 )
 
 // Parse reads a plan, plain or gzipped. It refuses a key that it does not
@@ -25,6 +26,7 @@ func Parse(data []byte) (*Plan, error) {
 	if len(data) > maxBytes || bytes.Count(data, []byte(",")) > maxValues {
 		return nil, fmt.Errorf("the plan is past the limit of %d MiB and %d values", maxBytes>>20, maxValues)
 	}
+	data = []byte(text.Decode(data))
 	var head struct{ Format int }
 	if err := json.Unmarshal(data, &head); err != nil {
 		return nil, fmt.Errorf("the plan is not JSON: %w", err)

@@ -80,7 +80,7 @@ func CheckJobs(file string) (err error) {
 	var data []byte
 	if file != "" {
 		if data, err = os.ReadFile(file); err == nil {
-			p, err = plan.Parse([]byte(text.Decode(data)))
+			p, err = plan.Parse(data)
 		}
 	} else if os.Getenv(PlanVariable) == "" {
 		err = fmt.Errorf("give a plan.json, or set %s; to check a blueprint, use `make check`", PlanVariable)
