@@ -42,11 +42,7 @@ func (c *Chart) layOut(p *plot.Plot, width int) {
 	xs, ys := slices.Clone(c.X.Include), slices.Clone(c.Y.Include)
 	pad := len(c.X.Categories) > 0
 	for _, s := range c.Series {
-		for i := range min(len(s.X), len(s.Y)) {
-			if c.X.holds(s.X[i]) {
-				xs = append(xs, s.X[i])
-			}
-		}
+		xs = append(xs, s.X[:min(len(s.X), len(s.Y))]...)
 		ys = slices.Concat(ys, s.Y, s.Low, s.High)
 		pad = pad || s.Style >= Dots
 	}

@@ -2,7 +2,6 @@
 package chart
 
 import (
-	"bytes"
 	"fmt"
 	"html/template"
 	"image/color"
@@ -120,20 +119,9 @@ func Distribution(title string, series []Series) Chart {
 // TimeAxis is an X axis of seconds.
 func TimeAxis(label string) Axis { return Axis{Label: label, Format: unit.Seconds, time: true} }
 
-func (c Chart) drawable(x, y float64) bool { return c.X.holds(x) && c.Y.holds(y) }
-
 // shown is the series that have something to draw.
 func (c Chart) shown() []Series {
-	var shown []Series
-	for _, s := range c.Series {
-		for i := range min(len(s.X), len(s.Y)) {
-			if c.drawable(s.X[i], s.Y[i]) {
-				shown = append(shown, s)
-				break
-			}
-		}
-	}
-	return shown
+	return slices.DeleteFunc(slices.Clone(c.Series), func(s Series) bool { return len(c.runs(s)) == 0 })
 }
 
 var figure = template.Must(template.New("").Parse(`<figure class="chart{{if .Wide}} wide{{end}}">` +
@@ -162,7 +150,7 @@ func (c Chart) HTML() (template.HTML, error) {
 	const margin = 78
 	area.Min.X += max(margin-p.DataCanvas(area).Min.X, 0)
 	p.Draw(area)
-	var svg, out bytes.Buffer
+	var svg, out strings.Builder
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return "", fmt.Errorf("chart %q: %w", c.Title, err)
 	}

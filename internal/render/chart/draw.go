@@ -101,11 +101,10 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 }
 
 // runs gives the indexes of each unbroken stretch of a series.
-func (l lines) runs(s Series) [][]int {
-	var runs [][]int
+func (c Chart) runs(s Series) (runs [][]int) {
 	broken := true
 	for i := range min(len(s.X), len(s.Y)) {
-		if !l.drawable(s.X[i], s.Y[i]) {
+		if !c.X.holds(s.X[i]) || !c.Y.holds(s.Y[i]) {
 			broken = true
 			continue
 		}
@@ -143,10 +142,8 @@ func drawRun(c draw.Canvas, s Series, points []vg.Point, barWidth, base vg.Lengt
 
 func drawRanges(c draw.Canvas, s Series, lows, highs []vg.Point) {
 	if s.Style == Line {
-		for i := range highs {
-			lows = append(lows, highs[len(highs)-1-i])
-		}
-		c.FillPolygon(shade(s.Color, 48), lows)
+		slices.Reverse(highs)
+		c.FillPolygon(shade(s.Color, 48), append(lows, highs...))
 		return
 	}
 	style := draw.LineStyle{Color: shade(s.Color, 255), Width: 1}

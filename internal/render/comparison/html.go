@@ -35,7 +35,7 @@ func HTML(w io.Writer, comparison *compare.Comparison, runs [][]*summary.Summary
 		setup.Head = append(setup.Head, side.Name)
 	}
 	for _, d := range c.Setup {
-		setup.Rows = append(setup.Rows, append([]string{d.Name}, d.Values...))
+		setup.Add("", append([]string{d.Name}, d.Values...)...)
 	}
 	differed := []page.Block{sides, setup}
 	if len(c.Setup) == 0 {
@@ -100,8 +100,8 @@ func (c overlay) pointCharts(point string) page.Charts {
 		}
 		_, rate.Y.Label = row.Rate()
 		if t := row.Timeline; t != nil {
-			addKnown(&rate, chart.Series{Name: side.Name, X: t.Seconds, Y: t.Rate, Color: i})
-			addKnown(&latency, chart.Series{Name: side.Name, X: t.Seconds, Y: t.MeanMs, Color: i})
+			rate.Series = append(rate.Series, chart.Series{Name: side.Name, X: t.Seconds, Y: t.Rate, Color: i})
+			latency.Series = append(latency.Series, chart.Series{Name: side.Name, X: t.Seconds, Y: t.MeanMs, Color: i})
 		}
 		if d := row.Distributions.All; len(d.Ms) > 0 {
 			distributions = append(distributions, chart.Series{Name: side.Name, X: d.Quantiles, Y: d.Ms, Color: i})
@@ -142,18 +142,15 @@ func (c overlay) sweepChart(variable string, values []summary.SweepValue, of com
 		for x, v := range values {
 			s.Add(float64(x), compare.Mean(c.runs[i], v.PointName, of.Figure()))
 		}
-		addKnown(&ch, s)
+		ch.Series = append(ch.Series, s)
 	}
 	return ch
 }
 
-// addKnown adds a series unless it has nothing to draw.
-func addKnown(ch *chart.Chart, s chart.Series) {
-	if slices.ContainsFunc(s.Y, func(y float64) bool { return !math.IsNaN(y) }) {
-		ch.Series = append(ch.Series, s)
-	}
-}
-
+// drawn leaves out the charts that have no known value.
 func drawn(charts ...chart.Chart) page.Charts {
-	return slices.DeleteFunc(charts, func(ch chart.Chart) bool { return len(ch.Series) == 0 })
+	known := func(s chart.Series) bool {
+		return slices.ContainsFunc(s.Y, func(y float64) bool { return !math.IsNaN(y) })
+	}
+	return slices.DeleteFunc(charts, func(ch chart.Chart) bool { return !slices.ContainsFunc(ch.Series, known) })
 }

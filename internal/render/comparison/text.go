@@ -48,7 +48,7 @@ func Text(out io.Writer, c *compare.Comparison) error {
 	if t := changeTable(c); len(t.Rows) > 0 {
 		line(t.Head...)
 		for _, row := range t.Rows {
-			line(row...)
+			line(row.Cells...)
 		}
 		line()
 	}

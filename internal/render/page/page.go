@@ -90,34 +90,27 @@ type Badge struct {
 // Table is a table. Its first Left columns, at least one, hold words, and the rest figures.
 type Table struct {
 	Head []string
-	Rows [][]string
+	Rows []Row
 	Left int
-	// Tones is by row, and may be short.
-	Tones []Tone
+}
+
+// Row is one line of a Table.
+type Row struct {
+	Tone  Tone
+	Cells []string
 }
 
 // Add appends a row.
-func (t *Table) Add(tone Tone, cells ...string) {
-	t.Tones = append(append(t.Tones, make([]Tone, len(t.Rows)-len(t.Tones))...), tone)
-	t.Rows = append(t.Rows, cells)
-}
+func (t *Table) Add(tone Tone, cells ...string) { t.Rows = append(t.Rows, Row{tone, cells}) }
 
 // AddColumn appends a column, to a table whose rows all come by columns.
 func (t *Table) AddColumn(head string, cells []string) {
 	if t.Head = append(t.Head, head); t.Rows == nil {
-		t.Rows = make([][]string, len(cells))
+		t.Rows = make([]Row, len(cells))
 	}
 	for i, cell := range cells {
-		t.Rows[i] = append(t.Rows[i], cell)
+		t.Rows[i].Cells = append(t.Rows[i].Cells, cell)
 	}
-}
-
-// Tone is a row's tone.
-func (t Table) Tone(row int) Tone {
-	if row < len(t.Tones) {
-		return t.Tones[row]
-	}
-	return ""
 }
 
 // Charts is a grid of charts. Those with nothing to draw are left out.
@@ -174,22 +167,13 @@ type Details struct {
 	Blocks       []Block
 }
 
-// Rendered is a block that has been written already, to learn its size.
+// Rendered is a block that has been written ahead of the page, to learn its size. Any error is that of Write.
 type Rendered struct {
-	html template.HTML
-	err  error
+	Markup template.HTML
+	Err    error
 }
 
-// Render writes a block ahead of the page. Any error is that of Write.
-func Render(b Block) Rendered {
-	html, err := b.HTML()
-	return Rendered{html, err}
-}
-
-// Size is the block's length in bytes.
-func (r Rendered) Size() int { return len(r.html) }
-
-func (r Rendered) HTML() (template.HTML, error) { return r.html, r.err }
+func (r Rendered) HTML() (template.HTML, error) { return r.Markup, r.Err }
 func (b Text) HTML() (template.HTML, error)     { return execute("text", b) }
 func (b Hint) HTML() (template.HTML, error)     { return execute("hint", b) }
 func (b Heading) HTML() (template.HTML, error)  { return execute("heading", b) }

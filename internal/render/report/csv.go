@@ -100,10 +100,7 @@ func (out sheet) line(texts cells, window *summary.Window, v summary.View) {
 	if window != nil {
 		numbers["from_s"], numbers["to_s"] = cellNumber(&window.FromS), cellNumber(&window.ToS)
 	}
-	line := make([]string, len(out.head))
-	for i, column := range out.head {
-		line[i] = cmp.Or(numbers[column], cellText(texts[column]))
-	}
+	line := each(out.head, func(column string) string { return cmp.Or(numbers[column], cellText(texts[column])) })
 	_ = out.Write(line) // the writer keeps its error
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -60,10 +61,7 @@ func impactsTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Action", "VMs", "Stall", "Dip (usual)", "First I/O", "All VMs", "Full rate", "Rate", "Mean ms", "p99 ms", "Max ms"}, Left: 3}
 	for _, row := range rows {
 		for _, x := range row.Impacts {
-			var before summary.Figures
-			if x.Before != nil {
-				before = x.Before.Figures
-			}
+			before := cmp.Or(x.Before, &summary.Period{}).Figures
 			shift := func(from, to *float64) string { return unit.Of(unit.Count, from) + " → " + unit.Of(unit.Count, to) }
 			t.Add("", row.Name, x.Action, strconv.Itoa(x.VMs)+" "+x.Side, unit.Seconds(x.StallS), dipText(x), unit.Of(unit.Seconds, x.FirstIOS), unit.Of(unit.Seconds, x.AllIOS),
 				fullRateText(x), shift(rateOf(before), rateOf(x.After.Figures)), shift(before.Latency.Mean, x.After.Latency.Mean), shift(before.Latency.P99, x.After.Latency.P99), unit.Of(unit.Count, x.After.Latency.Max))
@@ -83,7 +81,7 @@ func verifiedTable(rows []summary.Row) page.Table {
 		if v == nil {
 			continue
 		}
-		t.Add(toneIf(v.Mismatched > 0, page.Bad), row.Name, fmt.Sprintf("%d of %d", v.VMs, row.VMsPlanned), strconv.Itoa(v.VMsAfterReboot),
+		t.Add(when(v.Mismatched > 0, page.Bad), row.Name, fmt.Sprintf("%d of %d", v.VMs, row.VMsPlanned), strconv.Itoa(v.VMsAfterReboot),
 			unit.Count(float64(v.Blocks))+" ("+unit.Bytes(float64(v.Bytes))+")", unit.Count(float64(v.Mismatched)), unit.Count(float64(v.UncheckedWrites)), unit.Seconds(v.UncheckedS))
 		for _, m := range v.Mismatches {
 			t.Add(page.Minor, m.String(), "", "", "", "", "", "")
@@ -132,10 +130,7 @@ func faultPanel(s *summary.Summary) (page.Section, bool) {
 	facts := given(page.Facts{{"Longest stall", stall.text}, {"Deepest dip", dip.text}, {"Longest to cluster ready", ready.text}, {"Longest to full rate", fullRate.text}})
 	if sum.Blocks > 0 {
 		text := fmt.Sprintf("%s of %s mismatched", unit.Count(float64(sum.Mismatched)), unit.Plural(int(sum.Blocks), "block"))
-		if sum.UncheckedS > 0 {
-			text += "; up to " + unit.Seconds(sum.UncheckedS) + " of writes unchecked"
-		}
-		facts.Add("Data read back", text)
+		facts.Add("Data read back", text+when(sum.UncheckedS > 0, "; up to "+unit.Seconds(sum.UncheckedS)+" of writes unchecked"))
 	}
 	return page.Section{Title: "Faults and data", Blocks: []page.Block{facts}}, len(facts) > 0
 }

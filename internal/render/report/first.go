@@ -19,23 +19,15 @@ const (
 
 func badges(s *summary.Summary) []page.Badge {
 	tones := map[string]page.Tone{summary.Complete: page.Good, summary.Running: page.Info, "stopped": page.Warn, summary.Failed: page.Bad}
-	all := []page.Badge{{Text: state(s), Tone: tones[state(s)]}}
-	if n := len(s.Unmet()); n > 0 {
-		all = append(all, page.Badge{Text: unit.Plural(n, "expectation") + " not met", Tone: page.Bad})
-	}
-	if n := len(s.Critical()); n > 0 {
-		all = append(all, page.Badge{Text: unit.Plural(n, "critical finding"), Tone: page.Bad})
-	}
-	if s.EmulatedCPU {
-		all = append(all, page.Badge{Text: "emulated CPUs", Tone: page.Warn})
-	}
-	if s.WarmFleet {
-		all = append(all, page.Badge{Text: "warm fleet", Tone: page.Info})
-	}
-	if s.RunLabel != "" {
-		all = append(all, page.Badge{Text: s.RunLabel})
-	}
-	return all
+	unmet, critical := len(s.Unmet()), len(s.Critical())
+	others := slices.DeleteFunc([]page.Badge{
+		{Text: when(unmet > 0, unit.Plural(unmet, "expectation")+" not met"), Tone: page.Bad},
+		{Text: when(critical > 0, unit.Plural(critical, "critical finding")), Tone: page.Bad},
+		{Text: when(s.EmulatedCPU, "emulated CPUs"), Tone: page.Warn},
+		{Text: when(s.WarmFleet, "warm fleet"), Tone: page.Info},
+		{Text: s.RunLabel},
+	}, func(b page.Badge) bool { return b.Text == "" })
+	return append([]page.Badge{{Text: state(s), Tone: tones[state(s)]}}, others...)
 }
 
 func meta(s *summary.Summary) []string {
@@ -46,7 +38,7 @@ func meta(s *summary.Summary) []string {
 	if s.StartedAt != nil && s.EndedAt != nil {
 		all = append(all, "took "+unit.Seconds(s.EndedAt.Sub(*s.StartedAt).Round(time.Second).Seconds()))
 	}
-	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
+	return nonEmpty(all...)
 }
 
 // firstScreen says what went wrong, the headline figures, whether to trust them, and how the expectations stand.
@@ -140,11 +132,9 @@ func expectations(s *summary.Summary) page.Section {
 	var list page.List
 	met := 0
 	for _, e := range worstFirst(s) {
-		badge := page.Badge{Text: e.Verdict}
+		badge := page.Badge{Text: e.Verdict, Tone: when(s.Fails(e), page.Bad)}
 		if e.Verdict == summary.Met {
 			met, badge.Tone = met+1, page.Good
-		} else if s.Fails(e) {
-			badge.Tone = page.Bad
 		}
 		list = append(list, page.Item{Badge: badge, Text: e.Text, More: e.Result + ": " + e.Detail})
 	}
@@ -173,7 +163,7 @@ func resultCards(s *summary.Summary) page.Cards {
 		if p != nil && p.Repeats > 1 && p.Rate != nil {
 			card = pointCard(p)
 		}
-		card.Note = strings.Join(slices.DeleteFunc([]string{card.Note, notes[row.Point]}, func(s string) bool { return s == "" }), "; ")
+		card.Note = strings.Join(nonEmpty(card.Note, notes[row.Point]), "; ")
 		cards = append(cards, card)
 	}
 	return cards
@@ -186,43 +176,27 @@ func rowCard(row summary.Row) page.Card {
 		m := row.Metrics[0]
 		card.Value, card.Unit, card.Note = unit.Count(m.Mean), m.Unit, m.Name+", mean of "+card.Note
 	}
-	if row.Partial {
-		card.Note += ", partial"
-	}
-	if row.FinishS != nil {
-		card.Note += ", finished in " + unit.Seconds(*row.FinishS)
-	}
-	if row.BytesPerS != nil {
-		card.Facts.Add("Throughput", unit.BytesPerS(*row.BytesPerS))
-	}
-	if l := row.Latency; l.Mean != nil {
-		card.Facts.Add("Mean", unit.Ms(*l.Mean))
-	}
-	if l := row.Latency; l.P99 != nil {
-		card.Facts.Add("p99", latencyText(l, "p99", l.P99)+" ms")
-	}
-	if l := row.Service; l.P99 != nil && latencyText(l, "p99", l.P99) != latencyText(row.Latency, "p99", row.Latency.P99) {
-		card.Facts.Add("Service p99", latencyText(l, "p99", l.P99)+" ms")
-	}
-	if l := row.Flush; l != nil && l.P99 != nil {
-		card.Facts.Add("Flush p99", unit.Ms(*l.P99))
-	}
+	card.Note += when(row.Partial, ", partial")
+	card.Note += when(row.FinishS != nil, ", finished in "+unit.Of(unit.Seconds, row.FinishS))
+	p99 := func(l summary.Latency) string { return latencyText(l, "p99", l.P99) + " ms" }
+	flush := cmp.Or(row.Flush, &summary.Latency{})
+	card.Facts = given(page.Facts{
+		{"Throughput", when(row.BytesPerS != nil, unit.Of(unit.BytesPerS, row.BytesPerS))},
+		{"Mean", when(row.Latency.Mean != nil, unit.Of(unit.Ms, row.Latency.Mean))},
+		{"p99", when(row.Latency.P99 != nil, p99(row.Latency))},
+		{"Service p99", when(row.Service.P99 != nil && p99(row.Service) != p99(row.Latency), p99(row.Service))},
+		{"Flush p99", when(flush.P99 != nil, unit.Of(unit.Ms, flush.P99))},
+	})
 	return card
 }
 
 func pointCard(p *summary.Point) page.Card {
 	card := page.Card{Title: p.Name, Value: unit.Count(p.Rate.Value), Unit: p.Unit}
 	card.Note = fmt.Sprintf("%s to %s (95%%, %d repeats)", unit.Of(unit.Count, p.Rate.Low), unit.Of(unit.Count, p.Rate.High), p.Repeats)
-	if p.BytesPerS != nil {
-		card.Facts.Add("Throughput", unit.BytesPerS(p.BytesPerS.Value))
-	}
-	if p.MeanMs != nil {
-		card.Facts.Add("Mean", unit.Ms(p.MeanMs.Value))
-	}
-	if p.P99UpperBound {
-		card.Facts.Add("p99", p99Text(p, unit.Ms))
-	} else if p.P99Ms != nil {
-		card.Facts.Add("p99", unit.Ms(p.P99Ms.Value))
-	}
+	card.Facts = given(page.Facts{
+		{"Throughput", when(p.BytesPerS != nil, unit.BytesPerS(mid(p.BytesPerS)))},
+		{"Mean", when(p.MeanMs != nil, unit.Ms(mid(p.MeanMs)))},
+		{"p99", when(p.P99UpperBound || p.P99Ms != nil, briefP99(p, unit.Ms))},
+	})
 	return card
 }

@@ -73,9 +73,7 @@ func fleetCharts(row summary.Row) page.Charts {
 		vms = append(vms, sample{float64(firstRank + i), 1, vm.Figures})
 	}
 	charts := against("VM", x, vms, style)
-	if len(row.ByVM) < row.VMs {
-		charts[0].Caption = "Only the slowest and the fastest VMs are kept."
-	}
+	charts[0].Caption = when(len(row.ByVM) < row.VMs, "Only the slowest and the fastest VMs are kept.")
 	if len(row.ByNode) > 1 && len(row.ByNode) < row.VMs {
 		for i, n := range row.ByNode {
 			nodes = append(nodes, sample{float64(i), n.VMs, n.Figures})

@@ -11,16 +11,9 @@ import (
 	"hcilab/internal/render/page"
 )
 
-// column is how a headline's figure is shown.
-type column struct {
-	head   string
-	format func(float64) string
-}
-
-// columnOf takes the unit into the head if all lines share it. It is not ok for a chart's name.
-func columnOf(h summary.Headline, name string) (c column, sharedUnit, ok bool) {
-	fig, ok := figure.Find(name)
-	c = column{fig.Head, fig.Format}
+// columnOf is a figure as a headline shows it, with the unit in its head if all lines share it. It is not ok for a chart's name.
+func columnOf(h summary.Headline, name string) (c figure.Figure, sharedUnit, ok bool) {
+	c, ok = figure.Find(name)
 	units := map[string]bool{}
 	for _, l := range h.Lines {
 		if f, known := l.Figures[name]; known {
@@ -29,9 +22,9 @@ func columnOf(h summary.Headline, name string) (c column, sharedUnit, ok bool) {
 	}
 	if sharedUnit = len(units) == 1; sharedUnit && !units[""] {
 		if u := keys(units)[0]; name == "rate" {
-			c.head = u
+			c.Head = u
 		} else {
-			c.head += " (" + u + ")"
+			c.Head += " (" + u + ")"
 		}
 	}
 	return c, sharedUnit, ok
@@ -68,7 +61,7 @@ func headlineTable(h summary.Headline) page.Table {
 			continue
 		}
 		first := len(t.Head) == t.Left
-		add(c.head, func(l summary.HeadlineLine) string { return headlineCell(l.Figures[name], c, first, !sharedUnit) })
+		add(c.Head, func(l summary.HeadlineLine) string { return headlineCell(l.Figures[name], c, first, !sharedUnit) })
 		if first && slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Figures[name].Gain != nil }) {
 			add("Change", func(l summary.HeadlineLine) string {
 				if l.Baseline {
@@ -81,20 +74,18 @@ func headlineTable(h summary.Headline) page.Table {
 	return t
 }
 
-func headlineCell(f summary.HeadlineFigure, c column, withInterval, withUnit bool) string {
+func headlineCell(f summary.HeadlineFigure, c figure.Figure, withInterval, withUnit bool) string {
 	switch {
 	case f.NotReached:
 		return notReached
 	case f.Mean == nil:
 		return unit.Unknown
 	}
-	text := c.format(f.Mean.Value)
+	text := c.Format(f.Mean.Value)
 	if withInterval {
-		text = estimateText(f.Mean, c.format)
+		text = estimateText(f.Mean, c.Format)
 	}
-	if f.UpperBound {
-		text = "≤ " + text
-	}
+	text = when(f.UpperBound, "≤ ") + text
 	if withUnit {
 		text = strings.TrimSpace(text + " " + f.Unit)
 	}
@@ -114,7 +105,7 @@ func headlineHint(s *summary.Summary, h summary.Headline) string {
 	for _, name := range h.Figures {
 		has := func(l summary.HeadlineLine) bool { _, ok := l.Figures[name]; return ok }
 		if c, _, ok := columnOf(h, name); ok && !slices.ContainsFunc(h.Lines, has) {
-			parts = append(parts, missingText(s, h, name, c.head))
+			parts = append(parts, missingText(s, h, name, c.Head))
 		}
 	}
 	if slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.Side != "" }) {
@@ -171,11 +162,10 @@ func holds(h summary.Headline, point string) bool {
 	return slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { return l.PointName == point })
 }
 
-func headlineTables(s *summary.Summary) (tables []titled) {
-	for _, h := range s.Headlines {
-		tables = append(tables, titled{headlineTitle(h), headlineHint(s, h), headlineTable(h)})
-	}
-	return tables
+func headlineTables(s *summary.Summary) []titled {
+	return each(s.Headlines, func(h summary.Headline) titled {
+		return titled{headlineTitle(h), headlineHint(s, h), headlineTable(h)}
+	})
 }
 
 // headlineBlocks sets each table beside its charts.

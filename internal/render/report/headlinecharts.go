@@ -26,7 +26,7 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 		}
 	}
 	if slices.Contains(h.Figures, "coverage") {
-		if t := warming(s, h); len(t.Passes) > 1 {
+		if t := warming(s, first); len(t.Passes) > 1 {
 			charts = append(charts, warmingChart(t))
 		}
 	}
@@ -55,8 +55,7 @@ func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts)
 }
 
 // warming joins the timelines of the steps that count their passes on from the headline's first.
-func warming(s *summary.Summary, h summary.Headline) *summary.Timeline {
-	first := summary.Repeats(s.Results, h.Lines[0].PointName)[0]
+func warming(s *summary.Summary, first *summary.Row) *summary.Timeline {
 	all := new(summary.Timeline)
 	for _, row := range s.Results {
 		if row.StepIndex < first.StepIndex || row.Entry != first.Entry || row.Group != first.Group {
@@ -110,7 +109,7 @@ func sweptChart(h summary.Headline, sweeps []sweep) chart.Chart {
 	}
 	along := sweeps[0]
 	values, axis, xs, style := sweepAxis(along)
-	c := chart.Chart{Title: col.head + " by " + along.Variable, X: axis, Y: chart.Axis{Label: col.head, Format: col.format, Include: []float64{0}}}
+	c := chart.Chart{Title: col.Head + " by " + along.Variable, X: axis, Y: chart.Axis{Label: col.Head, Format: col.Format, Include: []float64{0}}}
 	for _, w := range sweeps {
 		if w.Variable != along.Variable || len(c.Series) == mostHeadlineSeries {
 			continue

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -44,22 +43,20 @@ func HTML(w io.Writer, s *summary.Summary) error {
 // within renders blocks in the given order of priority until the budget is spent,
 // and gives those that fit in their own order, with a count of the rest.
 func within(budget int, order []int, block func(i int) page.Block) (blocks []page.Block, left int) {
-	rendered := map[int]page.Block{}
+	rendered := make([]page.Block, len(order))
 	misses := 0
 	for _, i := range order {
 		if misses == 3 {
 			break
 		}
-		r := page.Render(block(i))
-		if r.Size() > budget {
+		html, err := block(i).HTML()
+		if len(html) > budget {
 			misses++
 			continue
 		}
-		budget, rendered[i] = budget-r.Size(), r
+		budget, rendered[i] = budget-len(html), page.Rendered{Markup: html, Err: err}
 	}
-	for _, i := range slices.Sorted(maps.Keys(rendered)) {
-		blocks = append(blocks, rendered[i])
-	}
+	blocks = slices.DeleteFunc(rendered, func(b page.Block) bool { return b == nil })
 	return blocks, len(order) - len(blocks)
 }
 
@@ -109,8 +106,7 @@ func resultBlocks(s *summary.Summary) []page.Block {
 var severityTones = map[string]page.Tone{summary.Critical: page.Bad, summary.Warning: page.Warn, summary.Note: page.Info, accepted: page.Info}
 
 func findingBlocks(s *summary.Summary) []page.Block {
-	var blocks []page.Block
-	for _, f := range s.Findings {
+	return each(s.Findings, func(f summary.Finding) page.Block {
 		facts := page.Facts{{"Seen", f.Seen}, {"Why it matters", f.Why}, {"What to change", strings.ReplaceAll(f.Fix, "`", "")}}
 		if f.Accepted {
 			facts[2] = [2]string{"Accepted", "The blueprint provokes this on purpose, so it fails nothing."}
@@ -118,9 +114,8 @@ func findingBlocks(s *summary.Summary) []page.Block {
 		if len(f.Results) > 1 {
 			facts.Add("Applies to", unit.Names(f.Results))
 		}
-		blocks = append(blocks, page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}})
-	}
-	return blocks
+		return page.Callout{ID: f.ID, Tone: severityTones[weight(f)], Title: f.Title, Quiet: true, Blocks: []page.Block{facts}}
+	})
 }
 
 // expectationBlocks lists them all, if they do not fit the first screen.

@@ -16,17 +16,15 @@ var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]")
 
 // md makes text stay text, on one line.
 func md(text string) string {
-	return markdownSyntax.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
+	return markdownSyntax.ReplaceAllString(oneLine(text), `\$0`)
 }
 
 // Markdown writes the run for a wiki or a pull request.
 func Markdown(w io.Writer, s *summary.Summary) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s: %s\n\n", md(s.Name), state(s))
-	for _, text := range []string{s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)} {
-		if text != "" {
-			b.WriteString(md(text) + "\n\n")
-		}
+	for _, text := range nonEmpty(s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)) {
+		b.WriteString(md(text) + "\n\n")
 	}
 	first, more := s.Causes()
 	for _, f := range first {
@@ -61,8 +59,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 	if len(s.Params) > 0 {
 		fmt.Fprintf(&b, "\n## Params\n\n%s\n", md(pairs(s.Params)))
 	}
-	_, err := io.WriteString(w, plain.Lines(b.String()))
-	return err
+	return writePlain(w, b.String())
 }
 
 func markdownTable(b *strings.Builder, t titled) {
@@ -83,12 +80,8 @@ func markdownTable(b *strings.Builder, t titled) {
 	line("", t.Head)
 	left := max(t.Left, 1)
 	b.WriteString("|" + strings.Repeat("---|", left) + strings.Repeat("--:|", len(t.Head)-left) + "\n")
-	for i, row := range t.Rows {
-		if t.Tone(i) == page.Minor {
-			line("↳ ", row)
-		} else {
-			line("", row)
-		}
+	for _, row := range t.Rows {
+		line(when(row.Tone == page.Minor, "↳ "), row.Cells)
 	}
 	b.WriteString("\n")
 }

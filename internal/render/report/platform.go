@@ -115,14 +115,8 @@ func storageSide(s *summary.Summary) []page.Block {
 	}
 	nodes := page.Table{Head: []string{"Node", "Hypervisor", "Model", "CPU", "Cores", "Memory"}, Left: 4}
 	for _, n := range f.Nodes {
-		cores, memory := unavailable, unavailable
-		if n.Cores > 0 {
-			cores = strconv.Itoa(n.Cores)
-		}
-		if n.MemoryBytes > 0 {
-			memory = unit.Bytes(float64(n.MemoryBytes))
-		}
-		nodes.Add("", n.Name, or(n.Hypervisor), or(n.Model), or(n.CPUModel), cores, memory)
+		cores, memory := when(n.Cores > 0, strconv.Itoa(n.Cores)), when(n.MemoryBytes > 0, unit.Bytes(float64(n.MemoryBytes)))
+		nodes.Add("", n.Name, or(n.Hypervisor), or(n.Model), or(n.CPUModel), or(cores), or(memory))
 	}
 	storage := page.Table{Head: []string{"Storage", "Type", "Replication", "Compression", "Deduplication", "Policy", "Disk format"}, Left: 7}
 	for _, x := range f.Storage {

@@ -82,7 +82,7 @@ func guestFacts(s *summary.Summary) page.Facts {
 
 // distinct names the different values that some items have.
 func distinct[T any](items []T, value func(T) string) string {
-	values := slices.DeleteFunc(each(items, value), func(v string) bool { return v == "" })
+	values := nonEmpty(each(items, value)...)
 	return unit.Names(slices.Compact(slices.Sorted(slices.Values(values))))
 }
 
@@ -110,10 +110,7 @@ func groupsTable(s *summary.Summary) page.Table {
 		for _, d := range g.Disks {
 			if d.Index == 0 {
 				text := fmt.Sprintf("%s: %d × %s", d.Role, count[d.Role], unit.Bytes(float64(d.SizeBytes)))
-				if d.Storage != "" && d.Storage != "default" {
-					text += " on " + d.Storage
-				}
-				disks = append(disks, text)
+				disks = append(disks, text+when(d.Storage != "" && d.Storage != "default", " on "+d.Storage))
 			}
 		}
 		t.Add("", name, unit.Names(nodes), cmp.Or(strings.Join(disks, ", "), "none"),

@@ -77,15 +77,12 @@ func (c stepCharts) row(row summary.Row) page.Charts {
 	if row.Timeline != nil {
 		charts = c.timelines(row)
 	}
-	var distributions []chart.Series
-	for _, direction := range keys(row.Distributions.ByDirection) {
+	distributions := each(keys(row.Distributions.ByDirection), func(direction string) chart.Series {
 		d := row.Distributions.ByDirection[direction]
-		distributions = append(distributions, chart.Series{Name: direction, X: d.Quantiles, Y: d.Ms, Color: directionColors[direction]})
-	}
+		return chart.Series{Name: direction, X: d.Quantiles, Y: d.Ms, Color: directionColors[direction]}
+	})
 	distribution := chart.Distribution("Latency distribution", distributions)
-	if row.Distributions.All.Coarse {
-		distribution.Caption = "The upper bounds of the tool's coarse buckets."
-	}
+	distribution.Caption = when(row.Distributions.All.Coarse, "The upper bounds of the tool's coarse buckets.")
 	charts = slices.Concat(charts, page.Charts{distribution}, rampCharts(row), fleetCharts(row))
 	for _, m := range row.Metrics {
 		if len(m.Series) > 1 {

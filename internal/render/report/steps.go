@@ -90,17 +90,13 @@ func partsTable(row summary.Row) page.Table {
 	t := page.Table{Head: figureHead("Part")}
 	add := func(name string, part summary.Part) {
 		t.Add("", figureCells(part.Figures, name)...)
-		for _, direction := range keys(part.ByDirection) {
-			if len(part.ByDirection) > 1 {
-				t.Add(page.Minor, figureCells(part.ByDirection[direction], direction)...)
-			}
+		for _, direction := range several(part.ByDirection) {
+			t.Add(page.Minor, figureCells(part.ByDirection[direction], direction)...)
 		}
 	}
 	add("All", summary.Part{Figures: row.Figures, ByDirection: row.ByDirection})
-	for _, role := range keys(row.ByRole) {
-		if len(row.ByRole) > 1 {
-			add(role+" disks", row.ByRole[role])
-		}
+	for _, role := range several(row.ByRole) {
+		add(role+" disks", row.ByRole[role])
 	}
 	for _, job := range jobsInTurn(row) {
 		if part := row.ByJob[job]; part.Window != nil {

@@ -65,12 +65,7 @@ func sweepTable(w sweep) (t page.Table) {
 	add(cmp.Or(w.Values[0].Point.Unit, "Rate"), func(v swept) string { return estimateText(v.Point.Rate, unit.Count) })
 	add("Throughput", func(v swept) string { return unit.BytesPerS(mid(v.Point.BytesPerS)) })
 	add("Mean ms", func(v swept) string { return unit.Count(mid(v.Point.MeanMs)) })
-	add("p99 ms", func(v swept) string {
-		if v.Point.P99UpperBound {
-			return p99Text(v.Point, unit.Count)
-		}
-		return unit.Count(mid(v.Point.P99Ms))
-	})
+	add("p99 ms", func(v swept) string { return briefP99(v.Point, unit.Count) })
 	add("Time to finish", func(v swept) string { return estimateText(v.Point.FinishS, unit.Seconds) })
 	add("Steady after", func(v swept) string { return unit.Seconds(mid(v.Point.SteadyS)) })
 	add("Share of linear", func(v swept) string { return unit.Of(unit.Percent, v.LinearPercent) })
@@ -130,9 +125,7 @@ func sweepAxis(w sweep) (values []swept, axis chart.Axis, xs []float64, style ch
 	if axis.Log = low > 0 && high >= 8*low && middle-low < (high-low)/3; axis.Log {
 		axis.Label += " (log scale)"
 	}
-	if len(xs) <= 20 {
-		axis.At = xs
-	}
+	axis.At = when(len(xs) <= 20, xs)
 	return values, axis, xs, chart.LineDots
 }
 
@@ -151,10 +144,7 @@ func sweepCharts(w sweep) page.Charts {
 		return estimates(chart.Series{Name: name, X: xs, Color: color, Style: style}, values, func(v swept) *summary.Estimate { return figure(v.Point) })
 	}
 	name := values[0].Point.Unit
-	caption := ""
-	if values[0].Point.Repeats > 1 {
-		caption = pointsHint
-	}
+	caption := when(values[0].Point.Repeats > 1, pointsHint)
 	rate := series("", chart.Blue, func(p *summary.Point) *summary.Estimate { return p.Rate })
 	latency := []chart.Series{
 		series("mean", meanColor, func(p *summary.Point) *summary.Estimate { return p.MeanMs }),

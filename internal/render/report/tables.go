@@ -16,14 +16,9 @@ import (
 func resultsTable(rows []summary.Row, split bool) page.Table {
 	t := page.Table{Head: figureHead("Result", "VMs")}
 	for _, row := range rows {
-		name, vms, tone := row.Name, strconv.Itoa(row.VMs), page.Tone("")
-		if row.Partial {
-			name, tone = name+" (partial)", page.Warn
-		}
-		if row.VMs < row.VMsPlanned {
-			vms += " of " + strconv.Itoa(row.VMsPlanned)
-		}
-		t.Add(tone, figureCells(row.Figures, name, vms)...)
+		name := row.Name + when(row.Partial, " (partial)")
+		vms := strconv.Itoa(row.VMs) + when(row.VMs < row.VMsPlanned, " of "+strconv.Itoa(row.VMsPlanned))
+		t.Add(when(row.Partial, page.Warn), figureCells(row.Figures, name, vms)...)
 		minor := func(name string, f summary.Figures) { t.Add(page.Minor, figureCells(f, name, "")...) }
 		// These have no rate of their own.
 		times := func(name string, l summary.Latency) {
@@ -40,13 +35,11 @@ func resultsTable(rows []summary.Row, split bool) page.Table {
 				minor("job "+job, part.Figures)
 			}
 		}
-		if split && len(row.ByDirection) > 1 {
-			for _, direction := range keys(row.ByDirection) {
+		if split {
+			for _, direction := range several(row.ByDirection) {
 				minor(direction, row.ByDirection[direction])
 			}
-		}
-		if split && len(row.ByRole) > 1 {
-			for _, role := range keys(row.ByRole) {
+			for _, role := range several(row.ByRole) {
 				minor(role+" disks", row.ByRole[role].Figures)
 			}
 		}
@@ -55,12 +48,7 @@ func resultsTable(rows []summary.Row, split bool) page.Table {
 }
 
 func jobsInTurn(row summary.Row) []string {
-	from := func(job string) float64 {
-		if w := row.ByJob[job].Window; w != nil {
-			return w.FromS
-		}
-		return 0
-	}
+	from := func(job string) float64 { return cmp.Or(row.ByJob[job].Window, &summary.Window{}).FromS }
 	jobs := keys(row.ByJob)
 	slices.SortStableFunc(jobs, func(a, b string) int { return cmp.Compare(from(a), from(b)) })
 	return jobs
@@ -93,10 +81,15 @@ func pointsTable(points []summary.Point) page.Table {
 }
 
 func p99Text(p *summary.Point, format func(float64) string) string {
+	return when(p.P99UpperBound, "≤ ") + estimateText(p.P99Ms, format)
+}
+
+// briefP99 leaves out the interval, but for that of an upper bound.
+func briefP99(p *summary.Point, format func(float64) string) string {
 	if p.P99UpperBound {
-		return "≤ " + estimateText(p.P99Ms, format)
+		return p99Text(p, format)
 	}
-	return estimateText(p.P99Ms, format)
+	return format(mid(p.P99Ms))
 }
 
 const pointsHint = "Means over the repeats, with 95% intervals."
@@ -106,10 +99,7 @@ func metricsTable(rows []summary.Row) page.Table {
 	t := page.Table{Head: []string{"Result", "Metric", "VMs", "Mean", "Sum over VMs", "Least", "Most"}, Left: 2}
 	for _, row := range rows {
 		for _, m := range row.Metrics {
-			name := m.Name
-			if m.Unit != "" {
-				name += " (" + m.Unit + ")"
-			}
+			name := m.Name + when(m.Unit != "", " ("+m.Unit+")")
 			t.Add("", row.Name, name, strconv.Itoa(m.VMs), unit.Count(m.Mean), unit.Count(m.Sum), unit.Count(m.Min), unit.Count(m.Max))
 		}
 	}
@@ -171,14 +161,7 @@ func furtherTables(s *summary.Summary) []titled {
 func expectationsTable(s *summary.Summary, all []summary.Expectation) page.Table {
 	t := page.Table{Head: []string{"Verdict", "Result", "Bound on each VM", "Seen"}, Left: 4}
 	for _, e := range all {
-		t.Add(toneIf(s.Fails(e), page.Bad), e.Verdict, e.Result, e.Text, e.Detail)
+		t.Add(when(s.Fails(e), page.Bad), e.Verdict, e.Result, e.Text, e.Detail)
 	}
 	return t
-}
-
-func toneIf(so bool, tone page.Tone) page.Tone {
-	if so {
-		return tone
-	}
-	return ""
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,10 +26,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 	if more > 0 {
 		fmt.Fprintf(&b, "  and %d more in summary.json\n", more)
 	}
-	if s.EmulatedCPU {
-		fmt.Fprintln(&b, emulatedText)
-	}
-	if text := warmText(s); text != "" {
+	for _, text := range nonEmpty(when(s.EmulatedCPU, emulatedText), warmText(s)) {
 		fmt.Fprintln(&b, text)
 	}
 	if len(s.Results) > 0 {
@@ -54,59 +50,53 @@ func Table(w io.Writer, s *summary.Summary) error {
 			lines = append(append(lines, sweepTitle(sweep)+": "+uslText(sweep.USL)), sweep.USL.Warnings...)
 		}
 	}
-	paragraph(&b, "", lines)
-	lines = nil
-	for _, e := range s.Expectations {
-		lines = append(lines, fmt.Sprintf("  %-8s %s: %s; %s", e.Verdict, e.Result, e.Text, e.Detail))
-	}
-	paragraph(&b, "Expectations\n", lines)
-	lines = nil
+	b.WriteString(paragraph("", lines))
+	b.WriteString(paragraph("Expectations\n", each(s.Expectations, func(e summary.Expectation) string {
+		return fmt.Sprintf("  %-8s %s: %s; %s", e.Verdict, e.Result, e.Text, e.Detail)
+	})))
+	var findings []string
 	for _, f := range s.Findings {
 		if f.ID != summary.EmulatedCPUFinding { // said above
-			if len(f.Results) > 1 {
-				f.Title += fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results))
-			}
-			lines = append(lines, fmt.Sprintf("  %-8s %s. %s", weight(f), f.Title, f.Seen))
+			f.Title += when(len(f.Results) > 1, fmt.Sprintf(" (%d of %d results)", len(f.Results), len(s.Results)))
+			findings = append(findings, fmt.Sprintf("  %-8s %s. %s", weight(f), f.Title, f.Seen))
 		}
 	}
-	paragraph(&b, "Findings\n", lines)
-	_, err := io.WriteString(w, plain.Lines(b.String()))
+	b.WriteString(paragraph("Findings\n", findings))
+	return writePlain(w, b.String())
+}
+
+func writePlain(w io.Writer, text string) error {
+	_, err := io.WriteString(w, plain.Lines(text))
 	return err
 }
 
-func paragraph(b *strings.Builder, title string, lines []string) {
-	if len(lines) > 0 {
-		b.WriteString("\n" + title + strings.Join(lines, "\n") + "\n")
-	}
+// oneLine turns each stretch of white space into one space.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func paragraph(title string, lines []string) string {
+	return when(len(lines) > 0, "\n"+title+strings.Join(lines, "\n")+"\n")
 }
 
 // Rows writes rows alone for a terminal, with their notes.
 func Rows(w io.Writer, rows []summary.Row) error {
-	var b strings.Builder
-	b.WriteString(columns(resultsTable(rows, true)))
 	var notes []string
 	for _, row := range rows {
 		for _, note := range row.Notes {
 			notes = append(notes, row.Name+": "+note)
 		}
 	}
-	paragraph(&b, "", notes)
-	_, err := io.WriteString(w, plain.Lines(b.String()))
-	return err
+	return writePlain(w, columns(resultsTable(rows, true))+paragraph("", notes))
 }
 
 // columns aligns a table's words to the left and its figures to the right.
 func columns(t page.Table) string {
 	lines := [][]string{t.Head}
-	for i, row := range t.Rows {
-		row = slices.Clone(row)
-		for j := range row {
-			row[j] = strings.Join(strings.Fields(row[j]), " ")
+	for _, row := range t.Rows {
+		line := each(row.Cells, oneLine)
+		if row.Tone == page.Minor {
+			line[0] = "  " + line[0]
 		}
-		if t.Tone(i) == page.Minor {
-			row[0] = "  " + row[0]
-		}
-		lines = append(lines, row)
+		lines = append(lines, line)
 	}
 	widths := make([]int, len(t.Head))
 	for _, line := range lines {

@@ -21,6 +21,19 @@ func given(facts page.Facts) page.Facts {
 	return slices.DeleteFunc(facts, func(fact [2]string) bool { return fact[1] == "" })
 }
 
+// nonEmpty leaves out the texts that say nothing.
+func nonEmpty(texts ...string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+// when gives a value if something is so, and otherwise the zero value. The value is worked out either way.
+func when[T any](so bool, value T) (zero T) {
+	if so {
+		return value
+	}
+	return zero
+}
+
 // each gives something of every item.
 func each[T, V any](items []T, of func(T) V) []V {
 	all := make([]V, len(items))
@@ -31,6 +44,9 @@ func each[T, V any](items []T, of func(T) V) []V {
 }
 
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// several names the parts of something, unless one is the whole of it.
+func several[V any](parts map[string]V) []string { return when(len(parts) > 1, keys(parts)) }
 
 // state is the run's state in a word. A stopped run's status is failed, but nothing went wrong in it.
 func state(s *summary.Summary) string {
@@ -49,10 +65,7 @@ func trouble(s *summary.Summary) string {
 	case summary.Running:
 		return "The run has not ended: " + progress + ", and these figures are those so far."
 	case "stopped":
-		why := ""
-		if s.Stop.Reason != "" {
-			why = " (" + s.Stop.Reason + ")"
-		}
+		why := when(s.Stop.Reason != "", " ("+s.Stop.Reason+")")
 		return "The run was stopped" + why + ": " + progress + ", and what was measured is kept."
 	}
 	return "The run failed: " + progress + ", and what was measured is kept."
@@ -70,11 +83,7 @@ const accepted = "accepted"
 
 // where says where a failure happened.
 func where(vm, step string) string {
-	text := cmp.Or(vm, "The fleet")
-	if step != "" {
-		text += ", in step " + step
-	}
-	return text
+	return cmp.Or(vm, "The fleet") + when(step != "", ", in step "+step)
 }
 
 func pairs(values map[string]string) string {
@@ -173,9 +182,5 @@ func uslText(u *summary.USL) string {
 }
 
 func sweepTitle(w summary.Sweep) string {
-	title := w.Name + " by " + w.Variable
-	if len(w.Fixed) > 0 {
-		title += ", with " + pairs(w.Fixed)
-	}
-	return title
+	return w.Name + " by " + w.Variable + when(len(w.Fixed) > 0, ", with "+pairs(w.Fixed))
 }
