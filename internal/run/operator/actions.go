@@ -120,16 +120,17 @@ func (o *Operator) prepareReturn(_ context.Context, t *task) (deed, error) {
 
 // bringHome moves VMs to their nodes, which settles what a maintenance owed them.
 func bringHome(ctx context.Context, j *journal, s *site, home map[string]string, patience time.Duration) error {
-	done, err := each(ctx, slices.Sorted(maps.Keys(home)), func(ctx context.Context, vm string) error { return s.moveTo(ctx, vm, home[vm], patience) })
-	return errors.Join(err, j.update(forgetHomes(done)))
+	return relocate(ctx, j, slices.Sorted(maps.Keys(home)), func(ctx context.Context, vm string) error { return s.moveTo(ctx, vm, home[vm], patience) })
 }
 
-func forgetHomes(vms []string) func(*state) {
-	return func(s *state) {
-		for _, vm := range vms {
+// relocate forgets the homes of the VMs for which move has worked.
+func relocate(ctx context.Context, j *journal, vms []string, move func(context.Context, string) error) error {
+	moved, err := each(ctx, vms, move)
+	return errors.Join(err, j.update(func(s *state) {
+		for _, vm := range moved {
 			delete(s.Home, vm)
 		}
-	}
+	}))
 }
 
 // residents gives the VMs on each of a task's nodes, and notes them as affected.
@@ -168,7 +169,6 @@ func (o *Operator) prepareMigration(ctx context.Context, t *task) (deed, error) 
 	}
 	t.act.Note = unit.Names(moves) + "."
 	return func(ctx context.Context) error {
-		moved, err := each(ctx, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.do(ctx, t.Do, vm, to[vm]) })
-		return errors.Join(err, o.journal.update(forgetHomes(moved)))
+		return relocate(ctx, o.journal, t.act.VMs, func(ctx context.Context, vm string) error { return o.site.do(ctx, t.Do, vm, to[vm]) })
 	}, nil
 }

@@ -18,10 +18,7 @@ const checkPatience = time.Minute
 
 // check finds what would fail an action hours from now, or leave a node with no way back on.
 func (o *Operator) check(ctx context.Context) error {
-	var actions []plan.Action
-	for _, s := range o.Run.Plan.Steps {
-		actions = append(actions, ownActions(s)...)
-	}
+	actions := ownActions(o.Run.Plan.Steps...)
 	for _, a := range actions {
 		if err := o.checkSettings(a); err != nil {
 			return err

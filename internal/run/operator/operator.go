@@ -56,24 +56,25 @@ type Operator struct {
 	unrestored                error
 }
 
-// ownActions lists a step's actions that are not the guests'.
-func ownActions(s plan.Step) []plan.Action {
-	return slices.DeleteFunc(slices.Clone(s.Actions), plan.Action.InGuest)
+// ownActions lists the steps' actions that are not the guests'.
+func ownActions(steps ...plan.Step) (all []plan.Action) {
+	for _, s := range steps {
+		all = append(all, s.Actions...)
+	}
+	return slices.DeleteFunc(all, plan.Action.InGuest)
 }
 
 // Needs reports whether a plan has an action for hcilab that fits.
 func Needs(p *plan.Plan, fits func(plan.Action) bool) bool {
-	return slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return slices.ContainsFunc(ownActions(s), fits) })
+	return slices.ContainsFunc(ownActions(p.Steps...), fits)
 }
-
-func anyAction(plan.Action) bool { return true }
 
 // Open takes the run's journal, and first puts back whatever an hcilab that was
 // killed has left undone. It needs no store. Close must follow.
 func Open(ctx context.Context, options Options) (*Operator, error) {
 	o := &Operator{Options: options, stopActing: func() {}, stopObserving: func() {}}
 	var known map[string][]netip.Addr
-	if Needs(o.Run.Plan, anyAction) {
+	if len(ownActions(o.Run.Plan.Steps...)) > 0 {
 		if err := o.openJournal(ctx); err != nil {
 			return nil, err
 		}
@@ -166,11 +167,6 @@ func (o *Operator) Close(ctx context.Context) error {
 		return errors.Join(o.unrestored, o.journal.lock.Unlock())
 	}
 	return nil
-}
-
-// Recorded reports whether the record may have gained something since the fleet wrote its report.
-func (o *Operator) Recorded() bool {
-	return o.journal != nil || (o.observer != nil && o.observer.source != nil)
 }
 
 func (o *Operator) actAndRestore(ctx context.Context) {

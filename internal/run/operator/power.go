@@ -109,7 +109,7 @@ func (s *site) identify(ctx context.Context, node string, survey platform.Survey
 // prepareCut gives a deed that fires at all the nodes together, but for those that an earlier action cut. By then admit has noted them as owed.
 func (o *Operator) prepareCut(ctx context.Context, t *task) (deed, error) {
 	down, off := o.residents(ctx, t), o.journal.snapshot().NodesOff
-	times := &stopwatch{now: o.Run.Store.Now, change: func(ctx context.Context, node string) (time.Time, error) {
+	cut := o.timed(t, func(ctx context.Context, node string) (time.Time, error) {
 		if slices.Contains(off, node) {
 			return time.Now(), nil
 		}
@@ -117,8 +117,8 @@ func (o *Operator) prepareCut(ctx context.Context, t *task) (deed, error) {
 			return time.Time{}, err
 		}
 		return o.site.awaitOff(ctx, node)
-	}}
-	return func(ctx context.Context) error { return times.stamp(t, all(ctx, t.act.Nodes, times.run)) }, o.journal.update(func(s *state) {
+	})
+	return func(ctx context.Context) error { return t.stamp(all(ctx, t.act.Nodes, cut)) }, o.journal.update(func(s *state) {
 		for _, node := range without(t.act.Nodes, off...) {
 			s.Down[node] = down[node]
 		}
@@ -132,47 +132,42 @@ func (o *Operator) preparePower(_ context.Context, t *task) (deed, error) {
 	}
 	return func(ctx context.Context) error {
 		known := o.journal.snapshot()
-		times := &stopwatch{now: o.Run.Store.Now, change: func(ctx context.Context, node string) (time.Time, error) {
+		on := o.timed(t, func(ctx context.Context, node string) (time.Time, error) {
 			unsure, trigger := known.unsure(t.Kind().Undoes().Name, node), t.armed[node]
 			requested := trigger != nil && !unsure && slices.Contains(known.NodesOff, node) && trigger.Fire(ctx) == nil
 			return o.site.powerOn(ctx, node, unsure, requested)
-		}}
-		return times.stamp(t, giveBack(ctx, o.journal, t.act.Nodes, nodesOff, times.run))
+		})
+		return t.stamp(giveBack(ctx, o.journal, t.act.Nodes, nodesOff, on))
 	}, nil
 }
 
-// stopwatch times the change of each node's power, by the store's clock.
-type stopwatch struct {
-	now func() time.Time
-	// change gives when the new state was seen, by this machine's clock.
-	change func(ctx context.Context, node string) (seen time.Time, err error)
-
-	mu    sync.Mutex
-	nodes map[string]record.Switching
+// timed notes in a task's record how long the change of each node's power took, by the store's clock.
+// change gives when the new state was seen, by this machine's clock.
+func (o *Operator) timed(t *task, change func(ctx context.Context, node string) (seen time.Time, err error)) func(context.Context, string) error {
+	var mu sync.Mutex
+	return func(ctx context.Context, node string) error {
+		began, times := time.Now(), record.Switching{Requested: o.Run.Store.Now().UTC()}
+		seen, err := change(ctx, node)
+		if err == nil {
+			times.Seen = times.Requested.Add(seen.Sub(began))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if t.act.Switched == nil {
+			t.act.Switched = map[string]record.Switching{}
+		}
+		t.act.Switched[node] = times
+		return err
+	}
 }
 
-func (w *stopwatch) run(ctx context.Context, node string) error {
-	began, times := time.Now(), record.Switching{Requested: w.now().UTC()}
-	seen, err := w.change(ctx, node)
-	if err == nil {
-		times.Seen = times.Requested.Add(seen.Sub(began))
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.nodes == nil {
-		w.nodes = map[string]record.Switching{}
-	}
-	w.nodes[node] = times
-	return err
-}
-
-// stamp puts the times in a task's record, and passes err on.
-func (w *stopwatch) stamp(t *task, err error) error {
+// stamp takes a task's own times from those of its nodes, and passes err on.
+func (t *task) stamp(err error) error {
 	var requested, seen []time.Time
-	for _, times := range w.nodes {
+	for _, times := range t.act.Switched {
 		requested, seen = append(requested, times.Requested), append(seen, times.Seen)
 	}
-	t.act.Switched, t.act.Began = w.nodes, slices.MinFunc(requested, time.Time.Compare)
+	t.act.Began = slices.MinFunc(requested, time.Time.Compare)
 	if err != nil {
 		return err
 	}
