@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"hcilab/internal/plan"
@@ -122,11 +123,5 @@ func (s Spec) CPUCount() int { return cmp.Or(s.CPUs, runtime.NumCPU()) }
 
 // Role gives the volumes of one role.
 func (s Spec) Role(role string) []Volume {
-	var volumes []Volume
-	for _, v := range s.Volumes {
-		if v.Role == role {
-			volumes = append(volumes, v)
-		}
-	}
-	return volumes
+	return slices.DeleteFunc(slices.Clone(s.Volumes), func(v Volume) bool { return v.Role != role })
 }

@@ -26,10 +26,8 @@ func build(spec workload.Spec) (*builder, error) {
 		return nil, err
 	}
 	b := &builder{spec: spec}
-	if err := b.expand(sections); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	for _, step := range []func() error{b.checkWhole, b.order, b.endTogether, b.time, b.pace} {
+	expand := func() error { return b.expand(sections) }
+	for _, step := range []func() error{expand, b.checkWhole, b.order, b.endTogether, b.time, b.pace} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}

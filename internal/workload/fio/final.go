@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +16,15 @@ import (
 // finalJob is a job's last report, with the options that it ran under.
 type finalJob struct {
 	jobStats
-	// options are the global ones, overlaid with its own.
-	options map[string]string
+	// global are its server's options, which its own overlay.
+	global map[string]string
+}
+
+func (j finalJob) get(name string) string {
+	if value, own := j.Options[name]; own {
+		return value
+	}
+	return j.global[name]
 }
 
 func (j finalJob) host() string {
@@ -28,13 +36,14 @@ func (j finalJob) host() string {
 
 // on reports whether a flag is set. fio gives one without a value as "".
 func (j finalJob) on(name string) bool {
-	value, set := j.options[name]
-	return set && value != "0"
+	_, own := j.Options[name]
+	_, inherited := j.global[name]
+	return (own || inherited) && j.get(name) != "0"
 }
 
 // workers is how many the report covers, or else how many report apart.
 func (j finalJob) workers() int {
-	n, _ := strconv.Atoi(j.options["numjobs"])
+	n, _ := strconv.Atoi(j.get("numjobs"))
 	return max(n, 1)
 }
 
@@ -66,17 +75,9 @@ func globalOptions(raw json.RawMessage) map[string]map[string]string {
 func (d *dump) finalJobs() (final []finalJob) {
 	global := globalOptions(d.Global)
 	with := func(stats jobStats) finalJob {
-		j := finalJob{stats, map[string]string{}}
-		inherited, own := global[j.host()]
-		if !own {
-			inherited = global[""]
-		}
-		for _, name := range consulted {
-			for _, options := range []map[string]string{inherited, j.Options} {
-				if value, set := options[name]; set {
-					j.options[name] = value
-				}
-			}
+		j := finalJob{stats, global[""]}
+		if own, ok := global[j.host()]; ok {
+			j.global = own
 		}
 		return j
 	}
@@ -108,12 +109,6 @@ func (d *dump) finalJobs() (final []finalJob) {
 	return final
 }
 
-// consulted are the options that bear on how final figures are read.
-var consulted = []string{
-	"numjobs", "group_reporting", "stonewall", "wait_for_previous", "new_group", "wait_for", "startdelay",
-	"iodepth", "ioengine", "rate", "rate_iops", "rate_process",
-}
-
 // slot is when a job ran within its run.
 type slot struct {
 	turn  string
@@ -134,7 +129,7 @@ func (d *dump) slots(jobs []finalJob) []slot {
 			s.stage, s.fromMs = s.stage+1, s.endMs
 		}
 		servers[j.host()], s.group, s.endMs = s, j.Group, max(s.endMs, s.fromMs+j.longestMs())
-		slots[i].turn, offsets[i] = fmt.Sprintln(s.stage, j.options["wait_for"], strings.TrimLeft(j.options["startdelay"], "0")), s.fromMs
+		slots[i].turn, offsets[i] = fmt.Sprintln(s.stage, j.get("wait_for"), strings.TrimLeft(j.get("startdelay"), "0")), s.fromMs
 	}
 	stampMs := cmp.Or(d.TimestampMs, d.Timestamp*1000)
 	for i, j := range jobs {
@@ -155,11 +150,10 @@ func (j finalJob) finalTotals(at slot) []record.Total {
 	if len(totals) == 0 && j.Errors > 0 {
 		totals = []record.Total{{Name: j.Name, Direction: record.Operation, Errors: j.Errors}}
 	}
-	stats := map[string]*directionStats{record.Read: j.Read, record.Write: j.Write, record.Trim: j.Trim, record.Operation: j.Mixed}
 	for i := range totals {
 		t := &totals[i]
 		t.Origin = record.Origin{Host: j.host(), Turn: at.turn, Began: at.began, Clock: record.UnixClock}
-		d := stats[t.Direction]
+		d := j.of(t.Direction)
 		if d == nil {
 			continue
 		}
@@ -179,7 +173,7 @@ func (j finalJob) finalTotals(at slot) []record.Total {
 	if j.Sync != nil && len(totals) > 0 {
 		totals[len(totals)-1].Origin.Flushes = j.Sync.flushTotal()
 	}
-	j.markPace(totals, stats)
+	j.markPace(totals)
 	return totals
 }
 
@@ -213,14 +207,14 @@ func percentiles(given map[string]float64, unitNs float64) map[float64]float64 {
 
 // markPace says what a paced job's latencies are. fio times an operation from its
 // submission, so they are response times only if none was held up past its due time.
-func (j finalJob) markPace(totals []record.Total, stats map[string]*directionStats) {
-	set := func(name string) bool { return strings.Trim(j.options[name], "0, ") != "" }
+func (j finalJob) markPace(totals []record.Total) {
+	set := func(name string) bool { return strings.Trim(j.get(name), "0, ") != "" }
 	if !set("rate") && !set("rate_iops") {
 		return
 	}
-	kept := !set("rate") && j.options["rate_process"] != "poisson"
+	kept := !set("rate") && j.get("rate_process") != "poisson"
 	for _, t := range totals {
-		kept = kept && j.keptPace(t, stats[t.Direction])
+		kept = kept && j.keptPace(t)
 	}
 	note := "fio was paced, and its figures show no operation held up, so its service times stand as response times."
 	if !kept {
@@ -232,12 +226,10 @@ func (j finalJob) markPace(totals []record.Total, stats map[string]*directionSta
 }
 
 // keptPace reports whether a direction held its rate_iops throughout, with nothing slow enough to delay the next operation.
-func (j finalJob) keptPace(t record.Total, d *directionStats) bool {
+func (j finalJob) keptPace(t record.Total) bool {
 	const jitterNs, startAndEndS = 1e6, 0.1
-	// Values are for reads, writes and trims, and the last one stands for the rest.
-	rates := strings.Split(j.options["rate_iops"], ",")
-	at := map[string]int{record.Write: 1, record.Trim: 2}[t.Direction]
-	rate, err := strconv.ParseFloat(rates[min(at, len(rates)-1)], 64)
+	d, at := j.of(t.Direction), max(slices.Index(directions[:], t.Direction), 0)
+	rate, err := strconv.ParseFloat(partFor(j.get("rate_iops"), at), 64)
 	if err != nil || rate <= 0 || d == nil || t.Direction == record.Operation || t.MaxNs == 0 {
 		return false
 	}

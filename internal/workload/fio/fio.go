@@ -149,7 +149,7 @@ func (r *run) launchHeld() error {
 		case <-r.ctx.Done():
 			return context.Cause(r.ctx)
 		}
-		r.end()
+		_ = r.Close() // so that all it has to say is there
 		return r.said.Explain("fio", errors.New("the job could not start"))
 	}
 }
@@ -238,14 +238,8 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 	}
 	out.Began, out.Ended = series.began, series.since
 	if final != nil {
-		out.Version = final.Version
-		for _, stats := range final.Jobs {
-			if j := r.job(stats.Name); j != nil && !j.diskless() {
-				out.Totals = append(out.Totals, stats.totals(j.role())...)
-			}
-		}
+		r.addTotals(&out, final)
 		series.ops += r.addSearches(&out, rec, final, turns, released)
-		r.addDepth(&out, final)
 		r.addTurns(&out, rec, turns)
 	}
 	if err := r.keep(); err != nil {
@@ -262,6 +256,23 @@ func (r *run) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 		return out, r.said.Explain("fio", errors.New("it completed no I/O"))
 	}
 	return out, r.checkVerified(final)
+}
+
+// addTotals also gives the depth for each worker at which latency_target ended, as the mean over the jobs that have one.
+func (r *run) addTotals(out *record.Outcome, final *dump) {
+	out.Version = final.Version
+	var depth, n float64
+	for _, stats := range final.Jobs {
+		if j := r.job(stats.Name); j != nil && !j.diskless() {
+			out.Totals = append(out.Totals, stats.totals(j.role())...)
+			if j.on("latency_target") {
+				depth, n = depth+stats.Depth, n+1
+			}
+		}
+	}
+	if n > 0 {
+		out.Values = map[string]float64{"latency_depth": depth / n}
+	}
 }
 
 // exitWithin is how long fio takes to end after its last dump, with much to spare on all but the slowest guests.
@@ -321,8 +332,8 @@ func (r *run) interrupt() {
 	time.AfterFunc(process.Grace, func() { _ = r.cmd.Process.Kill() })
 }
 
-// end makes sure that fio is gone. Workers that are still held do no I/O.
-func (r *run) end() {
+// Close makes sure that fio is gone. Workers that are still held do no I/O.
+func (r *run) Close() error {
 	if r.release != nil {
 		_ = r.release.Close()
 	}
@@ -331,10 +342,5 @@ func (r *run) end() {
 		for range r.dumps {
 		}
 	}
-}
-
-// Close ends fio, if it has not ended.
-func (r *run) Close() error {
-	r.end()
 	return nil
 }

@@ -50,13 +50,12 @@ func inherit(global, own options) (options, error) {
 var directional = []string{"bs", "ba", "bsrange", "rate", "rate_min", "rate_iops", "rate_iops_min", "percentage_random", "max_latency"}
 
 func overlay(earlier, value string) string {
-	under, over := strings.Split(earlier, ","), strings.Split(value, ",")
-	if value == "" || !slices.Contains(over, "") {
+	if value == "" || !slices.Contains(strings.Split(value, ","), "") {
 		return value
 	}
 	var parts []string
 	for d := range directions {
-		parts = append(parts, cmp.Or(over[min(d, len(over)-1)], under[min(d, len(under)-1)]))
+		parts = append(parts, cmp.Or(partFor(value, d), partFor(earlier, d)))
 	}
 	return strings.Join(parts, ",")
 }

@@ -15,17 +15,13 @@ func (j *job) pattern() string {
 	return cmp.Or(pattern, "read")
 }
 
+// fixedMixes are those of the patterns on which rwmixread has no bearing.
+var fixedMixes = map[string][3]float64{"read": {1, 0, 0}, "write": {0, 1, 0}, "trim": {0, 0, 1}, "trimwrite": {0, 0.5, 0.5}}
+
 // mix is the share of reads, writes and trims.
 func (j *job) mix() [3]float64 {
-	switch strings.TrimPrefix(j.pattern(), "rand") {
-	case "read":
-		return [3]float64{1, 0, 0}
-	case "write":
-		return [3]float64{0, 1, 0}
-	case "trim":
-		return [3]float64{0, 0, 1}
-	case "trimwrite":
-		return [3]float64{0, 0.5, 0.5}
+	if mix, ok := fixedMixes[strings.TrimPrefix(j.pattern(), "rand")]; ok {
+		return mix
 	}
 	reads := float64(j.number("rwmixread", 50)) / 100
 	return [3]float64{reads, 1 - reads, 0}
@@ -44,12 +40,16 @@ func (j *job) fixedBlock(direction int) uint64 {
 	return uint64(j.byDirection("bs")[direction])
 }
 
-// byDirection reads an option that gives "read,write,trim". The last value
-// stands for those after it, and an empty one is 0.
+// partFor gives a direction's part of "read,write,trim". The last part stands for those after it.
+func partFor(value string, direction int) string {
+	parts := strings.Split(value, ",")
+	return parts[min(direction, len(parts)-1)]
+}
+
+// byDirection reads an option that has such parts. An empty one is 0.
 func (j *job) byDirection(key string) (values [3]float64) {
-	parts := strings.Split(j.get(key), ",")
 	for d := range values {
-		n, _ := bytesOf(parts[min(d, len(parts)-1)], 0)
+		n, _ := bytesOf(partFor(j.get(key), d), 0)
 		values[d] = float64(n)
 	}
 	return values
@@ -95,8 +95,7 @@ func (j *job) workingSet() int64 {
 }
 
 func (j *job) writesNulls() bool {
-	pattern, patterned := j.lookup("buffer_pattern")
-	if patterned {
+	if pattern, ok := j.lookup("buffer_pattern"); ok {
 		return strings.Trim(strings.TrimPrefix(strings.ToLower(pattern), "0x"), "0") == ""
 	}
 	return j.on("zero_buffers") || j.on("buffer_compress_percentage")

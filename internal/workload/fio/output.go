@@ -46,6 +46,11 @@ func (j jobStats) byDirection() [3]*directionStats {
 	return [3]*directionStats{j.Read, j.Write, j.Trim}
 }
 
+// of gives the figures of a direction, by its name in a total.
+func (j jobStats) of(direction string) *directionStats {
+	return map[string]*directionStats{record.Read: j.Read, record.Write: j.Write, record.Trim: j.Trim, record.Operation: j.Mixed}[direction]
+}
+
 // longestMs is the time for which the job's longest worker did I/O.
 func (j jobStats) longestMs() (ms int64) {
 	for _, d := range []*directionStats{j.Read, j.Write, j.Trim, j.Mixed} {
@@ -115,9 +120,10 @@ func (l latencyStats) histogram() *hist.Histogram {
 // totals gives a job's final figures, for each direction in which it did anything.
 func (j jobStats) totals(role string) []record.Total {
 	var totals []record.Total
-	add := func(direction string, d *directionStats) {
-		if d == nil || (d.Issued == 0 && d.IOPS == 0) {
-			return
+	for _, direction := range append(directions[:], record.Operation) {
+		d := j.of(direction)
+		if d == nil || (d.Issued == 0 && d.IOPS == 0) || (direction == record.Operation && j.Read != nil) {
+			continue
 		}
 		t := record.Total{
 			Name: j.Name, Role: role, Direction: direction, Seconds: float64(d.RuntimeMs) / 1000,
@@ -139,12 +145,6 @@ func (j jobStats) totals(role string) []record.Total {
 			t.Errors = j.Errors
 		}
 		totals = append(totals, t)
-	}
-	for d, stats := range j.byDirection() {
-		add(directions[d], stats)
-	}
-	if j.Read == nil {
-		add(record.Operation, j.Mixed)
 	}
 	return totals
 }

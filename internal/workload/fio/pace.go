@@ -1,6 +1,7 @@
 package fio
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -26,20 +27,13 @@ func (j *job) blockRange(direction int) (least, most float64) {
 	if j.has("bssplit") {
 		key = "bssplit"
 	}
-	parts := strings.Split(j.get(key), ",")
-	for size := range strings.FieldsFuncSeq(parts[min(direction, len(parts)-1)], func(r rune) bool { return r == ':' || r == '-' }) {
+	for size := range strings.FieldsFuncSeq(partFor(j.get(key), direction), func(r rune) bool { return r == ':' || r == '-' }) {
 		size, _, _ = strings.Cut(size, "/")
 		if n, ok := bytesOf(size, 0); ok && n > 0 {
-			if most = max(most, float64(n)); least == 0 || float64(n) < least {
-				least = float64(n)
-			}
+			least, most = min(cmp.Or(least, float64(n)), float64(n)), max(most, float64(n))
 		}
 	}
-	if least == 0 {
-		if least = j.byDirection("bs")[direction]; least == 0 {
-			least = 4096
-		}
-	}
+	least = cmp.Or(least, j.byDirection("bs")[direction], 4096)
 	return least, max(most, least)
 }
 
@@ -54,24 +48,20 @@ func (j *job) schedule() record.Copy {
 	workers := float64(c.Workers)
 	for d, share := range j.mix() {
 		least, most := j.blockRange(d)
-		bytes := j.byDirection("rate")[d]
-		if bytes == 0 {
-			bytes = j.byDirection("rate_iops")[d] * least
-		}
-		switch rate := (record.Rate{Direction: directions[d]}); {
+		bytes := cmp.Or(j.byDirection("rate")[d], j.byDirection("rate_iops")[d]*least)
+		rate := record.Rate{Direction: directions[d]}
+		switch {
 		case share == 0 || bytes == 0:
 			continue
 		case j.atRandom():
 			// Both the mean gap and each one drawn are cut to whole microseconds.
 			rate.Ops = workers * 1e6 / max(math.Floor(1e6/max(math.Floor(bytes/least), 1))-0.5, 0.5)
-			c.Rates = append(c.Rates, rate)
 		case least == most:
 			rate.Ops = workers * bytes / least
-			c.Rates = append(c.Rates, rate)
 		default:
 			rate.Bytes = workers * bytes
-			c.Rates = append(c.Rates, rate)
 		}
+		c.Rates = append(c.Rates, rate)
 	}
 	return c
 }

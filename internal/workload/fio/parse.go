@@ -105,11 +105,7 @@ func lastDump(last *dump, data []byte) (*dump, error) {
 	if bytes.Count(data, []byte("{")) > maxObjects && bytes.Contains(data, []byte(marker)) {
 		return nil, fmt.Errorf("it holds a document past the limit of %d objects", maxObjects)
 	}
-	for {
-		at := bytes.Index(data, []byte(marker))
-		if at < 0 {
-			break
-		}
+	for at := bytes.Index(data, []byte(marker)); at >= 0; at = bytes.Index(data, []byte(marker)) {
 		// fio writes its version first, but a formatter may have sorted the keys.
 		open := bytes.LastIndex(data[:at], []byte("\n{")) + 1
 		if open == 0 {

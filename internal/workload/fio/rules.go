@@ -160,10 +160,9 @@ func (j *job) blockSizes() (sizes []int64, err error) {
 			key = o.key
 		}
 	}
-	parts := strings.Split(j.get(key), ",")
 	for d, share := range j.mix() {
 		percent := 0
-		for _, item := range separator.Split(parts[min(d, len(parts)-1)], -1) {
+		for _, item := range separator.Split(partFor(j.get(key), d), -1) {
 			text, weight, _ := strings.Cut(item, "/")
 			size, ok := bytesOf(text, 0)
 			n, _ := strconv.Atoi(weight)

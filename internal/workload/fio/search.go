@@ -32,16 +32,3 @@ func (r *run) addSearches(out *record.Outcome, rec workload.Recorder, final *dum
 	}
 	return ops
 }
-
-// addDepth gives the depth for each worker at which latency_target ended, as the mean over the jobs that have one.
-func (r *run) addDepth(out *record.Outcome, final *dump) {
-	var sum, n float64
-	for _, stats := range final.Jobs {
-		if j := r.job(stats.Name); j != nil && j.on("latency_target") && !j.diskless() {
-			sum, n = sum+stats.Depth, n+1
-		}
-	}
-	if n > 0 {
-		out.Values = map[string]float64{"latency_depth": sum / n}
-	}
-}

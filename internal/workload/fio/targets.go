@@ -83,7 +83,7 @@ func (b *builder) expand(sections []section) error {
 			}
 			j.origin, j.stage = i, stage
 			base := j.name
-			for n := 2; slices.ContainsFunc(b.jobs, func(o *job) bool { return o.name == j.name }); n++ {
+			for n := 2; b.job(j.name) != nil; n++ {
 				j.name = fmt.Sprintf("%s.%d", base, n)
 			}
 			j.keepFileNames(s.name, b.spec.Vars)
@@ -182,19 +182,18 @@ func (b *builder) copiesOf(s section, vars map[string]string) ([]*job, error) {
 // mapFixedNames turns each fixed name, such as /dev/sdb, into the ${role_N} that it stands for. It
 // comes before roles are filled in, because those are /dev/sdX names too.
 func (b *builder) mapFixedNames(sections []section) error {
-	plain := func(name string) string {
-		if filled, err := workload.Substitute(name, b.spec.Vars); err == nil {
-			return filled
+	filesOf := func(s section) []string {
+		if filled, err := workload.Substitute(s.get("filename"), b.spec.Vars); err == nil {
+			return strings.Split(filled, ":")
 		}
-		return name
+		return strings.Split(s.get("filename"), ":")
 	}
 	var written []string
 	for i, s := range sections {
 		if !s.has(pathOptions...) && strings.HasPrefix(s.name, "/dev/") {
-			s.options = s.with("filename", s.name) // fio takes a title that names a device for the job's file
-			sections[i] = s
+			sections[i].options = s.with("filename", s.name) // fio takes a title that names a device for the job's file
 		}
-		written = append(written, strings.Split(plain(s.get("filename")), ":")...)
+		written = append(written, filesOf(sections[i])...)
 	}
 	fixed, notes, err := b.spec.MapDevices(written)
 	if err != nil {
@@ -205,7 +204,7 @@ func (b *builder) mapFixedNames(sections []section) error {
 		if !s.has("filename") {
 			continue
 		}
-		names := strings.Split(plain(s.get("filename")), ":")
+		names := filesOf(s)
 		for k, name := range names {
 			if v, ok := fixed[name]; ok {
 				names[k] = "${" + v.Name() + "}"

@@ -66,9 +66,7 @@ func spool(pipe *os.File) (path string, size int64, err error) {
 	return file.Name(), size, errors.Join(err, file.Close())
 }
 
-func (in input) copied() bool {
-	return in.path != "" && !in.info.IsDir() && !in.info.Mode().IsRegular()
-}
+func (in input) copied() bool { return in.path != "" && in.path != in.name }
 
 func (in *inputs) close() {
 	for _, input := range *in {

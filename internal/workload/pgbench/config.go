@@ -27,10 +27,6 @@ type config struct {
 	settings  map[string]string
 }
 
-func (c config) equal(o config) bool {
-	return c.data == o.data && c.wal == o.wal && c.pageBytes == o.pageBytes && maps.Equal(c.settings, o.settings)
-}
-
 var pageSizes = map[string]int64{"": 0, "none": 0, "2MiB": 2 << 20, "1GiB": 1 << 30}
 
 // managed are the settings that a blueprint cannot change, with the reason.

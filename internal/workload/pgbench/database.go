@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"hcilab/internal/workload/host"
-
 	"golang.org/x/sys/unix"
+
+	"hcilab/internal/workload/host"
 )
 
 // bytesPerScale is what pgbench's tables and indexes take for each unit of scale.

@@ -14,21 +14,15 @@ import (
 // threadSuffix is what pgbench adds to the name of its first thread's log, for each further thread's.
 var threadSuffix = regexp.MustCompile(`\.\d+$`)
 
-// logSet is the logs of one run, and the first of their files.
-type logSet struct {
-	logs
-	first string
-}
-
 // Gather joins the logs of a run's threads, and gives them the summary that counts as many transactions.
 func (*Tool) Gather(files []string) (map[string][]record.Total, error) {
-	runs, sets := map[string][]record.Total{}, map[string]*logSet{}
-	var unpaired []*logSet
+	runs, sets := map[string][]record.Total{}, map[string]*logs{}
+	var unpaired []*logs
 	var others []string
 	for _, file := range slices.Sorted(slices.Values(files)) {
 		set, joined := sets[threadSuffix.ReplaceAllString(file, "")]
 		if !joined {
-			set = &logSet{logs{clients: map[int64]*client{}}, file}
+			set = newLogs(file)
 		}
 		switch err := set.read(file); {
 		case errors.Is(err, workload.ErrForeign), errors.Is(err, errAggregated):
@@ -52,7 +46,7 @@ func (*Tool) Gather(files []string) (map[string][]record.Total, error) {
 	})
 	// VMs that run a set number of transactions all count alike, so a summary in the same folder comes first.
 	for _, near := range []bool{true, false} {
-		unpaired = slices.DeleteFunc(unpaired, func(set *logSet) bool {
+		unpaired = slices.DeleteFunc(unpaired, func(set *logs) bool {
 			i := slices.IndexFunc(others, func(file string) bool {
 				return summaries[file].Ops == set.Ops && (!near || filepath.Dir(file) == filepath.Dir(set.first))
 			})

@@ -25,15 +25,10 @@ func (*Tool) Parse(path string) ([]record.Total, error) {
 			}
 		}
 	}
-	return parseRun(path, files)
-}
-
-// parseRun reads one run's files. path stands for them in messages.
-func parseRun(path string, files []string) ([]record.Total, error) {
 	var total record.Total
 	var summary string
 	unusable := workload.Foreign(path)
-	logged := logs{clients: map[int64]*client{}}
+	logged := newLogs(path)
 	for _, file := range files {
 		err := logged.read(file)
 		if errors.Is(err, workload.ErrForeign) {
@@ -93,11 +88,15 @@ var (
 // logs is the transaction logs of one run.
 type logs struct {
 	tally
+	// first is their first file, or their folder.
+	first   string
 	clients map[int64]*client
 	skipped uint64
 	// sumNs cannot wrap round, as the tally's own sum could.
 	sumNs float64
 }
+
+func newLogs(first string) *logs { return &logs{first: first, clients: map[int64]*client{}} }
 
 type client struct {
 	file   string

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync"
@@ -66,7 +67,7 @@ func (t *Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, e
 	}
 	clients, inUse := j.clients, []string{j.database()}
 	for other := range t.open {
-		if !other.config.equal(j.config) {
+		if !reflect.DeepEqual(other.config, j.config) {
 			return nil, fmt.Errorf("%s and %s share this VM's PostgreSQL server, so they need the same disks, settings and huge_pages", other.spec.Entry.Name, spec.Entry.Name)
 		}
 		clients, inUse = clients+other.clients, append(inUse, other.database())

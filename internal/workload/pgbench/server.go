@@ -34,7 +34,7 @@ type server struct {
 }
 
 func newServer(export bool) (*server, error) {
-	s := &server{export: export}
+	s := &server{export: export, log: serverLog{watchers: map[*watcher]bool{}}}
 	var err error
 	if s.bin, err = binaries(); err != nil {
 		return nil, err

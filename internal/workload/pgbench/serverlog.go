@@ -42,9 +42,6 @@ func (l *serverLog) watch(file io.Writer, rec workload.Recorder) (stop func() (c
 	w := &watcher{file: file, rec: rec}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.watchers == nil {
-		l.watchers = map[*watcher]bool{}
-	}
 	l.watchers[w] = true
 	return func() int {
 		l.mu.Lock()

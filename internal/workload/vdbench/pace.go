@@ -1,6 +1,7 @@
 package vdbench
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 
@@ -26,12 +27,9 @@ func schedules(_ plan.Entry, o record.Outcome) (paces []record.Pace) {
 			}
 		}
 	}
-	if threads == 0 {
-		threads = defaultThreads
-	}
 	for _, l := range o.Loads {
 		if l.RateOps > 0 {
-			all := record.Copy{Workers: 1, Depth: threads, Rates: []record.Rate{{Ops: l.RateOps}}}
+			all := record.Copy{Workers: 1, Depth: cmp.Or(threads, defaultThreads), Rates: []record.Rate{{Ops: l.RateOps}}}
 			paces = append(paces, record.Pace{Job: l.Job, Role: l.Role, Copies: []record.Copy{all}, Random: atRandom(o), Pooled: true})
 		}
 	}

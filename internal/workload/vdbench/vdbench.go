@@ -97,10 +97,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	j.outcome = record.Outcome{AsRun: map[string]string{j.spec.Entry.Workload.File: render(load)}, Notes: j.notes, Ramp: j.ramp}
 	// The agent's two parameters go last among the general ones, so that its monitor wins.
-	general := 0
-	for general < len(load) && opens[load[general].kind()] == nil {
-		general++
-	}
+	general := slices.IndexFunc(load, func(s statement) bool { return opens[s.kind()] != nil })
 	control := []statement{{{"monitor", monitorName}}, {{"startcmd", `"sh ` + gateName + `.sh"`}}}
 	if err := j.start(slices.Concat(load[:general], control, load[general:]), j.spec.RawDir); err != nil {
 		return err
