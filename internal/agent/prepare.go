@@ -78,7 +78,7 @@ func (a *agent) prepareEntry(ctx context.Context, e plan.Entry, started time.Dur
 		Attempt: a.state.Attempt, Shelf: store.Sub(a.run.Store, record.ShelfFolder(a.VM.Name)),
 		RawDir: filepath.Join(a.StateDir, "raw", e.Name), StateDir: filepath.Join(a.StateDir, "tools", e.Workload.Tool),
 	}}
-	_, l.audits = tool.(workload.Auditor)
+	l.audits = tools.Traits(e.Workload.Tool).AuditsAfterReboot
 	if l.length > 0 {
 		switch l.spec.Duration = l.length - from; {
 		case e.Offset(a.VM) >= l.length:

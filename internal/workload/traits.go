@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
@@ -16,8 +18,6 @@ type Traits struct {
 	Rate string
 	// IdleIsZero says that a series with no work in it is a rate of 0. Otherwise it is no rate at all.
 	IdleIsZero bool
-	// CoarseHistogram says that its latencies come once, at the end, as record.Total.Buckets.
-	CoarseHistogram bool
 
 	// FreeForm says that it reports what and when it likes. Neither silence nor a long
 	// operation is then a stall, all of its time is work, and its metrics are its results.
@@ -33,6 +33,9 @@ type Traits struct {
 	ReadsOwnWrites bool
 	// Database says that its working set is a cached database, and its depth a number of clients.
 	Database bool
+	// AuditsAfterReboot says that it has work to do after a reboot even if its step is by
+	// then over. The agent prepares and runs it with a Duration of a millisecond.
+	AuditsAfterReboot bool
 
 	// Schedules gives the schedules that an entry kept on one VM. See Paces.
 	Schedules func(plan.Entry, record.Outcome) []record.Pace
@@ -75,14 +78,12 @@ func (t Traits) ArrivesAtRandom(o record.Outcome) bool { return t.Random != nil 
 // CoversInOrder reports whether the jobs' bytes say which blocks they touched.
 func (t Traits) CoversInOrder(o record.Outcome) bool { return t.Contiguous != nil && t.Contiguous(o) }
 
-// Says reports whether a job, as it was run, has an option.
-func Says(o record.Outcome, option *regexp.Regexp) bool {
-	for _, text := range o.AsRun {
-		if option.MatchString(text) {
-			return true
-		}
+// Says gives a test of whether a job, as it was run, has an option that matches a pattern.
+func Says(pattern string) func(record.Outcome) bool {
+	option := regexp.MustCompile(pattern)
+	return func(o record.Outcome) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(o.AsRun)), option.MatchString)
 	}
-	return false
 }
 
 // Workers is the schedule of so many workers that share a rate, each with one operation under way.

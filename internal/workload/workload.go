@@ -42,12 +42,6 @@ type Prober interface {
 	Probe(ctx context.Context, spec Spec) error
 }
 
-// Auditor is a Tool that has work to do after a reboot even if its step is by
-// then over. The agent prepares and runs it with a Duration of a millisecond.
-type Auditor interface {
-	AuditsAfterReboot()
-}
-
 // Prefiller is a Tool that can write every block of a spec's volumes, which are raw disks.
 type Prefiller interface {
 	Prefill(ctx context.Context, spec Spec, p plan.Prefill) (Job, error)

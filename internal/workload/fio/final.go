@@ -160,14 +160,14 @@ func (j finalJob) finalTotals(at slot) []record.Total {
 		if t.Ops == 0 { // fio 2.1 has no count
 			t.Ops = uint64(math.Round(min(t.OpsPerS*t.Seconds, 2*record.MaxCount)))
 		}
-		if t.Origin.Percentiles = percentiles(d.Latency.Percentiles, 1); t.Origin.Percentiles == nil {
-			t.Origin.Percentiles = percentiles(d.Completion.Percentiles, 1)
-			if t.Origin.Percentiles == nil {
-				t.Origin.Percentiles = percentiles(d.CompletionUs.Percentiles, 1000)
-			}
-			if t.Origin.Percentiles != nil && t.Latency == nil {
-				t.CompletionOnly, t.MaxNs = true, max(t.MaxNs, d.Completion.Max)
-			}
+		if t.Origin.Percentiles = percentiles(d.Latency.Percentiles, 1); t.Origin.Percentiles != nil {
+			continue
+		}
+		if t.Origin.Percentiles = percentiles(d.Completion.Percentiles, 1); t.Origin.Percentiles == nil {
+			t.Origin.Percentiles = percentiles(d.CompletionUs.Percentiles, 1000)
+		}
+		if t.Origin.Percentiles != nil && t.Latency == nil {
+			t.CompletionOnly, t.MaxNs = true, max(t.MaxNs, d.Completion.Max)
 		}
 	}
 	if j.Sync != nil && len(totals) > 0 {

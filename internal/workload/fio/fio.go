@@ -55,7 +55,7 @@ func (Tool) Prepare(ctx context.Context, spec workload.Spec) (workload.Job, erro
 	r := &run{builder: b, ctx: ctx, dumps: make(chan *dump, 16)}
 	// startdelay counts from fio's launch, and wait_for starts workers later, so
 	// such a file cannot be launched early.
-	if slices.ContainsFunc(b.jobs, func(j *job) bool { return j.on("startdelay") || j.has("wait_for") }) {
+	if slices.ContainsFunc(b.jobs, (*job).waits) {
 		b.note("fio was launched at the start and not before it, because of startdelay or wait_for")
 		if err = b.layOut(ctx); err == nil {
 			err = r.write()

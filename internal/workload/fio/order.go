@@ -14,6 +14,11 @@ func (b *builder) job(name string) *job {
 	return nil
 }
 
+// those gives a new list of the jobs that pass a test.
+func those(jobs []*job, passes func(*job) bool) []*job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !passes(j) })
+}
+
 // order points each wait_for at a job as fio gets it, and numbers the turns.
 func (b *builder) order() error {
 	first, last := 0, 0
@@ -37,7 +42,7 @@ func (b *builder) order() error {
 // awaited finds the job that j waits for. fio takes only one, so of a section
 // that runs once for each disk it is the copy on j's own.
 func (b *builder) awaited(j *job) (*job, error) {
-	named := slices.DeleteFunc(slices.Clone(b.jobs), func(o *job) bool { return o.origin >= j.origin || o.section != j.get("wait_for") })
+	named := those(b.jobs, func(o *job) bool { return o.origin < j.origin && o.section == j.get("wait_for") })
 	switch {
 	case len(named) == 0:
 		return nil, errors.New("names no job above it; correct the name, or move that job up")
@@ -46,14 +51,16 @@ func (b *builder) awaited(j *job) (*job, error) {
 	case len(named) == 1:
 		return named[0], nil
 	}
-	beside := slices.DeleteFunc(slices.Clone(named), func(o *job) bool { return !slices.Equal(o.volumes, j.volumes) })
-	copies := slices.DeleteFunc(slices.Clone(b.jobs), func(o *job) bool { return o.origin != j.origin })
+	beside := those(named, func(o *job) bool { return slices.Equal(o.volumes, j.volumes) })
+	copies := those(b.jobs, func(o *job) bool { return o.origin == j.origin })
 	if len(beside) != 1 || len(copies) != len(named) {
 		return nil, errors.New("runs once for each disk, and fio can wait for only one of those; use stonewall, or the same ${ROLE} in both")
 	}
 	b.note("on each disk, [%s] waits for the [%s] of that disk", j.section, named[0].section)
 	return beside[0], nil
 }
+
+func (j *job) waits() bool { return j.on("startdelay") || j.has("wait_for") }
 
 // together reports whether all jobs begin at once.
 func (b *builder) together() bool {
@@ -80,7 +87,6 @@ func (b *builder) endTogether() error {
 	splits := slices.ContainsFunc(b.jobs, func(j *job) bool {
 		return j.on("new_group") && slices.ContainsFunc(b.jobs, func(o *job) bool { return o.stage == j.stage && o.origin < j.origin })
 	})
-	waits := slices.ContainsFunc(b.jobs, func(j *job) bool { return j.on("startdelay") || j.has("wait_for") })
 	for _, j := range b.jobs {
 		if j.has("steadystate_duration") && j.on("group_reporting") && len(b.jobs) > b.stages() && b.spec.Duration == 0 {
 			b.note("each job is tested for a steady state by itself, not with its group")
@@ -89,7 +95,7 @@ func (b *builder) endTogether() error {
 		case exits && j.has("exit_what") && j.get("exit_what") != "group":
 		case !exits || (b.stages() == 1 && !splits):
 			j.options = j.with("exit_what", "all")
-		case splits || waits:
+		case splits || slices.ContainsFunc(b.jobs, (*job).waits):
 			return errors.New("exitall cannot keep to a group that has new_group, startdelay or wait_for beside it; add exit_what=stonewall or exit_what=all")
 		default:
 			j.options = j.with("exit_what", "stonewall")

@@ -40,21 +40,16 @@ func (j *job) atRandom() bool { return j.get("rate_process") == "poisson" }
 // whole stage if a job in it can outlast its turn because nothing waits for it.
 func (b *builder) sharers() (groups [][]*job) {
 	for stage := range b.stages() {
-		jobs := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return j.stage != stage || j.diskless() })
+		jobs := those(b.jobs, func(j *job) bool { return j.stage == stage && !j.diskless() })
 		overlaps := slices.ContainsFunc(jobs, func(j *job) bool {
 			return slices.ContainsFunc(jobs, func(o *job) bool { return o.turn > j.turn }) &&
 				!slices.ContainsFunc(jobs, func(o *job) bool { return o.get("wait_for") == j.name })
 		})
-		at := map[int]int{}
-		for _, j := range jobs {
-			turn := j.turn
-			if overlaps {
-				turn = 0
-			}
-			if _, ok := at[turn]; !ok {
-				at[turn], groups = len(groups), append(groups, nil)
-			}
-			groups[at[turn]] = append(groups[at[turn]], j)
+		for len(jobs) > 0 {
+			turn := jobs[0].turn
+			shares := func(j *job) bool { return overlaps || j.turn == turn }
+			groups = append(groups, those(jobs, shares))
+			jobs = slices.DeleteFunc(jobs, shares)
 		}
 	}
 	return groups

@@ -12,24 +12,20 @@ import (
 // reducer turns fio's cumulative dumps into intervals.
 type reducer struct {
 	rec  workload.Recorder
-	jobs map[string]*job
+	jobs map[string]*progress
 	// began is when recording began, and since is where the next interval does.
 	began, since time.Time
-	streams      map[streamKey]*stream
-	errors       map[string]uint64
 	ops          uint64
-	// copies has each paced job's place among the copies of its section and role, where there are several.
-	copies map[string]place
 }
 
-type place struct{ index, of int }
-
-// flushing stands for the flushes among a job's directions.
-const flushing = -1
-
-type streamKey struct {
-	job       string
-	direction int
+// progress is what has been recorded so far of one job.
+type progress struct {
+	*job
+	streams [len(directions)]stream
+	flushes stream
+	errors  uint64
+	// place is a paced job's among the copies of its section and role, and otherwise -1.
+	place, copies int
 }
 
 // stream is what has been recorded so far of one job and direction.
@@ -48,14 +44,14 @@ type stream struct {
 const late = 1200 * time.Millisecond
 
 func newReducer(rec workload.Recorder, jobs []*job, began time.Time) *reducer {
-	r := &reducer{rec: rec, jobs: map[string]*job{}, began: began, since: began, streams: map[streamKey]*stream{}, errors: map[string]uint64{}}
-	r.copies = map[string]place{}
+	r := &reducer{rec: rec, jobs: map[string]*progress{}, began: began, since: began}
 	for _, j := range jobs {
-		r.jobs[j.name] = j
-		kin := slices.DeleteFunc(slices.Clone(jobs), func(o *job) bool { return o.section != j.section || o.role() != j.role() || !o.paced() })
-		if i := slices.Index(kin, j); i >= 0 && len(kin) > 1 {
-			r.copies[j.name] = place{i, len(kin)}
+		kin := those(jobs, func(o *job) bool { return o.section == j.section && o.role() == j.role() && o.paced() })
+		p := &progress{job: j, place: slices.Index(kin, j), copies: len(kin)}
+		for d := range directions {
+			p.streams[d].fixedBytes = j.fixedBlock(d)
 		}
+		r.jobs[j.name] = p
 	}
 	return r
 }
@@ -83,7 +79,7 @@ func (r *reducer) add(d *dump, until time.Time) {
 		until = r.since.Add(time.Millisecond)
 	}
 	var intervals []*record.Interval
-	find := func(j *job, direction int) *record.Interval {
+	find := func(j *progress, direction int) *record.Interval {
 		role := j.role()
 		for _, iv := range intervals {
 			if iv.Job == j.section && iv.Role == role && iv.Direction == directions[direction] {
@@ -107,25 +103,21 @@ func (r *reducer) add(d *dump, until time.Time) {
 			if now == nil || now.Issued == 0 {
 				continue
 			}
-			key := streamKey{j.name, direction}
-			if r.streams[key] == nil {
-				r.streams[key] = &stream{fixedBytes: j.fixedBlock(direction)}
-			}
 			iv := find(j, direction)
 			before := iv.Ops
-			r.streams[key].advance(now, iv, until.Sub(r.since) > late)
-			if at, ok := r.copies[j.name]; ok {
+			j.streams[direction].advance(now, iv, until.Sub(r.since) > late)
+			if j.place >= 0 && j.copies > 1 {
 				if iv.Copies == nil {
-					iv.Copies = make([]uint64, at.of)
+					iv.Copies = make([]uint64, j.copies)
 				}
-				iv.Copies[at.index] = iv.Ops - before
+				iv.Copies[j.place] = iv.Ops - before
 			}
 			// fio counts errors for the job, not the direction.
-			iv.Errors += stats.Errors - min(r.errors[j.name], stats.Errors)
-			r.errors[j.name] = stats.Errors
+			iv.Errors += stats.Errors - min(j.errors, stats.Errors)
+			j.errors = stats.Errors
 		}
 		if stats.Sync != nil && len(stats.Sync.Latency.Bins) > 0 {
-			r.addFlushes(j, stats.Sync, find(j, slices.Index(directions[:], record.Write)))
+			j.addFlushes(stats.Sync, find(j, slices.Index(directions[:], record.Write)))
 		}
 	}
 	for _, iv := range intervals {
@@ -138,16 +130,12 @@ func (r *reducer) add(d *dump, until time.Time) {
 }
 
 // addFlushes adds a job's new flushes to the interval of its writes.
-func (r *reducer) addFlushes(j *job, now *directionStats, iv *record.Interval) {
-	key := streamKey{j.name, flushing}
-	if r.streams[key] == nil {
-		r.streams[key] = &stream{}
-	}
+func (p *progress) addFlushes(now *directionStats, iv *record.Interval) {
 	all := record.Interval{Latency: &hist.Histogram{}}
 	if f := iv.Flushes; f != nil {
 		all = record.Interval{LatencySumNs: f.SumNs, LatencyMaxNs: f.MaxNs, Latency: f.Latency}
 	}
-	if r.streams[key].advance(now, &all, false); all.Latency.Count() > 0 {
+	if p.flushes.advance(now, &all, false); all.Latency.Count() > 0 {
 		iv.Flushes = &record.Flushes{SumNs: all.LatencySumNs, MaxNs: all.LatencyMaxNs, Latency: all.Latency}
 	}
 }

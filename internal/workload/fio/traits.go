@@ -1,8 +1,6 @@
 package fio
 
 import (
-	"regexp"
-
 	"hcilab/internal/figure"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
@@ -16,13 +14,10 @@ var Traits = workload.Traits{
 	HoldsTicks:  true,
 	ExactTotals: true,
 	Schedules:   schedules,
-	Random:      func(o record.Outcome) bool { return workload.Says(o, poisson) },
-	Contiguous:  func(o record.Outcome) bool { return !workload.Says(o, scattered) },
+	Random:      workload.Says(`(?m)^\s*rate_process\s*=\s*poisson`),
+	Contiguous:  func(o record.Outcome) bool { return !scattered(o) },
 	Output:      "fio's JSON (--output-format=json+)",
 }
 
-var (
-	poisson = regexp.MustCompile(`(?m)^\s*rate_process\s*=\s*poisson`)
-	// scattered finds the options with which a job's bytes do not say which blocks it touched.
-	scattered = regexp.MustCompile(`(?m)^\s*(offset|fileoffset|random_distribution|norandommap|percentage_random|zone|read_iolog|(rw|readwrite)\s*=.*:)`)
-)
+// scattered finds the options with which a job's bytes do not say which blocks it touched.
+var scattered = workload.Says(`(?m)^\s*(offset|fileoffset|random_distribution|norandommap|percentage_random|zone|read_iolog|(rw|readwrite)\s*=.*:)`)

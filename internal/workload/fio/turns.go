@@ -62,7 +62,7 @@ func (r *run) settle(t turns, final *dump, began time.Time) {
 				from = time.UnixMilli(final.TimestampMs).Add(-length)
 			}
 			// A job that was over within one tick ended before those that waited for it began.
-			after := t.of(slices.DeleteFunc(slices.Clone(r.jobs), func(o *job) bool { return o.stage <= j.stage && o.get("wait_for") != j.name }))
+			after := t.of(those(r.jobs, func(o *job) bool { return o.stage > j.stage || o.get("wait_for") == j.name }))
 			if latest := after.from.Add(-length); !after.from.IsZero() && latest.Before(from) {
 				from = latest
 			}
@@ -77,7 +77,7 @@ func (r *run) addTurns(out *record.Outcome, rec workload.Recorder, t turns) {
 		return
 	}
 	for i, l := range out.Loads {
-		own := t.of(slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.isPartOf(l) }))
+		own := t.of(those(r.jobs, func(j *job) bool { return j.isPartOf(l) }))
 		if own.to.After(own.from) {
 			out.Loads[i].FromMs, out.Loads[i].ToMs = rec.Ms(own.from), rec.Ms(own.to)
 		}

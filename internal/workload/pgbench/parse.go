@@ -91,9 +91,6 @@ type logs struct {
 	// first is their first file, or their folder.
 	first   string
 	clients map[int64]*client
-	skipped uint64
-	// sumNs cannot wrap round, as the tally's own sum could.
-	sumNs float64
 }
 
 func newLogs(first string) *logs { return &logs{first: first, clients: map[int64]*client{}} }
@@ -130,10 +127,7 @@ func (l *logs) read(file string) error {
 		if c.number++; t.number != c.number {
 			return fmt.Errorf("transaction %d of client %d is missing; a log that is sampled or has lost lines gives a wrong rate, so name pgbench's summary alone", c.number, t.client)
 		}
-		if l.add(t); t.skipped {
-			l.skipped++
-		}
-		l.sumNs += float64(t.latencyUs) * 1000
+		l.add(t)
 		return nil
 	})
 	if err == nil && lines == 0 {

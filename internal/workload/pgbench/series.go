@@ -124,7 +124,7 @@ func (s *series) record(second int64, t *tally) {
 	from := max(tick, s.rec.Ms(s.began()))
 	s.rec.Record(record.Line{Interval: &record.Interval{
 		Direction: record.Transaction, StartMs: from, EndMs: max(min(tick+1000, s.rec.Ms(time.Now())), from+1),
-		Ops: t.Ops, Errors: t.Errors, LatencySumNs: float64(t.sumUs) * 1000, LatencyMaxNs: uint64(t.maxUs) * 1000, Latency: &t.latency,
+		Ops: t.Ops, Errors: t.Errors, LatencySumNs: t.sumNs, LatencyMaxNs: uint64(t.maxUs) * 1000, Latency: &t.latency,
 	}})
 }
 

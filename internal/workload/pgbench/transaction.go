@@ -47,8 +47,10 @@ func parseTransaction(line []byte) (t transaction, ok bool) {
 
 // tally sums transactions. Latencies are those of the successful ones, as in pgbench's summary.
 type tally struct {
-	Ops, Errors         uint64
-	sumUs, maxUs, lagUs int64
+	Ops, Errors, skipped uint64
+	maxUs, lagUs         int64
+	// sumNs is no integer, which a damaged log could wrap round.
+	sumNs float64
 	// firstUs is the earliest start and lastUs the latest end, in Unix time; 0 if there is none.
 	firstUs, lastUs int64
 	latency         hist.Histogram
@@ -66,16 +68,18 @@ func (a *tally) add(t transaction) {
 	switch {
 	case t.failed:
 		a.Errors++
-	case !t.skipped:
+	case t.skipped:
+		a.skipped++
+	default:
 		a.Ops++
-		a.sumUs, a.maxUs, a.lagUs = a.sumUs+t.latencyUs, max(a.maxUs, t.latencyUs), a.lagUs+t.lagUs
+		a.sumNs, a.maxUs, a.lagUs = a.sumNs+float64(t.latencyUs)*1000, max(a.maxUs, t.latencyUs), a.lagUs+t.lagUs
 		a.latency.Add(uint64(t.latencyUs)*1000, 1)
 	}
 }
 
 func (a *tally) merge(b *tally) {
-	a.Ops, a.Errors = a.Ops+b.Ops, a.Errors+b.Errors
-	a.sumUs, a.maxUs, a.lagUs = a.sumUs+b.sumUs, max(a.maxUs, b.maxUs), a.lagUs+b.lagUs
+	a.Ops, a.Errors, a.skipped = a.Ops+b.Ops, a.Errors+b.Errors, a.skipped+b.skipped
+	a.sumNs, a.maxUs, a.lagUs = a.sumNs+b.sumNs, max(a.maxUs, b.maxUs), a.lagUs+b.lagUs
 	a.cover(b.firstUs, b.lastUs)
 	a.latency.Merge(&b.latency)
 }

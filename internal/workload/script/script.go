@@ -54,14 +54,24 @@ func (Tool) Probe(_ context.Context, spec workload.Spec) error {
 	return err
 }
 
-// read gives the script, and the command that will interpret it.
+// read gives the script, and the command that will interpret it. It reads the #! line
+// as the kernel would, so that a missing interpreter is named before the step starts.
 func read(spec workload.Spec) (source string, argv []string, err error) {
 	name := spec.Entry.Workload.File
 	if source, err = workload.Text(spec.Files, name); err != nil {
 		return "", nil, err
 	}
-	if argv, err = interpreter(source); err != nil {
-		return "", nil, fmt.Errorf("%s: %w", name, err)
+	first, _, _ := strings.Cut(source, "\n")
+	line, ok := strings.CutPrefix(first, "#!")
+	if !ok {
+		line = "bash"
+	}
+	argv = strings.SplitN(strings.TrimSpace(line), " ", 2)
+	if _, err := exec.LookPath(argv[0]); err != nil {
+		return "", nil, fmt.Errorf("%s: the image has no %q, which the #! line asks for; guests download nothing, so add it to the image", name, argv[0])
+	}
+	if len(argv) > 1 {
+		argv[1] = strings.TrimSpace(argv[1])
 	}
 	return source, argv, nil
 }
@@ -78,24 +88,6 @@ func writeFiles(folder string, files map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// interpreter reads the #! line as the kernel would, so that a missing
-// interpreter is named before the step starts.
-func interpreter(source string) ([]string, error) {
-	first, _, _ := strings.Cut(source, "\n")
-	line, ok := strings.CutPrefix(first, "#!")
-	if !ok {
-		line = "bash"
-	}
-	program, argument, _ := strings.Cut(strings.TrimSpace(line), " ")
-	if _, err := exec.LookPath(program); err != nil {
-		return nil, fmt.Errorf("the image has no %q, which the #! line asks for; guests download nothing, so add it to the image", program)
-	}
-	if argument = strings.TrimSpace(argument); argument != "" {
-		return []string{program, argument}, nil
-	}
-	return []string{program}, nil
 }
 
 // environment has every name that a job file could use as ${name}, so that the same works in a shell.

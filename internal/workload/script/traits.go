@@ -1,10 +1,7 @@
 package script
 
 import (
-	"regexp"
-
 	"hcilab/internal/figure"
-	"hcilab/internal/record"
 	"hcilab/internal/workload"
 )
 
@@ -14,8 +11,6 @@ var Traits = workload.Traits{
 	Rate:     "ops_per_s",
 	FreeForm: true,
 	Rests:    true,
-	Random:   func(o record.Outcome) bool { return workload.Says(o, poisson) },
+	// A job file within the script may be paced at random.
+	Random: workload.Says(`(?m)^\s*rate_process\s*=\s*poisson`),
 }
-
-// poisson finds a job file, within the script, that is paced at random.
-var poisson = regexp.MustCompile(`(?m)^\s*rate_process\s*=\s*poisson`)

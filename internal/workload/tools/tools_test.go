@@ -87,12 +87,12 @@ func TestTraitsAreWhole(t *testing.T) {
 	}
 }
 
-func TestHistogramsAreAsDeclared(t *testing.T) {
+func TestOnlyVdbenchHasCoarseBuckets(t *testing.T) {
 	for name, output := range map[string]string{"fio": "../outputs/testdata/fdatasync.json", "pgbench": "../pgbench/testdata/15", "vdbench": "../vdbench/testdata/mixed"} {
 		totals, err := tools.New()[name].Parse(output)
 		Must(t, err)
-		if coarse := slices.ContainsFunc(totals, func(t record.Total) bool { return t.Buckets != nil }); coarse != tools.Traits(name).CoarseHistogram {
-			t.Errorf("%s has coarse buckets: %v, against its traits", name, coarse)
+		if coarse := slices.ContainsFunc(totals, func(t record.Total) bool { return t.Buckets != nil }); coarse != (name == "vdbench") {
+			t.Errorf("%s has coarse buckets: %v", name, coarse)
 		}
 	}
 }

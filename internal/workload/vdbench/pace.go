@@ -7,10 +7,11 @@ import (
 
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/workload"
 )
 
 var (
-	evenArrivals = regexp.MustCompile(`(?im)^[^*/#\n]*\bdist\w*=d`)
+	evenArrivals = workload.Says(`(?im)^[^*/#\n]*\bdist\w*=d`)
 	threadCounts = regexp.MustCompile(`(?im)^[^*/#\n]*\b(?:for)?threads=\(?(\d+)`)
 )
 

@@ -24,6 +24,8 @@ type run struct {
 	seconds float64
 	// ended is how long after the midnight before the first row it closed.
 	ended time.Duration
+	// failed counts its errors by direction.
+	failed map[string]uint64
 }
 
 // Parse reads an output folder, or a flatfile. A histogram.html beside a
@@ -51,9 +53,8 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		}
 		histograms = slices.DeleteFunc(histograms, func(h *histogram) bool { return preparing(h.run) })
 	}
-	failed := make([]map[string]uint64, len(runs))
 	if errorPath := filepath.Join(filepath.Dir(path), errorName); filepath.Base(path) == flatName && exists(errorPath) {
-		if err := countErrors(errorPath, runs, failed); err != nil {
+		if err := countErrors(errorPath, runs); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +67,7 @@ func (Tool) Parse(path string) ([]record.Total, error) {
 		if len(totals) == 0 {
 			totals = []record.Total{{Name: name, Direction: record.Read, Seconds: runs[i].seconds}}
 		}
-		runs[i].describe(totals, failed[i])
+		runs[i].describe(totals)
 		all = append(all, totals...)
 	}
 	return all, nil
@@ -108,7 +109,7 @@ func readRuns(path string) ([]run, error) {
 			return workload.ErrTooManyJobs
 		default:
 			interval := max(math.Round((previous-began).Seconds()/float64(last.first-first.first)), 1)
-			runs, first = append(runs, run{r, interval * float64(r.last-r.first+1), now}), nil
+			runs, first = append(runs, run{r, interval * float64(r.last-r.first+1), now, map[string]uint64{}}), nil
 		}
 		return nil
 	})
@@ -142,7 +143,7 @@ func (r run) totals(name string) []record.Total {
 }
 
 // describe gives a run's totals their errors, their time, and what a reader must know of them.
-func (r run) describe(totals []record.Total, failed map[string]uint64) {
+func (r run) describe(totals []record.Total) {
 	ended, clock := time.Unix(0, 0).Add(r.clock), record.TimeOfDay
 	// As "04/12/2019-10:02:01-ICT". Such a zone's name does not settle its offset.
 	const layout = "01/02/2006-15:04:05"
@@ -159,7 +160,7 @@ func (r run) describe(totals []record.Total, failed map[string]uint64) {
 		o := &totals[i].Origin
 		o.Began, o.Clock, o.Notes = ended.Add(-time.Duration(r.seconds*float64(time.Second))), clock, notes
 	}
-	for direction, n := range failed {
+	for direction, n := range r.failed {
 		totals[max(slices.IndexFunc(totals, func(t record.Total) bool { return t.Direction == direction }), 0)].Errors += n
 	}
 }
@@ -170,9 +171,9 @@ func names(runs []run) []string {
 	list := make([]string, len(runs))
 	count := map[string]int{}
 	columns := []string{"rdpct", "seekpct", "threads", "xfersize"}
-	firsts, varies := map[string]run{}, map[[2]string]bool{}
+	firsts, varies := map[string]*row{}, map[[2]string]bool{}
 	for _, r := range runs {
-		firsts[r.run] = cmp.Or(firsts[r.run], r)
+		firsts[r.run] = cmp.Or(firsts[r.run], r.row)
 		for _, column := range columns {
 			if firsts[r.run].fields[column] != r.fields[column] {
 				varies[[2]string{r.run, column}] = true

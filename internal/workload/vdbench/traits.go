@@ -11,7 +11,6 @@ var Traits = workload.Traits{
 	Reports:            figure.IO | figure.OtherOps | figure.Percentiles | figure.Flushes | figure.Depth | figure.WorkingSet,
 	Rate:               "iops",
 	IdleIsZero:         true,
-	CoarseHistogram:    true,
 	RestsBetweenStages: true,
 	Schedules:          schedules,
 	Random:             atRandom,
@@ -19,4 +18,4 @@ var Traits = workload.Traits{
 }
 
 // atRandom is so unless the parameter file says otherwise.
-func atRandom(o record.Outcome) bool { return !workload.Says(o, evenArrivals) }
+func atRandom(o record.Outcome) bool { return !evenArrivals(o) }

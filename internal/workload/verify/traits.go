@@ -9,11 +9,12 @@ import (
 
 // Traits describes verify.
 var Traits = workload.Traits{
-	Reports:        figure.IO | figure.Percentiles | figure.Flushes | figure.Depth | figure.Checks,
-	Rate:           "iops",
-	Rests:          true, // it stops to check
-	ReadsOwnWrites: true,
-	Schedules:      schedules,
+	Reports:           figure.IO | figure.Percentiles | figure.Flushes | figure.Depth | figure.Checks,
+	Rate:              "iops",
+	Rests:             true, // it stops to check
+	ReadsOwnWrites:    true,
+	AuditsAfterReboot: true,
+	Schedules:         schedules,
 }
 
 func schedules(e plan.Entry, o record.Outcome) []record.Pace {

@@ -31,9 +31,6 @@ type Tool struct{}
 // New gives the tool.
 func New() workload.Tool { return Tool{} }
 
-// AuditsAfterReboot asks for a check after a reboot, even if the step is over by then.
-func (Tool) AuditsAfterReboot() {}
-
 // Parse recognizes nothing: verify leaves no raw output.
 func (Tool) Parse(path string) ([]record.Total, error) {
 	return nil, workload.Foreign(path)
