@@ -139,6 +139,8 @@ linters:
             - hcilab/internal/agent
             - hcilab/internal/platform
             - hcilab/internal/run
+            - hcilab/blueprints
+            - hcilab/modules
           deny:
             - {pkg: hcilab/, desc: "run knows no command line"}
             - {pkg: github.com/spf13/, desc: "flags are for cli"}

@@ -11,8 +11,8 @@ help: ## List the targets
 demo: ## Run BLUEPRINT (smoke) on local VMs; the report lands in results/latest
 	@scripts/demo $(BLUEPRINT)
 
-check: ## Check BLUEPRINT without an image or a cluster, and say what it takes
-	@scripts/check $(BLUEPRINT)
+check: ## Check BLUEPRINT, for PLATFORM or any, without an image or a cluster, and say what it takes
+	@scripts/check $(BLUEPRINT) $(if $(PLATFORM),--platform $(PLATFORM))
 
 build: ## Build bin/hcilab and bin/hcilab-agent
 	CGO_ENABLED=0 $(TOOLS) go build -trimpath -o bin/ ./cmd/...

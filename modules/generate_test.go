@@ -1,4 +1,3 @@
-// Package modules holds the copies of shared inputs and outputs to their source, shared.hcl.
 package modules
 
 import (

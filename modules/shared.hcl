@@ -11,14 +11,14 @@
 # The experiment
 
 variable "blueprint" {
-  modules     = [experiment, local, nutanix, vsphere]
+  modules     = [check, experiment, local, nutanix, vsphere]
   description = "The folder that holds blueprint.yaml and its job files."
   type        = string
   nullable    = false
 }
 
 variable "params" {
-  modules     = [experiment, local, nutanix, vsphere]
+  modules     = [check, experiment, local, nutanix, vsphere]
   description = "Overrides for the blueprint's params. These win over `params_file`."
   type        = map(string)
   default     = {}
@@ -26,7 +26,7 @@ variable "params" {
 }
 
 variable "params_file" {
-  modules     = [experiment, local, nutanix, vsphere]
+  modules     = [check, experiment, local, nutanix, vsphere]
   description = "A YAML file that maps params to values, such as a blueprint's small.yaml."
   type        = string
   default     = null

@@ -11,7 +11,7 @@ func checkJobsCommand() *cobra.Command {
 		Use:   "check-jobs [PLAN]",
 		Short: "Check every step's jobs as the agent will",
 		Long: `Read every step's job files and settings as the agent will, and exit 2 with what it
-would refuse. "make check" runs this, and so does "terraform apply" before it makes any VM.
+would refuse. "hcilab check" runs this, and so does "terraform apply" before it makes any VM.
 PLAN is a run's plan.json. Without it the plan is $` + run.PlanVariable + `, which Terraform sets.
 It needs no image, no store and none of the tools.`,
 		Example: `  hcilab check-jobs results/latest/plan.json`,

@@ -24,8 +24,8 @@ that gives editors completion. NAME may be a path. No existing file is replaced.
 				return answer(cmd, started, err)
 			}
 			printFiles(cmd, args[0], started.Files)
-			return printf(cmd, "\nEdit %s. In hcilab's folder, these check it and try it on local VMs, with any params in its small.yaml:\n"+
-				"  make check BLUEPRINT=%s\n  make demo BLUEPRINT=%[2]s\nFor a cluster, put this in terraform.tfvars:\n  blueprint = %[2]q\n",
+			return printf(cmd, "\nEdit %s, and check it:\n  hcilab check %s\nIn hcilab's folder, this tries it on local VMs, with any params in its small.yaml:\n"+
+				"  make demo BLUEPRINT=%[2]s\nFor a cluster, put this in terraform.tfvars:\n  blueprint = %[2]q\n",
 				filepath.Join(args[0], export.BlueprintFile), started.Folder)
 		},
 	}

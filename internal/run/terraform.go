@@ -83,7 +83,7 @@ func CheckJobs(file string) (err error) {
 			p, err = plan.Parse(data)
 		}
 	} else if os.Getenv(PlanVariable) == "" {
-		err = fmt.Errorf("give a plan.json, or set %s; to check a blueprint, use `make check`", PlanVariable)
+		err = fmt.Errorf("give a plan.json, or set %s; to check a blueprint, use `hcilab check`", PlanVariable)
 	} else {
 		p, _, err = readPlan()
 	}

@@ -34,23 +34,25 @@ variable "fingerprint" {
 }
 
 variable "platform" {
-  description = "The platform's name and settings, for the report, and its features: `lsi-controller`, `cluster_ready` and the names of its actions."
+  description = "The platform's name and settings, for the report; its features: `lsi-controller`, `cluster_ready` and the names of its actions; and the unit of its VMs' memory."
   type = object({
-    name     = string
-    settings = optional(map(string), {})
-    features = optional(set(string), [])
+    name            = string
+    settings        = optional(map(string), {})
+    features        = optional(set(string), [])
+    memory_step_mib = optional(number, 1)
   })
   default  = { name = "none" }
   nullable = false
 }
 
 variable "scsi" {
-  description = "The platform's SCSI addresses, and the unit of its disk sizes. Data disks are dealt round-robin over the controllers; the boot disk is bus 0, target 0."
+  description = "The platform's SCSI addresses, the disks that one LSI controller takes, and the unit of its disk sizes. Data disks are dealt round-robin over the controllers; the boot disk is bus 0, target 0."
   type = object({
     controllers      = optional(number, 1)
     max_target       = optional(number, 255)
     reserved_targets = optional(list(number), [])
     size_step_mib    = optional(number, 1)
+    lsi_ports        = optional(number, 256)
   })
   default  = {}
   nullable = false

@@ -1,4 +1,6 @@
 locals {
+  limits = yamldecode(file("${path.module}/limits.yaml"))
+
   image        = abspath(pathexpand(var.image.source))
   image_exists = try(fileexists(local.image), false)
   storage      = { for class, folder in var.storage : class => abspath(pathexpand(folder)) }
@@ -11,8 +13,6 @@ locals {
     [for disk in local.disks : disk.storage if disk.storage != null],
     concat(["default"], keys(var.storage)),
   )
-  # QEMU's LSI SAS controller has eight ports, and the boot disk takes one.
-  lsi_controllers = max(1, [for vm in module.experiment.vms : ceil((length(vm.disks) + 1) / 8) if vm.controller == "lsi"]...)
 
   # A sensitive value would make Terraform hide a provisioner's output, errors
   # included. It never prints the environment itself.
@@ -37,23 +37,21 @@ locals {
 module "experiment" {
   source = "../experiment"
 
-  blueprint   = var.blueprint
-  params      = var.params
-  params_file = var.params_file
-  nodes       = var.nodes
-  run_label   = var.run_label
-  keep_fleet  = var.keep_fleet
-  labels      = var.labels
-  ssh_keys    = var.ssh_keys
-  exporters   = var.exporters
-  node_limits = var.node_limits
-  timeouts    = var.timeouts
-  hcilab      = var.hcilab
-  store       = merge(local.store, { endpoint = local.guest_endpoint, ca_pem = null })
-  scsi        = { controllers = var.scsi_controllers }
-
-  # It reaches hcilab in one environment variable, which Linux caps at 128 KiB.
-  max_user_data = 160000
+  blueprint     = var.blueprint
+  params        = var.params
+  params_file   = var.params_file
+  nodes         = var.nodes
+  run_label     = var.run_label
+  keep_fleet    = var.keep_fleet
+  labels        = var.labels
+  ssh_keys      = var.ssh_keys
+  exporters     = var.exporters
+  node_limits   = var.node_limits
+  timeouts      = var.timeouts
+  hcilab        = var.hcilab
+  store         = merge(local.store, { endpoint = local.guest_endpoint, ca_pem = null })
+  scsi          = merge(local.limits.scsi, { controllers = var.scsi_controllers })
+  max_user_data = local.limits.max_user_data
 
   operator = {
     present            = var.wait
@@ -63,11 +61,8 @@ module "experiment" {
   }
 
   platform = {
-    name = "local"
-    features = [
-      "lsi-controller", "cluster_ready", "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
-      "node_power_off", "node_power_on", "node_enter_maintenance", "node_exit_maintenance",
-    ]
+    name     = "local"
+    features = local.limits.features
     settings = merge(
       { accelerator = var.accelerator, scsi_controllers = var.scsi_controllers },
       { for class, folder in local.storage : "storage.${class}" => folder },
@@ -109,10 +104,6 @@ resource "terraform_data" "stop" {
     precondition {
       condition     = length(local.unmapped_classes) == 0
       error_message = "The blueprint uses storage classes that have no folder: ${join(", ", local.unmapped_classes)}. Map each in `storage`, such as { ${join(", ", formatlist("%s = \"/mnt/%[1]s\"", local.unmapped_classes))} }."
-    }
-    precondition {
-      condition     = local.lsi_controllers <= var.scsi_controllers
-      error_message = "QEMU's LSI controller takes 8 disks, the boot disk among them. Set scsi_controllers = ${local.lsi_controllers}, or use fewer disks."
     }
   }
 }

@@ -62,7 +62,7 @@ variable "scsi_controllers" {
   nullable    = false
 
   validation {
-    condition     = contains(range(1, 9), var.scsi_controllers)
+    condition     = contains(range(1, local.limits.scsi.most_controllers + 1), var.scsi_controllers)
     error_message = "scsi_controllers must be a whole number from 1 to 8."
   }
 }

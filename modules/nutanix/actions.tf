@@ -1,11 +1,6 @@
 # What hcilab needs to act on the fleet and to watch the cluster. internal/platform/nutanix reads it.
 
 locals {
-  features = [
-    "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
-    "node_enter_maintenance", "node_exit_maintenance", "node_power_off", "node_power_on", "cluster_ready",
-  ]
-
   platform = {
     kind = "nutanix"
     vms  = { for key, vm in nutanix_virtual_machine_v2.vm : key => vm.id }

@@ -8,8 +8,6 @@ module "addresses" {
 }
 
 locals {
-  prism_user_data = 128000 # base64 characters
-
   static = var.addresses != null
 
   # If Prism hands out this subnet's addresses, it must be told of the static ones.

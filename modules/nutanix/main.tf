@@ -1,4 +1,6 @@
 locals {
+  limits = yamldecode(file("${path.module}/limits.yaml"))
+
   # Whatever makes these different VMs, beside what the experiment sees for itself.
   fingerprint = sha256(jsonencode({
     cluster    = local.cluster.ext_id
@@ -54,11 +56,11 @@ module "experiment" {
   timeouts    = var.timeouts
   hcilab      = var.hcilab
 
-  platform      = { name = "nutanix", settings = local.settings, features = local.features }
+  platform      = merge(local.limits, { name = "nutanix", settings = local.settings })
   operator      = { present = var.wait, allow_node_actions = var.allow_node_actions, hooks = keys(var.hooks), powered_nodes = keys(var.bmcs) }
   fingerprint   = local.fingerprint
-  scsi          = { controllers = 1, max_target = 255 }
-  max_user_data = local.prism_user_data - local.network_overhead
+  scsi          = local.limits.scsi
+  max_user_data = local.limits.max_user_data - local.network_overhead
 }
 
 # Everything that belongs to one fleet is replaced with this, and waits for the checks through it.

@@ -3,8 +3,7 @@ locals {
   nodes_by_host    = { for node, id in local.host_ids : id => node... }
   repeated_hosts   = [for names in local.nodes_by_host : join(" and ", names) if length(names) > 1]
 
-  groups_with_odd_memory = distinct([for vm in local.vms : vm.group if vm.memory_mib % 4 != 0])
-  long_names             = [for key in keys(local.vms) : key if length("${var.name_prefix}-00000000-${key}") > 63]
+  long_names = [for key in keys(local.vms) : key if length("${var.name_prefix}-00000000-${key}") > 63]
 }
 
 # Stands for the fleet. It refuses, once and not for each VM, what vSphere cannot
@@ -24,11 +23,6 @@ resource "terraform_data" "fleet" {
     precondition {
       condition     = length(local.repeated_hosts) == 0
       error_message = "nodes names one host twice: ${join("; ", local.repeated_hosts)}."
-    }
-
-    precondition {
-      condition     = length(local.groups_with_odd_memory) == 0
-      error_message = "vSphere takes memory in multiples of 4 MiB. Change the memory of: ${join(", ", local.groups_with_odd_memory)}."
     }
 
     precondition {

@@ -26,11 +26,7 @@ locals {
     names     = [var.folder, var.name_prefix]
   }))
 
-  features = [
-    "lsi-controller", "cluster_ready",
-    "vm_power_off", "vm_power_on", "vm_migrate", "vm_snapshot",
-    "node_enter_maintenance", "node_exit_maintenance", "node_power_off", "node_power_on",
-  ]
+  limits = yamldecode(file("${path.module}/limits.yaml"))
 
   vms        = module.experiment.vms
   fleet_name = "${var.name_prefix}-${module.experiment.fleet_id}"
@@ -54,8 +50,9 @@ module "experiment" {
   hcilab      = var.hcilab
 
   fingerprint   = local.fingerprint
-  platform      = { name = "vsphere", settings = local.settings, features = local.features }
-  max_user_data = 65536 # of one guestinfo value
+  platform      = merge(local.limits, { name = "vsphere", settings = local.settings })
+  scsi          = merge(local.limits.scsi, { controllers = var.scsi_controllers })
+  max_user_data = local.limits.max_user_data
 
   operator = {
     present            = var.wait
@@ -63,13 +60,6 @@ module "experiment" {
     allow_node_actions = var.allow_node_actions
     hooks              = keys(var.hooks)
     powered_nodes      = keys(var.bmcs)
-  }
-
-  scsi = {
-    controllers      = var.scsi_controllers
-    max_target       = 15
-    reserved_targets = [7] # the controller itself
-    size_step_mib    = 1024
   }
 }
 

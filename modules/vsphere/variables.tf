@@ -143,7 +143,7 @@ variable "scsi_controllers" {
   nullable    = false
 
   validation {
-    condition     = contains([1, 2, 3, 4], var.scsi_controllers)
+    condition     = contains(range(1, local.limits.scsi.most_controllers + 1), var.scsi_controllers)
     error_message = "scsi_controllers must be 1, 2, 3 or 4."
   }
 }

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"hcilab/test/lab"
 )
 
@@ -38,6 +41,67 @@ func TestCheckSaysWhatABlueprintTakesOrWhatIsWrong(t *testing.T) {
 		out, _ := cmd.CombinedOutput() // the exit code tells
 		if cmd.ProcessState.ExitCode() != want.code || !strings.Contains(string(out), want.says) || strings.Contains(string(out), "terraform_data") {
 			t.Errorf("%s: exit code %d, and it said:\n%s", name, cmd.ProcessState.ExitCode(), out)
+		}
+	}
+}
+
+// installed runs `hcilab check` as on a machine that has one engine, no checkout, and settings for the user's own roots.
+func installed(t *testing.T, engine, dir string, args ...string) (code int, said string) {
+	t.Helper()
+	program, err := exec.LookPath(engine)
+	require.NoError(t, err)
+	path, scratch := t.TempDir(), t.TempDir()
+	require.NoError(t, os.Symlink(program, filepath.Join(path, engine)))
+	cmd := exec.CommandContext(t.Context(), lab.Hcilab(t), append([]string{"check"}, args...)...)
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + path, "TMPDIR=" + scratch, "TF_DATA_DIR=" + filepath.Join(scratch, "theirs"), `TF_VAR_params={theirs="1"}`}
+	out, _ := cmd.CombinedOutput() // the exit code tells
+	left, err := os.ReadDir(scratch)
+	require.NoError(t, err)
+	require.Empty(t, left)
+	require.NotContains(t, string(out), scratch)
+	return cmd.ProcessState.ExitCode(), string(out)
+}
+
+func TestCheckNeedsNoCheckoutAndKnowsEachPlatformsLimits(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	// It has the name of one in the catalogue, which must not be checked in its place.
+	own := filepath.Join(dir, "oltp")
+	require.NoError(t, os.Mkdir(own, 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(own, "blueprint.yaml"), []byte(`version: 1
+name: own
+params: {size: 1GiB, memory: 1GiB, disks: 1}
+groups:
+  vms:
+    memory: "${memory}"
+    disks: {data: {count: "${disks}", size: "${size}", controller: lsi}}
+phases: [{name: fill, prefill: [vms]}]
+`), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "odd.yaml"), []byte("size: 1500MiB\nmemory: 1025MiB\n"), 0o644))
+	for _, c := range []struct {
+		engine, args string
+		code         int
+		says         []string
+	}{
+		{"terraform", "oltp --params-file odd.yaml --nodes 2", 0, []string{own, "in all: 2 VMs", "2.93 GiB of data disks"}},
+		{"terraform", "oltp --params-file odd.yaml --platform vsphere", 2, []string{"data.size: this platform makes disks in steps of 1024MiB. Write 2048MiB", "vms.memory: this platform gives memory in steps of 4MiB. Write 1028MiB."}},
+		{"tofu", "oltp/blueprint.yaml --platform vsphere --param disks=59 --json", 0, []string{`"name": "own"`, `"vms": 4`}},
+		{"terraform", "oltp --platform vsphere --param disks=15 --scsi-controllers 1", 2, []string{"15 disks do not fit: a VM on this platform takes 14"}},
+		{"tofu", "oltp --platform vsphere --scsi-controllers 5", 2, []string{"1 to 4 SCSI controllers"}},
+		{"terraform", "oltp --platform local --param disks=7", 0, []string{"in all: 4 VMs"}},
+		{"terraform", "oltp --platform local --param disks=8", 2, []string{"Set scsi_controllers = 2"}},
+		{"tofu", "scsi-controller --platform nutanix", 2, []string{`hcilab: scsi-controller/blueprint.yaml: requires: the platform "nutanix" lacks lsi-controller`}},
+		{"terraform", "oltp --platform ahv", 2, []string{"choose from: local, nutanix, vsphere"}},
+		{"terraform", "oltp --nodes 0", 2, []string{"give 1 to 1024"}},
+		{"terraform", "oltp --param size", 2, []string{"write NAME=VALUE"}},
+		{"terraform", "olpt", 2, []string{"one of: backup-streams"}},
+		{"sh", "oltp", 2, []string{"neither terraform nor tofu is on PATH"}},
+	} {
+		code, said := installed(t, c.engine, dir, strings.Fields(c.args)...)
+		assert.Equal(t, c.code, code, "%s:\n%s", c.args, said)
+		for _, words := range c.says {
+			assert.Contains(t, said, words, c.args)
 		}
 	}
 }

@@ -2,8 +2,6 @@ package drivers
 
 import (
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -20,18 +18,13 @@ func TestEachModuleListsItsDriversActions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var features string
-		paths, _ := filepath.Glob(generated.Path("modules/" + kind + "/*.tf"))
-		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			features += string(regexp.MustCompile(`\bfeatures += \[[^\]]*`).Find(text))
+		limits, err := os.ReadFile(generated.Path("modules/" + kind + "/limits.yaml"))
+		if err != nil {
+			t.Fatal(err)
 		}
 		offered := driver.Actions()
 		for _, k := range action.All() {
-			if can := offered[k.Name] != nil || k.SwitchesNodes(); can != strings.Contains(features, `"`+k.Name+`"`) {
+			if can := offered[k.Name] != nil || k.SwitchesNodes(); can != strings.Contains(string(limits), "\n  - "+k.Name+"\n") {
 				t.Errorf("%s can do %s: %t; the features in modules/%[1]s say otherwise", kind, k.Name, can)
 			}
 		}

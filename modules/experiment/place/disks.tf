@@ -55,6 +55,12 @@ locals {
       if count > local.most_disks
     ],
     [
+      for name, count in local.disk_counts : {
+        at  = "groups.${name}.disks"
+        say = "an LSI controller here takes ${var.scsi.lsi_ports} disks, the boot disk among them. Set scsi_controllers = ${ceil((count + 1) / var.scsi.lsi_ports)}, or use fewer disks."
+      } if local.controllers[name] == "lsi" && count <= local.most_disks && count + 1 > var.scsi.lsi_ports * var.scsi.controllers
+    ],
+    [
       for name, stated in local.stated_controllers :
       { at = "groups.${name}.disks", say = "its roles differ in `controller`, but a VM has one kind. Use a group for each kind." } if length(stated) > 1
     ],

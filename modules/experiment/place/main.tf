@@ -44,6 +44,12 @@ locals {
       if mib < local.least_memory_mib
     ],
     [
+      for name, mib in local.memory_mib : {
+        at  = "groups.${name}.memory"
+        say = "this platform gives memory in steps of ${var.platform.memory_step_mib}MiB. Write ${ceil(mib / var.platform.memory_step_mib) * var.platform.memory_step_mib}MiB."
+      } if mib >= local.least_memory_mib && mib % var.platform.memory_step_mib != 0
+    ],
+    [
       for name, nodes in local.stated_nodes : [
         for node in nodes : {
           at  = "groups.${name}.nodes"

@@ -23,11 +23,11 @@ variable "nodes" {
 }
 
 variable "platform" {
-  description = "The platform's name and features."
-  type        = object({ name = string, features = set(string) })
+  description = "The platform's name, features and unit of memory."
+  type        = object({ name = string, features = set(string), memory_step_mib = number })
 }
 
 variable "scsi" {
   description = "The platform's SCSI addresses, and the unit of its disk sizes."
-  type        = object({ controllers = number, max_target = number, reserved_targets = list(number), size_step_mib = number })
+  type        = object({ controllers = number, max_target = number, reserved_targets = list(number), size_step_mib = number, lsi_ports = number })
 }
