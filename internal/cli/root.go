@@ -103,9 +103,12 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "hcilab: interrupted")
 		return exitInterrupted
 	}
-	fmt.Fprintln(stderr, "hcilab:", plain.Message(err.Error()))
+	fmt.Fprint(stderr, lastWords(err))
 	if run.IsVerdict(err) {
 		return ExitFailed
 	}
 	return ExitUsage
 }
+
+// lastWords is how hcilab ends with an error.
+func lastWords(err error) string { return "hcilab: " + plain.Message(err.Error()) + "\n" }

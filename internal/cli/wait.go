@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,7 @@ import (
 
 func waitCommand() *cobra.Command {
 	var f follower
+	var verdict string
 	cmd := &cobra.Command{
 		Use:   "wait",
 		Short: "Wait for the run that Terraform has just created",
@@ -25,24 +28,46 @@ It exits 1 if the run failed, missed an expectation or has a critical finding.`,
 		Example: `  HCILAB_PLAN=$(terraform output -raw plan_gz) HCILAB_STORE=store.json hcilab wait --results results`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			planned, err := f.planned(cmd)
-			if err != nil {
+			err := wait(cmd, &f)
+			if verdict == "" || cmd.Context().Err() != nil {
 				return err
 			}
-			f.Guard = []string{"restore", "--" + guardFlag, "--results", f.Results}
-			ended, err := f.Wait(cmd.Context(), planned)
-			if err == nil {
-				err = printResults(cmd, ended.Summary)
-			}
-			if err != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "What the fleet measures is kept in the bucket: hcilab fetch %s\n", planned.Address)
-				return errors.Join(err, ended.Unrestored)
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "\nReport: %s\n", ended.Report)
-			return errors.Join(run.Outcome(ended.Summary), ended.Unrestored)
+			return leaveVerdict(verdict, err)
 		},
 	}
 	cmd.Flags().StringVar(&f.Results, "results", locate.DefaultFolder, "the `folder` that gets a folder for the run")
+	cmd.Flags().StringVar(&verdict, "verdict", "", "for modules/wait: leave an error in this `file`, and exit 0")
+	cmd.Flags().Lookup("verdict").Hidden = true
 	f.addFlags(cmd)
 	return cmd
+}
+
+func wait(cmd *cobra.Command, f *follower) error {
+	planned, err := f.planned(cmd)
+	if err != nil {
+		return err
+	}
+	f.Guard = []string{"restore", "--" + guardFlag, "--results", f.Results}
+	ended, err := f.Wait(cmd.Context(), planned)
+	if err == nil {
+		err = printResults(cmd, ended.Summary)
+	}
+	if err != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "What the fleet measures is kept in the bucket: hcilab fetch %s\n", planned.Address)
+		return errors.Join(err, ended.Unrestored)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "\nReport: %s\n", ended.Report)
+	return errors.Join(run.Outcome(ended.Summary), ended.Unrestored)
+}
+
+// leaveVerdict has the file exist only after a failure. One that cannot be written there is returned, and so never lost.
+func leaveVerdict(file string, failure error) error {
+	if failure != nil {
+		if os.WriteFile(file, []byte(lastWords(failure)), 0o600) != nil {
+			return failure
+		}
+	} else if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

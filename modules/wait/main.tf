@@ -11,7 +11,8 @@ locals {
     HCILAB_STORE    = nonsensitive(jsonencode(local.store))
     HCILAB_PLATFORM = one(local_sensitive_file.fleet[*].filename)
   }
-  run = { run_id = var.run_id, vm_ids = sha256(jsonencode(var.vm_ids)) }
+  verdict = "${path.root}/.terraform/hcilab/${var.run_id}.verdict"
+  run     = { run_id = var.run_id, vm_ids = sha256(jsonencode(var.vm_ids)) }
 }
 
 # Linux takes 128 KiB in one environment variable, which is the ids of some 2,500 VMs. The file names the
@@ -45,9 +46,18 @@ resource "terraform_data" "run" {
 
   provisioner "local-exec" {
     quiet       = true
-    interpreter = [var.hcilab, "wait", "--results"]
+    interpreter = [var.hcilab, "wait", "--verdict", local.verdict, "--results"]
     command     = local.results_dir
     environment = local.environment
+  }
+
+  # Terraform's error repeats the last 8 KiB that a failing provisioner printed. So the one that fails
+  # is this, which prints hcilab's last sentence alone. The command is only the name that the error gives it.
+  provisioner "local-exec" {
+    quiet       = true
+    interpreter = ["/bin/sh", "-c", "test ! -e \"$VERDICT\" || { cat -- \"$VERDICT\"; rm -- \"$VERDICT\"; exit 1; }"]
+    command     = "hcilab wait"
+    environment = { VERDICT = local.verdict }
   }
 
   depends_on = [terraform_data.handover]

@@ -61,6 +61,9 @@ module "wait" {
 	for _, want := range []string{"Handed run " + p.RunID, "5000 VMs", "stopped before its end: no VM will come", "Report: "} {
 		require.Contains(t, suite.OneLine(out), want)
 	}
+	_, last, _ := strings.Cut(suite.OneLine(err.Error()), "Error running command ")
+	require.Regexp(t, "^'hcilab wait': exit status 1. Output: hcilab: run "+p.RunID+" was stopped before its end: no VM will come *}?$", last)
+	require.Contains(t, suite.OneLine(terraform.Plan(t, options)), "terraform_data.run[0] is tainted", "the next apply must wait again")
 	for _, command := range []string{"handover", "wait"} {
 		require.Equal(t, fleet, decode[platform.Config](t, sh.read(command+".fleet")))
 		require.Less(t, len(sh.read(command+".given")), 5000, "under a byte for each VM")
