@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"hcilab/internal/action"
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -90,7 +89,7 @@ func TestResponseTimeRunsFromWhenEachOperationWasDue(t *testing.T) {
 					agrees(t, "the writes", row.ByDirection[record.Write].Latency, slices.DeleteFunc(ops, func(op operation) bool { return op.direction != record.Write }))
 				}
 				about(t, "the service time's p50", row.Service.P50, c.serviceMs)
-				if math.Abs(*row.StallS-c.stallS) > 0.2 || slices.Contains(ids(s), findings.Stalled) != (c.stallS >= 0.5) {
+				if math.Abs(*row.StallS-c.stallS) > 0.2 || slices.Contains(ids(s), "stall") != (c.stallS >= 0.5) {
 					t.Errorf("a stall of %g s and the findings %v, want %g s", *row.StallS, ids(s), c.stallS)
 				}
 			}
@@ -232,7 +231,7 @@ func TestTroubleLongAfterAnActionIsNotChargedToIt(t *testing.T) {
 	near(t, "time to full rate", x.FullRateS, 10)
 	near(t, "the action's stall", &x.StallS, 0)
 	near(t, "the row's stall", s.Results[0].StallS, 6)
-	if x.FirstIOS != nil || !slices.Contains(ids(s), findings.Stalled) {
+	if x.FirstIOS != nil || !slices.Contains(ids(s), "stall") {
 		t.Errorf("first I/O at %v, and the findings %v", x.FirstIOS, ids(s))
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"hcilab/internal/action"
 	"hcilab/internal/analysis"
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -112,7 +111,7 @@ func TestAVMThatIsBackAfterTheStepWasDownToItsEnd(t *testing.T) {
 
 func TestWorkThatStartsOverIsCountedOnce(t *testing.T) {
 	s := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 0)), func(g *sim.Guest) { g.Reboot(6000, 30_000) })
-	if row := s.Results[0]; row.Ops != 10_000 || row.Partial || row.Timeline.Rate[2] != 1000 || !slices.Contains(ids(s), findings.UnplannedReboot) {
+	if row := s.Results[0]; row.Ops != 10_000 || row.Partial || row.Timeline.Rate[2] != 1000 || !slices.Contains(ids(s), "unplanned-reboot") {
 		t.Errorf("%d operations, partial %v, findings %v", row.Ops, row.Partial, ids(s))
 	}
 	near(t, "time to finish", s.Results[0].FinishS, 40)
@@ -143,7 +142,7 @@ func TestFiguresGoByTheNodeThatAVMReallyRanOn(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("s", 2, 0, 5)), nil)
 	sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(1)), record.Placement{At: sim.At(1), Nodes: map[string]string{"vm-0": "node-0", "vm-1": "node-0"}})
 	s := analyzed(t, run, status)
-	if nodes := s.Results[0].ByNode; len(nodes) != 1 || nodes[0].VMs != 2 || !slices.Equal(ids(s), []string{findings.MisplacedVM}) {
+	if nodes := s.Results[0].ByNode; len(nodes) != 1 || nodes[0].VMs != 2 || !slices.Equal(ids(s), []string{"misplaced-vm"}) {
 		t.Errorf("nodes %+v, findings %+v", nodes, s.Findings)
 	}
 }
@@ -197,7 +196,7 @@ func TestARecordThatLaggedBeforeAPowerCutIsNoStall(t *testing.T) {
 		sim.Act(t, run, "off", action.VMPowerOff, 30, 31, 0, "vm-0")
 		s := analyzed(t, run, status)
 		near(t, "iops", s.Results[0].IOPS, want)
-		if slices.Contains(ids(s), findings.Stalled) == working {
+		if slices.Contains(ids(s), "stall") == working {
 			t.Errorf("with the disks at work: %v, the findings are %v", working, ids(s))
 		}
 	}

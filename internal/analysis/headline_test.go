@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"hcilab/internal/action"
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -97,7 +96,7 @@ func TestPassesAddUpUntilSomethingElseRuns(t *testing.T) {
 	for v, want := range map[string][2]float64{"a": {1, 63.2}, "b": {2, 86.5}, "c": {3, 95}, "d": {1, 63.2}} {
 		figures(t, line(t, s, v), map[string]float64{"passes": want[0], "coverage": want[1]})
 	}
-	if few := s.Findings[0]; few.ID != findings.FewPasses || slices.Contains(few.Results, "s[v=c]/load") {
+	if few := s.Findings[0]; few.ID != "few-passes" || slices.Contains(few.Results, "s[v=c]/load") {
 		t.Errorf("three passes are enough, also over three steps: %+v", few)
 	}
 }

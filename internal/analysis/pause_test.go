@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"hcilab/internal/action"
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
@@ -33,7 +32,7 @@ func TestAPauseIsChargedToTheActionThatItCameIn(t *testing.T) {
 			s := analyzed(t, run, status)
 			near(t, "the first's stall", new(impact(t, s.Results[0], "there", summary.Affected).StallS), c.there)
 			near(t, "the second's stall", new(impact(t, s.Results[0], "back", summary.Affected).StallS), c.back)
-			if found := slices.Contains(ids(s), findings.Stalled); found != (c.there+c.back == 0) {
+			if found := slices.Contains(ids(s), "stall"); found != (c.there+c.back == 0) {
 				t.Errorf("the findings are %v", ids(s))
 			}
 		})

@@ -3,7 +3,6 @@ package analysis_test
 import (
 	"testing"
 
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -63,7 +62,7 @@ func TestABreakBetweenTurnsIsNoStall(t *testing.T) {
 			t.Errorf("a stall of %v s", *row.StallS)
 		}
 		for _, f := range s.Findings {
-			if f.ID == findings.RateMissed {
+			if f.ID == "rate-missed" {
 				t.Errorf("%+v", f)
 			}
 		}

@@ -13,7 +13,6 @@ import (
 
 	"hcilab/internal/agent/publish"
 	"hcilab/internal/analysis/compare"
-	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -113,9 +112,9 @@ func TestACriticalFindingFailsEveryCommandUnlessItIsAccepted(t *testing.T) {
 	exits(t, ExitUsage, "compare", bad, good, "--fail-on-regression", "5")
 
 	p := oneStep(10)
-	p.Accept = []string{findings.UnwrittenBlocks}
+	p.Accept = []string{"unwritten-blocks"}
 	verdicts(t, ExitFailed, good, shelve(t, shelf, p, nineInTenFail))
-	p.Accept = []string{findings.IOErrors}
+	p.Accept = []string{"io-errors"}
 	accepting := shelve(t, shelf, p, nineInTenFail)
 	_, junit = verdicts(t, ExitOK, bad, accepting)
 	says(t, junit, "accepted Operations failed")
@@ -142,7 +141,7 @@ func TestALoadThatLostItsTimeNeverPasses(t *testing.T) {
 		},
 	} {
 		p := oneStep(20)
-		p.Accept = []string{findings.MissingTime, findings.NoFigures, findings.MissingVM}
+		p.Accept = []string{"missing-time", "no-figures", "missing-vm"}
 		run := shelve(t, shelf, p, change)
 		message, junit := verdicts(t, ExitFailed, good, run)
 		says(t, name+": "+message, "missing-time")

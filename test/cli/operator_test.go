@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/action"
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/platform"
@@ -111,7 +110,7 @@ func killedBeforeALateCut(t *testing.T) {
 func handedOver(t *testing.T) {
 	first := testenv.Plan(1, pacedRead, testenv.FioStep("long", "read.fio", 1, 3600))
 	second := testenv.Plan(1, pacedRead, testenv.FioStep("short", "read.fio", 1, 2))
-	second.Accept = []string{findings.UnwrittenBlocks}
+	second.Accept = []string{"unwritten-blocks"}
 	first.KeepFleet, second.KeepFleet, second.RunID = true, true, "test-20260101-010000-99999999"
 	l, sh := testenv.NewLab(t, first), newShell(t)
 	sh.applying(first, l.Config).run(0, "handover")

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"
 )
@@ -125,7 +124,7 @@ func aFailedRunIsReportedWithTheToolsMessage(t *testing.T) {
 	if good, bad := rowNamed(t, s, "good/load"), rowNamed(t, s, "bad/load"); s.Status != record.Failed || len(s.Results) != 2 || good.Partial || good.Ops == 0 || !bad.Partial {
 		t.Errorf("%s, with %+v", s.Status, s.Results)
 	}
-	if !fired(s, "bad/load")[findings.MissingVM] {
+	if !fired(s, "bad/load")["missing-vm"] {
 		t.Errorf("the findings are %+v", s.Findings)
 	}
 }

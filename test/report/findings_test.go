@@ -120,19 +120,19 @@ func findingsOfJobsAreProvoked(t *testing.T) {
 	zeros := testenv.PrefillStep()
 	zeros.Phase, zeros.Prefill.Data = "zero", "zeros"
 	cases := []provocation{
-		{name: "fresh", options: "rw=randread iodepth=8", vms: 1, seconds: 2, want: []string{findings.UnwrittenBlocks, findings.QueueDepth}},
-		{name: "zeros", options: "rw=randrw zero_buffers number_ios=200", vms: 1, before: &zeros, want: []string{findings.ZeroedBlocks, findings.NullData, findings.FewPasses}},
+		{name: "fresh", options: "rw=randread iodepth=8", vms: 1, seconds: 2, want: []string{"unwritten-blocks", "queue-depth"}},
+		{name: "zeros", options: "rw=randrw zero_buffers number_ios=200", vms: 1, before: &zeros, want: []string{"zeroed-blocks", "null-data", "few-passes"}},
 		{name: "clean", options: "rw=randrw rate_iops=20", vms: 4, seconds: 3, before: new(testenv.PrefillStep())},
-		{name: "cached", options: "rw=randread direct=0 invalidate=0 size=1m rate_iops=4000", vms: 1, seconds: 3, want: []string{findings.FitsInMemory, findings.AboveLimit, findings.ServedFromCache}},
-		{name: "uneven", options: "rw=randread rate_iops=222", vms: 4, seconds: 3, want: []string{findings.OutlierVM, findings.OutlierNode, findings.RateMissed}},
-		{name: "limit", options: "rw=read bs=64k rate=1900k", vms: 1, seconds: 3, want: []string{findings.AtLimit}},
-		{name: "errors", options: "rw=read verify=crc32c continue_on_error=all number_ios=20", vms: 1, want: []string{findings.IOErrors}},
-		{name: "busy", options: fmt.Sprintf("rw=read direct=0 invalidate=0 size=1m numjobs=%d", 2*runtime.NumCPU()), vms: 1, seconds: 2, want: []string{findings.CPUSaturated}},
+		{name: "cached", options: "rw=randread direct=0 invalidate=0 size=1m rate_iops=4000", vms: 1, seconds: 3, want: []string{"fits-in-memory", "above-limit", "served-from-cache"}},
+		{name: "uneven", options: "rw=randread rate_iops=222", vms: 4, seconds: 3, want: []string{"outlier-vm", "outlier-node", "rate-missed"}},
+		{name: "limit", options: "rw=read bs=64k rate=1900k", vms: 1, seconds: 3, want: []string{"at-limit"}},
+		{name: "errors", options: "rw=read verify=crc32c continue_on_error=all number_ios=20", vms: 1, want: []string{"io-errors"}},
+		{name: "busy", options: fmt.Sprintf("rw=read direct=0 invalidate=0 size=1m numjobs=%d", 2*runtime.NumCPU()), vms: 1, seconds: 2, want: []string{"cpu-saturated"}},
 	}
 	p, index := provoking(4, cases)
 	lab, cannot := testenv.NewLab(t, p), map[string]string{}
 	if !onLoopDevice(t, lab.Disk("vm-0", p.Groups["vm"].Disks[0])) {
-		cannot[findings.ServedFromCache] = "the finding on a real page cache: it needs a loop device, so root"
+		cannot["served-from-cache"] = "the finding on a real page cache: it needs a loop device, so root"
 	}
 	lab.Start("vm-0", "vm-2")
 	for _, vm := range []string{"vm-1", "vm-3"} { // both on node-b
@@ -140,14 +140,14 @@ func findingsOfJobsAreProvoked(t *testing.T) {
 	}
 	// A quota can keep any load from filling the CPUs that the kernel lists.
 	if awaitOffset(t, lab, index["busy"], 0); busyPercent(t, 2*time.Second) < 95 {
-		cannot[findings.CPUSaturated] = "a real saturated guest: by /proc/stat this machine's CPUs could not be kept busy"
+		cannot["cpu-saturated"] = "a real saturated guest: by /proc/stat this machine's CPUs could not be kept busy"
 	}
 
 	s := published(t, lab, record.Complete)
 	checkProvoked(t, s, cases, cannot)
 	// The agents share this machine's CPUs and drive with whatever else it runs,
 	// and the findings on those are true when they appear.
-	ours := []string{findings.CPUSaturated, findings.CPUSteal, findings.OutlierVM, findings.OutlierNode, findings.StartSkew, findings.Stalled}
+	ours := []string{"cpu-saturated", "cpu-steal", "outlier-vm", "outlier-node", "start-skew", "stall"}
 	for id := range fired(s, "clean/load") {
 		if !slices.Contains(ours, id) {
 			t.Errorf("the clean step has the finding %s: %+v", id, s.Findings)
@@ -157,9 +157,9 @@ func findingsOfJobsAreProvoked(t *testing.T) {
 
 func findingsOfTimesAreProvoked(t *testing.T) {
 	cases := []provocation{
-		{name: "stall", options: "rw=randread rate_iops=100 thread", vms: 1, seconds: 7, want: []string{findings.Stalled}, before: new(testenv.PrefillStep())},
-		{name: "late", options: "rw=randread rate_iops=20", vms: 2, seconds: 5, want: []string{findings.StartSkew}},
-		{name: "rising", options: "rw=randread rate_iops=20 [more] rw=randread rate_iops=100 startdelay=4", vms: 1, seconds: 14, want: []string{findings.Trending}},
+		{name: "stall", options: "rw=randread rate_iops=100 thread", vms: 1, seconds: 7, want: []string{"stall"}, before: new(testenv.PrefillStep())},
+		{name: "late", options: "rw=randread rate_iops=20", vms: 2, seconds: 5, want: []string{"start-skew"}},
+		{name: "rising", options: "rw=randread rate_iops=20 [more] rw=randread rate_iops=100 startdelay=4", vms: 1, seconds: 14, want: []string{"still-warming-up"}},
 	}
 	p, index := provoking(2, cases)
 	lab := testenv.NewLab(t, p)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"hcilab/internal/action"
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -68,7 +67,7 @@ func aPowerCutIsMeasured(t *testing.T) {
 	check("the time to boot", restore.BootS, float64(resumed.ReadyMs)/1000-*restore.BeganS)
 	within(t, 10, "the rate, with the time down as zeros", row.IOPS, 200-100*(back-*cut.BeganS)/row.Window.Seconds())
 
-	i := slices.IndexFunc(s.Findings, func(f summary.Finding) bool { return f.ID == findings.UnplannedReboot })
+	i := slices.IndexFunc(s.Findings, func(f summary.Finding) bool { return f.ID == "unplanned-reboot" })
 	if i < 0 || !strings.HasPrefix(s.Findings[i].Seen, "vm-1 rebooted") {
 		t.Errorf("the findings are %+v", s.Findings)
 	}

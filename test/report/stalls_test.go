@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -83,7 +82,7 @@ func stalledRun(t *testing.T, seconds float64, jobs ...stalledJob) *summary.Summ
 				t.Errorf("%s: p%g is off by more than 10%% and 20 ms", c.name, 100*q)
 			}
 		}
-		if c.stallS > 0 && (math.Abs(*row.StallS-c.stallS) > 0.2 || !fired(s, row.Name)[findings.Stalled]) {
+		if c.stallS > 0 && (math.Abs(*row.StallS-c.stallS) > 0.2 || !fired(s, row.Name)["stall"]) {
 			t.Errorf("%s: a stall of %g s, want %g and a finding", c.name, *row.StallS, c.stallS)
 		}
 	}

@@ -38,7 +38,7 @@ func TestTheGate(t *testing.T) {
 	}
 	critical := func(accepted bool) func(*summary.Summary) {
 		return func(s *summary.Summary) {
-			s.Findings = []summary.Finding{{ID: findings.IOErrors, Severity: summary.Critical, Accepted: accepted}}
+			s.Findings = []summary.Finding{{ID: "io-errors", Severity: summary.Critical, Accepted: accepted}}
 		}
 	}
 	for accepted, want := range map[bool]string{false: Unjudged, true: Passed} {

@@ -12,16 +12,8 @@ import (
 	"hcilab/internal/record"
 )
 
-// The ids of the critical findings.
-const (
-	DataMismatch    = "data-mismatch"
-	UnplannedReboot = "unplanned-reboot"
-	MissingVM       = "missing-vm"
-	MissingTime     = "missing-time"
-	NoFigures       = "no-figures"
-	IOErrors        = "io-errors"
-	UnwrittenBlocks = "unwritten-blocks"
-)
+// DataMismatch is the id of the finding that stands even in a run that is not complete.
+const DataMismatch = "data-mismatch"
 
 var critical = []Kind{{
 	ID: DataMismatch, Severity: summary.Critical, Title: "Data was lost or changed",
@@ -40,7 +32,7 @@ var critical = []Kind{{
 		return saw(float64(v.Mismatched), "%s did not hold what was written: %s.", unit.Plural(int(v.Mismatched), "block"), strings.Join(first, "; "))
 	},
 }, {
-	ID: UnplannedReboot, Severity: summary.Critical, Title: "A VM rebooted by itself",
+	ID: "unplanned-reboot", Severity: summary.Critical, Title: "A VM rebooted by itself",
 	When: "A VM rebooted more often in a step than its power was cut, allowing once for each hook",
 	Why:  "Its time down counts as zeros, along with its last seconds before that, and it came back with cold caches.",
 	Fix:  "Look for the cause in the VM's console and the platform's events, then run again.",
@@ -59,7 +51,7 @@ var critical = []Kind{{
 			unit.Names(vms), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
 	},
 }, {
-	ID: MissingVM, Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
+	ID: "missing-vm", Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
 	When: "A VM never joined, recorded no measured work, or its record ends before the step does",
 	Why:  "The figures cover fewer VMs, or less time, than the blueprint asked for.",
 	Fix:  "Read the run's failure and the VM's console, then run again.",
@@ -75,7 +67,7 @@ var critical = []Kind{{
 		return sawIf(len(cut) > 0, 0, "the record of %s ends early, so the figures stop at %s.", unit.Names(cut), unit.Seconds(r.window.ToS))
 	},
 }, {
-	ID: MissingTime, Severity: summary.Critical, Title: "Part of the measured time is missing", neverMeant: true,
+	ID: "missing-time", Severity: summary.Critical, Title: "Part of the measured time is missing", neverMeant: true,
 	When: "A VM began a timed load so late that it lost over 5 s and over 2% of its measured time, or over half of it and 1.5 s",
 	Why:  "A load that begins late still ends with its step, so the figures cover less time than the blueprint asked for.",
 	Fix:  "Look for a slow store or a starved guest, or lengthen `warmup` to cover the delay, then run again.",
@@ -90,7 +82,7 @@ var critical = []Kind{{
 		return sawIf(len(late) > 0, lostS, "%s began late, and lost up to %s of the measured time.", unit.Names(late), unit.Seconds(lostS))
 	},
 }, {
-	ID: NoFigures, Severity: summary.Critical, Title: "A load has no figures", neverMeant: true,
+	ID: "no-figures", Severity: summary.Critical, Title: "A load has no figures", neverMeant: true,
 	When: "No VM of a load completed an operation in its measured time. For a script, a metric or its time to finish will do",
 	Why:  "Nothing in it was measured, so the run says nothing about it.",
 	Fix:  "Read the tool's raw output and the VM's console. Give a script that is not meant to report anything `prepare: true`.",
@@ -103,7 +95,7 @@ var critical = []Kind{{
 		return sawIf(empty && !r.fleet.Running && len(r.VMs) > 0, 0, "no VM completed an operation or reported a figure in the measured time.")
 	},
 }, {
-	ID: IOErrors, Severity: summary.Critical, Title: "Operations failed",
+	ID: "io-errors", Severity: summary.Critical, Title: "Operations failed",
 	When: "The tool counted a failed operation or transaction, also in warm-up",
 	Why:  "A failed operation often returns at once, which flatters both rate and latency.",
 	Fix:  "Read the tool's raw output and the guest's kernel log, and mend the cause before you compare figures.",
@@ -114,7 +106,7 @@ var critical = []Kind{{
 		return saw(float64(vm.AllErrors), "had %s", unit.Plural(int(vm.AllErrors), "failed operation"))
 	},
 }, {
-	ID: UnwrittenBlocks, Severity: summary.Critical, Title: "Reading blocks that were never written",
+	ID: "unwritten-blocks", Severity: summary.Critical, Title: "Reading blocks that were never written",
 	When: "A job other than `verify` reads raw disks that no prefill has covered, nor an earlier fio job that wrote the same disks from their start to as far",
 	Why:  "Thin storage answers such reads from metadata, far faster than it can read data.",
 	Fix:  "Add a phase with `prefill` for this group before the reads, or `accept` this finding if such reads are the subject.",

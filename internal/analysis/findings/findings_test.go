@@ -47,57 +47,57 @@ func logDisk(rate sim.Curve) func(*sim.Guest) {
 
 // Each runs 12 VMs on 3 nodes for 60 s, after 10 s of warm-up.
 var provoking = []scenario{
-	{name: "Little's law", id: findings.QueueDepth, seen: "kept 1 of 8", all: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(1) }},
-	{name: "the device's depth", id: findings.QueueDepth, seen: "data disks saw 1.", all: func(g *sim.Guest) { g.DepthShare = 0.13 }},
-	{name: "no prefill", id: findings.UnwrittenBlocks, seen: "12 of 12 VMs", all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Unwritten }},
-	{name: "a prefill of zeros", id: findings.ZeroedBlocks, seen: "data disks", all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Zeros }},
-	{name: "null filler", id: findings.NullData, seen: "job job", all: func(g *sim.Guest) { load(g).Writes, load(g).WritesNulls = true, true }},
-	{name: "page cache", id: findings.ServedFromCache, seen: "saw 410 kB/s", all: func(g *sim.Guest) { g.DeviceShare = 0.1 }},
-	{name: "small working set", id: findings.FitsInMemory, seen: "64 MiB", all: func(g *sim.Guest) { load(g).Buffered, load(g).WorkingSetBytes = true, 64<<20 }},
-	{name: "small database", id: findings.FitsInMemory, seen: "a database of 64 MiB",
+	{name: "Little's law", id: "queue-depth", seen: "kept 1 of 8", all: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(1) }},
+	{name: "the device's depth", id: "queue-depth", seen: "data disks saw 1.", all: func(g *sim.Guest) { g.DepthShare = 0.13 }},
+	{name: "no prefill", id: "unwritten-blocks", seen: "12 of 12 VMs", all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Unwritten }},
+	{name: "a prefill of zeros", id: "zeroed-blocks", seen: "data disks", all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Zeros }},
+	{name: "null filler", id: "null-data", seen: "job job", all: func(g *sim.Guest) { load(g).Writes, load(g).WritesNulls = true, true }},
+	{name: "page cache", id: "served-from-cache", seen: "saw 410 kB/s", all: func(g *sim.Guest) { g.DeviceShare = 0.1 }},
+	{name: "small working set", id: "fits-in-memory", seen: "64 MiB", all: func(g *sim.Guest) { load(g).Buffered, load(g).WorkingSetBytes = true, 64<<20 }},
+	{name: "small database", id: "fits-in-memory", seen: "a database of 64 MiB",
 		plan: func(p *plan.Plan) { p.Steps[0].Run[0].Workload.Tool = "pgbench" }, all: func(g *sim.Guest) { load(g).WorkingSetBytes = 64 << 20 }},
-	{name: "rising", id: findings.Trending, seen: "first third", all: func(g *sim.Guest) { at(g, func(s float64) float64 { return 1000 * (1 - math.Exp(-s/15)) }) }},
-	{name: "falling", id: findings.Trending, seen: "first third", all: func(g *sim.Guest) { at(g, sim.During(0, 25, 3000, 1000)) }},
-	{name: "a quarter of a pass", id: findings.FewPasses, seen: "0.267 passes", all: func(g *sim.Guest) { load(g).Uniform = true }},
-	{name: "busy", id: findings.CPUSaturated, seen: "vm-1 kept its CPUs 97%", one: func(g *sim.Guest) { g.Busy = 97 }},
-	{name: "steal", id: findings.CPUSteal, seen: "25%", one: func(g *sim.Guest) { g.Steal = 25 }},
-	{name: "the blueprint's rate", id: findings.RateMissed, seen: "1,000 of 1,200 IOPS", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Rate = 1200 }},
-	{name: "a job's rate", id: findings.RateMissed, seen: "1,000 of 1,100 IOPS", one: func(g *sim.Guest) { load(g).Paced, load(g).RateOps = true, 1100 }},
-	{name: "a job's throughput", id: findings.RateMissed, seen: "of 5 MB/s", one: func(g *sim.Guest) { load(g).Paced, load(g).RateBytes = true, 5e6 }},
-	{name: "a VM stalls", id: findings.Stalled, seen: "vm-1 completed nothing for 4s, from 30s", one: func(g *sim.Guest) { g.Stream().Rate = sim.During(30, 34, 0, 1000) }},
-	{name: "one role stalls", id: findings.Stalled, seen: "on its log disks for 5s", one: logDisk(sim.During(40, 45, 0, 100))},
-	{name: "a guest is paused", id: findings.Stalled, seen: "was paused", one: func(g *sim.Guest) {
+	{name: "rising", id: "still-warming-up", seen: "first third", all: func(g *sim.Guest) { at(g, func(s float64) float64 { return 1000 * (1 - math.Exp(-s/15)) }) }},
+	{name: "falling", id: "still-warming-up", seen: "first third", all: func(g *sim.Guest) { at(g, sim.During(0, 25, 3000, 1000)) }},
+	{name: "a quarter of a pass", id: "few-passes", seen: "0.267 passes", all: func(g *sim.Guest) { load(g).Uniform = true }},
+	{name: "busy", id: "cpu-saturated", seen: "vm-1 kept its CPUs 97%", one: func(g *sim.Guest) { g.Busy = 97 }},
+	{name: "steal", id: "cpu-steal", seen: "25%", one: func(g *sim.Guest) { g.Steal = 25 }},
+	{name: "the blueprint's rate", id: "rate-missed", seen: "1,000 of 1,200 IOPS", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Rate = 1200 }},
+	{name: "a job's rate", id: "rate-missed", seen: "1,000 of 1,100 IOPS", one: func(g *sim.Guest) { load(g).Paced, load(g).RateOps = true, 1100 }},
+	{name: "a job's throughput", id: "rate-missed", seen: "of 5 MB/s", one: func(g *sim.Guest) { load(g).Paced, load(g).RateBytes = true, 5e6 }},
+	{name: "a VM stalls", id: "stall", seen: "vm-1 completed nothing for 4s, from 30s", one: func(g *sim.Guest) { g.Stream().Rate = sim.During(30, 34, 0, 1000) }},
+	{name: "one role stalls", id: "stall", seen: "on its log disks for 5s", one: logDisk(sim.During(40, 45, 0, 100))},
+	{name: "a guest is paused", id: "stall", seen: "was paused", one: func(g *sim.Guest) {
 		g.Lines = []record.Line{{Event: &record.Event{Kind: record.ClockJump, StartMs: 20000, EndMs: 23000}}}
 	}},
-	{name: "errors", id: findings.IOErrors, seen: "3 failed operations", one: func(g *sim.Guest) { g.Work().Totals = []record.Total{{Errors: 3}} }},
-	{name: "late", id: findings.StartSkew, seen: "vm-1 began 2.5s late", one: func(g *sim.Guest) { g.Work().StartMs = 2500 }},
-	{name: "a vague clock", id: findings.StartSkew, seen: "within 4s", one: func(g *sim.Guest) { g.Result.Clock.UncertaintyMs = 4000 }},
-	{name: "absent", id: findings.MissingVM, seen: "vm-1 never joined", one: func(g *sim.Guest) { g.Absent, g.Facts = true, nil }},
-	{name: "killed", id: findings.MissingVM, seen: "stop at 40s", one: func(g *sim.Guest) { g.Killed, g.Work().EndMs = true, 40000 }},
-	{name: "a late start", id: findings.MissingTime, seen: "lost up to 20s", all: func(g *sim.Guest) { g.Work().StartMs = 30000 }, beside: findings.StartSkew},
-	{name: "a silent script", id: findings.NoFigures, seen: "no VM completed", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Workload.Tool = "script" },
+	{name: "errors", id: "io-errors", seen: "3 failed operations", one: func(g *sim.Guest) { g.Work().Totals = []record.Total{{Errors: 3}} }},
+	{name: "late", id: "start-skew", seen: "vm-1 began 2.5s late", one: func(g *sim.Guest) { g.Work().StartMs = 2500 }},
+	{name: "a vague clock", id: "start-skew", seen: "within 4s", one: func(g *sim.Guest) { g.Result.Clock.UncertaintyMs = 4000 }},
+	{name: "absent", id: "missing-vm", seen: "vm-1 never joined", one: func(g *sim.Guest) { g.Absent, g.Facts = true, nil }},
+	{name: "killed", id: "missing-vm", seen: "stop at 40s", one: func(g *sim.Guest) { g.Killed, g.Work().EndMs = true, 40000 }},
+	{name: "a late start", id: "missing-time", seen: "lost up to 20s", all: func(g *sim.Guest) { g.Work().StartMs = 30000 }, beside: "start-skew"},
+	{name: "a silent script", id: "no-figures", seen: "no VM completed", plan: func(p *plan.Plan) { p.Steps[0].Run[0].Workload.Tool = "script" },
 		all: func(g *sim.Guest) { g.Work().Streams, g.Work().Loads = nil, nil }},
-	{name: "a reboot in warm-up", id: findings.UnplannedReboot, seen: "vm-1 rebooted", one: func(g *sim.Guest) { g.Reboot(2000, 8000) }},
+	{name: "a reboot in warm-up", id: "unplanned-reboot", seen: "vm-1 rebooted", one: func(g *sim.Guest) { g.Reboot(2000, 8000) }},
 	{name: "a lost write", id: findings.DataMismatch, seen: "vm-1, disk data_0, offset 8192 (lost)", one: func(g *sim.Guest) {
 		g.Work().Verified = &record.Verified{Blocks: 9, Mismatched: 1, Mismatches: []record.Mismatch{{Disk: "data_0", Offset: 8192, Kind: "lost"}}}
 	}},
-	{name: "moved", id: findings.MisplacedVM, seen: "vm-1 was on node-2, not node-1", placed: map[string]string{"vm-1": "node-2"}},
-	{name: "a slow VM", id: findings.OutlierVM, seen: "vm-1 ran at 600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(600)) }},
-	{name: "a fast VM", id: findings.OutlierVM, seen: "vm-1 ran at 1,600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(1600)) }},
-	{name: "a paced VM's latency", id: findings.OutlierVM, seen: "mean latency of 20 ms", one: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(20) }},
-	{name: "a slow node", id: findings.OutlierNode, seen: "node node-2 ran at 750", all: func(g *sim.Guest) {
+	{name: "moved", id: "misplaced-vm", seen: "vm-1 was on node-2, not node-1", placed: map[string]string{"vm-1": "node-2"}},
+	{name: "a slow VM", id: "outlier-vm", seen: "vm-1 ran at 600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(600)) }},
+	{name: "a fast VM", id: "outlier-vm", seen: "vm-1 ran at 1,600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(1600)) }},
+	{name: "a paced VM's latency", id: "outlier-vm", seen: "mean latency of 20 ms", one: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(20) }},
+	{name: "a slow node", id: "outlier-node", seen: "node node-2 ran at 750", all: func(g *sim.Guest) {
 		if g.VM.Node == "node-2" {
 			at(g, sim.Flat(750))
 		}
 	}},
-	{name: "LSI", id: findings.EmulatedController, seen: "mptsas", one: func(g *sim.Guest) { g.Facts.Disks[0].Driver = "mptsas" }},
-	{name: "TCG", id: findings.EmulatedCPU, seen: "vm-1", one: func(g *sim.Guest) { g.Facts.EmulatedCPU = true }},
-	{name: "at a link's limit", id: findings.AtLimit, seen: "96.4% of the limit of link", plan: limit(17e6)},
-	{name: "two loads fill a link", id: findings.AtLimit, seen: "32.8 MB/s", plan: func(p *plan.Plan) {
+	{name: "LSI", id: "emulated-controller", seen: "mptsas", one: func(g *sim.Guest) { g.Facts.Disks[0].Driver = "mptsas" }},
+	{name: "TCG", id: "emulated-cpu", seen: "vm-1", one: func(g *sim.Guest) { g.Facts.EmulatedCPU = true }},
+	{name: "at a link's limit", id: "at-limit", seen: "96.4% of the limit of link", plan: limit(17e6)},
+	{name: "two loads fill a link", id: "at-limit", seen: "32.8 MB/s", plan: func(p *plan.Plan) {
 		limit(34e6)(p)
 		p.Steps[0].Run = append(p.Steps[0].Run, sim.Entry("other", 12))
 	}},
-	{name: "past a link's limit", id: findings.AboveLimit, seen: "16.4 MB/s", plan: limit(5e6)},
+	{name: "past a link's limit", id: "above-limit", seen: "16.4 MB/s", plan: limit(5e6)},
 }
 
 var clean = []scenario{

@@ -8,21 +8,14 @@ import (
 	"hcilab/internal/figure/unit"
 )
 
-// The ids of the notes.
-const (
-	AboveLimit   = "above-limit"
-	FitsInMemory = "fits-in-memory"
-	FewPasses    = "few-passes"
-)
-
 var notes = []Kind{{
-	ID: AboveLimit, Severity: summary.Note, Title: "Above a bus or link limit",
+	ID: "above-limit", Severity: summary.Note, Title: "Above a bus or link limit",
 	When:  "One direction is above 110% of such a limit, so not all data crossed it",
 	Why:   "Not all of the data crossed that bus or link: some was local, cached or compressed.",
 	Fix:   "If it was meant to cross, enlarge the working set, and check `node_limits`.",
 	ofRow: func(r *row) *sighting { return r.limits(true) },
 }, {
-	ID: FitsInMemory, Severity: summary.Note, Title: "The working set fits in guest memory",
+	ID: "fits-in-memory", Severity: summary.Note, Title: "The working set fits in guest memory",
 	When: "A database, or the working set of a buffered read, is no larger than the guest's memory",
 	Why:  "Once it is cached, reads no longer reach the storage.",
 	Fix:  "To measure reads from storage, raise `scale` or the size, or lower the group's `memory`.",
@@ -39,7 +32,7 @@ var notes = []Kind{{
 		return saw(memory/size, "had %s of %s and %s of memory", what, unit.Bytes(size), unit.Bytes(memory))
 	}),
 }, {
-	ID: FewPasses, Severity: summary.Note, Title: "Too few passes to warm a cache",
+	ID: "few-passes", Severity: summary.Note, Title: "Too few passes to warm a cache",
 	When: "An unpaced uniform random read covered its working set under three times, counting the steps just before, so 1 - e^-passes is under 95%",
 	Why:  "After p uniform random passes a cache holds at most 1 - e^-p of the working set, so a longer run may be faster.",
 	Fix:  "To measure a warm cache, warm up for three passes or shrink the working set.",

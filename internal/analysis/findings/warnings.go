@@ -13,28 +13,8 @@ import (
 	"hcilab/internal/record"
 )
 
-// The ids of the warnings.
-const (
-	EmulatedCPU        = summary.EmulatedCPUFinding
-	Stalled            = "stall"
-	RateMissed         = "rate-missed"
-	ZeroedBlocks       = "zeroed-blocks"
-	NullData           = "null-data"
-	ServedFromCache    = "served-from-cache"
-	QueueDepth         = "queue-depth"
-	Trending           = "still-warming-up"
-	CPUSaturated       = "cpu-saturated"
-	CPUSteal           = "cpu-steal"
-	StartSkew          = "start-skew"
-	MisplacedVM        = "misplaced-vm"
-	OutlierVM          = "outlier-vm"
-	OutlierNode        = "outlier-node"
-	EmulatedController = "emulated-controller"
-	AtLimit            = "at-limit"
-)
-
 var warnings = []Kind{{
-	ID: EmulatedCPU, Severity: summary.Warning, Title: "Emulated CPUs",
+	ID: summary.EmulatedCPUFinding, Severity: summary.Warning, Title: "Emulated CPUs",
 	When: "A guest ran under QEMU's software emulation",
 	Why:  "The figures measure the emulator. They show that the experiment works, and say nothing about the storage.",
 	Fix:  "Run on a machine where KVM works, or on a cluster.",
@@ -43,7 +23,7 @@ var warnings = []Kind{{
 		return sawIf(len(vms) > 0, 0, "%s ran under QEMU's software emulation.", unit.Names(vms))
 	},
 }, {
-	ID: Stalled, Severity: summary.Warning, Title: "Work stalled",
+	ID: "stall", Severity: summary.Warning, Title: "Work stalled",
 	When: "A VM, or one role of its disks, [completed nothing](figures.md#over-time) for half a second or more; or it was [paused](figures.md#pauses) outside an action",
 	Why:  "Applications feel all of it. A paced load's latency counts all that was due meanwhile; any other load sends nothing, so only its worst latency shows it.",
 	Fix:  "Find that moment on the timeline, and in the hypervisor's and the storage's logs.",
@@ -62,7 +42,7 @@ var warnings = []Kind{{
 		return saw(s.Seconds, "%s for %s, from %s into the step", what, unit.Seconds(s.Seconds), unit.Seconds(s.AtS))
 	},
 }, {
-	ID: RateMissed, Severity: summary.Warning, Title: "Target rate missed", undisturbed: true,
+	ID: "rate-missed", Severity: summary.Warning, Title: "Target rate missed", undisturbed: true,
 	When: "A VM or job is over 5% below its target rate, and by more than random arrivals explain (three standard deviations)",
 	Why:  "Work that is due piles up, so the response time grows with the length of the run, and the service time belongs to a lighter load.",
 	Fix:  "If latency is low, raise the queue depth or the number of clients. If it is high, the system cannot hold this rate.",
@@ -93,13 +73,13 @@ var warnings = []Kind{{
 		return worst
 	},
 }, {
-	ID: ZeroedBlocks, Severity: summary.Warning, Title: "Reading zeroed blocks",
+	ID: "zeroed-blocks", Severity: summary.Warning, Title: "Reading zeroed blocks",
 	When: "A job reads disks that were prefilled with zeros",
 	Why:  "Most storage keeps no data for blocks of zeros, and reads them without touching a drive.",
 	Fix:  "Prefill with `data: random` before the reads.",
 	ofVM: reading(record.Zeros, "that held zeros"),
 }, {
-	ID: NullData, Severity: summary.Warning, Title: "Writing data made of zeros",
+	ID: "null-data", Severity: summary.Warning, Title: "Writing data made of zeros",
 	When: "A job writes zeros, or compressible buffers whose filler is zeros",
 	Why:  "Storage drops runs of zeros before it compresses, so this measures zero suppression.",
 	Fix:  "Remove `zero_buffers`. For compressible data set `refill_buffers=1` and a `buffer_pattern` that is not zero.",
@@ -110,7 +90,7 @@ var warnings = []Kind{{
 		return saw(0, "wrote buffers filled or padded with zeros%s", inJob(l))
 	}),
 }, {
-	ID: ServedFromCache, Severity: summary.Warning, Title: "Served from the guest's cache",
+	ID: "served-from-cache", Severity: summary.Warning, Title: "Served from the guest's cache",
 	When: "A role's devices moved under half the bytes that the tool read, or wrote",
 	Why:  "The figures describe the guest's memory more than the storage.",
 	Fix:  "Use direct I/O (`direct=1` in fio), or a working set several times the guest's memory.",
@@ -128,7 +108,7 @@ var warnings = []Kind{{
 		})
 	},
 }, {
-	ID: QueueDepth, Severity: summary.Warning, Title: "Queue depth not reached", undisturbed: true,
+	ID: "queue-depth", Severity: summary.Warning, Title: "Queue depth not reached", undisturbed: true,
 	When: "With no rate cap: rate times mean service time is under 70% of a depth of 2 or more, or the devices' mean queue is under half of a depth of 4 or more",
 	Why:  "The storage saw a lighter load than the one asked for, so the rate is not its limit at that depth.",
 	Fix:  "In fio use `ioengine=libaio` or `io_uring` with `direct=1`. Give the guest more CPUs, or spread the load over more disks.",
@@ -155,7 +135,7 @@ var warnings = []Kind{{
 		})
 	},
 }, {
-	ID: Trending, Severity: summary.Warning, Title: "Still warming up",
+	ID: "still-warming-up", Severity: summary.Warning, Title: "Still warming up",
 	When: "The fleet's rate in the last third differs from the first by over 10%, and by over three times its noise. Needs 12 s, and stops where another load joins",
 	Why:  "The rate had not settled, so the mean depends on how long the step ran.",
 	Fix:  "Lengthen `warmup` until the timeline is flat where measuring begins.",
@@ -170,7 +150,7 @@ var warnings = []Kind{{
 			unit.Count(first), r.unit, unit.Count(last))
 	},
 }, {
-	ID: CPUSaturated, Severity: summary.Warning, Title: "Load generator saturated",
+	ID: "cpu-saturated", Severity: summary.Warning, Title: "Load generator saturated",
 	When: "Busy and stolen time reach 90% of the guest's CPUs, with at least 50% busy",
 	Why:  "The guest's CPUs set the rate, and time spent waiting for them counts as latency.",
 	Fix:  "Raise the group's `cpus`, or spread the load over more VMs.",
@@ -182,7 +162,7 @@ var warnings = []Kind{{
 		return saw(vm.Kernel.BusyPercent, "kept its CPUs %s busy", unit.Percent(vm.Kernel.BusyPercent))
 	},
 }, {
-	ID: CPUSteal, Severity: summary.Warning, Title: "Guests waited for the host's CPUs",
+	ID: "cpu-steal", Severity: summary.Warning, Title: "Guests waited for the host's CPUs",
 	When: "Steal time reaches 10%",
 	Why:  "Time that the hypervisor gave to others counts as storage latency.",
 	Fix:  "Put fewer vCPUs on each node, or move other work off it.",
@@ -194,7 +174,7 @@ var warnings = []Kind{{
 		return saw(vm.Kernel.StealPercent, "lost %s of its CPU time to the hypervisor", unit.Percent(vm.Kernel.StealPercent))
 	},
 }, {
-	ID: StartSkew, Severity: summary.Warning, Title: "The fleet did not start together",
+	ID: "start-skew", Severity: summary.Warning, Title: "The fleet did not start together",
 	When: "A VM began over 1 s late, or knew the store's time no better than that",
 	Why:  "Fleet figures need every VM at work at once, and a late one shortens or thins that time.",
 	Fix:  "Look for a starved guest or a slow path to the store, or lengthen `warmup` to cover the delay.",
@@ -209,7 +189,7 @@ var warnings = []Kind{{
 		return nil
 	},
 }, {
-	ID: MisplacedVM, Severity: summary.Warning, Title: "A VM ran off its node",
+	ID: "misplaced-vm", Severity: summary.Warning, Title: "A VM ran off its node",
 	When: "The platform had a VM on another node than the planned one, and no earlier migration, maintenance or node power cut accounts for it",
 	Why:  "The nodes were not loaded as planned, and a VM away from its data may read over the network.",
 	Fix:  "Turn on the platform's placement rules, and check that no node is in maintenance.",
@@ -223,19 +203,19 @@ var warnings = []Kind{{
 		return sawIf(len(strays) > 0, 0, "%s ran off the planned node: %s.", unit.Plural(len(strays), "VM"), first)
 	},
 }, {
-	ID: OutlierVM, Severity: summary.Warning, Title: "One VM is far from the rest", undisturbed: true,
+	ID: "outlier-vm", Severity: summary.Warning, Title: "One VM is far from the rest", undisturbed: true,
 	When:  "A VM's rate is 1.5 times above or below the others' median, or its mean service time is twice theirs",
 	Why:   "Identical VMs should fare alike, and the fleet's mean hides one that does not.",
 	Fix:   "Compare the VM's node, data placement and CPU with the others'.",
 	ofRow: func(r *row) *sighting { return farthest(r.peers(), 1.5, r.unit) },
 }, {
-	ID: OutlierNode, Severity: summary.Warning, Title: "One node is far from the rest", undisturbed: true,
+	ID: "outlier-node", Severity: summary.Warning, Title: "One node is far from the rest", undisturbed: true,
 	When:  "The same for a node's mean VM, at 1.25 times the rate. Needs the same number of VMs on each node, two or more",
 	Why:   "A node with a fault or another tenant shifts the fleet's figures.",
 	Fix:   "Check the node's drives, links and other VMs.",
 	ofRow: func(r *row) *sighting { return farthest(meanOfEachNode(r.peers()), 1.25, r.unit+" for each VM") },
 }, {
-	ID: EmulatedController, Severity: summary.Warning, Title: "Emulated disk controller",
+	ID: "emulated-controller", Severity: summary.Warning, Title: "Emulated disk controller",
 	When: "A data disk is behind an LSI, BusLogic, MegaRAID, AHCI or IDE controller",
 	Why:  "An emulated controller costs more CPU for each I/O and has short queues.",
 	Fix:  "Use the paravirtual controller, unless the controller is what you are testing.",
@@ -253,7 +233,7 @@ var warnings = []Kind{{
 		return sawIf(len(vms) > 0, 0, "%s reached data disks through the %s driver.", unit.Names(vms), driver)
 	},
 }, {
-	ID: AtLimit, Severity: summary.Warning, Title: "At a bus or link limit",
+	ID: "at-limit", Severity: summary.Warning, Title: "At a bus or link limit",
 	When:  "A node's throughput from all loads, in sum or in one direction, is 85% to 110% of one of `node_limits`",
 	Why:   "The bus or link sets the throughput, so faster storage would give the same figure.",
 	Fix:   "Add links or nodes, or report the figure as the link's limit.",

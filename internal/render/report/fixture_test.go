@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"hcilab/internal/analysis/findings"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -31,7 +30,7 @@ func format1Summary(t *testing.T) *summary.Summary {
 
 func TestARunOfFormat1StillGivesItsFigures(t *testing.T) {
 	s := format1Summary(t)
-	if s.Status != record.Complete || !s.Passed() || !s.EmulatedCPU || s.Findings[0].ID != findings.EmulatedCPU || len(s.Setup.Images) != 1 || len(s.Results) != 4 {
+	if s.Status != record.Complete || !s.Passed() || !s.EmulatedCPU || s.Findings[0].ID != "emulated-cpu" || len(s.Setup.Images) != 1 || len(s.Results) != 4 {
 		t.Fatalf("%s", written(t, formats["table"], s))
 	}
 	if fill := s.Steps[0].Prefill; fill.Bytes != 256<<20 || fill.Seconds == nil {
