@@ -3,9 +3,9 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +73,10 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 		cases = append(cases, findings.OfStep(site.Fleet, loads, results, reread)...)
 
 		passes, written = passesLeft, writtenLeft
-		reboots, freed = append(reboots, windows.Reboots...), firstOf(freed, windows.Freed)
+		reboots = append(reboots, windows.Reboots...)
+		for vm, from := range windows.Freed {
+			freed[vm] = cmp.Or(freed[vm], from)
+		}
 		s.Results, s.Failures = append(s.Results, results...), withErrors(s.Failures, sums.Errors)
 		s.Steps = append(s.Steps, stepOf(step, windows, sums, site.storage))
 	}
@@ -139,11 +142,4 @@ func withErrors(failures, errors []record.Failure) []record.Failure {
 		}
 	}
 	return failures
-}
-
-// firstOf is a new map, in which the earlier one's times prevail.
-func firstOf(earlier, later map[string]time.Time) map[string]time.Time {
-	all := maps.Clone(later)
-	maps.Copy(all, earlier)
-	return all
 }

@@ -3,7 +3,6 @@ package analysis
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -89,17 +88,16 @@ func (o *occasion) notes(row summary.Row, totals []record.Total) (notes []string
 		notes = append(notes, "Percentiles are unavailable: some of the output holds no histogram, and percentiles cannot be averaged.")
 	}
 	shortest, longest := math.Inf(1), 0.0
-	own := map[string]bool{}
+	var own []string
 	for _, t := range totals {
 		if t.Ops > 0 && t.Seconds > 0 {
 			shortest, longest = min(shortest, t.Seconds), max(longest, t.Seconds)
 		}
-		for _, note := range t.Origin.Notes {
-			own[note] = true
-		}
+		own = append(own, t.Origin.Notes...)
 	}
 	if shortest < 0.9*longest || o.staggered() {
 		notes = append(notes, "The parts ran for different times, so the sum of their rates overstates what they did together.")
 	}
-	return append(notes, slices.Sorted(maps.Keys(own))...)
+	slices.Sort(own)
+	return append(notes, slices.Compact(own)...)
 }

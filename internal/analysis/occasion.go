@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
@@ -30,23 +31,19 @@ type occasion struct {
 
 // findOccasions gives the occasions of each name, in order of first appearance.
 func findOccasions(vms [][]record.Total) [][]*occasion {
-	var names [][]*occasion
-	index := map[string]int{}
-	for _, totals := range vms {
-		for _, s := range findShares(totals) {
-			name := s.totals[0].Name
-			if _, seen := index[name]; !seen {
-				index[name], names = len(names), append(names, nil)
-			}
-			all := &names[index[name]]
-			i := slices.IndexFunc(*all, func(o *occasion) bool { return o.admits(s) })
-			if i < 0 {
-				i, *all = len(*all), append(*all, &occasion{common: span.Named{}, whole: span.Named{}})
-			}
-			(*all)[i].add(s)
+	shares := slices.Concat(lists.Map(vms, findShares)...)
+	return lists.Map(lists.Groups(shares, func(s *share) string { return s.totals[0].Name }), occasionsOf)
+}
+
+func occasionsOf(shares []*share) (all []*occasion) {
+	for _, s := range shares {
+		i := slices.IndexFunc(all, func(o *occasion) bool { return o.admits(s) })
+		if i < 0 {
+			i, all = len(all), append(all, &occasion{common: span.Named{}, whole: span.Named{}})
 		}
+		all[i].add(s)
 	}
-	return names
+	return all
 }
 
 func findShares(totals []record.Total) (shares []*share) {
@@ -123,9 +120,6 @@ func (o *occasion) whyApart(all []*occasion) []string {
 		}
 		return []string{"Jobs of this name ran one after another, so each turn has a row."}
 	}
-	var sources []string
-	for _, s := range o.shares {
-		sources = append(sources, cmp.Or(s.totals[0].Origin.Host, s.totals[0].Origin.Path))
-	}
+	sources := lists.Map(o.shares, func(s *share) string { return cmp.Or(s.totals[0].Origin.Host, s.totals[0].Origin.Path) })
 	return []string{fmt.Sprintf("By its clock, %s ran at another time than the rest, so it is not added to them. If the clocks were wrong, use --together.", unit.Names(sources))}
 }

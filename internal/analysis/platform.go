@@ -19,17 +19,15 @@ type storageSide map[string]map[string][]record.PlatformSample
 
 func readStorage(ctx context.Context, run *record.Run) (storageSide, error) {
 	side := storageSide{}
-	lists, err := record.All[[]record.PlatformSample](ctx, run, record.PlatformSeriesFolder)
-	for _, s := range slices.Concat(lists...) {
+	batches, err := record.All[[]record.PlatformSample](ctx, run, record.PlatformSeriesFolder)
+	samples := slices.Concat(batches...)
+	slices.SortStableFunc(samples, func(x, y record.PlatformSample) int { return x.At.Compare(y.At) })
+	for _, s := range samples {
 		if side[s.Metric] == nil {
 			side[s.Metric] = map[string][]record.PlatformSample{}
 		}
-		side[s.Metric][s.Of] = append(side[s.Metric][s.Of], s)
-	}
-	for _, series := range side {
-		for of, samples := range series {
-			slices.SortStableFunc(samples, func(x, y record.PlatformSample) int { return x.At.Compare(y.At) })
-			series[of] = slices.CompactFunc(samples, func(x, y record.PlatformSample) bool { return x.At.Equal(y.At) })
+		if series := side[s.Metric][s.Of]; series == nil || s.At.After(series[len(series)-1].At) {
+			side[s.Metric][s.Of] = append(series, s)
 		}
 	}
 	return side, err

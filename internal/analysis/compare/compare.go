@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
@@ -114,8 +114,8 @@ func judge(runs [][]*summary.Summary, o Options) (*comparer, error) {
 		}
 		c.Changes = append(c.Changes, t.Change)
 	}
-	absent := slices.DeleteFunc(slices.Clone(asked), func(f figure.Figure) bool {
-		return slices.ContainsFunc(c.trials, func(t *trial) bool { return t.figure.Name == f.Name })
+	absent := lists.Where(asked, func(f figure.Figure) bool {
+		return !slices.ContainsFunc(c.trials, func(t *trial) bool { return t.figure.Name == f.Name })
 	})
 	if len(absent) > 0 && len(c.Changes) == 0 {
 		return nil, fmt.Errorf("no result has %s", strings.Join(o.Metrics, " or "))
@@ -130,11 +130,8 @@ func judge(runs [][]*summary.Summary, o Options) (*comparer, error) {
 }
 
 // Metrics names the figures that can be compared, but for those that scripts name.
-func Metrics() (names []string) {
-	for _, f := range figure.All() {
-		names = append(names, f.Name)
-	}
-	return names
+func Metrics() []string {
+	return lists.Map(figure.All(), func(f figure.Figure) string { return f.Name })
 }
 
 // figures is nil if none were asked for.
@@ -164,49 +161,38 @@ func (o Options) resolve() float64 {
 // resultsOf gives the results to compare, and the steps with actions, each with its place in the order in which they ran.
 func resultsOf(runs []*summary.Summary, only []string) (map[string]int, error) {
 	var names []string
-	places := map[string]int{}
-	add := func(name string) {
-		if _, seen := places[name]; !seen {
-			places[name], names = len(names), append(names, name)
-		}
-	}
 	for _, run := range runs {
 		for _, row := range run.Results {
-			add(row.Point)
+			names = append(names, row.Point)
 		}
 		for _, step := range run.Steps {
 			if len(step.Actions) > 0 {
-				add(stepPoint(step.Name))
+				names = append(names, stepPoint(step.Name))
 			}
 		}
 	}
+	names = lists.Distinct(names)
 	for _, text := range only {
 		if !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, text) }) {
 			return nil, fmt.Errorf("no result's name contains %q; there are %s", text, unit.Names(names))
 		}
 	}
-	maps.DeleteFunc(places, func(name string, _ int) bool {
-		return len(only) > 0 && !slices.ContainsFunc(only, func(text string) bool { return strings.Contains(name, text) })
-	})
+	places := map[string]int{}
+	for i, name := range names {
+		if len(only) == 0 || slices.ContainsFunc(only, func(text string) bool { return strings.Contains(name, text) }) {
+			places[name] = i
+		}
+	}
 	return places, nil
 }
 
 // subjects lists what any side has, by result, with what actions did after the load's own figures.
 func subjects(samplers []*sampler, results map[string]int) (all []Subject) {
-	seen, periods := map[Subject]bool{}, map[Subject]int{}
-	period := func(s Subject) Subject { s.Metric = ""; return s }
 	for _, side := range samplers {
-		for _, s := range side.order {
-			if _, ok := periods[period(s)]; !ok {
-				periods[period(s)] = len(periods)
-			}
-			if !seen[s] {
-				seen[s], all = true, append(all, s)
-			}
-		}
+		all = append(all, side.order...)
 	}
-	slices.SortStableFunc(all, func(a, b Subject) int {
-		return cmp.Or(results[a.Result]-results[b.Result], periods[period(a)]-periods[period(b)])
-	})
+	period := func(s Subject) Subject { s.Metric = ""; return s }
+	all = slices.Concat(lists.Groups(lists.Distinct(all), period)...)
+	slices.SortStableFunc(all, func(a, b Subject) int { return results[a.Result] - results[b.Result] })
 	return all
 }

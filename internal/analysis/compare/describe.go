@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/plan"
@@ -23,13 +24,8 @@ type settings struct {
 }
 
 func (s *settings) add(name string, value any) {
-	text := fmt.Sprint(value)
-	if s.values[name] == nil {
-		s.order = append(s.order, name)
-	}
-	if !slices.Contains(s.values[name], text) {
-		s.values[name] = append(s.values[name], text)
-	}
+	s.order = append(s.order, name)
+	s.values[name] = append(s.values[name], fmt.Sprint(value))
 }
 
 func addAll[V any](s *settings, prefix string, values map[string]V) {
@@ -39,7 +35,7 @@ func addAll[V any](s *settings, prefix string, values map[string]V) {
 }
 
 func (s *settings) get(name string) string {
-	return strings.Join(slices.Sorted(slices.Values(s.values[name])), ", ")
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(s.values[name]))), ", ")
 }
 
 func describe(run *summary.Summary) *settings {
@@ -79,10 +75,7 @@ func fleet(run *summary.Summary) string {
 	if !run.WarmFleet {
 		return "fresh"
 	}
-	var earlier []string
-	for _, e := range run.EarlierRuns {
-		earlier = append(earlier, e.RunID)
-	}
+	earlier := lists.Map(run.EarlierRuns, func(e record.EarlierRun) string { return e.RunID })
 	return "warm, after " + unit.Names(earlier)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/stats"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
@@ -57,7 +58,7 @@ func stepPoint(step string) string {
 }
 
 // usualFigures are those that a comparison takes without being asked, but for those that scripts name.
-var usualFigures = slices.DeleteFunc(figure.All(), func(f figure.Figure) bool { return !f.Compared })
+var usualFigures = lists.Where(figure.All(), func(f figure.Figure) bool { return f.Compared })
 
 func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(result string) bool, baseline bool) *sampler {
 	s := &sampler{asked: asked, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}

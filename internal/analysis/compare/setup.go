@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 )
 
@@ -27,27 +28,15 @@ const (
 
 // differences also names, by side, those in which its own runs differ. Labels are meant to.
 func differences(sides [][]*summary.Summary) (found []Difference, mixed [][]string) {
-	setups := make([][]*settings, len(sides))
+	setups := lists.Map(sides, func(runs []*summary.Summary) []*settings { return lists.Map(runs, describe) })
 	var names []string
-	seen := map[string]bool{}
-	for i, side := range sides {
-		for _, run := range side {
-			s := describe(run)
-			setups[i] = append(setups[i], s)
-			for _, name := range s.order {
-				if !seen[name] {
-					seen[name], names = true, append(names, name)
-				}
-			}
-		}
+	for _, s := range slices.Concat(setups...) {
+		names = append(names, s.order...)
 	}
 	found, mixed = []Difference{}, make([][]string, len(sides))
-	for _, name := range names {
-		var all []string
-		for _, s := range slices.Concat(setups...) {
-			all = append(all, s.get(name))
-		}
-		if !slices.ContainsFunc(all, func(value string) bool { return value != all[0] }) {
+	for _, name := range lists.Distinct(names) {
+		all := lists.Map(slices.Concat(setups...), func(s *settings) string { return s.get(name) })
+		if len(lists.Distinct(all)) == 1 {
 			continue
 		}
 		d := Difference{Name: name}
@@ -60,10 +49,9 @@ func differences(sides [][]*summary.Summary) (found []Difference, mixed [][]stri
 				} else if strings.HasPrefix(name, filePrefix) {
 					value = ownLines(value, all)
 				}
-				if !slices.Contains(values, value) {
-					values = append(values, value)
-				}
+				values = append(values, value)
 			}
+			values = lists.Distinct(values)
 			d.Values = append(d.Values, strings.Join(values, " | "))
 			if len(values) > 1 && name != runLabel && !strings.HasPrefix(name, labelPrefix) {
 				mixed[i] = append(mixed[i], name)

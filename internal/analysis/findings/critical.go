@@ -1,9 +1,9 @@
 package findings
 
 import (
-	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
@@ -25,10 +25,7 @@ var critical = []Kind{{
 		if v == nil || v.Mismatched == 0 {
 			return nil
 		}
-		var first []string
-		for _, m := range v.Mismatches[:min(len(v.Mismatches), 3)] {
-			first = append(first, m.String())
-		}
+		first := lists.Map(v.Mismatches[:min(len(v.Mismatches), 3)], summary.Mismatch.String)
 		return saw(float64(v.Mismatched), "%s did not hold what was written: %s.", unit.Plural(int(v.Mismatched), "block"), strings.Join(first, "; "))
 	},
 }, {
@@ -40,15 +37,13 @@ var critical = []Kind{{
 		var vms []string
 		times := 0
 		for _, r := range run.Reboots {
-			if times += r.Times; !slices.Contains(vms, r.VM) {
-				vms = append(vms, r.VM)
-			}
+			times, vms = times+r.Times, append(vms, r.VM)
 		}
 		if times == 0 {
 			return nil
 		}
 		return saw(0, "%s rebooted though no action cut the power (%s, the last in step %s).",
-			unit.Names(vms), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
+			unit.Names(lists.Distinct(vms)), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
 	},
 }, {
 	ID: "missing-vm", Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
@@ -100,10 +95,7 @@ var critical = []Kind{{
 	Why:  "A failed operation often returns at once, which flatters both rate and latency.",
 	Fix:  "Read the tool's raw output and the guest's kernel log, and mend the cause before you compare figures.",
 	ofVM: func(_ *row, vm *measure.VM) *sighting {
-		if vm.AllErrors == 0 {
-			return nil
-		}
-		return saw(float64(vm.AllErrors), "had %s", unit.Plural(int(vm.AllErrors), "failed operation"))
+		return sawIf(vm.AllErrors > 0, float64(vm.AllErrors), "had %s", unit.Plural(int(vm.AllErrors), "failed operation"))
 	},
 }, {
 	ID: "unwritten-blocks", Severity: summary.Critical, Title: "Reading blocks that were never written",

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/analysis/window"
@@ -131,14 +132,12 @@ func List(run *Run, cases []Case) []summary.Finding {
 		var results []string
 		for _, c := range cases {
 			if c.id == k.ID {
-				if worst = worse(worst, c.sighting); !slices.Contains(results, c.result) {
-					results = append(results, c.result)
-				}
+				worst, results = worse(worst, c.sighting), append(results, c.result)
 			}
 		}
 		if worst != nil {
 			list = append(list, summary.Finding{
-				ID: k.ID, Severity: k.Severity, Title: k.Title, Seen: worst.text, Why: k.Why, Fix: k.Fix, Results: results,
+				ID: k.ID, Severity: k.Severity, Title: k.Title, Seen: worst.text, Why: k.Why, Fix: k.Fix, Results: lists.Distinct(results),
 				Accepted: k.Acceptable() && slices.Contains(run.Plan.Accept, k.ID),
 			})
 		}

@@ -2,7 +2,9 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/summary"
 )
@@ -58,38 +60,28 @@ func inJob(l *measure.Job) string {
 
 func reading(contents, words string) func(*row, *measure.VM) *sighting {
 	return eachJob(func(r *row, vm *measure.VM, l *measure.Job) *sighting {
-		if !l.Reads || r.reread[l] || r.Tool.ReadsOwnWrites || vm.Contents[l.Role] != contents {
-			return nil
-		}
-		return saw(0, "read %s disks %s", l.Role, words)
+		reads := l.Reads && !r.reread[l] && !r.Tool.ReadsOwnWrites
+		return sawIf(reads && vm.Contents[l.Role] == contents, 0, "read %s disks %s", l.Role, words)
 	})
 }
 
 // byRole sums the loads on each role whose devices can be compared with them.
 // Jobs that take turns cannot: the kernel's mean covers all their turns.
 func byRole(vm *measure.VM, each func(role string, sum *measure.Job, d measure.Device) *sighting) (worst *sighting) {
-	if vm.Kernel == nil || vm.Seconds < leastSeconds {
+	if vm.Kernel == nil || vm.Seconds < leastSeconds || slices.ContainsFunc(vm.Jobs, func(l *measure.Job) bool { return l.Stage > 0 }) {
 		return nil
 	}
-	sums := map[string]*measure.Job{}
-	var roles []string
-	for _, l := range vm.Jobs {
-		if l.Stage > 0 {
-			return nil
+	for _, jobs := range lists.Groups(vm.Jobs, func(l *measure.Job) string { return l.Role }) {
+		role, sum := jobs[0].Role, &measure.Job{}
+		for _, l := range jobs {
+			sum.ReadBytesPerS += l.ReadBytesPerS
+			sum.WriteBytesPerS += l.WriteBytesPerS
+			if !l.Paced && !l.Buffered {
+				sum.Depth += l.Depth
+			}
 		}
-		if sums[l.Role] == nil {
-			sums[l.Role], roles = &measure.Job{}, append(roles, l.Role)
-		}
-		sum := sums[l.Role]
-		sum.ReadBytesPerS += l.ReadBytesPerS
-		sum.WriteBytesPerS += l.WriteBytesPerS
-		if !l.Paced && !l.Buffered {
-			sum.Depth += l.Depth
-		}
-	}
-	for _, role := range roles {
 		if d, ok := vm.Kernel.Devices[role]; ok {
-			worst = worse(worst, each(role, sums[role], d))
+			worst = worse(worst, each(role, sum, d))
 		}
 	}
 	return worst

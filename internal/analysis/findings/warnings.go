@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/rows"
 	"hcilab/internal/analysis/summary"
@@ -84,10 +85,7 @@ var warnings = []Kind{{
 	Why:  "Storage drops runs of zeros before it compresses, so this measures zero suppression.",
 	Fix:  "Remove `zero_buffers`. For compressible data set `refill_buffers=1` and a `buffer_pattern` that is not zero.",
 	ofVM: eachJob(func(_ *row, _ *measure.VM, l *measure.Job) *sighting {
-		if !l.Writes || !l.WritesNulls {
-			return nil
-		}
-		return saw(0, "wrote buffers filled or padded with zeros%s", inJob(l))
+		return sawIf(l.Writes && l.WritesNulls, 0, "wrote buffers filled or padded with zeros%s", inJob(l))
 	}),
 }, {
 	ID: "served-from-cache", Severity: summary.Warning, Title: "Served from the guest's cache",
@@ -144,7 +142,7 @@ var warnings = []Kind{{
 			return nil
 		}
 		// A stall has a finding of its own, and is no trend.
-		rates := slices.DeleteFunc(slices.Clone(r.Bins.Rates(r.Calm.Clip(r.Frame.Span))), func(rate float64) bool { return rate == 0 })
+		rates := lists.Where(r.Bins.Rates(r.Calm.Clip(r.Frame.Span)), func(rate float64) bool { return rate != 0 })
 		first, last, trend := rows.Drift(rates)
 		return sawIf(trend, math.Abs(last-first)/max(first, last), "the rate went from %s %s in the first third of the measured time to %s in the last.",
 			unit.Count(first), r.unit, unit.Count(last))

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
@@ -25,12 +26,7 @@ type impact struct {
 }
 
 // Of gives those on each load.
-func Of(loads []*measure.Load) (all [][]summary.Impact) {
-	for _, l := range loads {
-		all = append(all, on(l))
-	}
-	return all
-}
+func Of(loads []*measure.Load) [][]summary.Impact { return lists.Map(loads, on) }
 
 // on gives each side of each action that has VMs.
 func on(l *measure.Load) (all []summary.Impact) {

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -33,7 +32,7 @@ type guests struct {
 	groups  map[string]*groupCells
 	figures summary.Guests
 	vms     int
-	events  []record.Event
+	events  map[string][]span.Span // by kind
 }
 
 type groupCells struct {
@@ -124,24 +123,20 @@ func (g *guests) mark(events []record.Event) {
 	if len(events) == 0 {
 		return
 	}
-	all := append(g.events, events...)
-	slices.SortFunc(all, func(a, b record.Event) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.StartMs, b.StartMs))
-	})
-	g.events = all[:1]
-	for _, e := range all[1:] {
-		if last := &g.events[len(g.events)-1]; last.Kind == e.Kind && e.StartMs <= last.EndMs {
-			last.EndMs = max(last.EndMs, e.EndMs)
-		} else {
-			g.events = append(g.events, e)
-		}
+	for _, e := range events {
+		g.events[e.Kind] = append(g.events[e.Kind], span.New(float64(e.StartMs), float64(e.EndMs)))
+	}
+	for kind, spans := range g.events {
+		g.events[kind] = span.Joined(spans)
 	}
 }
 
 // result draws the time in which the step's loads ran.
 func (g *guests) result(ran span.Span) (out Guests) {
-	for _, e := range g.events {
-		out.Events = append(out.Events, summary.Event{Kind: e.Kind, Window: span.New(float64(e.StartMs), float64(e.EndMs)).Window()})
+	for _, kind := range slices.Sorted(maps.Keys(g.events)) {
+		for _, s := range g.events[kind] {
+			out.Events = append(out.Events, summary.Event{Kind: kind, Window: s.Window()})
+		}
 	}
 	if g.vms > 0 {
 		figures := g.figures

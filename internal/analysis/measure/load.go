@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/analysis/tally"
@@ -79,11 +80,7 @@ func (l *Load) Period(p *window.Period) summary.Period {
 // add takes a VM whose series is read.
 func (l *Load) add(p part, samples []record.Sample) {
 	l.Ran = l.Ran.Union(p.Active)
-	for _, note := range p.Notes {
-		if !slices.Contains(l.Notes, note) {
-			l.Notes = append(l.Notes, note)
-		}
-	}
+	l.Notes = lists.Distinct(append(l.Notes, p.Notes...))
 	if !p.Counted {
 		return
 	}

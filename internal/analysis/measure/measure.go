@@ -7,9 +7,9 @@ package measure
 
 import (
 	"context"
-	"slices"
 	"time"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/series"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/window"
@@ -27,16 +27,13 @@ type Step struct {
 
 // Results gives the loads that have a row.
 func (s *Step) Results() []*Load {
-	return slices.DeleteFunc(slices.Clone(s.Loads), func(l *Load) bool { return !l.IsResult() })
+	return lists.Where(s.Loads, (*Load).IsResult)
 }
 
 // Read holds one VM's series at a time.
 func Read(ctx context.Context, run *record.Run, w *window.Step) (*Step, error) {
-	s := &Step{}
-	for _, l := range w.Loads {
-		s.Loads = append(s.Loads, newLoad(l, w.Grid))
-	}
-	guests := &guests{grid: w.Grid, groups: map[string]*groupCells{}}
+	s := &Step{Loads: lists.Map(w.Loads, func(l *window.Load) *Load { return newLoad(l, w.Grid) })}
+	guests := &guests{grid: w.Grid, groups: map[string]*groupCells{}, events: map[string][]span.Span{}}
 	for _, vm := range w.VMs {
 		attempts, err := window.Attempts(ctx, run, w.Index, vm.Name)
 		if err != nil {

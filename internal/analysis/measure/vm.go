@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/series"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
@@ -107,15 +108,11 @@ func (p part) vm(own tally.Streams, all *tally.Tally, samples []record.Sample, s
 		vm.Contents, vm.ClockUncertaintyMs = p.Result.Contents, p.Result.Clock.UncertaintyMs
 	}
 	inOrder := p.Load.Tool.CoversInOrder(p.Outcome)
-	for _, asked := range p.Outcome.Loads {
-		vm.Jobs = append(vm.Jobs, p.job(asked, own, inOrder))
-	}
+	vm.Jobs = lists.Map(p.Outcome.Loads, func(asked record.Load) *Job { return p.job(asked, own, inOrder) })
 	for name, x := range p.Outcome.Values {
 		vm.Metrics[name] = &Metric{N: 1, Sum: x, Min: x, Max: x}
 	}
-	for _, b := range p.gauge.bounds {
-		vm.Bounds = append(vm.Bounds, p.bound(b, own, vm.Metrics))
-	}
+	vm.Bounds = lists.Map(p.gauge.bounds, func(b *bound) Bound { return p.bound(b, own, vm.Metrics) })
 	return vm
 }
 
@@ -158,7 +155,7 @@ func (p part) job(asked record.Load, own tally.Streams, inOrder bool) *Job {
 
 // turns is when any of the jobs that pass a test had its turn, in order and
 // apart. It is nil if the jobs take no turns, or a reboot began them again.
-func (p part) turns(counts func(role, direction string) bool) (busy []span.Span) {
+func (p part) turns(counts func(role, direction string) bool) []span.Span {
 	if p.Boots > 1 || (len(p.Turns) == 0 && !p.staged()) {
 		return nil
 	}
@@ -168,12 +165,5 @@ func (p part) turns(counts func(role, direction string) bool) (busy []span.Span)
 			all = append(all, cmp.Or(p.Turns[t.Job], t.Span))
 		}
 	}
-	for _, s := range slices.SortedFunc(slices.Values(all), span.ByStart) {
-		if last := len(busy) - 1; last >= 0 && s.From <= busy[last].To {
-			busy[last] = busy[last].Union(s)
-		} else {
-			busy = append(busy, s)
-		}
-	}
-	return busy
+	return span.Joined(all)
 }

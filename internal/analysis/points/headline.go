@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure"
 	"hcilab/internal/plan"
@@ -82,11 +83,7 @@ func Headlines(points []*Point, views func(*summary.Row) []summary.View) (all []
 
 func fillHeadline(h *summary.Headline, all []line) {
 	// Each load's lines stand together, in the order in which the loads began.
-	order := map[string]int{}
-	for i, l := range slices.Backward(all) {
-		order[l.Load] = i
-	}
-	slices.SortStableFunc(all, func(a, b line) int { return order[a.Load] - order[b.Load] })
+	all = slices.Concat(lists.Groups(all, func(l line) string { return l.Load })...)
 	type key struct{ point, period, side string }
 	lines := map[key]*line{}
 	for i, l := range all {

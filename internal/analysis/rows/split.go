@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
@@ -68,10 +69,7 @@ func byNode(l *measure.Load) (nodes []summary.Node) {
 
 // byVM is slowest first, and keeps the two ends alone of more than most.
 func byVM(l *measure.Load, most int) []summary.VM {
-	vms := make([]summary.VM, len(l.VMs))
-	for i, vm := range l.VMs {
-		vms[i] = vm.VM
-	}
+	vms := lists.Map(l.VMs, func(vm *measure.VM) summary.VM { return vm.VM })
 	slices.SortStableFunc(vms, func(a, b summary.VM) int {
 		x, _ := a.Rate()
 		y, _ := b.Rate()
@@ -84,12 +82,9 @@ func byVM(l *measure.Load, most int) []summary.VM {
 }
 
 func distributions(streams tally.Streams) summary.Distributions {
-	all := summary.Distributions{ByDirection: map[string]summary.Distribution{}}
-	if d, ok := streams.Sum().Distribution(); ok {
-		all.All = d
-	}
+	all := summary.Distributions{All: streams.Sum().Distribution(), ByDirection: map[string]summary.Distribution{}}
 	for direction, some := range streams.By(directionOf) {
-		if d, ok := some.Sum().Distribution(); ok && direction != "" {
+		if d := some.Sum().Distribution(); d.Ms != nil {
 			all.ByDirection[direction] = d
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -44,11 +45,9 @@ func workID(e plan.Entry) string {
 
 func guest(f record.Facts) summary.Guest {
 	g := summary.Guest{CPUModel: f.CPUModel, EmulatedCPU: f.EmulatedCPU, Machine: f.Machine, Kernel: f.Kernel, KernelArgs: f.KernelArgs, Agent: f.Agent}
-	for _, d := range f.Disks {
-		if kind := (summary.DiskKind{Driver: d.Driver, Scheduler: d.Scheduler, QueueDepth: d.QueueDepth}); !slices.Contains(g.Disks, kind) {
-			g.Disks = append(g.Disks, kind)
-		}
-	}
+	g.Disks = lists.Distinct(lists.Map(f.Disks, func(d record.DiskFacts) summary.DiskKind {
+		return summary.DiskKind{Driver: d.Driver, Scheduler: d.Scheduler, QueueDepth: d.QueueDepth}
+	}))
 	return g
 }
 

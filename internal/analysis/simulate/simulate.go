@@ -3,7 +3,6 @@
 package simulate
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -185,19 +184,15 @@ func newGuest(vm plan.VM, step plan.Step, facts *record.Facts) *Guest {
 func Run(t testing.TB, p *plan.Plan, change func(*Guest)) (*record.Run, *record.Status) {
 	t.Helper()
 	s := &memory{objects: map[string][]byte{}}
-	put := func(key string, v any) {
-		if err := store.PutJSON(context.Background(), s, key, v); err != nil {
-			t.Fatal(err)
-		}
-	}
-	put(record.PlanKey, p)
+	run := &record.Run{Store: s, Plan: p}
+	Put(t, run, record.PlanKey, p)
 	facts := map[string]*record.Facts{}
 	for _, vm := range p.VMs() {
 		facts[vm.Name] = &record.Facts{VM: vm.Name, CPUs: 2, MemoryBytes: 512 << 20, Disks: []record.DiskFacts{{Role: "data", Driver: "virtio_scsi"}}}
 	}
 	at := Start
 	for i, step := range p.Steps {
-		put(record.StartKey(i), record.Start{At: at})
+		Put(t, run, record.StartKey(i), record.Start{At: at})
 		at = at.Add(max(step.Length(), 10*time.Second) + 5*time.Second)
 		chunks := map[string][][]byte{}
 		for _, vm := range p.VMs() {
@@ -220,17 +215,17 @@ func Run(t testing.TB, p *plan.Plan, change func(*Guest)) (*record.Run, *record.
 					g.Result.Entries = append(g.Result.Entries, w.EntryResult)
 				}
 				if !g.Killed {
-					put(folder+record.ResultName, g.Result)
+					Put(t, run, folder+record.ResultName, g.Result)
 				}
 			}
 		}
 	}
 	for vm, f := range facts {
 		if f != nil {
-			put(record.VMKey(record.FactsFolder, vm), f)
+			Put(t, run, record.VMKey(record.FactsFolder, vm), f)
 		}
 	}
-	return &record.Run{Store: s, Plan: p}, &record.Status{State: record.Complete, Started: len(p.Steps), Settled: true}
+	return run, &record.Status{State: record.Complete, Started: len(p.Steps), Settled: true}
 }
 
 // sliceMs is the resolution at which curves are read.

@@ -1,6 +1,10 @@
 package span
 
-import "math"
+import (
+	"math"
+
+	"hcilab/internal/analysis/lists"
+)
 
 // Grid divides a step into N bins of whole seconds.
 type Grid struct {
@@ -44,9 +48,5 @@ func (g Grid) Over(s Span) (indexes []int, spans []Span) {
 
 // Middles are in seconds.
 func Middles(spans []Span) []float64 {
-	seconds := make([]float64, len(spans))
-	for i, s := range spans {
-		seconds[i] = s.Middle() / Second
-	}
-	return seconds
+	return lists.Map(spans, func(s Span) float64 { return s.Middle() / Second })
 }

@@ -5,6 +5,7 @@ package span
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"hcilab/internal/analysis/summary"
 )
@@ -45,6 +46,18 @@ func (s Span) Window() summary.Window {
 
 // ByStart orders spans.
 func ByStart(a, b Span) int { return cmp.Compare(a.From, b.From) }
+
+// Joined gives spans in order, and makes one of those that overlap.
+func Joined(spans []Span) (apart []Span) {
+	for _, s := range slices.SortedFunc(slices.Values(spans), ByStart) {
+		if last := len(apart) - 1; last >= 0 && s.From <= apart[last].To {
+			apart[last] = apart[last].Union(s)
+		} else {
+			apart = append(apart, s)
+		}
+	}
+	return apart
+}
 
 // WholeSeconds gives the values of the whole seconds within s, and the first one's number.
 func (s Span) WholeSeconds(perSecond []float64) (first int, values []float64) {

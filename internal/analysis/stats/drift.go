@@ -2,10 +2,11 @@ package stats
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"hcilab/internal/analysis/lists"
 )
 
 // Runs is a figure of one system: each run's repeats. No run is empty, and no value negative.
@@ -13,11 +14,7 @@ type Runs [][]float64
 
 // Means gives each run's mean.
 func (r Runs) Means() []float64 {
-	means := make([]float64, len(r))
-	for i, repeats := range r {
-		means[i] = stat.Mean(repeats, nil)
-	}
-	return means
+	return lists.Map(r, func(repeats []float64) float64 { return stat.Mean(repeats, nil) })
 }
 
 // Mean counts each run once, however many repeats it has.
@@ -25,14 +22,8 @@ func (r Runs) Mean() float64 { return stat.Mean(r.Means(), nil) }
 
 // Plus adds to every value.
 func (r Runs) Plus(x float64) Runs {
-	sum := make(Runs, len(r))
-	for i, repeats := range r {
-		sum[i] = slices.Clone(repeats)
-		for k := range repeats {
-			sum[i][k] += x
-		}
-	}
-	return sum
+	plus := func(value float64) float64 { return value + x }
+	return lists.Map(r, func(repeats []float64) []float64 { return lists.Map(repeats, plus) })
 }
 
 // within is the relative variance between the repeats of a run, and its degrees of freedom.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/figure"
 )
 
@@ -171,9 +172,5 @@ func (s *Summary) MetricFigures() []figure.Figure {
 		}
 	}
 	slices.Sort(names)
-	var all []figure.Figure
-	for _, name := range slices.Compact(names) {
-		all = append(all, figure.Metric(name))
-	}
-	return all
+	return lists.Map(slices.Compact(names), figure.Metric)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
@@ -91,14 +92,10 @@ func (s *Summary) Fails(e Expectation) bool {
 }
 
 // Unmet lists the expectations that fail.
-func (s *Summary) Unmet() []Expectation {
-	return slices.DeleteFunc(slices.Clone(s.Expectations), func(e Expectation) bool { return !s.Fails(e) })
-}
+func (s *Summary) Unmet() []Expectation { return lists.Where(s.Expectations, s.Fails) }
 
 // Critical lists the critical findings that the blueprint does not accept.
-func (s *Summary) Critical() []Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return !f.Stands() })
-}
+func (s *Summary) Critical() []Finding { return lists.Where(s.Findings, Finding.Stands) }
 
 // Passed reports whether the run has not failed, no expectation is unmet and no critical finding stands.
 func (s *Summary) Passed() bool {

@@ -1,6 +1,10 @@
 package summary
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"hcilab/internal/analysis/lists"
+)
 
 // Values is a series of numbers. One that is not known is NaN, and null in JSON.
 type Values []float64
@@ -18,10 +22,7 @@ func (v Values) MarshalJSON() ([]byte, error) {
 func (v *Values) UnmarshalJSON(data []byte) error {
 	var numbers []*float64
 	err := json.Unmarshal(data, &numbers)
-	*v = nil
-	for _, x := range numbers {
-		*v = append(*v, Value(x))
-	}
+	*v = lists.Map(numbers, Value)
 	return err
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"hcilab/internal/analysis/lists"
 )
 
 var (
@@ -42,17 +44,14 @@ func (t *table) columns(o Options) (n, x int, err error) {
 			}
 		}
 	}
-	numeric := those(slices.Sorted(maps.Keys(counts)), func(c int) bool { return 2*counts[c] >= len(t.rows) })
+	numeric := lists.Where(slices.Sorted(maps.Keys(counts)), func(c int) bool { return 2*counts[c] >= len(t.rows) })
 	if len(numeric) > 2 && t.header.line > 0 && t.header.cell(numeric[0]) == "" {
 		numeric = numeric[1:] // it numbers the rows
 	}
-	var names []string
-	for _, c := range numeric {
-		names = append(names, strconv.Quote(t.name(c)))
-	}
+	names := lists.Map(numeric, func(c int) string { return strconv.Quote(t.name(c)) })
 	pick := func(given string, fits func(name string) bool) (int, error) {
 		if given == "" {
-			if named := those(numeric, func(c int) bool { return fits(t.header.cell(c)) }); len(named) == 1 {
+			if named := lists.Where(numeric, func(c int) bool { return fits(t.header.cell(c)) }); len(named) == 1 {
 				return named[0], nil
 			}
 			return unknown, nil
@@ -71,7 +70,7 @@ func (t *table) columns(o Options) (n, x int, err error) {
 	if n, err = pick(o.Concurrency, isConcurrency); err != nil {
 		return 0, 0, err
 	}
-	switch rest := those(numeric, func(c int) bool { return c != n && c != x && !isLatency(t.header.cell(c)) }); {
+	switch rest := lists.Where(numeric, func(c int) bool { return c != n && c != x && !isLatency(t.header.cell(c)) }); {
 	case n == unknown && x == unknown && len(rest) == 2:
 		n, x = rest[0], rest[1]
 	case n == unknown && len(rest) == 1:

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/width"
+
+	"hcilab/internal/analysis/lists"
 )
 
 // row is a line that holds something.
@@ -24,15 +26,14 @@ func (r row) cell(column int) string {
 	return ""
 }
 
-func (r row) filled() []string { return those(r.cells, func(cell string) bool { return cell != "" }) }
-func (r row) isData() bool     { return len(those(r.cells, isNumber)) >= 2 }
+func (r row) filled() []string {
+	return lists.Where(r.cells, func(cell string) bool { return cell != "" })
+}
+
+func (r row) isData() bool { return len(lists.Where(r.cells, isNumber)) >= 2 }
 
 // numbered also holds of a row of data with a mistake in it, which must not pass for a title or a note.
 func (r row) numbered() bool { return r.isData() || isNumber(r.filled()[0]) }
-
-func those[T any](all []T, fit func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !fit(v) })
-}
 
 // table is rows of numbers under an optional header.
 type table struct {
@@ -74,7 +75,7 @@ func parse(file string) (*table, error) {
 	// The comma comes last and loses ties, since it may be a decimal mark.
 	for _, d := range "\t;| ," {
 		all := split(file, d)
-		if found := those(all, row.isData); len(found) > len(data) {
+		if found := lists.Where(all, row.isData); len(found) > len(data) {
 			t.delimiter, rows, data = d, all, found
 		}
 	}
@@ -116,7 +117,7 @@ func (t *table) take(rows []row) error {
 		words := r.filled()
 		// Words split at spaces name the columns only if there is one for each.
 		fits := t.delimiter != ' ' || len(words) == len(rows[first].cells)
-		units := len(those(words, unitLabel.MatchString)) == len(words) && len(words) <= len(t.header.filled())
+		units := len(lists.Where(words, unitLabel.MatchString)) == len(words) && len(words) <= len(t.header.filled())
 		if fits && !units && len(words) >= 2 && !slices.ContainsFunc(words, isNumber) {
 			t.header = r
 		}
@@ -128,7 +129,7 @@ func (t *table) take(rows []row) error {
 		t.note("line %d: left out %q", rows[last].line, rows[last].filled()[0])
 	}
 	for _, r := range rows[first : last+1] {
-		switch totals := those(r.cells, totalLabel.MatchString); {
+		switch totals := lists.Where(r.cells, totalLabel.MatchString); {
 		case slices.Equal(r.cells, t.header.cells):
 		case len(totals) > 0:
 			t.note("line %d: left out %q", r.line, totals[0])

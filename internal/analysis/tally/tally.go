@@ -125,8 +125,8 @@ func (t *Tally) AllOps() float64 { return t.ops[kindIO] + t.ops[kindTxn] + t.ops
 // Timed reports whether it has any operation's latency.
 func (t *Tally) Timed() bool { return t.sumOps != 0 }
 
-// Distribution is that of the response times.
-func (t *Tally) Distribution() (summary.Distribution, bool) {
+// Distribution is that of the response times, and is empty if they have none.
+func (t *Tally) Distribution() summary.Distribution {
 	return cmp.Or(t.response, &t.times).distribution()
 }
 

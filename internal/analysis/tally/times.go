@@ -152,11 +152,15 @@ func highEdge(b record.Bucket) float64 {
 	return b.HighNs
 }
 
-func (t *times) edgeAt(q float64, edge func(record.Bucket) float64) float64 {
-	var total, seen float64
+func (t *times) inBuckets() (ops float64) {
 	for _, b := range t.buckets {
-		total += float64(b.Count)
+		ops += float64(b.Count)
 	}
+	return ops
+}
+
+func (t *times) edgeAt(q float64, edge func(record.Bucket) float64) float64 {
+	total, seen := t.inBuckets(), 0.0
 	for _, b := range slices.SortedFunc(slices.Values(t.buckets), func(a, b record.Bucket) int { return cmp.Compare(edge(a), edge(b)) }) {
 		if seen += float64(b.Count); seen >= q*total-1e-6 {
 			return edge(b)
@@ -166,15 +170,11 @@ func (t *times) edgeAt(q float64, edge func(record.Bucket) float64) float64 {
 }
 
 // distribution goes as far into the tail as there are operations to support it.
-func (t *times) distribution() (d summary.Distribution, ok bool) {
-	count := float64(t.latency.Count())
-	for _, b := range t.buckets {
-		count += float64(b.Count)
-	}
+func (t *times) distribution() (d summary.Distribution) {
 	if !t.Fine() && !t.Coarse() {
-		return d, false
+		return d
 	}
-	d.Coarse = t.Coarse()
+	count := float64(t.latency.Count()) + t.inBuckets()
 	const perDecade, decades = 12, 5
 	for i := 1; i <= perDecade*decades; i++ {
 		tail := math.Pow(10, -float64(i)/perDecade)
@@ -182,10 +182,10 @@ func (t *times) distribution() (d summary.Distribution, ok bool) {
 			break
 		}
 		ms := float64(t.latency.Quantile(1-tail)) / span.NsPerMs
-		if d.Coarse {
-			ms = summary.Value(t.bucketAt(1-tail, nil).High)
+		if t.Coarse() {
+			d.Coarse, ms = true, summary.Value(t.bucketAt(1-tail, nil).High)
 		}
 		d.Quantiles, d.Ms = append(d.Quantiles, 1-tail), append(d.Ms, ms)
 	}
-	return d, len(d.Ms) > 0
+	return d
 }

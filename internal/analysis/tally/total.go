@@ -53,10 +53,7 @@ func (t *Tally) coarsenResponse() {
 		return
 	}
 	const perOctave = 16
-	var all float64
-	for _, b := range t.buckets {
-		all += float64(b.Count)
-	}
+	all := t.inBuckets()
 	prompt := max(r.sumOps-float64(r.latency.Count()), 0)
 	for _, b := range t.buckets {
 		b.Count = uint64(math.Round(float64(b.Count) * prompt / all))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/span"
 	"hcilab/internal/analysis/summary"
 )
@@ -36,7 +37,7 @@ func (x *Impact) covers(vm string) bool { return x.Act.affected[vm] == (x.Side =
 
 // Impacts gives those on the VM's side.
 func (m *Member) Impacts() []*Impact {
-	return slices.DeleteFunc(slices.Clone(m.Load.Impacts), func(x *Impact) bool { return !x.covers(m.VM.Name) })
+	return lists.Where(m.Load.Impacts, func(x *Impact) bool { return x.covers(m.VM.Name) })
 }
 
 // Periods gives those in which the VM's work is tallied.
@@ -59,7 +60,7 @@ func (l *Load) lastStart() float64 { return l.starts[len(l.starts)-1] }
 
 // planJoins cuts the load's time where others are planned to begin while it runs.
 func (l *Load) planJoins(all []*Load) {
-	later := slices.DeleteFunc(slices.Clone(all), func(o *Load) bool { return o.Entry.AtS <= l.Entry.AtS || len(o.starts) == 0 })
+	later := lists.Where(all, func(o *Load) bool { return o.Entry.AtS > l.Entry.AtS && len(o.starts) > 0 })
 	slices.SortStableFunc(later, func(a, b *Load) int { return cmp.Compare(a.Entry.AtS, b.Entry.AtS) })
 	for i, o := range later {
 		if i > 0 && later[i-1].Entry.AtS == o.Entry.AtS { // loads that begin together are one join
@@ -110,7 +111,7 @@ func (l *Load) planRamp() {
 func (l *Load) planImpacts(all actions) {
 	const beforeMs = 60 * span.Second
 	// What is done during warm-up sets the scene, and is part of the time before the rest.
-	all = slices.DeleteFunc(slices.Clone(all), func(a *Act) bool { return a.BeganMs < l.Frame.WarmupMs })
+	all = lists.Where(all, func(a *Act) bool { return a.BeganMs >= l.Frame.WarmupMs })
 	before := l.together.Clip(span.New(all.firstMs()-beforeMs, all.firstMs()))
 	for i, a := range all {
 		after, limit := l.together.Clip(span.New(a.BeganMs, span.Always.To)), l.together.To
