@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"hcilab/internal/agent"
-	"hcilab/internal/agent/exporter"
 	"hcilab/internal/agent/publish"
 	"hcilab/internal/plan"
 	"hcilab/internal/store"
@@ -23,7 +22,7 @@ import (
 )
 
 func main() {
-	o := agent.Options{Tools: tools.New(), Export: exporter.Start, Publish: publish.Report, Log: log.New(os.Stderr, "", 0)}
+	o := agent.Options{Tools: tools.New(), Publish: publish.Report, Log: log.New(os.Stderr, "", 0)}
 	planFile := flag.String("plan", "/etc/hcilab/plan.json", "the resolved plan")
 	storeFile := flag.String("store", "/etc/hcilab/store.json", "the bucket and its key; a file named hold beside it makes the fleet wait for hcilab before its first step")
 	name := flag.String("name", "", "this VM's name in the plan (default: the instance's name)")

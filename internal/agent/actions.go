@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
@@ -16,7 +18,7 @@ import (
 
 // ownActions lists the actions of the step in hand that happen in this guest.
 func (a *agent) ownActions() []plan.Action {
-	return slices.DeleteFunc(slices.Clone(a.Plan.Steps[a.state.Step].Actions), func(act plan.Action) bool {
+	return slices.DeleteFunc(slices.Clone(a.inHand().Actions), func(act plan.Action) bool {
 		return !act.InGuest() || act.Group != a.VM.Group || a.VM.Index >= act.Active
 	})
 }
@@ -24,59 +26,41 @@ func (a *agent) ownActions() []plan.Action {
 // act carries out this guest's actions, and waits until all of the step's have
 // ended. No VM may arrive at the next step while it could yet be powered off.
 func (a *agent) act(ctx context.Context, start time.Time) error {
-	if len(a.Plan.Steps[a.state.Step].Actions) == 0 {
+	if len(a.inHand().Actions) == 0 {
 		return nil
 	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var running sync.WaitGroup
-	// The loads leave the journal alone while they run, so only actions share it.
-	var journal sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	begun := maps.Clone(a.state.Acts)
 	for _, action := range a.ownActions() {
-		running.Go(func() {
-			if err := a.carryOut(ctx, action, start, &journal); err != nil {
-				fail(fmt.Errorf("action %s: %w", action.Name, err))
+		group.Go(func() error {
+			if err := a.carryOut(ctx, action, start, begun[action.Name]); err != nil {
+				return fmt.Errorf("action %s: %w", action.Name, err)
 			}
+			return nil
 		})
 	}
 	await := a.awaitActions
 	if a.rank == 0 {
 		await = a.superviseActions
 	}
-	if err := await(ctx, start); err != nil {
-		fail(err)
-	}
-	running.Wait()
-	return context.Cause(ctx)
+	group.Go(func() error { return await(ctx, start) })
+	return group.Wait()
 }
 
-// carryOut records its intent, acts, and records the outcome. It never acts twice.
-func (a *agent) carryOut(ctx context.Context, action plan.Action, start time.Time, journal *sync.Mutex) error {
-	step := a.state.Step
-	note := func(act record.Act) error {
-		journal.Lock()
-		defer journal.Unlock()
-		if a.state.Acts == nil {
-			a.state.Acts = map[string]record.Act{}
-		}
-		a.state.Acts[action.Name] = act
-		return a.journal.save()
-	}
-	journal.Lock()
-	act, begun := a.state.Acts[action.Name]
-	journal.Unlock()
-	var err error
+// carryOut records its intent, acts, and records the outcome. It never acts twice:
+// act is the journal's account from an earlier boot, or zero.
+func (a *agent) carryOut(ctx context.Context, action plan.Action, start time.Time, act record.Act) (err error) {
 	switch {
-	case !begun:
+	case act.Began.IsZero():
 		act = record.Act{Name: action.Name, Do: action.Do, By: a.VM.Name, VMs: []string{a.VM.Name}}
 		if act.Due, err = a.awaitDue(ctx, action, start); err != nil {
 			return err
 		}
 		act.Began = a.Store.Now().UTC()
-		if err := note(act); err != nil {
+		if err := a.journal.note(act); err != nil {
 			return err
 		}
-		a.spool.addJSON(record.IntentKey(step, action.Name, a.VM.Name), act)
+		a.spool.addJSON(record.IntentKey(a.state.Step, action.Name, a.VM.Name), act)
 		if act.Note, err = a.doAction(ctx, action, act.Began.Sub(act.Due)); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -89,9 +73,9 @@ func (a *agent) carryOut(ctx context.Context, action plan.Action, start time.Tim
 		if act.Ended = a.Store.Now().UTC(); err != nil {
 			act.Error = err.Error()
 		}
-		err = errors.Join(err, note(act))
+		err = errors.Join(err, a.journal.note(act))
 	}
-	a.spool.addJSON(record.OutcomeKey(step, action.Name, a.VM.Name), act)
+	a.spool.addJSON(record.OutcomeKey(a.state.Step, action.Name, a.VM.Name), act)
 	return err
 }
 
@@ -126,7 +110,7 @@ func (a *agent) awaitDue(ctx context.Context, action plan.Action, start time.Tim
 
 // awaitActions waits for the first VM's word, from when the loads are due to end.
 func (a *agent) awaitActions(ctx context.Context, start time.Time) error {
-	if err := store.Sleep(ctx, start.Add(a.Plan.Steps[a.state.Step].Length()).Sub(a.Store.Now())); err != nil {
+	if err := store.Sleep(ctx, start.Add(a.inHand().Length()).Sub(a.Store.Now())); err != nil {
 		return err
 	}
 	return a.poll(ctx, a.pace.actionPoll, func() (bool, error) {
@@ -138,7 +122,7 @@ func (a *agent) awaitActions(ctx context.Context, start time.Time) error {
 // superviseActions fails the run over an action that was missed, failed or never ended.
 func (a *agent) superviseActions(ctx context.Context, start time.Time) error {
 	step := a.state.Step
-	for _, action := range a.Plan.Steps[step].Actions {
+	for _, action := range a.inHand().Actions {
 		due, err := a.awaitDue(ctx, action, start)
 		if err != nil {
 			return err
@@ -156,7 +140,7 @@ func (a *agent) superviseActions(ctx context.Context, start time.Time) error {
 			return err
 		}
 		if fault != "" {
-			failure := record.Failure{Step: a.Plan.Steps[step].Name(), At: a.Store.Now(), Message: fmt.Sprintf("action %s (%s) %s", action.Name, action.Do, fault)}
+			failure := record.Failure{Step: a.inHand().Name(), At: a.Store.Now(), Message: fmt.Sprintf("action %s (%s) %s", action.Name, action.Do, fault)}
 			if err := a.retry(ctx, func() error { return a.storeVerdict(ctx, failure) }); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hcilab/internal/agent/exporter"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -112,7 +113,7 @@ func (a *agent) connect(ctx context.Context) error {
 	return a.retry(ctx, func() error {
 		began := time.Now()
 		if err := a.Store.Sync(ctx); err != nil {
-			a.outages.note(began, err)
+			a.outages.note(began, &err)
 			return err
 		}
 		return a.putIfAbsent(ctx, record.PlanKey, a.PlanJSON)
@@ -140,7 +141,7 @@ func (a *agent) work(ctx context.Context) (err error) {
 		}
 	}()
 	if a.Plan.Exporters {
-		if err := a.Export(ctx, a.VM, a.Plan, a.live.current, a.disks...); err != nil {
+		if err := exporter.Start(ctx, a.VM, a.Plan, a.live.current, a.disks); err != nil {
 			return err
 		}
 	}

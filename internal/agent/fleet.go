@@ -47,9 +47,7 @@ type Options struct {
 	Tools     map[string]workload.Tool
 	// Publish builds and stores the report.
 	Publish func(context.Context, *record.Run, *record.Status) error
-	// Export starts the Prometheus endpoints, if the plan asks for them.
-	Export func(context.Context, plan.VM, *plan.Plan, func() record.Heartbeat, ...record.DiskFacts) error
-	Log    *log.Logger
+	Log     *log.Logger
 }
 
 // member is a VM as it lasts from run to run. Its Plan is the present run's.

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"hcilab/internal/plan"
@@ -11,34 +10,27 @@ import (
 	"hcilab/internal/store"
 )
 
-// heldFor says why a step must not start without hcilab, or nothing if it may.
-func (a *agent) heldFor(step int) string {
-	switch {
-	case slices.ContainsFunc(a.Plan.Steps[step].Actions, func(act plan.Action) bool { return !act.InGuest() }):
-		return "carry out the step's actions"
-	case a.Hold && step == 0 && len(a.journal.Earlier) == 0:
-		return "see that each VM is on its node"
-	}
-	return ""
-}
-
-// holdLimit is how long hcilab has to answer. It starts only when Terraform has done with
-// every VM, and may then wait for the cluster as long as one of the step's actions could.
-func (a *agent) holdLimit(step int) time.Duration {
+// hold says why a step must not start without hcilab, or nothing if it may, and how long hcilab has to answer.
+// hcilab starts only when Terraform has done with every VM, and may then wait for the cluster
+// as long as one of the step's actions could.
+func (a *agent) hold(step int) (purpose string, limit time.Duration) {
 	const perVM = 2 * time.Second
+	if a.Hold && step == 0 && len(a.journal.Earlier) == 0 {
+		purpose = "see that each VM is on its node"
+	}
 	var longest float64
 	for _, act := range a.Plan.Steps[step].Actions {
 		if !act.InGuest() {
-			longest = max(longest, act.TimeoutS)
+			purpose, longest = "carry out the step's actions", max(longest, act.TimeoutS)
 		}
 	}
-	return plan.Seconds(a.Plan.Timeouts.ArrivalS+longest) + time.Duration(len(a.fleet))*perVM
+	return purpose, plan.Seconds(a.Plan.Timeouts.ArrivalS+longest) + time.Duration(len(a.fleet))*perVM
 }
 
 // released calls for hcilab if the step needs it, and reports whether the step may start.
 // The deadline counts from the stored call, so a reboot does not renew it.
 func (a *agent) released(ctx context.Context, step int) (bool, error) {
-	purpose := a.heldFor(step)
+	purpose, limit := a.hold(step)
 	if purpose == "" {
 		return true, nil
 	}
@@ -61,7 +53,6 @@ func (a *agent) released(ctx context.Context, step int) (bool, error) {
 		return true, nil
 	}
 	a.live.state(record.Calling)
-	limit := a.holdLimit(step)
 	if now.Sub(call.At) <= limit || !a.mayJudge() {
 		return false, nil
 	}

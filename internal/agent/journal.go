@@ -20,6 +20,8 @@ type journal struct {
 	path string
 	// saving keeps work that was abandoned, should it wake, from writing at the same time.
 	saving sync.Mutex
+	// noting is for a step's actions. The loads leave the journal alone while they run, so only those share it.
+	noting sync.Mutex
 
 	FleetID string `json:"fleet_id"`
 	// Rebooted says that the reboot for kernel_args has been made.
@@ -75,6 +77,17 @@ func openJournal(dir string, first *plan.Plan) (*journal, error) {
 		return nil, fmt.Errorf("%s is of fleet %s, not %s; each fleet needs fresh VMs", j.path, j.FleetID, first.FleetID)
 	}
 	return j, nil
+}
+
+// note saves the account of an action in this guest.
+func (j *journal) note(act record.Act) error {
+	j.noting.Lock()
+	defer j.noting.Unlock()
+	if j.Run.Acts == nil {
+		j.Run.Acts = map[string]record.Act{}
+	}
+	j.Run.Acts[act.Name] = act
+	return j.save()
 }
 
 func (j *journal) save() error {

@@ -25,7 +25,7 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 	defer fail(nil)
 	sampling, endSampling := context.WithCancel(context.WithoutCancel(ctx))
 	var samplers, runners sync.WaitGroup
-	hasActions := len(a.Plan.Steps[a.state.Step].Actions) > 0
+	hasActions := len(a.inHand().Actions) > 0
 	samplers.Go(func() { rec.seekPauses(sampling, hasActions) })
 	rec.approach(ctx)
 	result := record.Result{VM: a.VM.Name, Attempt: a.state.Attempt, ReadyMs: started.Milliseconds(), Contents: a.volumes.contents(), Clock: record.Clock{

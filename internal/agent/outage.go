@@ -19,9 +19,9 @@ type outages struct {
 	since, until time.Time
 }
 
-// note takes in the outcome of a call.
-func (o *outages) note(began time.Time, err error) {
-	if (err == nil || errors.Is(err, store.ErrNotFound)) && time.Since(began) < o.slow {
+// note takes in the outcome of a call, which can defer it.
+func (o *outages) note(began time.Time, err *error) {
+	if (*err == nil || errors.Is(*err, store.ErrNotFound)) && time.Since(began) < o.slow {
 		return
 	}
 	o.mu.Lock()
@@ -49,26 +49,19 @@ func (o *outages) aftermath() time.Duration {
 	return max(min(2*o.until.Sub(o.since), store.StallLimit+2*longestPause)-time.Since(o.until), 0)
 }
 
-func noted[T any](ctx context.Context, o *outages, call func(context.Context, string) (T, error), key string) (T, error) {
-	began := time.Now()
-	v, err := call(ctx, key)
-	o.note(began, err)
-	return v, err
+func (o *outages) Put(ctx context.Context, key string, data []byte) (err error) {
+	defer o.note(time.Now(), &err)
+	return o.Store.Put(ctx, key, data)
 }
 
-func (o *outages) Put(ctx context.Context, key string, data []byte) error {
-	began := time.Now()
-	err := o.Store.Put(ctx, key, data)
-	o.note(began, err)
-	return err
+func (o *outages) Get(ctx context.Context, key string) (data []byte, err error) {
+	defer o.note(time.Now(), &err)
+	return o.Store.Get(ctx, key)
 }
 
-func (o *outages) Get(ctx context.Context, key string) ([]byte, error) {
-	return noted(ctx, o, o.Store.Get, key)
-}
-
-func (o *outages) List(ctx context.Context, folder string) ([]store.Object, error) {
-	return noted(ctx, o, o.Store.List, folder)
+func (o *outages) List(ctx context.Context, folder string) (objects []store.Object, err error) {
+	defer o.note(time.Now(), &err)
+	return o.Store.List(ctx, folder)
 }
 
 // mayJudge reports whether others can be blamed for being late. After an outage they need time to be heard.

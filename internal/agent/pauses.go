@@ -53,7 +53,5 @@ func (r *recorder) followClock() {
 			Text:        fmt.Sprintf("the store's clock moved %+.3f s (to within %.3f s) against the guest's", jump.By.Seconds(), jump.Uncertainty.Seconds()),
 		}})
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.origin = r.origin.Add(-off)
+	r.origin.Store(new(r.origin.Load().Add(-off)))
 }

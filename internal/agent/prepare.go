@@ -34,7 +34,7 @@ func (a *agent) closeTools(entries []plan.Entry) error {
 // prepare does all that must not be measured, for a step that started so long
 // ago. It returns the loads that are ready, also with an error.
 func (a *agent) prepare(ctx context.Context, started time.Duration) ([]*load, error) {
-	s := a.Plan.Steps[a.state.Step]
+	s := a.inHand()
 	entries := a.entries(s)
 	if a.measured {
 		entries = nil
@@ -68,7 +68,7 @@ func (a *agent) prepare(ctx context.Context, started time.Duration) ([]*load, er
 
 // prepareEntry gives nil if the entry's time has passed.
 func (a *agent) prepareEntry(ctx context.Context, e plan.Entry, started time.Duration) (*load, error) {
-	s, tool := a.Plan.Steps[a.state.Step], a.Tools[e.Workload.Tool]
+	s, tool := a.inHand(), a.Tools[e.Workload.Tool]
 	seed := fnv.New64a()
 	fmt.Fprintln(seed, a.Plan.RunID, a.VM.Name, a.state.Step, a.state.Attempt, e.Name)
 	from := max(e.Offset(a.VM), started.Truncate(time.Millisecond))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hcilab/internal/agent/guest"
@@ -19,38 +20,39 @@ type recorder struct {
 	every  time.Duration // how often a chunk is spooled
 	// jumps counts those of the store's clock that are accounted for.
 	jumps int
-
-	mu sync.Mutex
-	// origin is start on this machine's monotonic clock.
-	origin time.Time
-	lines  []record.Line
+	// origin is start on this machine's monotonic clock. Only one goroutine at a time moves it, or flushes.
+	origin atomic.Pointer[time.Time]
 	chunks int
 	err    error
+
+	mu    sync.Mutex
+	lines []record.Line
 	// worked is when each entry last completed anything.
 	worked map[string]time.Time
 }
 
 func (a *agent) newRecorder(start time.Time) *recorder {
-	return &recorder{
-		agent: a, folder: record.AttemptFolder(a.state.Step, a.VM.Name, a.state.Attempt), every: a.pace.chunkOf(a.Plan.Steps[a.state.Step]),
-		jumps: len(a.Store.Jumps()), start: start, origin: time.Now().Add(start.Sub(a.Store.Now())), worked: map[string]time.Time{},
+	r := &recorder{
+		agent: a, folder: record.AttemptFolder(a.state.Step, a.VM.Name, a.state.Attempt), every: a.pace.chunkOf(a.inHand()),
+		jumps: len(a.Store.Jumps()), start: start, worked: map[string]time.Time{},
 	}
+	r.origin.Store(r.estimateOrigin())
+	return r
+}
+
+// estimateOrigin goes by the latest estimate of the store's clock.
+func (r *recorder) estimateOrigin() *time.Time {
+	return new(time.Now().Add(r.start.Sub(r.Store.Now())))
 }
 
 // elapsed is the time since the step's start.
-func (r *recorder) elapsed() time.Duration {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return time.Since(r.origin)
-}
+func (r *recorder) elapsed() time.Duration { return time.Since(*r.origin.Load()) }
 
 // Ms goes through the present, so that a tool's wall-clock time comes out right
 // even if the wall clock was stepped earlier in the step.
 func (r *recorder) Ms(t time.Time) int64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	now := time.Now()
-	return (now.Sub(r.origin) - now.Sub(t)).Round(time.Millisecond).Milliseconds()
+	return (now.Sub(*r.origin.Load()) - now.Sub(t)).Round(time.Millisecond).Milliseconds()
 }
 
 // sleepUntil waits for an offset in the step, in short naps because the origin can move.
@@ -66,14 +68,12 @@ func (r *recorder) sleepUntil(ctx context.Context, offset time.Duration) error {
 // lead is how long before a load's start the agent gets ready for it. At the start itself it only releases the tool.
 const lead = 25 * time.Millisecond
 
-// approach waits until the step is about to start, and sets the origin by the latest estimate of the store's clock.
+// approach waits until the step is about to start, and sets the origin anew.
 func (r *recorder) approach(ctx context.Context) {
 	_ = r.sleepUntil(ctx, -lead) // the loads see the end
-	origin := time.Now().Add(r.start.Sub(r.Store.Now()))
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	origin := r.estimateOrigin()
 	if len(r.Store.Jumps()) == r.jumps { // a jump is for followClock
-		r.origin = origin
+		r.origin.Store(origin)
 	}
 }
 
@@ -95,19 +95,18 @@ func (r *recorder) lastWorked(entry string) time.Time {
 // flush spools the lines so far, and returns the first error that any flush has met.
 func (r *recorder) flush() error {
 	r.mu.Lock()
-	lines, number := r.lines, r.chunks
-	if r.lines = nil; len(lines) > 0 {
-		r.chunks++
-	}
+	lines := r.lines
+	r.lines = nil
 	r.mu.Unlock()
 	if len(lines) == 0 {
 		return r.err
 	}
 	if chunk, err := record.EncodeLines(lines); err == nil {
-		r.spool.add(r.folder+record.SeriesName(number), chunk)
+		r.spool.add(r.folder+record.SeriesName(r.chunks), chunk)
 	} else if r.err == nil {
 		r.err = fmt.Errorf("the series could not be encoded: %w", err)
 	}
+	r.chunks++
 	return r.err
 }
 

@@ -1,16 +1,22 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload/tools"
 )
+
+// inHand is the step that the VM has come to.
+func (a *agent) inHand() plan.Step { return a.Plan.Steps[a.state.Step] }
 
 // entries lists what this VM does in a step. A prefill is one entry.
 func (a *agent) entries(s plan.Step) []plan.Entry {
@@ -22,9 +28,8 @@ func (a *agent) entries(s plan.Step) []plan.Entry {
 
 // step does what is left of the step in hand, and moves the journal on to the next.
 func (a *agent) step(ctx context.Context) (err error) {
-	index := a.state.Step
+	index, s := a.state.Step, a.inHand()
 	a.measured = false
-	s := a.Plan.Steps[index]
 	if index > 0 {
 		if err := a.awaitEnd(ctx, index-1); err != nil {
 			return err
@@ -89,7 +94,7 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 		if attempt.Result == nil {
 			continue
 		}
-		whole := len(attempt.Result.Entries) == len(a.entries(a.Plan.Steps[a.state.Step]))
+		whole := len(attempt.Result.Entries) == len(a.entries(a.inHand()))
 		for _, e := range attempt.Result.Entries {
 			if e.Error != "" {
 				return 0, errors.New(e.Name + ": " + e.Error)
@@ -98,7 +103,7 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 		}
 		a.measured = a.measured || whole
 	}
-	if prefill := a.Plan.Steps[a.state.Step].Prefill; prefill != nil && a.measured {
+	if prefill := a.inHand().Prefill; prefill != nil && a.measured {
 		for _, r := range a.volumes.roles {
 			r.filled(*prefill)
 		}
@@ -108,34 +113,26 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 
 // perform runs the step's loads and actions side by side, until all have ended.
 func (a *agent) perform(ctx context.Context, start time.Time, started time.Duration, loads []*load) error {
-	s := a.Plan.Steps[a.state.Step]
+	s := a.inHand()
 	a.Log.Printf("step %d of %d: %s", a.state.Step+1, len(a.Plan.Steps), s.Name())
 	// After a reboot the time down is the result. Without one, there would be nothing to show for the step.
 	if late := a.Store.Now().Sub(start); started == 0 && len(loads) > 0 && s.DurationS > 0 && late >= s.Length() {
 		return fmt.Errorf("it learnt of the step's start %s late, when the step was over; look for a store that is slow or out of reach, and run again", late.Round(time.Second))
 	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	acted := make(chan error, 1)
-	go func() {
-		err := a.act(ctx, start)
-		if err != nil {
-			fail(err)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.act(ctx, start) })
+	var measuring error
+	group.Go(func() error {
+		if !a.measured && len(a.entries(s)) > 0 {
+			if measuring = a.measure(ctx, start, started, loads); measuring == nil {
+				measuring = a.spool.drain(ctx)
+			}
 		}
-		acted <- err
-	}()
-	var err error
-	if !a.measured && len(a.entries(s)) > 0 {
-		if err = a.measure(ctx, start, started, loads); err == nil {
-			err = a.spool.drain(ctx)
-		}
+		a.live.state(record.Waiting)
+		return measuring
+	})
+	if group.Wait() != nil {
+		return cmp.Or(measuring, context.Cause(ctx))
 	}
-	if err != nil {
-		fail(err)
-	}
-	a.live.state(record.Waiting)
-	if actErr := <-acted; err == nil && actErr != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return nil
 }

@@ -48,7 +48,7 @@ func OfTools(p *plan.Plan, vm plan.VM) (all []workload.Exporter) {
 
 // Start serves the agent's metrics and runs node_exporter until ctx ends. The
 // disks let a query label node_exporter's figures by role.
-func Start(ctx context.Context, vm plan.VM, p *plan.Plan, current func() record.Heartbeat, disks ...record.DiskFacts) error {
+func Start(ctx context.Context, vm plan.VM, p *plan.Plan, current func() record.Heartbeat, disks []record.DiskFacts) error {
 	listener, err := net.Listen("tcp", fmt.Sprintf(":%d", AgentPort))
 	if err != nil {
 		return fmt.Errorf("the agent's exporter: %w", err)
