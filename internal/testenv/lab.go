@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/workload/process"
 )
 
 // patience bounds every wait. It is far beyond what a test needs, even on a busy machine.
@@ -28,13 +30,11 @@ var agentProgram = sync.OnceValues(func() (string, error) {
 	_, file, _, _ := runtime.Caller(0)
 	cmd := exec.Command("go", "tool", "-n", "hcilab-agent")
 	cmd.Dir = filepath.Dir(file)
-	var said strings.Builder
-	cmd.Stderr = &said
-	out, err := cmd.Output()
+	out, err := process.OutputOf(cmd)
 	if err != nil {
-		return "", fmt.Errorf("building the agent: %w: %s", err, &said)
+		return "", fmt.Errorf("building the agent: %w", err)
 	}
-	return strings.TrimSpace(string(out)), nil
+	return strings.TrimSpace(out), nil
 })
 
 // Lab is a fleet of agents that run as processes, with files for disks.
@@ -50,12 +50,7 @@ type Lab struct {
 	dir    string
 	root   store.Store
 	first  *plan.Plan // as in user-data
-	agents map[string]*agentProcess
-}
-
-type agentProcess struct {
-	cmd   *exec.Cmd
-	ended chan struct{}
+	agents map[string]*process.Child
 }
 
 // Run runs a whole plan, and fails the test unless the run is complete.
@@ -73,7 +68,7 @@ func Run(t testing.TB, p *plan.Plan) (*Lab, *record.Status) {
 // NewLab makes the disks of a fleet, and starts nothing but the store.
 func NewLab(t testing.TB, p *plan.Plan) *Lab {
 	t.Helper()
-	l := &Lab{t: t, Config: Store(t), dir: t.TempDir(), agents: map[string]*agentProcess{}}
+	l := &Lab{t: t, Config: Store(t), dir: t.TempDir(), agents: map[string]*process.Child{}}
 	// PostgreSQL does not run as root, and must reach its folders.
 	l.check(os.Chmod(filepath.Dir(l.dir), 0o755))
 	s3, err := store.NewS3(l.Config)
@@ -134,14 +129,9 @@ func (l *Lab) Start(vms ...string) {
 		l.check(err)
 		cmd := exec.Command(program, "--plan", "plan.json", "--store", "store.json", "--name", vm, "--state", "state", "--disk-dir", "disks")
 		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = dir, console, console, append(os.Environ(), l.Env...)
-		l.check(cmd.Start())
-		l.check(console.Close())
-		a := &agentProcess{cmd, make(chan struct{})}
-		l.agents[vm] = a
-		go func() {
-			_ = cmd.Wait() // ExitCode tells
-			close(a.ended)
-		}()
+		agent, err := process.Start(cmd)
+		l.check(errors.Join(err, console.Close()))
+		l.agents[vm] = agent
 	}
 }
 
@@ -161,7 +151,7 @@ func (l *Lab) Answer(step int) {
 }
 
 // PID is the process id of a VM's agent.
-func (l *Lab) PID(vm string) int { return l.agents[vm].cmd.Process.Pid }
+func (l *Lab) PID(vm string) int { return l.agents[vm].Process.Pid }
 
 // HandOver gives a kept fleet its next run, which the lab reads from then on.
 func (l *Lab) HandOver(p *plan.Plan) {
@@ -172,12 +162,12 @@ func (l *Lab) HandOver(p *plan.Plan) {
 }
 
 // Signal sends a signal to a VM's agent.
-func (l *Lab) Signal(vm string, sig syscall.Signal) { _ = l.agents[vm].cmd.Process.Signal(sig) }
+func (l *Lab) Signal(vm string, sig syscall.Signal) { _ = l.agents[vm].Process.Signal(sig) }
 
 // Kill ends a VM's agent as a power cut would.
 func (l *Lab) Kill(vm string) {
 	l.Signal(vm, syscall.SIGKILL)
-	<-l.agents[vm].ended
+	<-l.agents[vm].Done
 }
 
 // Log is what a VM's agent has written to its console.
@@ -190,11 +180,11 @@ func (l *Lab) Log(vm string) string {
 func (l *Lab) ExitCode(vm string) int {
 	l.t.Helper()
 	select {
-	case <-l.agents[vm].ended:
+	case <-l.agents[vm].Done:
 	case <-time.After(patience):
 		l.t.Fatalf("%s did not end", vm)
 	}
-	return l.agents[vm].cmd.ProcessState.ExitCode()
+	return l.agents[vm].ProcessState.ExitCode()
 }
 
 // Wait waits for every started agent to end, and gives the run's status.
