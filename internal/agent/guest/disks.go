@@ -93,6 +93,9 @@ func (m Machine) filesByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 		if errors.Is(err, os.ErrNotExist) {
 			continue
 		}
+		if err != nil {
+			return nil, err
+		}
 		f, err := os.Open(path)
 		if err != nil {
 			return nil, err

@@ -92,3 +92,13 @@ func TestWrongDisksAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkThatLeadsNowhereIsExplained(t *testing.T) {
+	m := Machine{DiskDir: t.TempDir()}
+	if err := os.Symlink("0-1", filepath.Join(m.DiskDir, "0-1")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := m.FindDisks([]plan.Disk{at(0, 1)}, noRole); err == nil || !strings.Contains(err.Error(), "too many links") {
+		t.Errorf("got %v", err)
+	}
+}
