@@ -20,49 +20,78 @@ type redundancy interface {
 	scrub(ctx context.Context) (string, error)
 }
 
-// Act carries out an action on a layout that is open. drop_caches needs no Request.
-func Act(ctx context.Context, r Request, a plan.Action) (note string, err error) {
-	if a.Do == action.DropCaches {
-		return "", host.DropCaches()
-	}
-	note, err = r.act(ctx, a)
-	return note, r.explain(err)
+// deed carries out one kind of action, and gives a note for the report.
+type deed func(context.Context, Request, plan.Action) (note string, err error)
+
+// deeds has every action that a guest carries out.
+var deeds = map[string]deed{
+	action.DropCaches:    dropCaches,
+	action.Scrub:         scrub,
+	action.MemberFail:    onMember(redundancy.fail),
+	action.MemberReplace: onMember(redundancy.replace),
 }
 
-func (r Request) act(ctx context.Context, a plan.Action) (string, error) {
-	redundant := r.Layout.RAID != "" && !strings.HasSuffix(r.Layout.RAID, "raid0")
-	var target redundancy
-	switch found := holders(paths(r.Devices)); {
-	case isMD(r.Layout.RAID) && redundant && len(found) == 1:
-		target = mdArray(found[0])
-	case isMD(r.Layout.RAID) && redundant:
-		return "", errors.New("the array is not assembled")
-	case r.Layout.Filesystem == "btrfs":
-		target = btrfsVolumes{r}
-	case r.Layout.Filesystem == "zfs":
-		target = zfsPools{r}
-	default:
-		return "", fmt.Errorf("%s needs md RAID with redundancy, Btrfs or ZFS", a.Do)
+// Act carries out an action. One on disks needs the Request of a layout that is open.
+func Act(ctx context.Context, r Request, a plan.Action) (note string, err error) {
+	do, known := deeds[a.Do]
+	if !known {
+		return "", r.explain(fmt.Errorf("there is no action %q on disks", a.Do))
 	}
-	switch {
-	case a.Do == action.Scrub:
-		return target.scrub(ctx)
-	case a.Do != action.MemberFail && a.Do != action.MemberReplace:
-		return "", fmt.Errorf("there is no action %q on disks", a.Do)
-	case !redundant:
-		return "", fmt.Errorf("%s would lose data; it needs a RAID level with redundancy", a.Do)
-	case a.Member < 0 || a.Member >= len(r.Devices):
-		return "", fmt.Errorf("there is no member %d; they count from 0 to %d", a.Member, len(r.Devices)-1)
+	if note, err = do(ctx, r, a); a.Kind().On == action.Disks {
+		err = r.explain(err)
 	}
-	do, disk := target.replace, r.Devices[a.Member]
-	if a.Do == action.MemberFail {
-		do = target.fail
-	}
-	note, err := do(ctx, disk.Path)
+	return note, err
+}
+
+func dropCaches(context.Context, Request, plan.Action) (string, error) { return "", host.DropCaches() }
+
+func scrub(ctx context.Context, r Request, a plan.Action) (string, error) {
+	target, err := r.target(a)
 	if err != nil {
 		return "", err
 	}
-	return disk.Name() + " " + note, nil
+	return target.scrub(ctx)
+}
+
+// onMember does something to one disk, which the layout must be able to spare.
+func onMember(do func(redundancy, context.Context, string) (string, error)) deed {
+	return func(ctx context.Context, r Request, a plan.Action) (string, error) {
+		target, err := r.target(a)
+		switch {
+		case err != nil:
+			return "", err
+		case !r.redundant():
+			return "", fmt.Errorf("%s would lose data; it needs a RAID level with redundancy", a.Do)
+		case a.Member < 0 || a.Member >= len(r.Devices):
+			return "", fmt.Errorf("there is no member %d; they count from 0 to %d", a.Member, len(r.Devices)-1)
+		}
+		disk := r.Devices[a.Member]
+		note, err := do(target, ctx, disk.Path)
+		if err != nil {
+			return "", err
+		}
+		return disk.Name() + " " + note, nil
+	}
+}
+
+// target is what an action on the layout's disks goes through.
+func (r Request) target(a plan.Action) (redundancy, error) {
+	switch {
+	case isMD(r.Layout.RAID) && r.redundant():
+		if found := holders(paths(r.Devices)); len(found) == 1 {
+			return mdArray(found[0]), nil
+		}
+		return nil, errors.New("the array is not assembled")
+	case r.Layout.Filesystem == "btrfs":
+		return btrfsVolumes{r}, nil
+	case r.Layout.Filesystem == "zfs":
+		return zfsPools{r}, nil
+	}
+	return nil, fmt.Errorf("%s needs md RAID with redundancy, Btrfs or ZFS", a.Do)
+}
+
+func (r Request) redundant() bool {
+	return r.Layout.RAID != "" && !strings.HasSuffix(r.Layout.RAID, "raid0")
 }
 
 // volumeCount is how many filesystems the layout has.

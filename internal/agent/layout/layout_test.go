@@ -200,3 +200,11 @@ func TestActionsThatWouldLoseDataAreRefused(t *testing.T) {
 		Fails(t, err, says)
 	}
 }
+
+func TestEveryActionInAGuestHasItsDeed(t *testing.T) {
+	for _, k := range action.All() {
+		if _, has := deeds[k.Name]; has != (k.By == action.Guest) {
+			t.Errorf("%s is done by the %s; deeds in act.go must list the guest's actions, and no other", k.Name, k.By)
+		}
+	}
+}
