@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -126,16 +127,10 @@ func (m Machine) scsiByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 		return nil, err
 	}
 	byController := map[string][]record.DiskFacts{}
-	var controllers []string
 	for _, block := range blocks {
-		d, controller, ok := m.scsiDisk(block)
-		if !ok {
-			continue
+		if d, controller, ok := m.scsiDisk(block); ok {
+			byController[controller] = append(byController[controller], d)
 		}
-		if byController[controller] == nil {
-			controllers = append(controllers, controller)
-		}
-		byController[controller] = append(byController[controller], d)
 	}
 	order := func(controller string) string {
 		if slices.ContainsFunc(byController[controller], func(d record.DiskFacts) bool { return d.Target == 0 && inUse(d.Device) }) {
@@ -143,7 +138,7 @@ func (m Machine) scsiByAddress(want []plan.Disk) ([]record.DiskFacts, error) {
 		}
 		return controller
 	}
-	slices.SortFunc(controllers, func(a, b string) int { return cmp.Compare(order(a), order(b)) })
+	controllers := slices.SortedFunc(maps.Keys(byController), func(a, b string) int { return cmp.Compare(order(a), order(b)) })
 	buses := []int{0}
 	for _, w := range want {
 		buses = append(buses, w.Bus)

@@ -70,8 +70,8 @@ func Remove(ctx context.Context, r Request) error {
 		if err := unmount(ctx, r.folder(i)); err != nil {
 			return r.explain(err)
 		}
-		if r.Layout.Filesystem == "zfs" {
-			if err := destroyPool(ctx, r.name(i)); err != nil {
+		if r.Layout.Filesystem == "zfs" && imported(ctx, r.name(i)) {
+			if err := run(ctx, "zpool", "destroy", "-f", r.name(i)); err != nil {
 				return r.explain(err)
 			}
 		}
@@ -122,10 +122,9 @@ func (r Request) explain(err error) error {
 	return fmt.Errorf("%s on the %s disks: %w", what, r.Role, err)
 }
 
-func paths(volumes []workload.Volume) []string {
-	list := make([]string, len(volumes))
-	for i, v := range volumes {
-		list[i] = v.Path
+func paths(volumes []workload.Volume) (list []string) {
+	for _, v := range volumes {
+		list = append(list, v.Path)
 	}
 	return list
 }

@@ -34,12 +34,7 @@ func (r Request) array(ctx context.Context, create bool) (workload.Volume, error
 			"--level=" + r.Layout.RAID, "--raid-devices=" + strconv.Itoa(len(devices))}, devices...)...)
 	case len(found) != 1 || !mounted(r.folder(0)):
 		// udev may have assembled it at boot, in part or read-only.
-		err = persist(ctx, func() error {
-			if err := stopArrays(ctx, devices); err != nil {
-				return err
-			}
-			return run(ctx, "mdadm", append([]string{"--assemble", "--run", node}, devices...)...)
-		})
+		err = runOnFree(ctx, devices, "mdadm", "--assemble", "--run", node)
 	}
 	if err != nil {
 		return workload.Volume{}, err
@@ -164,24 +159,22 @@ func holders(devices []string) []string {
 	return slices.Compact(arrays)
 }
 
-func stopArrays(ctx context.Context, devices []string) error {
-	for _, array := range holders(devices) {
-		if err := run(ctx, "mdadm", "--stop", "/dev/"+array); err != nil {
-			return err
+// runOnFree stops the arrays on some devices and runs a program on those, until both succeed.
+func runOnFree(ctx context.Context, devices []string, program string, args ...string) error {
+	return persist(ctx, func() error {
+		for _, array := range holders(devices) {
+			if err := run(ctx, "mdadm", "--stop", "/dev/"+array); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return run(ctx, program, slices.Concat(args, devices)...)
+	})
 }
 
 // release stops the arrays on some devices, and erases the few bytes by which
 // the kernel and udev would recognize their contents.
 func release(ctx context.Context, devices []string) error {
-	return persist(ctx, func() error {
-		if err := stopArrays(ctx, devices); err != nil {
-			return err
-		}
-		return run(ctx, "wipefs", append([]string{"--all", "--quiet"}, devices...)...)
-	})
+	return runOnFree(ctx, devices, "wipefs", "--all", "--quiet")
 }
 
 // persist tries again for some seconds, because udev opens a device for a

@@ -54,13 +54,6 @@ func vdevs(raid string, devices []string) []string {
 
 func imported(ctx context.Context, pool string) bool { return run(ctx, "zpool", "list", pool) == nil }
 
-func destroyPool(ctx context.Context, pool string) error {
-	if !imported(ctx, pool) {
-		return nil
-	}
-	return run(ctx, "zpool", "destroy", "-f", pool)
-}
-
 // zfsPools acts on ZFS.
 type zfsPools struct{ Request }
 
