@@ -14,17 +14,18 @@ import (
 	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/platform/local/here"
 	"hcilab/internal/platform/local/qemu"
+	"hcilab/internal/testenv/must"
 )
 
 // blankFleet is two real QEMUs, on nodes a and b, that have nothing to boot.
 func blankFleet(t *testing.T) *driver {
 	dir := t.TempDir()
 	image := filepath.Join(t.TempDir(), "image.qcow2")
-	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
-	check(t, here.WriteJSON(filepath.Join(dir, fleet.StateFile), fleet.State{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
+	must.Succeed(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
+	must.Succeed(t, here.WriteJSON(filepath.Join(dir, fleet.StateFile), fleet.State{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
 	t.Cleanup(func() {
-		check(t, fleet.Stop(context.Background(), dir))
-		for _, path := range must(filepath.Glob(filepath.Join(dir, "*", "*")))(t) {
+		must.Succeed(t, fleet.Stop(context.Background(), dir))
+		for _, path := range must.Get(filepath.Glob(filepath.Join(dir, "*", "*")))(t) {
 			if filepath.Ext(path) != ".log" {
 				t.Errorf("%s outlived the fleet", path)
 			}
@@ -38,19 +39,19 @@ func blankFleet(t *testing.T) *driver {
 			Disks: []qemu.Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
 		}}
 		err := g.Start(t.Context())
-		check(t, g.Save())
-		check(t, err)
+		must.Succeed(t, g.Save())
+		must.Succeed(t, err)
 		config.VMs[name] = g.Dir
 	}
-	return must(NewDriver(config))(t).(*driver)
+	return must.Get(NewDriver(config))(t).(*driver)
 }
 
 func (d *driver) guest(t *testing.T, vm string) *qemu.Guest {
-	return must(qemu.LoadGuest(d.vms[vm]))(t)
+	return must.Get(qemu.LoadGuest(d.vms[vm]))(t)
 }
 
 func (d *driver) process(t *testing.T, vm string) here.Process {
-	return must(here.Recorded(filepath.Join(d.vms[vm], "qemu.pid.json")))(t)
+	return must.Get(here.Recorded(filepath.Join(d.vms[vm], "qemu.pid.json")))(t)
 }
 
 // want checks a VM's node, and that it runs with its port forwarded, or does not.
@@ -61,10 +62,10 @@ func (d *driver) want(t *testing.T, vm, node string, running bool) {
 	_ = g.QMP(t.Context(), "query-status", nil, &now) // one that is off has none
 	state := now.Status
 	listening := !here.PortFree(here.PortOf("//" + g.Ports[22]))
-	if at := must(d.Locate(t.Context()))(t)[vm]; at != node || (state == "running") != running || listening != running {
+	if at := must.Get(d.Locate(t.Context()))(t)[vm]; at != node || (state == "running") != running || listening != running {
 		t.Fatalf("%s is on %s, %q, and listening: %t; want %s and running: %t", vm, at, state, listening, node, running)
 	}
-	check(t, qemu.UnplannedEnd(g.Dir))
+	must.Succeed(t, qemu.UnplannedEnd(g.Dir))
 }
 
 // diskIO runs a qemu-io command on a VM's data disk, from within its QEMU.
@@ -72,7 +73,7 @@ func (d *driver) diskIO(t *testing.T, vm, command string) {
 	t.Helper()
 	line := map[string]any{"command-line": fmt.Sprintf("qemu-io -d disk-0-1 %q", command)}
 	var complaint string
-	check(t, d.guest(t, vm).QMP(t.Context(), "human-monitor-command", line, &complaint))
+	must.Succeed(t, d.guest(t, vm).QMP(t.Context(), "human-monitor-command", line, &complaint))
 	if complaint != "" {
 		t.Fatal(complaint)
 	}
@@ -86,40 +87,40 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 	}
 	write(0)
 	for range 2 {
-		check(t, d.Snapshot(ctx, "vm-0", "first"))
+		must.Succeed(t, d.Snapshot(ctx, "vm-0", "first"))
 	}
 	write(1)
 	before := d.process(t, "vm-0")
-	check(t, d.Migrate(ctx, "vm-0", "c"))
+	must.Succeed(t, d.Migrate(ctx, "vm-0", "c"))
 	d.want(t, "vm-0", "c", true)
 	if before.Alive() {
 		t.Error("the old QEMU outlived the migration")
 	}
 	write(2)
 	for range 2 {
-		check(t, d.PowerOff(ctx, "vm-0"))
+		must.Succeed(t, d.PowerOff(ctx, "vm-0"))
 	}
 	d.want(t, "vm-0", "c", false)
-	check(t, d.Snapshot(ctx, "vm-0", "while off"))
+	must.Succeed(t, d.Snapshot(ctx, "vm-0", "while off"))
 	for range 2 {
-		check(t, d.PowerOn(ctx, "vm-0"))
+		must.Succeed(t, d.PowerOn(ctx, "vm-0"))
 	}
 	d.want(t, "vm-0", "c", true)
 	write(3)
-	check(t, d.Snapshot(ctx, "vm-0", "last"))
+	must.Succeed(t, d.Snapshot(ctx, "vm-0", "last"))
 	write(4)
 	var nodes []struct {
 		File  string
 		Cache struct{ Direct bool }
 	}
 	g := d.guest(t, "vm-0")
-	check(t, g.QMP(ctx, "query-named-block-nodes", nil, &nodes))
+	must.Succeed(t, g.QMP(ctx, "query-named-block-nodes", nil, &nodes))
 	for _, node := range nodes {
 		if strings.Contains(node.File, ".raw") && node.Cache.Direct != qemu.DirectIO(g.Dir) {
 			t.Errorf("%s does not bypass the page cache", node.File)
 		}
 	}
-	check(t, d.PowerOff(ctx, "vm-0"))
+	must.Succeed(t, d.PowerOff(ctx, "vm-0"))
 
 	for layer, want := range []string{"a....", "abc..", "abcd.", "abcde"} {
 		path, format := g.DiskPath(g.Disks[0]), "raw"
@@ -127,8 +128,8 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 			path, format = fmt.Sprintf("%s.%d.qcow2", path, layer), "qcow2"
 		}
 		flat := filepath.Join(t.TempDir(), "flat")
-		check(t, exec.Command("qemu-img", "convert", "-f", format, "-O", "raw", path, flat).Run())
-		data, got := must(os.ReadFile(flat))(t), ""
+		must.Succeed(t, exec.Command("qemu-img", "convert", "-f", format, "-O", "raw", path, flat).Run())
+		data, got := must.Get(os.ReadFile(flat))(t), ""
 		for sector := range 5 {
 			got += string(max(data[sector*4096], '.'))
 		}
@@ -137,77 +138,51 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 		}
 	}
 	d.want(t, "vm-1", "b", true)
-	wantError(t, d.PowerOff(ctx, "other-0"), "not one of this run's VMs")
-	wantError(t, d.Migrate(ctx, "vm-1", "z"), "not one of this run's nodes")
+	must.Fail(t, d.PowerOff(ctx, "other-0"), "not one of this run's VMs")
+	must.Fail(t, d.Migrate(ctx, "vm-1", "z"), "not one of this run's nodes")
 }
 
 func TestNodes(t *testing.T) {
 	ctx, d := t.Context(), blankFleet(t)
 	other := d.process(t, "vm-1")
-	check(t, d.SetNodePower(ctx, "a", false))
+	must.Succeed(t, d.SetNodePower(ctx, "a", false))
 	d.want(t, "vm-0", "a", false)
-	wantError(t, must(d.Health(ctx))(t).Ready(), "a is powered off")
-	check(t, must(d.Health(ctx))(t).Ready("a"))
-	wantError(t, d.PowerOn(ctx, "vm-0"), "a is powered off")
-	wantError(t, d.Migrate(ctx, "vm-1", "a"), "a is powered off")
-	check(t, d.SetNodePower(ctx, "a", true))
-	check(t, must(d.Health(ctx))(t).Ready())
+	must.Fail(t, must.Get(d.Health(ctx))(t).Ready(), "a is powered off")
+	must.Succeed(t, must.Get(d.Health(ctx))(t).Ready("a"))
+	must.Fail(t, d.PowerOn(ctx, "vm-0"), "a is powered off")
+	must.Fail(t, d.Migrate(ctx, "vm-1", "a"), "a is powered off")
+	must.Succeed(t, d.SetNodePower(ctx, "a", true))
+	must.Succeed(t, must.Get(d.Health(ctx))(t).Ready())
 	d.want(t, "vm-0", "a", true)
 	if !other.Alive() {
 		t.Error("the power of one node touched a VM on another")
 	}
 
 	for _, node := range []string{"c", "a", "a"} {
-		check(t, d.EnterMaintenance(ctx, node))
+		must.Succeed(t, d.EnterMaintenance(ctx, node))
 	}
 	d.want(t, "vm-0", "b", true)
-	wantError(t, d.EnterMaintenance(ctx, "b"), "no other node")
+	must.Fail(t, d.EnterMaintenance(ctx, "b"), "no other node")
 	want := []platform.HostHealth{{Name: "a", InMaintenance: true}, {Name: "b"}, {Name: "c", InMaintenance: true}}
-	if health := must(d.Health(ctx))(t); !slices.Equal(health.Hosts, want) || health.Tolerates != 2 {
+	if health := must.Get(d.Health(ctx))(t); !slices.Equal(health.Hosts, want) || health.Tolerates != 2 {
 		t.Errorf("in maintenance the health is %+v", health)
 	}
-	wantError(t, d.Migrate(ctx, "vm-0", "a"), "a is in maintenance")
+	must.Fail(t, d.Migrate(ctx, "vm-0", "a"), "a is in maintenance")
 	for _, node := range []string{"a", "a", "c"} {
-		check(t, d.ExitMaintenance(ctx, node))
+		must.Succeed(t, d.ExitMaintenance(ctx, node))
 	}
-	check(t, must(d.Health(ctx))(t).Ready())
+	must.Succeed(t, must.Get(d.Health(ctx))(t).Ready())
 	d.want(t, "vm-0", "b", true)
-	check(t, d.Migrate(ctx, "vm-0", "a"))
+	must.Succeed(t, d.Migrate(ctx, "vm-0", "a"))
 	d.want(t, "vm-0", "a", true)
 
 	// What an hcilab that was killed before it had moved the VMs leaves behind.
-	check(t, d.changeNode(ctx, "a", func(_ []string, states nodeStates) error {
+	must.Succeed(t, d.changeNode(ctx, "a", func(_ []string, states nodeStates) error {
 		states.Maintenance["a"] = true
 		return nil
 	}))
-	wantError(t, must(d.Health(ctx))(t).Ready(), "a is entering maintenance")
+	must.Fail(t, must.Get(d.Health(ctx))(t).Ready(), "a is entering maintenance")
 
-	check(t, here.Terminate(ctx, filepath.Join(d.vms["vm-1"], "qemu.pid.json"), 0))
-	wantError(t, qemu.UnplannedEnd(d.vms["vm-1"]), "has ended")
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
-	}
+	must.Succeed(t, here.Terminate(ctx, filepath.Join(d.vms["vm-1"], "qemu.pid.json"), 0))
+	must.Fail(t, qemu.UnplannedEnd(d.vms["vm-1"]), "has ended")
 }

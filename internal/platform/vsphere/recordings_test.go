@@ -23,6 +23,7 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/testenv"
+	"hcilab/internal/testenv/must"
 )
 
 const cassettes = "manageiq-providers-vmware/spec/vcr_cassettes/manageiq/providers/vmware/infra_manager"
@@ -36,16 +37,6 @@ var (
 		`</returnval></RetrievePropertiesResponse>`, `</objects></returnval></RetrievePropertiesExResponse>`,
 	)
 )
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 // replay logs in to a server that answers each method with the first reply to it in one of ManageIQ's recordings.
 func replay(t *testing.T, cassette string) *session {
@@ -79,7 +70,7 @@ func replay(t *testing.T, cassette string) *session {
 	for name, value := range map[string]string{"SERVER": server.Listener.Addr().String(), "USER": "u", "PASSWORD": "p", "ALLOW_UNVERIFIED_SSL": "true"} {
 		t.Setenv("VSPHERE_"+name, value)
 	}
-	return must(new(Driver).login(t.Context()))(t)
+	return must.Get(new(Driver).login(t.Context()))(t)
 }
 
 func TestARealVCentersCounters(t *testing.T) {
@@ -87,7 +78,7 @@ func TestARealVCentersCounters(t *testing.T) {
 	if about := s.ServiceContent.About; about.Version != "9.0.1" || about.Build != "24957454" {
 		t.Errorf("it is %+v", about)
 	}
-	known := must(s.counters(t.Context()))(t)
+	known := must.Get(s.counters(t.Context()))(t)
 	for name, unit := range map[string]string{hostCPU: "percent", diskReads: "number", diskWrites: "number", readLatency: "microsecond", writeLatency: "microsecond"} {
 		if known[name] == nil || known[name].UnitInfo.GetElementDescription().Key != unit {
 			t.Errorf("%s is %+v, want it in the unit %s", name, known[name], unit)
@@ -97,7 +88,7 @@ func TestARealVCentersCounters(t *testing.T) {
 	// The recorded request began at this time, and got the interval that ends then as the first of 180.
 	from, vm := time.Date(2026, 5, 5, 18, 41, 0, 0, time.UTC), ref{Type: "VirtualMachine", Value: "vm-1085"}
 	const coarseLatency = "virtualDisk.totalWriteLatency.average"
-	readings := must(s.query(t.Context(), []ref{vm}, "*", from, from.Add(time.Hour), hostCPU, coarseLatency))(t)[vm]
+	readings := must.Get(s.query(t.Context(), []ref{vm}, "*", from, from.Add(time.Hour), hostCPU, coarseLatency))(t)[vm]
 	if len(readings) != 179 {
 		t.Fatalf("there are %d intervals", len(readings))
 	}
@@ -120,7 +111,7 @@ func TestARealVCentersCounters(t *testing.T) {
 // The one recorded inventory is that of a vCenter 5.5 with simulated hosts.
 func TestARecordedInventory(t *testing.T) {
 	s := replay(t, "refresher.yml")
-	updates := must(methods.WaitForUpdatesEx(t.Context(), s, &types.WaitForUpdatesEx{This: s.ServiceContent.PropertyCollector}))(t)
+	updates := must.Get(methods.WaitForUpdatesEx(t.Context(), s, &types.WaitForUpdatesEx{This: s.ServiceContent.PropertyCollector}))(t)
 	hosts, vms := map[string]mo.HostSystem{}, 0
 	for _, update := range updates.Returnval.FilterSet[0].ObjectSet {
 		switch update.Obj.Type {

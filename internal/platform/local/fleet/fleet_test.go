@@ -12,6 +12,7 @@ import (
 	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv/must"
 )
 
 func testFleet(t *testing.T, group plan.Group) *Fleet {
@@ -24,7 +25,7 @@ func testFleet(t *testing.T, group plan.Group) *Fleet {
 
 func TestFleetThatCannotRunIsRefused(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(file, nil, 0o600))
+	must.Succeed(t, os.WriteFile(file, nil, 0o600))
 	for name, c := range map[string]struct {
 		group plan.Group
 		want  []string
@@ -37,7 +38,7 @@ func TestFleetThatCannotRunIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := testFleet(t, c.group)
 			f.Storage = map[string]string{"file": file}
-			wantError(t, f.Start(t.Context(), io.Discard), c.want...)
+			must.Fail(t, f.Start(t.Context(), io.Discard), c.want...)
 			if _, err := os.Stat(f.Dir); err == nil {
 				t.Error("a refused fleet made its folder")
 			}
@@ -50,9 +51,9 @@ func TestHardwareFollowsThePlan(t *testing.T) {
 		{Bus: 1, Target: 0, Controller: "lsi", Storage: "hdd"}, {Bus: 0, Target: 1, Controller: "lsi"},
 	}})
 	f.Storage, f.SSH = map[string]string{"hdd": "/hdd,1", "default": "/ssd"}, true
-	m := must(f.machines(must(url.Parse("http://s3.example.com"))(t)))(t)[1]
+	m := must.Get(f.machines(must.Get(url.Parse("http://s3.example.com"))(t)))(t)[1]
 	m.Accelerator = "tcg"
-	args := strings.Join(must(m.Args(qemu.QMPFile, map[int]string{m.Forwards[0]: "127.0.0.1:2222"}))(t), " ")
+	args := strings.Join(must.Get(m.Args(qemu.QMPFile, map[int]string{m.Forwards[0]: "127.0.0.1:2222"}))(t), " ")
 	for _, want := range []string{
 		"-name lab-0123abcd-db-1 ", "mptsas1068,id=scsi0,addr=0x10", "mptsas1068,id=scsi1,addr=0x11",
 		`"/hdd,1/lab-0123abcd-db-1-1-0.raw"`, `"/ssd/lab-0123abcd-db-1-0-1.raw"`, "drive=disk-1-0-layer0,bus=scsi1.0,channel=0,scsi-id=0,",
@@ -64,42 +65,16 @@ func TestHardwareFollowsThePlan(t *testing.T) {
 	}
 	m.Disks[0].Target = 8
 	_, err := m.Args(qemu.QMPFile, nil)
-	wantError(t, err, "more controllers")
+	must.Fail(t, err, "more controllers")
 }
 
 func TestEndOfAFinishedVMFailsNothing(t *testing.T) {
 	ctx, run := t.Context(), store.Dir(t.TempDir())
-	check(t, run.Put(ctx, record.VMKey(record.FinishedFolder, "db-0"), []byte("{}")))
-	check(t, reportEnd(ctx, run, "db-0", "gone"))
-	check(t, reportEnd(ctx, run, "db-1", "gone"))
-	failures := must((&record.Run{Store: run}).Failures(ctx))(t)
+	must.Succeed(t, run.Put(ctx, record.VMKey(record.FinishedFolder, "db-0"), []byte("{}")))
+	must.Succeed(t, reportEnd(ctx, run, "db-0", "gone"))
+	must.Succeed(t, reportEnd(ctx, run, "db-1", "gone"))
+	failures := must.Get((&record.Run{Store: run}).Failures(ctx))(t)
 	if len(failures) != 1 || failures[0].VM != "db-1" {
 		t.Errorf("got %+v, want one failure, of db-1", failures)
-	}
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
 	}
 }

@@ -20,11 +20,12 @@ import (
 
 	"hcilab/internal/platform/local/here"
 	"hcilab/internal/store"
+	"hcilab/internal/testenv/must"
 )
 
 // impatient is a client that never retries, so that it sees every failure.
 func impatient(t *testing.T, cfg store.Config) *minio.Client {
-	return must(minio.New(here.Address(here.PortOf(cfg.Endpoint)), &minio.Options{
+	return must.Get(minio.New(here.Address(here.PortOf(cfg.Endpoint)), &minio.Options{
 		Creds: credentials.NewStaticV4(cfg.AccessKey, cfg.SecretKey, ""), Region: cfg.Region, MaxRetries: 1,
 	}))(t)
 }
@@ -35,9 +36,9 @@ func TestStore(t *testing.T) {
 	}
 	ctx := t.Context()
 	dir := filepath.Join(t.TempDir(), "a folder, with a name that is "+strings.Repeat("long", 30))
-	t.Cleanup(func() { check(t, Stop(context.Background(), dir)) })
-	cfg := must(Start(ctx, Options{Dir: dir}))(t)
-	p := must(here.Recorded(filepath.Join(dir, weedRecord)))(t)
+	t.Cleanup(func() { must.Succeed(t, Stop(context.Background(), dir)) })
+	cfg := must.Get(Start(ctx, Options{Dir: dir}))(t)
+	p := must.Get(here.Recorded(filepath.Join(dir, weedRecord)))(t)
 
 	client := impatient(t, cfg)
 	var burst sync.WaitGroup
@@ -52,7 +53,7 @@ func TestStore(t *testing.T) {
 	burst.Wait()
 
 	for _, name := range []string{"cmdline", "environ"} {
-		if strings.Contains(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.PID, name)))(t)), cfg.SecretKey) {
+		if strings.Contains(string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.PID, name)))(t)), cfg.SecretKey) {
 			t.Errorf("the secret is in the store's %s", name)
 		}
 	}
@@ -61,25 +62,25 @@ func TestStore(t *testing.T) {
 	if _, err := impatient(t, wrong).StatObject(ctx, cfg.Bucket, "burst/007", minio.StatObjectOptions{}); err == nil {
 		t.Error("the store took a wrong key")
 	}
-	if again := must(Start(ctx, Options{Dir: dir}))(t); again != cfg || !p.Alive() {
+	if again := must.Get(Start(ctx, Options{Dir: dir}))(t); again != cfg || !p.Alive() {
 		t.Error("starting a running store changed it")
 	}
 
-	check(t, Stop(ctx, dir))
+	must.Succeed(t, Stop(ctx, dir))
 	if p.Alive() {
 		t.Fatal("the store outlived StopStore")
 	}
-	squatter := must(net.Listen("tcp", here.Address(here.PortOf(cfg.Endpoint))))(t)
-	defer func() { check(t, squatter.Close()) }()
+	squatter := must.Get(net.Listen("tcp", here.Address(here.PortOf(cfg.Endpoint))))(t)
+	defer func() { must.Succeed(t, squatter.Close()) }()
 	_, err := Start(ctx, Options{Dir: dir, Port: here.PortOf(cfg.Endpoint)})
-	wantError(t, err, "has taken the local store's port")
+	must.Fail(t, err, "has taken the local store's port")
 
-	moved := must(Start(ctx, Options{Dir: dir}))(t)
+	moved := must.Get(Start(ctx, Options{Dir: dir}))(t)
 	if moved.Endpoint == cfg.Endpoint || moved.SecretKey != cfg.SecretKey {
 		t.Errorf("want the same key on a new port, got %s", moved.Endpoint)
 	}
-	object := must(impatient(t, moved).GetObject(ctx, cfg.Bucket, "burst/007", minio.GetObjectOptions{}))(t)
-	if got := string(must(io.ReadAll(object))(t)); got != "burst/007" {
+	object := must.Get(impatient(t, moved).GetObject(ctx, cfg.Bucket, "burst/007", minio.GetObjectOptions{}))(t)
+	if got := string(must.Get(io.ReadAll(object))(t)); got != "burst/007" {
 		t.Errorf("after a restart the object holds %q", got)
 	}
 }
@@ -87,7 +88,7 @@ func TestStore(t *testing.T) {
 func TestStoreWithoutSeaweedFS(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, err := Start(t.Context(), Options{Dir: t.TempDir()})
-	wantError(t, err, "scripts/with-tools")
+	must.Fail(t, err, "scripts/with-tools")
 }
 
 func TestRelayAddsTLS(t *testing.T) {
@@ -96,9 +97,9 @@ func TestRelayAddsTLS(t *testing.T) {
 	dir := t.TempDir()
 	get := func(ca string) (string, error) {
 		path := filepath.Join(dir, "relay.json")
-		check(t, here.WriteJSON(path, Relay{Endpoint: server.URL, CAPEM: ca}))
+		must.Succeed(t, here.WriteJSON(path, Relay{Endpoint: server.URL, CAPEM: ca}))
 		guest, qemu := net.Pipe()
-		defer func() { check(t, guest.Close()) }()
+		defer func() { must.Succeed(t, guest.Close()) }()
 		go func() {
 			ServeRelay(t.Context(), path, qemu, qemu)
 			_ = qemu.Close()
@@ -113,7 +114,7 @@ func TestRelayAddsTLS(t *testing.T) {
 		return string(body), err
 	}
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	if host := must(get(string(ca)))(t); host != "s3.example.com" {
+	if host := must.Get(get(string(ca)))(t); host != "s3.example.com" {
 		t.Errorf("the store saw the host %q", host)
 	}
 	if _, err := get(""); err == nil {
@@ -121,31 +122,5 @@ func TestRelayAddsTLS(t *testing.T) {
 	}
 	if log := here.Tail(filepath.Join(dir, relayLog), 1); !strings.Contains(log, "unknown authority") {
 		t.Errorf("the relay logged %q", log)
-	}
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
 	}
 }

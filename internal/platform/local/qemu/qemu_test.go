@@ -15,44 +15,45 @@ import (
 	"time"
 
 	"hcilab/internal/platform/local/here"
+	"hcilab/internal/testenv/must"
 )
 
 func TestQEMUThatCannotStartSaysWhy(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), strings.Repeat("long", 40))
 	image := filepath.Join(t.TempDir(), "image.qcow2")
 	m := Machine{Name: "vm", Dir: dir, Image: image, CPUs: 1, MemoryMiB: 64, Accelerator: "tcg", NIC: "no-such-card"}
-	t.Cleanup(func() { check(t, Stop(context.Background(), dir)) })
+	t.Cleanup(func() { must.Succeed(t, Stop(context.Background(), dir)) })
 
-	check(t, os.WriteFile(image, []byte("not an image"), 0o600))
+	must.Succeed(t, os.WriteFile(image, []byte("not an image"), 0o600))
 	err := m.Start(t.Context())
-	wantError(t, err, "cannot be used as a qcow2")
+	must.Fail(t, err, "cannot be used as a qcow2")
 
-	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
+	must.Succeed(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
 	err = m.Start(t.Context())
-	wantError(t, err, "QEMU process of vm has ended", "no-such-card")
+	must.Fail(t, err, "QEMU process of vm has ended", "no-such-card")
 
 	m.NIC = "" // and the socket works in a folder whose path is too long for one
-	check(t, m.Start(t.Context()))
-	check(t, m.Err())
+	must.Succeed(t, m.Start(t.Context()))
+	must.Succeed(t, m.Err())
 }
 
 // blankGuest is a real QEMU on node a, with nothing to boot.
 func blankGuest(t *testing.T) *Guest {
 	image := filepath.Join(t.TempDir(), "image.qcow2")
-	check(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
+	must.Succeed(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
 	g := &Guest{Node: "a", Machine: Machine{
 		Name: "vm", Dir: t.TempDir(), Image: image, CPUs: 1, MemoryMiB: 32, Accelerator: "tcg",
 		Disks: []Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
 	}}
 	t.Cleanup(func() {
-		check(t, RemoveGuest(context.Background(), g.Dir))
-		for _, path := range must(filepath.Glob(filepath.Join(g.Dir, "*")))(t) {
+		must.Succeed(t, RemoveGuest(context.Background(), g.Dir))
+		for _, path := range must.Get(filepath.Glob(filepath.Join(g.Dir, "*")))(t) {
 			if filepath.Ext(path) != ".log" {
 				t.Errorf("%s outlived the guest", path)
 			}
 		}
 	})
-	check(t, errors.Join(g.Start(t.Context()), g.Save()))
+	must.Succeed(t, errors.Join(g.Start(t.Context()), g.Save()))
 	return g
 }
 
@@ -61,29 +62,29 @@ func TestInterruptedMigration(t *testing.T) {
 	for want, arrived := range map[string]bool{"c": true, "a": false} {
 		ctx, g := t.Context(), blankGuest(t)
 		g.MovingTo = "c"
-		check(t, g.Save())
-		check(t, g.send(ctx))
+		must.Succeed(t, g.Save())
+		must.Succeed(t, g.send(ctx))
 		if !arrived {
-			check(t, here.Terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0))
+			must.Succeed(t, here.Terminate(ctx, filepath.Join(g.Dir, incomingRecord), 0))
 		}
-		check(t, WithGuest(ctx, g.Dir, func(g *Guest) error { return g.PowerOn(ctx) }))
-		g = must(LoadGuest(g.Dir))(t)
-		state, listening := must(g.monitor(QMPFile).state(ctx))(t), !here.PortFree(here.PortOf("//"+g.Ports[22]))
+		must.Succeed(t, WithGuest(ctx, g.Dir, func(g *Guest) error { return g.PowerOn(ctx) }))
+		g = must.Get(LoadGuest(g.Dir))(t)
+		state, listening := must.Get(g.monitor(QMPFile).state(ctx))(t), !here.PortFree(here.PortOf("//"+g.Ports[22]))
 		var complaint string
-		check(t, g.QMP(ctx, "human-monitor-command", object{"command-line": `qemu-io -d disk-0-1 "write 0 4096"`}, &complaint))
+		must.Succeed(t, g.QMP(ctx, "human-monitor-command", object{"command-line": `qemu-io -d disk-0-1 "write 0 4096"`}, &complaint))
 		if g.Node != want || state != "running" || !listening || complaint != "" {
 			t.Errorf("it is on %s, %q, listening: %t, and a write gave %q; want it on %s", g.Node, state, listening, complaint, want)
 		}
-		check(t, UnplannedEnd(g.Dir))
+		must.Succeed(t, UnplannedEnd(g.Dir))
 	}
 }
 
 func TestAFrozenOrDeadQEMUHoldsNoCall(t *testing.T) {
 	g := blankGuest(t)
-	pid := must(here.Recorded(filepath.Join(g.Dir, qemuRecord)))(t).PID
-	wantError(t, g.QMP(t.Context(), "no-such-command", nil, nil), "QEMU's no-such-command: The command")
+	pid := must.Get(here.Recorded(filepath.Join(g.Dir, qemuRecord)))(t).PID
+	must.Fail(t, g.QMP(t.Context(), "no-such-command", nil, nil), "QEMU's no-such-command: The command")
 
-	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	must.Succeed(t, syscall.Kill(pid, syscall.SIGSTOP))
 	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if err := g.QMP(brief, "query-status", nil, nil); !errors.Is(err, context.DeadlineExceeded) {
@@ -111,7 +112,7 @@ func TestACallGetsItsOwnAnswerOrEnds(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		t.Chdir(dir)
-		socket := must(net.Listen("unix", QMPFile))(t)
+		socket := must.Get(net.Listen("unix", QMPFile))(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
 			conn, err := socket.Accept()
@@ -131,32 +132,6 @@ func TestACallGetsItsOwnAnswerOrEnds(t *testing.T) {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
 		cancel()
-		check(t, socket.Close())
-	}
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
+		must.Succeed(t, socket.Close())
 	}
 }
