@@ -7,6 +7,7 @@
 package nutanix
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -49,8 +50,8 @@ type Config struct {
 	APIKey   string // wins over the user name and password
 	Insecure bool
 	CAPEM    []byte
-	// Dial connects to Prism Central. Nil asks DNS each time.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Book has the addresses of Prism Central. Nil asks DNS each time.
+	Book *platform.AddressBook
 }
 
 // FromEnvironment reads the variables that the Terraform provider reads.
@@ -93,9 +94,7 @@ func NewClient(config Config) (*Client, error) {
 	case config.APIKey == "" && (config.Username == "" || config.Password == ""):
 		return nil, errors.New("set NUTANIX_USERNAME and NUTANIX_PASSWORD, or NUTANIX_API_KEY")
 	}
-	if config.Port == "" {
-		config.Port = "9440"
-	}
+	config.Port = cmp.Or(config.Port, "9440")
 	if _, err := strconv.ParseUint(config.Port, 10, 16); err != nil {
 		return nil, fmt.Errorf("NUTANIX_PORT must be a port number, not %q", config.Port)
 	}
@@ -105,13 +104,10 @@ func NewClient(config Config) (*Client, error) {
 			return nil, errors.New("the CA file holds no PEM certificate")
 		}
 	}
-	if config.Dial == nil {
-		config.Dial = (*platform.AddressBook)(nil).DialContext
-	}
 	client := &http.Client{
 		Timeout: 2 * time.Minute,
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: config.Dial, TLSClientConfig: trust,
+			Proxy: http.ProxyFromEnvironment, DialContext: config.Book.DialContext, TLSClientConfig: trust,
 			TLSHandshakeTimeout: 20 * time.Second, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: overallLimit,
 		},
 		// A redirect would take the API key along to wherever it points.

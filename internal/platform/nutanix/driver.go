@@ -51,7 +51,7 @@ func NewDriverWith(fleet platform.Config, getenv func(string) string) (platform.
 	}
 	settings, err := FromEnvironment(getenv)
 	if err == nil {
-		settings.Dial = fleet.Book.DialContext
+		settings.Book = fleet.Book
 		d.api, err = NewClient(settings)
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -88,16 +89,12 @@ func (i *Image) Publish(ctx context.Context, s *store.S3, address string, validF
 	folder := "images/" + i.SHA256 + "/"
 	name := folder + "hcilab.qcow2"
 	key := path.Join(strings.Trim(prefix, "/"), name)
-	p := Published{Object: "s3://" + bucket + "/" + key, SHA256: i.SHA256, Bytes: i.Size, Uploaded: true}
+	p := Published{Object: "s3://" + bucket + "/" + key, SHA256: i.SHA256, Bytes: i.Size}
 	present, err := s.List(ctx, folder)
 	if err != nil {
 		return p, err
 	}
-	for _, object := range present {
-		if object.Key == name && object.Size == i.Size {
-			p.Uploaded = false
-		}
-	}
+	p.Uploaded = !slices.ContainsFunc(present, func(o store.Object) bool { return o.Key == name && o.Size == i.Size })
 	if p.Uploaded {
 		// With no streaming signature, every part is signed by the store's clock.
 		options := minio.PutObjectOptions{ContentType: "application/octet-stream", PartSize: partSize, DisableContentSha256: true, SendContentMd5: true}

@@ -147,9 +147,6 @@ func (c *Client) writeIntent(ctx context.Context, host Host, in intent) (err err
 	if in.Metadata["categories_mapping"], err = json.Marshal(in.categories); err != nil {
 		return err
 	}
-	var answer entityV3
-	if err := c.call(ctx, http.MethodPut, "nutanix/v3/hosts/"+host.ID, in, &answer); err != nil {
-		return err
-	}
-	return c.awaitV3(ctx, answer)
+	_, err = c.doV3(ctx, http.MethodPut, "nutanix/v3/hosts/"+host.ID, in)
+	return err
 }

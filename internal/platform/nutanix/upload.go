@@ -56,24 +56,20 @@ func (i *Image) Upload(ctx context.Context, c *Client, cluster string) (Stored, 
 	}
 
 	type object = map[string]any
-	var created entityV3
-	err = c.call(ctx, http.MethodPost, imagesPathV3, object{
+	id, err := c.doV3(ctx, http.MethodPost, imagesPathV3, object{
 		"metadata": object{"kind": "image"},
 		"spec": object{"name": stored.Name, "description": description, "resources": object{
 			"image_type":                 "DISK_IMAGE",
 			"initial_placement_ref_list": []object{{"kind": "cluster", "uuid": clusterID}},
 		}},
-	}, &created)
-	if err == nil {
-		err = c.awaitV3(ctx, created)
-	}
+	})
 	if err != nil {
 		return stored, err
 	}
-	if err := i.fill(ctx, c, created.Metadata.UUID); err != nil {
+	if err := i.fill(ctx, c, id); err != nil {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer cancel()
-		return stored, errors.Join(err, about("cannot delete the unfinished image "+stored.Name, c.do(cleanup, http.MethodDelete, imagesPath+"/"+created.Metadata.UUID, "", nil)))
+		return stored, errors.Join(err, about("cannot delete the unfinished image "+stored.Name, c.do(cleanup, http.MethodDelete, imagesPath+"/"+id, "", nil)))
 	}
 	stored.Uploaded = true
 	// Terraform will look for it through the v4 API.
@@ -90,9 +86,6 @@ func (i *Image) fill(ctx context.Context, c *Client, id string) error {
 	if err := c.call(ctx, http.MethodPut, imagesPathV3+"/"+id+"/file", i, nil); err != nil {
 		return err
 	}
-	var filled entityV3
-	if err := c.call(ctx, http.MethodGet, imagesPathV3+"/"+id, nil, &filled); err != nil {
-		return err
-	}
-	return c.awaitV3(ctx, filled)
+	_, err := c.doV3(ctx, http.MethodGet, imagesPathV3+"/"+id, nil)
+	return err
 }

@@ -26,23 +26,27 @@ type entityV3 struct {
 	}
 }
 
-// awaitV3 returns when the entity's tasks have ended.
-func (c *Client) awaitV3(ctx context.Context, e entityV3) error {
+// doV3 makes a request of the v3 API, and gives the id of the entity in the answer when its tasks have ended.
+func (c *Client) doV3(ctx context.Context, method, path string, body any) (string, error) {
+	var e entityV3
+	if err := c.call(ctx, method, path, body, &e); err != nil {
+		return "", err
+	}
 	tasks, ok := e.Status.Context.Tasks.([]any)
 	if !ok {
 		tasks = []any{e.Status.Context.Tasks}
 	}
 	for _, task := range tasks {
 		if id, ok := task.(string); ok {
-			if err := c.awaitTaskV3(ctx, id); err != nil {
-				return err
+			if err := c.awaitV3(ctx, id); err != nil {
+				return "", err
 			}
 		}
 	}
-	return nil
+	return e.Metadata.UUID, nil
 }
 
-func (c *Client) awaitTaskV3(ctx context.Context, id string) error {
+func (c *Client) awaitV3(ctx context.Context, id string) error {
 	err := retry.Slowing(20*time.Millisecond, 2*time.Second).For(taskLimit).Until(ctx, func() (bool, error) {
 		var task struct {
 			Status string
