@@ -60,21 +60,22 @@ func (c cluster) runs(major, minor int) bool {
 	return true
 }
 
-// failoverLevel is how many failed hosts HA keeps room for, or 0 if it keeps none.
-func failoverLevel(ha types.ClusterDasConfigInfo) int {
+// admission gives how many failed hosts HA keeps room for, or 0 if it keeps none, and a clause that says how.
+func admission(ha types.ClusterDasConfigInfo) (hosts int, how string) {
 	if !isTrue(ha.Enabled) || !isTrue(ha.AdmissionControlEnabled) {
-		return 0
+		return 0, ""
 	}
 	level := ha.FailoverLevel
 	switch policy := ha.AdmissionControlPolicy.(type) {
 	case *types.ClusterFailoverResourcesAdmissionControlPolicy:
 		level = policy.FailoverLevel
+		how = fmt.Sprintf(", with %d%% of CPU and %d%% of memory reserved", policy.CpuFailoverResourcesPercent, policy.MemoryFailoverResourcesPercent)
 	case *types.ClusterFailoverLevelAdmissionControlPolicy:
-		level = policy.FailoverLevel
+		level, how = policy.FailoverLevel, ", by slots"
 	case *types.ClusterFailoverHostAdmissionControlPolicy:
-		level = policy.FailoverLevel
+		level, how = policy.FailoverLevel, fmt.Sprintf(", with %d set aside for failover", len(policy.FailoverHosts))
 	}
-	return max(int(level), 1) // unset means 1
+	return max(int(level), 1), how // unset means 1
 }
 
 // describeHA says whether HA restarts a failed host's VMs, and what it sets aside for them.
@@ -89,18 +90,8 @@ func describeHA(ha types.ClusterDasConfigInfo) string {
 	case ha.DefaultVmSettings != nil && ha.DefaultVmSettings.RestartPriority == string(types.ClusterDasVmSettingsRestartPriorityDisabled):
 		text += ", but by default it restarts no VM"
 	}
-	level := failoverLevel(ha)
-	if level == 0 {
-		return text + "; admission control off"
+	if hosts, how := admission(ha); hosts > 0 {
+		return fmt.Sprintf("%s; admission control for %d of the hosts failing%s", text, hosts, how)
 	}
-	text += fmt.Sprintf("; admission control for %d of the hosts failing", level)
-	switch policy := ha.AdmissionControlPolicy.(type) {
-	case *types.ClusterFailoverResourcesAdmissionControlPolicy:
-		text += fmt.Sprintf(", with %d%% of CPU and %d%% of memory reserved", policy.CpuFailoverResourcesPercent, policy.MemoryFailoverResourcesPercent)
-	case *types.ClusterFailoverLevelAdmissionControlPolicy:
-		text += ", by slots"
-	case *types.ClusterFailoverHostAdmissionControlPolicy:
-		text += fmt.Sprintf(", with %d set aside for failover", len(policy.FailoverHosts))
-	}
-	return text
+	return text + "; admission control off"
 }

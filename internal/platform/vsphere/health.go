@@ -120,35 +120,35 @@ func unreachableDatastore(datastores map[string]mo.Datastore, serving map[ref]st
 
 // addRedundancy asks vSAN also when the run's disks are elsewhere, since a node that goes takes its share of vSAN along.
 func (d *Driver) addRedundancy(ctx context.Context, s *session, c cluster, datastores map[string]mo.Datastore, health *platform.Health) error {
-	var limits []int
-	if level := failoverLevel(c.config.DasConfig); level > 0 {
-		limits = append(limits, level)
-	}
 	onVSAN := slices.ContainsFunc(slices.Collect(maps.Values(datastores)), isVSAN)
+	byVSAN := 0
 	if c.hasVSAN() {
 		if err := d.addVSANHealth(ctx, s, onVSAN, health); err != nil {
 			return err
 		}
-		limits = append(limits, d.vsanTolerates(ctx, s))
-	} else {
+		byVSAN = d.vsanTolerates(ctx, s)
+	} else if !onVSAN {
 		var err error
-		if health.Unknown, err = d.foreignStorage(ctx, s, c, onVSAN); err != nil {
+		if health.Unknown, err = d.foreignStorage(ctx, s, c); err != nil {
 			return err
 		}
 	}
-	if len(limits) == 0 {
-		limits = []int{1}
-	}
-	health.Tolerates = min(slices.Min(limits), len(c.hosts)-1)
+	byHA, _ := admission(c.config.DasConfig)
+	health.Tolerates = min(weakest(byHA, byVSAN), len(c.hosts)-1)
 	return nil
+}
+
+// weakest is the least of the numbers of failures that are above 0, or 1 if none is.
+func weakest(levels ...int) int {
+	if levels = slices.DeleteFunc(levels, func(level int) bool { return level <= 0 }); len(levels) == 0 {
+		return 1
+	}
+	return slices.Min(levels)
 }
 
 // foreignStorage says why redundancy is unknown on a cluster without vSAN, or gives "" if no host holds any of the
 // storage. Other makers' hyper-converged storage shows in its controller VMs, which cannot live on what they serve.
-func (d *Driver) foreignStorage(ctx context.Context, s *session, c cluster, remoteVSAN bool) (string, error) {
-	if remoteVSAN {
-		return "", nil
-	}
+func (d *Driver) foreignStorage(ctx context.Context, s *session, c cluster) (string, error) {
 	datastores, err := read[mo.Datastore](ctx, s, byID(c.datastores), []string{"host", "vm"})
 	if err != nil {
 		return "", err

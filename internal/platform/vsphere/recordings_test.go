@@ -78,7 +78,7 @@ func TestARealVCentersCounters(t *testing.T) {
 	if about := s.ServiceContent.About; about.Version != "9.0.1" || about.Build != "24957454" {
 		t.Errorf("it is %+v", about)
 	}
-	known := must.Get(s.counters(t.Context()))(t)
+	known := must.Get(s.performance.CounterInfoByName(t.Context()))(t)
 	for name, unit := range map[string]string{hostCPU: "percent", diskReads: "number", diskWrites: "number", readLatency: "microsecond", writeLatency: "microsecond"} {
 		if known[name] == nil || known[name].UnitInfo.GetElementDescription().Key != unit {
 			t.Errorf("%s is %+v, want it in the unit %s", name, known[name], unit)

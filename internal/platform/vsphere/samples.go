@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vmware/govmomi/performance"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"hcilab/internal/record"
@@ -52,10 +51,7 @@ func (d *Driver) Samples(ctx context.Context, from, to time.Time) (samples []rec
 			samples[i].At = samples[i].At.Add(-s.ahead)
 		}
 		// One error is passed on as it is, so that a lost session can be told.
-		if cpuErr != nil {
-			return cpuErr
-		}
-		return storageErr
+		return cmp.Or(cpuErr, storageErr)
 	})
 	slices.SortFunc(samples, func(a, b record.PlatformSample) int {
 		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Of, b.Of))
@@ -124,12 +120,11 @@ func (s *session) query(ctx context.Context, entities []ref, instance string, fr
 	if len(entities) == 0 {
 		return nil, nil
 	}
-	known, err := s.counters(ctx)
+	known, err := s.performance.CounterInfoByName(ctx)
 	if err != nil {
 		return nil, err
 	}
-	manager := performance.NewManager(s.Client.Client)
-	provider, err := manager.ProviderSummary(ctx, entities[0])
+	provider, err := s.performance.ProviderSummary(ctx, entities[0])
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +148,7 @@ func (s *session) query(ctx context.Context, entities []ref, instance string, fr
 		for _, spec.Entity = range batch {
 			specs = append(specs, spec)
 		}
-		answers, err := manager.Query(ctx, specs)
+		answers, err := s.performance.Query(ctx, specs)
 		if err != nil {
 			return readings, fmt.Errorf("reading performance counters: %w", err)
 		}
@@ -171,18 +166,6 @@ func (s *session) query(ctx context.Context, entities []ref, instance string, fr
 		}
 	}
 	return readings, nil
-}
-
-// counters lists vCenter's counters by name. The list is long, so a session fetches it once.
-func (s *session) counters(ctx context.Context) (map[string]*types.PerfCounterInfo, error) {
-	if known := s.counterList.Load(); known != nil {
-		return *known, nil
-	}
-	known, err := performance.NewManager(s.Client.Client).CounterInfoByName(ctx)
-	if err == nil {
-		s.counterList.Store(&known)
-	}
-	return known, err
 }
 
 // decode reads intervals given as "seconds,end,seconds,end", and for each series a value for each of them.

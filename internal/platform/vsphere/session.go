@@ -13,6 +13,7 @@ import (
 
 	"github.com/vmware/govmomi"
 	"github.com/vmware/govmomi/fault"
+	"github.com/vmware/govmomi/performance"
 	vimsession "github.com/vmware/govmomi/session"
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -33,11 +34,12 @@ type session struct {
 	*govmomi.Client
 	// ahead is vCenter's clock minus this machine's. It is measured once, so that successive time windows meet exactly.
 	ahead time.Duration
+	// performance fetches the list of vCenter's counters, which is long, only once.
+	performance *performance.Manager
 	// vms caches references by UUID.
-	vms         sync.Map
-	indexed     atomic.Bool
-	counterList atomic.Pointer[map[string]*types.PerfCounterInfo]
-	tolerates   atomic.Int32
+	vms       sync.Map
+	indexed   atomic.Bool
+	tolerates atomic.Int32
 }
 
 func (s *session) now() time.Time { return time.Now().Add(s.ahead) }
@@ -118,7 +120,7 @@ func (d *Driver) login(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading vCenter's clock: %w", err)
 	}
-	return &session{Client: client, ahead: now.Sub(asked) - time.Since(asked)/2}, nil
+	return &session{Client: client, ahead: now.Sub(asked) - time.Since(asked)/2, performance: performance.NewManager(vim)}, nil
 }
 
 // Close logs out. A session that cannot be ended expires by itself, so that is no error.

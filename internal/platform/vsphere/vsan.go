@@ -94,15 +94,11 @@ func (d *Driver) vsanTolerates(ctx context.Context, s *session) int {
 	}
 	var levels []int
 	for _, policy := range policies {
-		if level := failuresToTolerate(policy); level > 0 {
-			levels = append(levels, level)
-		}
+		levels = append(levels, failuresToTolerate(policy))
 	}
-	if len(levels) == 0 {
-		levels = []int{1}
-	}
-	s.tolerates.Store(int32(slices.Min(levels)))
-	return slices.Min(levels)
+	level := weakest(levels...)
+	s.tolerates.Store(int32(level))
+	return level
 }
 
 // policiesInUse gives those of the cluster's vSAN objects, and an empty one if an object's is not known.
