@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -83,10 +82,8 @@ func (d *driver) with(ctx context.Context, vm string, work func(*qemu.Guest) err
 
 // nodes gives the fleet's nodes and their states, and checks that it has those named.
 func (d *driver) nodes(named ...string) ([]string, nodeStates, error) {
-	states, err := here.ReadJSON[nodeStates](filepath.Join(d.dir, fleet.NodesFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		states = nodeStates{Off: map[string]bool{}, Maintenance: map[string]any{}}
-	} else if err != nil {
+	states, err := here.ReadJSONOr(filepath.Join(d.dir, fleet.NodesFile), nodeStates{Off: map[string]bool{}, Maintenance: map[string]any{}})
+	if err != nil {
 		return nil, states, err
 	}
 	state, err := here.ReadJSON[fleet.State](filepath.Join(d.dir, fleet.StateFile))

@@ -27,6 +27,15 @@ func ReadJSON[T any](path string) (T, error) {
 	return v, nil
 }
 
+// ReadJSONOr gives absent for a file that does not exist.
+func ReadJSONOr[T any](path string, absent T) (T, error) {
+	v, err := ReadJSON[T](path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return absent, nil
+	}
+	return v, err
+}
+
 // WriteJSON writes a file that only its owner can read. A power cut leaves it whole or absent.
 func WriteJSON(path string, v any) error {
 	data, err := json.MarshalIndent(v, "", "  ")

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -77,13 +76,7 @@ func Launch(cmd *exec.Cmd, logPath, recordPath string) (Process, error) {
 }
 
 // Recorded reads a record. Without one it gives a process that is not alive.
-func Recorded(path string) (Process, error) {
-	p, err := ReadJSON[Process](path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Process{}, nil
-	}
-	return p, err
-}
+func Recorded(path string) (Process, error) { return ReadJSONOr(path, Process{}) }
 
 // Terminate ends a recorded process, by force after the grace, and removes the
 // record. With no grace the process gets no chance to tidy up.

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -66,10 +65,8 @@ func Start(ctx context.Context, o Options) (store.Config, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "data"), 0o700); err != nil {
 		return store.Config{}, err
 	}
-	cfg, err := here.ReadJSON[store.Config](filepath.Join(dir, ConfigFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		cfg = store.Config{Bucket: bucketName, Region: region, AccessKey: "hcilab", SecretKey: rand.Text()}
-	} else if err != nil {
+	cfg, err := here.ReadJSONOr(filepath.Join(dir, ConfigFile), store.Config{Bucket: bucketName, Region: region, AccessKey: "hcilab", SecretKey: rand.Text()})
+	if err != nil {
 		return store.Config{}, err
 	}
 	p, err := here.Recorded(filepath.Join(dir, weedRecord))

@@ -96,11 +96,15 @@ func (m *Machine) storage() ([]string, error) {
 		text, _ := json.Marshal(o)
 		args = append(args, "-blockdev", string(text))
 	}
-	buses, controllers := m.buses()
-	for _, bus := range buses {
-		c := controllers[bus]
-		device := fmt.Sprintf("%s,id=scsi%d,addr=%#x", c.Model, bus, c.Slot)
-		if c.Model == VirtioSCSI {
+	buses := slices.Collect(maps.Keys(m.Controllers))
+	for _, d := range m.drives() {
+		buses = append(buses, d.bus)
+	}
+	slices.Sort(buses)
+	for _, bus := range slices.Compact(buses) {
+		model, slot := cmp.Or(m.Controllers[bus].Model, VirtioSCSI), cmp.Or(m.Controllers[bus].Slot, 0x10+bus)
+		device := fmt.Sprintf("%s,id=scsi%d,addr=%#x", model, bus, slot)
+		if model == VirtioSCSI {
 			// Out of QEMU's main loop, which pauses to start each relay.
 			args = append(args, "-object", fmt.Sprintf("iothread,id=io%d", bus))
 			device += fmt.Sprintf(",iothread=io%d", bus)
@@ -108,7 +112,7 @@ func (m *Machine) storage() ([]string, error) {
 		args = append(args, "-device", device)
 	}
 	for _, d := range m.drives() {
-		if controllers[d.bus].Model == LSISAS && d.target > lastLSITarget {
+		if m.Controllers[d.bus].Model == LSISAS && d.target > lastLSITarget {
 			return nil, fmt.Errorf("%s has a disk at target %d, but QEMU's LSI controller ends at %d; spread the disks over more controllers", m.Name, d.target, lastLSITarget)
 		}
 		node, path, format := d.layer(len(m.Snapshots))

@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -227,19 +225,6 @@ func Stop(ctx context.Context, dir string) error {
 	return errors.Join(
 		here.Terminate(ctx, filepath.Join(dir, incomingRecord), 0),
 		here.Terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace))
-}
-
-// buses gives the controller of each bus that is named or in use, by bus.
-func (m *Machine) buses() ([]int, map[int]Controller) {
-	controllers := map[int]Controller{0: {}}
-	for _, d := range m.Disks {
-		controllers[d.Bus] = Controller{}
-	}
-	maps.Copy(controllers, m.Controllers)
-	for bus, c := range controllers {
-		controllers[bus] = Controller{cmp.Or(c.Model, VirtioSCSI), cmp.Or(c.Slot, 0x10+bus)}
-	}
-	return slices.Sorted(maps.Keys(controllers)), controllers
 }
 
 // DirectIO reports whether the files in a folder can bypass the host's page cache.
