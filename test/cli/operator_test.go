@@ -31,7 +31,7 @@ func cutLab(t *testing.T, offS float64) (*testenv.Lab, shell, *ipmisim.Sim) {
 		{Name: "restore", Do: action.NodePowerOn, After: "cut", DelayS: offS, Nodes: []int{0}, TimeoutS: 300},
 		{Name: "tell", Do: action.Hook, Hook: "tell", After: "restore", TimeoutS: 300},
 	}}
-	l, sim := testenv.NewLab(t, testenv.Plan(1, nil, step)), ipmisim.StartWith(t, ipmisim.Options{Identity: platform.Identity{Serials: []string{serial}}})
+	l, sim := testenv.NewLab(t, testenv.Plan(1, nil, step)), ipmisim.StartWith(t, platform.Identity{Serials: []string{serial}})
 	fleet := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(fleet, "fleet.json"), []byte(`{"nodes": ["node-a"]}`), 0o600))
 	config, err := json.Marshal(platform.Config{

@@ -142,7 +142,7 @@ func cuttingCentral(t *testing.T) (*acting, *ipmisim.Sim) {
 	a := newActing(t, plan.Action{Name: "dark", Do: action.NodePowerOff, Nodes: []int{2}}, pause,
 		plan.Action{Name: "lit", Do: action.NodePowerOn, Nodes: []int{2}, WaitFor: plan.ClusterReady})
 	a.fake.HostCentral(host(2), "192.0.2.50")
-	sim := ipmisim.StartWith(t, ipmisim.Options{Identity: hypervisor.Identity{Serials: []string{fakeprism.HostSerial(host(2))}}})
+	sim := ipmisim.StartWith(t, hypervisor.Identity{Serials: []string{fakeprism.HostSerial(host(2))}})
 	a.fleet.BMCs = map[string]hypervisor.BMC{host(2): {Protocol: "ipmi", Address: sim.Address}}
 	a.env[bmc.UsernameVariable], a.env[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
 	return a, sim

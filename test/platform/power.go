@@ -21,7 +21,7 @@ type Identity = platform.Identity
 // BMC starts a simulated controller for a node, and gives a root its login. bmcs is the value for that input.
 // The controller reports identity, which must be the simulated host's for hcilab to cut its power.
 func BMC(t testing.TB, options *terraform.Options, node string, identity Identity) (sim *ipmisim.Sim, bmcs map[string]any) {
-	sim = ipmisim.StartWith(t, ipmisim.Options{Identity: identity})
+	sim = ipmisim.StartWith(t, identity)
 	options.EnvVars[bmc.UsernameVariable], options.EnvVars[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
 	return sim, map[string]any{node: map[string]string{"protocol": "ipmi", "address": sim.Address}}
 }

@@ -101,7 +101,7 @@ func TestWaitCutsVCentersNodeOnlyIfAllowed(t *testing.T) {
 	b.AddManager(t, b.Hosts[2])
 	var identity hypervisor.Identity
 	b.ChangeHost(b.Hosts[2], func(host *mo.HostSystem) { identity.UUID = host.Hardware.SystemInfo.Uuid })
-	controller := ipmisim.StartWith(t, ipmisim.Options{Identity: identity})
+	controller := ipmisim.StartWith(t, identity)
 	b.Env[bmc.UsernameVariable], b.Env[bmc.PasswordVariable] = ipmisim.Username, ipmisim.Password
 	b.config.BMCs = map[string]hypervisor.BMC{b.Hosts[2]: {Protocol: "ipmi", Address: controller.Address}}
 	cut := []plan.Action{{Name: "cut", Do: action.NodePowerOff, Nodes: []int{2}}, {Name: "restore", Do: action.NodePowerOn, Nodes: []int{2}, DelayS: 2}}

@@ -108,7 +108,7 @@ func TestIPMIWithoutDNS(t *testing.T) { cycleWithoutDNS(t, overIPMI(ipmisim.Star
 
 func TestIPMIIdentity(t *testing.T) {
 	for _, want := range []platform.Identity{machine(ourUUID, "PRODUCT1", "BOARD1"), machine(ourUUID), machine("PRODUCT1")} {
-		c := overIPMI(ipmisim.StartWith(t, ipmisim.Options{Identity: want}).Address)
+		c := overIPMI(ipmisim.StartWith(t, want).Address)
 		got, err := open(t, c).Identify(t.Context())
 		must(t, err)
 		must(t, Match(c, got, want))

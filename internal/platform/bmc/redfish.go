@@ -65,20 +65,18 @@ func (r *redfish) discover(ctx context.Context, c redfishClient) (resource, erro
 
 func (r *redfish) State(ctx context.Context) (platform.Power, error) {
 	if path := r.path.Load(); path != nil {
-		if system, err := r.client.get(ctx, *path); err == nil {
-			return power(system)
-		} else if !hasStatus(err, http.StatusNotFound) {
-			return 0, err
+		if state, err := power(r.client.get(ctx, *path)); !hasStatus(err, http.StatusNotFound) {
+			return state, err
 		}
 	}
-	system, err := r.discover(ctx, r.client)
+	return power(r.discover(ctx, r.client))
+}
+
+// power takes the outcome of reading a system.
+func power(system resource, err error) (platform.Power, error) {
 	if err != nil {
 		return 0, err
 	}
-	return power(system)
-}
-
-func power(system resource) (platform.Power, error) {
 	switch strings.ToLower(system.text("PowerState")) {
 	case "on":
 		return platform.PowerOn, nil
@@ -189,8 +187,7 @@ func (t *redfishTrigger) Fire(ctx context.Context) error {
 		return err
 	}
 	// Some refuse a request for the present state.
-	system, unread := t.client.get(ctx, t.system)
-	if state, _ := power(system); unread == nil && state == t.to {
+	if state, unread := power(t.client.get(ctx, t.system)); unread == nil && state == t.to {
 		return nil
 	}
 	return fmt.Errorf("it refuses %s: %w", t.resetType, err)

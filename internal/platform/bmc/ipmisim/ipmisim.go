@@ -70,18 +70,12 @@ type Sim struct {
 	dir     string
 }
 
-// Options say what a simulator is like.
-type Options struct {
-	// Identity gives the system GUID, and up to two serials: the product's, then the board's.
-	// With no UUID in it, one that has serials reports a GUID of zeros, and one that has none reports UUID.
-	Identity platform.Identity
-}
+// Start starts one that reports UUID.
+func Start(t testing.TB) *Sim { return StartWith(t, platform.Identity{}) }
 
-// Start starts one with the default options.
-func Start(t testing.TB) *Sim { return StartWith(t, Options{}) }
-
-// StartWith starts one, which ends with the test.
-func StartWith(t testing.TB, o Options) *Sim {
+// StartWith starts one, which ends with the test. id gives the system GUID, and up to two serials: the product's, then the board's.
+// With no UUID in it, one that has serials reports a GUID of zeros, and one that has none reports UUID.
+func StartWith(t testing.TB, id platform.Identity) *Sim {
 	t.Helper()
 	check := func(err error) {
 		t.Helper()
@@ -89,13 +83,13 @@ func StartWith(t testing.TB, o Options) *Sim {
 			t.Fatalf("ipmi_sim (of Debian's openipmi): %v", err)
 		}
 	}
-	guid, err := systemGUID(o.Identity)
+	guid, err := systemGUID(id)
 	check(err)
 	free, err := net.ListenPacket("udp", "127.0.0.1:0")
 	check(err)
 	s := &Sim{Address: free.LocalAddr().String(), dir: t.TempDir()}
 	for name, text := range map[string]string{
-		"chassis": chassis, "requests": "", "delay": "0", "commands": fmt.Sprintf(commands, inventory(o.Identity.Serials)),
+		"chassis": chassis, "requests": "", "delay": "0", "commands": fmt.Sprintf(commands, inventory(id.Serials)),
 		"lan.conf": fmt.Sprintf(config, free.LocalAddr().(*net.UDPAddr).Port, guid, filepath.Join(s.dir, "chassis"), Username, Password),
 	} {
 		check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o700))
