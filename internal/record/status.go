@@ -30,6 +30,8 @@ type Status struct {
 	Heard map[string]time.Time
 	// Finished holds the VMs that will upload nothing more.
 	Finished map[string]bool
+	// Final says that markers give the State. One that rests on silence alone changes if the VMs come back.
+	Final bool
 	// Settled says that the run has ended and that no live VM is still uploading.
 	Settled bool
 }
@@ -59,7 +61,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Started = len(starts)
+	s.Started, s.Final = len(starts), len(s.Failures) > 0
 
 	var absent, silent []string
 	live := 0
@@ -78,7 +80,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 	}
 	if live+len(absent)+len(silent) == 0 && len(s.Failures) == 0 {
 		// A VM that a stop cut short leaves a Failure, so a late stop changes nothing.
-		s.State, s.Settled, s.Stop = Complete, true, nil
+		s.State, s.Final, s.Settled, s.Stop = Complete, true, true, nil
 		return s, nil
 	}
 	if len(silent) > 0 {

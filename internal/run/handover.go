@@ -52,14 +52,10 @@ func (f *Follower) endLastRun(ctx context.Context, root store.Store, next *plan.
 		return err
 	}
 	status, err := run.Status(ctx)
-	if err != nil || status.State == record.Complete {
+	if err != nil || (status.Final && status.Settled) {
 		return err
 	}
-	stored, err := run.Failures(ctx)
-	if err != nil || (len(stored) > 0 && status.Settled) {
-		return err
-	}
-	if len(stored) == 0 && status.Stop == nil {
+	if !status.Final && status.Stop == nil {
 		f.Display.Say("Stopping run " + id + ", which the fleet is still doing.")
 		if err := askToStop(ctx, run, "replaced by run "+next.RunID); err != nil {
 			return err

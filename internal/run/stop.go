@@ -26,14 +26,9 @@ func Stop(ctx context.Context, run *locate.Run, reason string) (*Stopped, error)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := run.Failures(ctx)
-	if err != nil {
-		return nil, err
-	}
 	s := &Stopped{RunID: run.Plan.RunID, Status: status.State, Earlier: status.Stop != nil}
 	// VMs that only seem dead may come back, so silence alone is no reason to hold the stop.
-	ended := status.State == record.Complete || len(stored) > 0
-	if s.Requested = !ended && !s.Earlier; s.Requested {
+	if s.Requested = !status.Final && !s.Earlier; s.Requested {
 		err = askToStop(ctx, run.Run, reason)
 	}
 	return s, err

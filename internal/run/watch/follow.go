@@ -69,10 +69,8 @@ func (w *Watcher) Follow(ctx context.Context, show func(Progress)) (*record.Stat
 		if err != nil {
 			return nil, err
 		}
-		implied, err := w.implied(ctx, status)
-		if err != nil {
-			return nil, err
-		}
+		// The run has failed by a deadline that nobody has stored.
+		implied := len(status.Failures) > 0 && !status.Final
 		if implied && overdue == 0 {
 			// A store that gives listings and takes no heartbeats makes every VM look silent.
 			if err := w.write(ctx, record.ProbeKey, struct{}{}); err != nil {
@@ -117,15 +115,6 @@ func (w *Watcher) held(sum *time.Duration, holds bool) time.Duration {
 	}
 	*sum += w.Interval
 	return *sum - w.Interval
-}
-
-// implied reports whether the run has failed by a deadline that nobody has stored.
-func (w *Watcher) implied(ctx context.Context, status *record.Status) (bool, error) {
-	if len(status.Failures) == 0 {
-		return false, nil
-	}
-	stored, err := w.run.Store.List(ctx, record.FailedFolder)
-	return len(stored) == 0, err
 }
 
 // fail stores a failure. A key that may only read still gets its answer.
