@@ -116,17 +116,8 @@ func (a *agent) connect(ctx context.Context) error {
 			a.outages.note(began, &err)
 			return err
 		}
-		return a.putIfAbsent(ctx, record.PlanKey, a.PlanJSON)
+		return store.PutIfAbsent(ctx, a.run.Store, record.PlanKey, a.PlanJSON)
 	})
-}
-
-// putIfAbsent is for what every VM would write alike, so a race does no harm.
-func (a *agent) putIfAbsent(ctx context.Context, key string, data []byte) error {
-	_, err := a.run.Store.Get(ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return a.run.Store.Put(ctx, key, data)
-	}
-	return err
 }
 
 // work joins the fleet and runs every step that is left.

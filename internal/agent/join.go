@@ -16,6 +16,7 @@ import (
 	"hcilab/internal/agent/layout"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/store"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/check"
 )
@@ -65,7 +66,7 @@ func (a *agent) storeFacts(ctx context.Context, key string) error {
 	if err == nil && manifest != nil {
 		sum := sha256.Sum256(manifest)
 		facts.Image = hex.EncodeToString(sum[:])
-		err = a.retry(ctx, func() error { return a.putIfAbsent(ctx, record.ImageKey(facts.Image), manifest) })
+		err = a.retry(ctx, func() error { return store.PutIfAbsent(ctx, a.run.Store, record.ImageKey(facts.Image), manifest) })
 	}
 	a.spool.addJSON(key, facts)
 	return err

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/record"
 	"hcilab/internal/run/watch"
@@ -67,18 +65,14 @@ func copyRecord(ctx context.Context, run *locate.Run, planned []byte, dir string
 	var done atomic.Int64
 	defer d.Clear()
 	for _, round := range rounds {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(store.Parallel)
-		for _, o := range round {
-			group.Go(func() error {
-				if err := copyObject(ctx, run.Store, dir, o); err != nil {
-					return err
-				}
+		err := store.Each(ctx, round, func(ctx context.Context, _ int, o store.Object) error {
+			err := copyObject(ctx, run.Store, dir, o)
+			if err == nil {
 				d.Copied(done.Add(o.Size), total)
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcilab/internal/render/plain"
 	"hcilab/internal/store"
 	"hcilab/internal/store/locate"
@@ -55,22 +53,19 @@ func List(ctx context.Context, shelf *locate.Shelf, filter Filter) ([]Listed, er
 	runs := []Listed{}
 	for batch := range slices.Chunk(ids, store.Parallel) {
 		described := make([]*Listed, len(batch))
-		var group errgroup.Group
-		for i, id := range batch {
-			group.Go(func() error {
-				run, err := describe(ctx, shelf, id, filter)
-				switch {
-				case errors.Is(err, store.ErrRefused) || ctx.Err() != nil:
-					return err
-				case err == nil:
-					described[i] = run
-				case !errors.Is(err, store.ErrNotFound): // one bad run must not hide the rest
-					described[i] = &Listed{RunID: id, Address: shelf.Address + "/" + id, Labels: map[string]string{}, Status: unreadable, Error: err.Error()}
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := store.Each(ctx, batch, func(ctx context.Context, i int, id string) error {
+			run, err := describe(ctx, shelf, id, filter)
+			switch {
+			case errors.Is(err, store.ErrRefused) || ctx.Err() != nil:
+				return err
+			case err == nil:
+				described[i] = run
+			case !errors.Is(err, store.ErrNotFound): // one bad run must not hide the rest
+				described[i] = &Listed{RunID: id, Address: shelf.Address + "/" + id, Labels: map[string]string{}, Status: unreadable, Error: err.Error()}
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 		for _, run := range described {

@@ -68,10 +68,7 @@ func (p *Planned) in(root store.Store) *record.Run {
 
 // storePlan never rewrites a plan: the deadline for the first VM runs from its time.
 func (p *Planned) storePlan(ctx context.Context, to store.Store) error {
-	if stored, err := holds(ctx, to, record.PlanKey); stored || err != nil {
-		return err
-	}
-	return to.Put(ctx, record.PlanKey, p.text)
+	return store.PutIfAbsent(ctx, to, record.PlanKey, p.text)
 }
 
 // CheckJobs reads every step's jobs as the agent will, in a plan.json or, with no file, in Terraform's plan.

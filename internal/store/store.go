@@ -12,6 +12,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // ErrNotFound is what Get wraps for a key that does not exist.
@@ -19,6 +21,16 @@ var ErrNotFound = errors.New("not found")
 
 // Parallel is how many requests a caller should have in flight at once.
 const Parallel = 16
+
+// Each calls do for all items, Parallel at a time. The first error ends the context of the rest.
+func Each[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Parallel)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
 
 // MaxObject is the size of the largest object that Get reads.
 const MaxObject = 128 << 20
@@ -69,6 +81,15 @@ func PutJSON(ctx context.Context, s Store, key string, v any) error {
 	return s.Put(ctx, key, data)
 }
 
+// PutIfAbsent is for what every writer would store alike, so a race does no harm.
+func PutIfAbsent(ctx context.Context, s Store, key string, data []byte) error {
+	_, err := s.Get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return s.Put(ctx, key, data)
+	}
+	return err
+}
+
 // GetJSON reads a JSON object.
 func GetJSON[T any](ctx context.Context, s Store, key string) (T, error) {
 	var v T
@@ -91,20 +112,20 @@ func Sub(s Store, folder string) Store {
 }
 
 type sub struct {
-	parent Store
+	Store
 	prefix string
 }
 
 func (s sub) Put(ctx context.Context, key string, data []byte) error {
-	return s.parent.Put(ctx, s.prefix+key, data)
+	return s.Store.Put(ctx, s.prefix+key, data)
 }
 
 func (s sub) Get(ctx context.Context, key string) ([]byte, error) {
-	return s.parent.Get(ctx, s.prefix+key)
+	return s.Store.Get(ctx, s.prefix+key)
 }
 
 func (s sub) List(ctx context.Context, folder string) ([]Object, error) {
-	objects, err := s.parent.List(ctx, s.prefix+folder)
+	objects, err := s.Store.List(ctx, s.prefix+folder)
 	for i := range objects {
 		objects[i].Key = strings.TrimPrefix(objects[i].Key, s.prefix)
 	}
@@ -112,7 +133,5 @@ func (s sub) List(ctx context.Context, folder string) ([]Object, error) {
 }
 
 func (s sub) Folders(ctx context.Context, folder string) ([]string, error) {
-	return s.parent.Folders(ctx, s.prefix+folder)
+	return s.Store.Folders(ctx, s.prefix+folder)
 }
-
-func (s sub) Now() time.Time { return s.parent.Now() }

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -170,22 +168,17 @@ func (w *Watcher) readHeartbeats(ctx context.Context, status *record.Status) err
 		}
 	}
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(store.Parallel)
-	for _, vm := range changed {
-		group.Go(func() error {
-			data, err := w.run.Store.Get(ctx, record.VMKey(record.HeartbeatsFolder, vm))
-			if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrTooLarge) {
-				return err
-			}
-			// Heartbeats only feed the display, so a damaged one must not end the wait.
-			if beat, err := record.Decode[record.Heartbeat](data); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				w.beats[vm] = beat
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return store.Each(ctx, changed, func(ctx context.Context, _ int, vm string) error {
+		data, err := w.run.Store.Get(ctx, record.VMKey(record.HeartbeatsFolder, vm))
+		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrTooLarge) {
+			return err
+		}
+		// Heartbeats only feed the display, so a damaged one must not end the wait.
+		if beat, err := record.Decode[record.Heartbeat](data); err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			w.beats[vm] = beat
+		}
+		return nil
+	})
 }
