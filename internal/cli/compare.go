@@ -42,7 +42,6 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
   hcilab compare label:role=baseline latest --fail-on-regression 5 --metric iops,p99_ms`,
 		Args: arguments(2, anyNumber),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
 			var err error
 			if options.RegressionPercent, err = percentFlag(cmd, regressionFlag, percent); err != nil {
 				return err
@@ -50,7 +49,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 			if options.DriftPercent, err = percentFlag(cmd, driftFlag, drift); err != nil {
 				return err
 			}
-			sides, notes, err := run.Sides(ctx, at.Options, args, blueprint)
+			sides, notes, err := run.Sides(cmd.Context(), at.Options, args, blueprint)
 			if err != nil {
 				return err
 			}
@@ -65,7 +64,7 @@ With --fail-on-regression it exits 1 on a regression or a critical finding, and
 				err = comparison.Text(cmd.OutOrStdout(), c)
 			}
 			if err == nil && page != "" {
-				err = writeFile(ctx, page, func(w io.Writer) error { return comparison.HTML(w, c, sides) })
+				err = writeTo(cmd, page, func(w io.Writer) error { return comparison.HTML(w, c, sides) })
 			}
 			switch {
 			case err != nil || c.Gate == nil:

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -46,8 +45,11 @@ func printJSON(w io.Writer, v any) error {
 	return enc.Encode(v)
 }
 
-// writeFile replaces a file only once all of its new content is ready.
-func writeFile(ctx context.Context, path string, write func(io.Writer) error) error {
+// writeTo replaces a file only once all of its new content is ready. With no path it writes to standard output.
+func writeTo(cmd *cobra.Command, path string, write func(io.Writer) error) error {
+	if path == "" {
+		return write(cmd.OutOrStdout())
+	}
 	var content bytes.Buffer
 	if err := write(&content); err != nil {
 		return err
@@ -56,7 +58,7 @@ func writeFile(ctx context.Context, path string, write func(io.Writer) error) er
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, content.Bytes(), 0o644)
 	}
-	if err := store.Dir(filepath.Dir(path)).Put(ctx, filepath.Base(path), content.Bytes()); err != nil {
+	if err := store.Dir(filepath.Dir(path)).Put(cmd.Context(), filepath.Base(path), content.Bytes()); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil

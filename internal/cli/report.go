@@ -43,14 +43,15 @@ or has a critical finding that its blueprint does not accept.`,
   hcilab report --json | jq '.results[] | {name, iops}'`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			toFile := output != "" && output != "-"
+			if output == "-" {
+				output = ""
+			}
 			switch {
 			case wantsJSON(cmd):
 				format = "json"
 			case format == "md":
 				format = "markdown"
-			case format == "" && toFile:
+			case format == "" && output != "":
 				if format = formatByExtension[strings.ToLower(filepath.Ext(output))]; format == "" {
 					return fmt.Errorf("the name %s does not say which format to write; add --format with one of %s", output, strings.Join(names, ", "))
 				}
@@ -61,20 +62,11 @@ or has a critical finding that its blueprint does not accept.`,
 			if !ok {
 				return fmt.Errorf("--format is one of %s, not %q", strings.Join(names, ", "), format)
 			}
-			r, err := at.Run(ctx, firstOr(args, locate.Latest))
+			sum, err := run.Analyze(cmd.Context(), at.Options, firstOr(args, locate.Latest))
 			if err != nil {
 				return err
 			}
-			sum, err := run.Analyze(ctx, r.Run)
-			if err != nil {
-				return err
-			}
-			if toFile {
-				err = writeFile(ctx, output, func(w io.Writer) error { return write(w, sum) })
-			} else {
-				err = write(cmd.OutOrStdout(), sum)
-			}
-			if err != nil {
+			if err := writeTo(cmd, output, func(w io.Writer) error { return write(w, sum) }); err != nil {
 				return err
 			}
 			return run.Outcome(sum)

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -16,7 +17,8 @@ import (
 const guardFlag = "guard"
 
 func restoreCommand() *cobra.Command {
-	var r run.Restoring
+	var results string
+	var limit time.Duration
 	var guard bool
 	cmd := &cobra.Command{
 		Use:   "restore",
@@ -29,20 +31,21 @@ It leaves alone a run whose hcilab is still alive.`,
 		Example: `  hcilab restore --results environments/nutanix/results`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if r.Limit <= 0 {
+			if limit <= 0 {
 				return errors.New("--timeout must be above zero")
 			}
-			if _, err := os.Stat(r.Results); err != nil {
+			if _, err := os.Stat(results); err != nil {
 				return fmt.Errorf("%w; give the module's results_dir with --results", err)
 			}
+			var lifeline io.Reader
 			if guard {
-				r.Lifeline = cmd.InOrStdin()
+				lifeline = cmd.InOrStdin()
 			}
-			return run.Restore(cmd.Context(), r, watch.NewDisplay(cmd.OutOrStdout()).Say)
+			return run.Restore(cmd.Context(), results, limit, lifeline, watch.NewDisplay(cmd.OutOrStdout()).Say)
 		},
 	}
-	cmd.Flags().StringVar(&r.Results, "results", locate.DefaultFolder, "the results `folder` of the apply")
-	cmd.Flags().DurationVar(&r.Limit, "timeout", 30*time.Minute, "how long to keep trying a platform or BMC that does not answer")
+	cmd.Flags().StringVar(&results, "results", locate.DefaultFolder, "the results `folder` of the apply")
+	cmd.Flags().DurationVar(&limit, "timeout", 30*time.Minute, "how long to keep trying a platform or BMC that does not answer")
 	cmd.Flags().BoolVar(&guard, guardFlag, false, "wait for standard input to end, then put back the nodes alone")
 	cmd.Flags().Lookup(guardFlag).Hidden = true
 	return cmd

@@ -29,10 +29,7 @@ The run needs exporters = true. A VM is listed once it has joined the run.`,
 			if len(absent) > 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "hcilab: left out %s, with no address yet; run this again when all have joined\n", unit.Names(absent))
 			}
-			if output == "" {
-				return printJSON(cmd.OutOrStdout(), groups)
-			}
-			return writeFile(cmd.Context(), output, func(w io.Writer) error { return printJSON(w, groups) })
+			return writeTo(cmd, output, func(w io.Writer) error { return printJSON(w, groups) })
 		}),
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "replace this `file` in one step, so that Prometheus never reads half of it")

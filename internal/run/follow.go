@@ -24,7 +24,7 @@ type Follower struct {
 	// Results is the folder for runs and for the journal of actions. Watch and Look need none.
 	Results string
 	// Guard holds the arguments with which this program runs Restore on Results, with
-	// its standard input for a Lifeline. Only Wait needs them.
+	// its standard input for a lifeline. Only Wait needs them.
 	Guard []string
 }
 

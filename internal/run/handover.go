@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/drivers"
 	"hcilab/internal/record"
+	"hcilab/internal/run/operator"
 	"hcilab/internal/run/watch"
 	"hcilab/internal/store"
 )
@@ -20,7 +22,8 @@ func (f *Follower) Handover(ctx context.Context, next *Planned) error {
 		return errors.New("this plan's fleet ends with its run, so nothing can be handed to it; set keep_fleet = true")
 	}
 	// The fleet may still be without power from a run whose hcilab died.
-	if _, err := (Restoring{Results: f.Results, Limit: 2 * time.Minute}).restorer(f.Display.Say).Restore(ctx); err != nil {
+	restorer := operator.Restorer{Results: f.Results, Limit: 2 * time.Minute, NewDriver: drivers.New, Say: f.Display.Say}
+	if _, err := restorer.Restore(ctx); err != nil {
 		f.Display.Say(err.Error())
 	}
 	key := record.NextRunKey(p.FleetID)

@@ -12,14 +12,19 @@ import (
 	"hcilab/internal/record"
 	"hcilab/internal/render/report"
 	"hcilab/internal/store"
+	"hcilab/internal/store/locate"
 )
 
-// Analyze gives the summary of a run as it stands, from its record.
-func Analyze(ctx context.Context, run *record.Run) (*summary.Summary, error) {
+// Analyze gives the summary of a named run as it stands, from its record.
+func Analyze(ctx context.Context, at locate.Options, name string) (*summary.Summary, error) {
+	run, err := at.Run(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	var sum *summary.Summary
 	status, err := run.Status(ctx)
 	if err == nil {
-		sum, err = analysis.Analyze(ctx, run, status)
+		sum, err = analysis.Analyze(ctx, run.Run, status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", run.Plan.RunID, err)

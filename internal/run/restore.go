@@ -15,33 +15,22 @@ import (
 	"hcilab/internal/run/operator"
 )
 
-// Restoring says what Restore puts back.
-type Restoring struct {
-	// Results is the folder that holds the journal of actions.
-	Results string
-	// Limit is how long to keep trying a platform or BMC that does not answer.
-	Limit time.Duration
-	// Lifeline makes this a guard, which waits for its end and then puts back the nodes alone.
-	Lifeline io.Reader
-}
-
-// Restore puts back what runs have left switched off or in maintenance, unless their hcilab is still alive.
-func Restore(ctx context.Context, o Restoring, say func(string)) error {
-	if o.Lifeline != nil {
-		_, _ = io.Copy(io.Discard, o.Lifeline) // any end of it means that the parent has gone
-		time.Sleep(200 * time.Millisecond)     // a dying process may close its pipe before its lock
+// Restore puts back what the runs in a results folder have left switched off or in maintenance, unless
+// their hcilab is still alive. It keeps trying a platform or BMC that does not answer for up to limit.
+// A lifeline makes this a guard, which waits for its end and then puts back the nodes alone.
+func Restore(ctx context.Context, results string, limit time.Duration, lifeline io.Reader, say func(string)) error {
+	if lifeline != nil {
+		_, _ = io.Copy(io.Discard, lifeline) // any end of it means that the parent has gone
+		time.Sleep(200 * time.Millisecond)   // a dying process may close its pipe before its lock
 	}
-	owing, err := o.restorer(say).Restore(ctx)
+	restorer := operator.Restorer{Results: results, Limit: limit, NodesOnly: lifeline != nil, NewDriver: drivers.New, Say: say}
+	owing, err := restorer.Restore(ctx)
 	if err == nil && owing == 0 {
-		say("There is nothing to put back in " + o.Results + ".")
+		say("There is nothing to put back in " + results + ".")
 	} else if err == nil {
 		say("Done.")
 	}
 	return err
-}
-
-func (o Restoring) restorer(say func(string)) operator.Restorer {
-	return operator.Restorer{Results: o.Results, Limit: o.Limit, NodesOnly: o.Lifeline != nil, NewDriver: drivers.New, Say: say}
 }
 
 // startGuard starts a process that puts the nodes back once this one has ended,

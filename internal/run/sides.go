@@ -70,11 +70,7 @@ func Sides(ctx context.Context, at locate.Options, args []string, blueprint stri
 
 func analyzeAll(ctx context.Context, at locate.Options, names []string) (all []*summary.Summary, err error) {
 	for _, name := range names {
-		run, err := at.Run(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		sum, err := Analyze(ctx, run.Run)
+		sum, err := Analyze(ctx, at, name)
 		if err != nil {
 			return nil, err
 		}

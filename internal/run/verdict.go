@@ -2,7 +2,7 @@
 //
 //   - ReadPlanned gives the run that Terraform describes. A Follower hands it to a
 //     kept fleet, waits for it while it carries out its actions, or watches any run.
-//   - Stop, Fetch, Analyze and Targets act on a run that store/locate has found.
+//   - Stop, Fetch and Targets act on a run that store/locate has found. Analyze finds its own.
 //   - List and Sides choose among a store's runs.
 //   - Restore puts back what the actions of a run that was cut short have left.
 //   - Outcome judges a summary, and IsVerdict tells its error from any other.
@@ -11,6 +11,7 @@ package run
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hcilab/internal/analysis/summary"
@@ -49,12 +50,7 @@ func runFailed(id string, failures []record.Failure, stop *record.Stop) error {
 		return Failed("run %s failed", id)
 	}
 	// The earliest failure is the cause; later ones are often its echoes.
-	first := failures[0]
-	for _, f := range failures {
-		if f.At.Before(first.At) {
-			first = f
-		}
-	}
+	first := slices.MinFunc(failures, func(a, b record.Failure) int { return a.At.Compare(b.At) })
 	where := ""
 	if first.Step != "" {
 		where = " in step " + first.Step
