@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,11 +47,6 @@ func (l *location) completeRuns(cmd *cobra.Command, _ []string, typed string) ([
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	ids, _ := shelf.IDs(ctx) // a shell has nowhere to show an error
-	var offers []string
-	for _, id := range append([]string{locate.Latest}, ids...) {
-		if strings.HasPrefix(id, typed) {
-			offers = append(offers, id)
-		}
-	}
+	offers := slices.DeleteFunc(append([]string{locate.Latest}, ids...), func(id string) bool { return !strings.HasPrefix(id, typed) })
 	return offers, cobra.ShellCompDirectiveKeepOrder
 }

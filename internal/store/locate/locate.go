@@ -68,7 +68,7 @@ func (o Options) Config() (*store.Config, error) {
 func (o Options) S3(address string) (*store.S3, error) {
 	rest, ok := strings.CutPrefix(address, scheme)
 	bucket, prefix, _ := strings.Cut(rest, "/")
-	if !ok || bucket == "" || strings.Contains(bucket, ":") || strings.Contains(bucket, "@") {
+	if !ok || bucket == "" || strings.ContainsAny(bucket, ":@") {
 		return nil, errors.New("an address must look like s3://bucket/prefix; the endpoint goes in --endpoint-url, and the key in the AWS variables")
 	}
 	c, err := o.Config()
