@@ -171,9 +171,10 @@ func disturb(e *experiment, r *rand.Rand, at point, how string) (owing bool) {
 	guarding, stop := context.WithCancel(ctx)
 	defer stop()
 	if how == "kill the guard too" {
-		running.Go(func() { _ = guard.restore(guarding, true) })
+		doomed := guard
+		running.Go(func() { _ = doomed.restore(guarding, true) })
 		time.Sleep(time.Duration(r.Int64N(int64(pick(r, time.Second, 3*time.Minute)))))
-		guard.kill()
+		doomed.kill()
 		stop()
 		time.Sleep(pick(r, 0, time.Hour))
 		guard = e.newProcess()
