@@ -40,8 +40,10 @@ func TestRefusals(t *testing.T) {
 	s := environment(t, map[string]any{"blueprint": blueprint})
 	image, program := s.vars["image"], s.vars["hcilab"]
 
+	s.refused(s.tryPlan())("Set scsi_controllers = 2")
+	s.set("scsi_controllers", 2)
 	s.set("image", map[string]string{"source": "missing.qcow2"})
-	s.refused(s.tryPlan())("There is no image at", "make image", `{ fast = "/mnt/fast" }`, "Set scsi_controllers = 2")
+	s.refused(s.tryPlan())("There is no image at", "make image", `{ fast = "/mnt/fast" }`)
 	s.set("image", image)
 	s.set("store", map[string]string{
 		"endpoint": "http://127.0.0.1:9", "bucket": "b", "access_key": "a", "secret_key": "s", "proxy": "http://127.0.0.1:9", "session_token": "t",
@@ -52,7 +54,6 @@ func TestRefusals(t *testing.T) {
 	s.refused(s.tryPlan())("store.proxy is for guests on a cluster")
 	s.set("store", nil)
 	s.set("storage", map[string]string{"fast": "fast"})
-	s.set("scsi_controllers", 2)
 
 	t.Log("an apply that failed for want of hcilab can be destroyed")
 	s.set("hcilab", "./missing")

@@ -77,10 +77,15 @@ func TestPlanRefuses(t *testing.T) {
 		{
 			"a fleet that vSphere cannot build",
 			vars{
-				"blueprint": editedBlueprint(t, "apart", "memory: 2GiB", "memory: 2050MiB", "storage: hdd_only", "storage: tape"),
+				"blueprint": editedBlueprint(t, "apart", "storage: hdd_only", "storage: tape"),
 				"nodes":     []string{s.Nodes[0], s.Nodes[1], "/DC0/host/DC0_C0/" + s.Nodes[1]},
 			},
-			[]string{"does not map to a datastore: tape", "Change the memory of: db", "names one host twice"},
+			[]string{"does not map to a datastore: tape", "names one host twice"},
+		},
+		{
+			"memory that vSphere cannot give",
+			vars{"blueprint": editedBlueprint(t, "apart", "memory: 2GiB", "memory: 2050MiB")},
+			[]string{"groups.db.memory", "Write 2052MiB"},
 		},
 		{
 			"two kinds of controller in one VM",
