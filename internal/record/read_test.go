@@ -71,6 +71,9 @@ func TestASeriesPastALimitIsRefusedByName(t *testing.T) {
 }
 
 func TestASeriesThatExpandsHugelyIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it expands a series to the limit")
+	}
 	mib := zipped(t, strings.Repeat(strings.Repeat(" ", 1021)+"{}\n", 1024))
 	lines, err := series(t, bytes.Repeat(mib, 6<<10))
 	if refused(t, err, SeriesName(0), "expands"); lines > 0 {

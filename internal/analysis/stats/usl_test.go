@@ -89,6 +89,9 @@ func TestUSLInventsNoPeak(t *testing.T) {
 }
 
 func TestUSLBeatsTheTruthAndCoversIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes many fits")
+	}
 	t.Parallel()
 	r := rand.New(rand.NewPCG(3, 4))
 	truth := params{0.03, 0.0004, 100}

@@ -201,6 +201,9 @@ func stretch(s *summary.Summary, steps int) {
 }
 
 func TestTheReportStaysUnder10MB(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it renders a very large run")
+	}
 	t.Parallel()
 	wide := analyzer(t)(sim.Run(t, sim.Plan(1000, 32, sim.Step("wide", 1000, 0, 3)), mixed(50)))
 	long := analyzer(t)(sim.Run(t, sim.Plan(1, 1, sim.Step("long", 1, 0, 3600)), mixed(1)))
