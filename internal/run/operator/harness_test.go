@@ -232,9 +232,9 @@ func (b *bench) killAfter(d time.Duration) {
 
 func (b *bench) wantCalls(want ...string) {
 	b.t.Helper()
-	b.cluster.Lock()
-	defer b.cluster.Unlock()
-	if got := slices.Sorted(slices.Values(b.cluster.calls)); !slices.Equal(got, want) {
+	var got []string
+	b.cluster.locked(func() { got = slices.Sorted(slices.Values(b.cluster.calls)) })
+	if !slices.Equal(got, want) {
 		b.t.Errorf("the platform got\n%q, want\n%q", got, want)
 	}
 }
