@@ -29,32 +29,79 @@ type stalledJob struct {
 }
 
 // replay gives each operation's response time, in order, from fio's own log of it and the schedule alone.
-func (c stalledJob) replay(t *testing.T, lab *testenv.Lab, step int) (responses []float64) {
+// idleMs is the longest that a worker had an operation due and none under way.
+func (c stalledJob) replay(t *testing.T, lab *testenv.Lab, step int) (responses []float64, idleMs float64) {
 	t.Helper()
+	type operation struct{ due, sent, done float64 }
+	inOrder := func(a, b operation) int { return cmp.Compare(a.sent, b.sent) }
 	for worker := 1; worker <= c.workers; worker++ {
-		type operation struct{ sent, done float64 }
 		var ops [2][]operation
 		for line := range strings.Lines(string(raw(t, lab, step, "vm-0", fmt.Sprintf("%s_lat.%d.log", c.name, worker)))) {
 			var ms, ns float64
 			var direction int
 			_, err := fmt.Sscanf(line, "%g, %g, %d", &ms, &ns, &direction)
 			if must(t, err); direction < len(ops) {
-				ops[direction] = append(ops[direction], operation{ms - ns/1e6, ms})
+				ops[direction] = append(ops[direction], operation{sent: ms - ns/1e6, done: ms})
 			}
 		}
 		for direction, rate := range []float64{c.reads, c.writes} {
-			slices.SortStableFunc(ops[direction], func(a, b operation) int { return cmp.Compare(a.sent, b.sent) })
-			for n, op := range ops[direction] {
-				responses = append(responses, op.done-float64(n)*1000/rate)
+			slices.SortStableFunc(ops[direction], inOrder)
+			for n := range ops[direction] {
+				ops[direction][n].due = float64(n) * 1000 / rate
 			}
+		}
+		busyUntil := 0.0
+		for _, op := range slices.SortedStableFunc(slices.Values(slices.Concat(ops[:]...)), inOrder) {
+			responses = append(responses, op.done-op.due)
+			idleMs, busyUntil = max(idleMs, op.sent-max(op.due, busyUntil)), max(busyUntil, op.done)
 		}
 	}
 	slices.Sort(responses)
-	return responses
+	return responses, idleMs
 }
 
-// stalledRun runs the jobs side by side, and holds each one's figures against its log.
+// leastMs is the error that is allowed to any percentile, however small.
+const leastMs = 20
+
+// stalledRun runs the jobs side by side, and holds each one's figures against its log. The record cannot show that
+// fio lost the CPU between two operations, so a trial that misses is made anew if the log shows that this happened.
 func stalledRun(t *testing.T, seconds float64, jobs ...stalledJob) *summary.Summary {
+	for trial := 1; ; trial++ {
+		lab, s := stalledTrial(t, seconds, jobs)
+		spoilt := false
+		for _, c := range jobs {
+			want, idleMs := c.replay(t, lab, 1)
+			misses := c.misses(t, s, want)
+			if len(misses) > 0 && idleMs > leastMs && trial < 4 {
+				t.Logf("%s: fio stood idle for %.0f ms with work due, which spoils trial %d: %q", c.name, idleMs, trial, misses)
+				spoilt = true
+			} else if len(misses) > 0 {
+				t.Errorf("%s: %q", c.name, misses)
+			}
+		}
+		if !spoilt {
+			return s
+		}
+	}
+}
+
+// misses lists the job's figures that disagree with its response times.
+func (c stalledJob) misses(t *testing.T, s *summary.Summary, responses []float64) (misses []string) {
+	row := rowNamed(t, s, "s/"+c.name)
+	for i, got := range []*float64{row.Latency.P50, row.Latency.P95, row.Latency.P99, row.Latency.P999} {
+		q := []float64{0.5, 0.95, 0.99, 0.999}[i]
+		ms := responses[int(math.Ceil(q*float64(len(responses))))-1]
+		if t.Logf("%s: p%g is %.1f ms; by the log, %.1f", c.name, 100*q, *got, ms); math.Abs(*got-ms) > max(0.1*ms, leastMs) {
+			misses = append(misses, fmt.Sprintf("p%g is off by more than 10%% and %d ms", 100*q, leastMs))
+		}
+	}
+	if c.stallS > 0 && (math.Abs(*row.StallS-c.stallS) > 0.2 || !fired(s, row.Name)["stall"]) {
+		misses = append(misses, fmt.Sprintf("a stall of %g s, want %g and a finding", *row.StallS, c.stallS))
+	}
+	return misses
+}
+
+func stalledTrial(t *testing.T, seconds float64, jobs []stalledJob) (*testenv.Lab, *summary.Summary) {
 	if _, err := exec.LookPath("cc"); err != nil {
 		testenv.Skip(t, "response times against fio's log, which needs a C compiler")
 	}
@@ -72,21 +119,7 @@ func stalledRun(t *testing.T, seconds float64, jobs ...stalledJob) *summary.Summ
 	// fio goes ahead of this machine's other work where it may, as it would in a guest of its own.
 	startWith(t, lab, "vm-0", `chrt -f -p 1 $$ 2>/dev/null || renice -n -20 $$ >/dev/null 2>&1
 [ ! -f job.fio ] || export STALLS="$(sed -n 's/^description=//p' job.fio | head -n 1)" LD_PRELOAD=`+library)
-	s := published(t, lab, record.Complete)
-	for _, c := range jobs {
-		row, want := rowNamed(t, s, "s/"+c.name), c.replay(t, lab, 1)
-		for i, got := range []*float64{row.Latency.P50, row.Latency.P95, row.Latency.P99, row.Latency.P999} {
-			q := []float64{0.5, 0.95, 0.99, 0.999}[i]
-			ms := want[int(math.Ceil(q*float64(len(want))))-1]
-			if t.Logf("%s: p%g is %.1f ms; by the log, %.1f", c.name, 100*q, *got, ms); math.Abs(*got-ms) > max(0.1*ms, 20) {
-				t.Errorf("%s: p%g is off by more than 10%% and 20 ms", c.name, 100*q)
-			}
-		}
-		if c.stallS > 0 && (math.Abs(*row.StallS-c.stallS) > 0.2 || !fired(s, row.Name)["stall"]) {
-			t.Errorf("%s: a stall of %g s, want %g and a finding", c.name, *row.StallS, c.stallS)
-		}
-	}
-	return s
+	return lab, published(t, lab, record.Complete)
 }
 
 func responseTimesMatchFiosLogThroughShortStalls(t *testing.T) {
