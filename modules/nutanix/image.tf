@@ -40,7 +40,7 @@ resource "terraform_data" "image" {
 
   triggers_replace = [local.image_address, local.cluster.ext_id, var.name_prefix]
 
-  depends_on = [terraform_data.site, terraform_data.tags]
+  depends_on = [terraform_data.site, terraform_data.tags, terraform_data.preflight]
 }
 
 # No checksum block: the provider crashes on one.

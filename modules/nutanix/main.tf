@@ -49,7 +49,7 @@ module "experiment" {
   run_label   = var.run_label
   keep_fleet  = var.keep_fleet
   labels      = var.labels
-  store       = var.store
+  store       = local.store
   ssh_keys    = var.ssh_keys
   exporters   = var.exporters
   node_limits = var.node_limits
@@ -67,7 +67,7 @@ module "experiment" {
 resource "terraform_data" "fleet" {
   triggers_replace = module.experiment.fleet_id
 
-  depends_on = [terraform_data.site, terraform_data.tags]
+  depends_on = [terraform_data.site, terraform_data.tags, terraform_data.preflight]
 }
 
 module "wait" {
@@ -76,7 +76,7 @@ module "wait" {
   enabled     = var.wait
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
-  store       = var.store
+  store       = local.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
   keep_fleet  = var.keep_fleet

@@ -1,7 +1,7 @@
 locals {
-  store_address = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
+  store_address = nonsensitive(join("/", compact([local.store.bucket, trim(coalesce(local.store.prefix, "/"), "/")])))
   results_url   = "s3://${local.store_address}/runs/${module.experiment.run_id}"
-  watch         = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+  watch         = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
 }
 
 output "nodes" {

@@ -12,6 +12,8 @@ resource "terraform_data" "fleet" {
   input            = local.likely_free_bytes
   triggers_replace = module.experiment.fleet_id
 
+  depends_on = [terraform_data.preflight]
+
   lifecycle {
     ignore_changes = [input]
 

@@ -54,6 +54,8 @@ resource "terraform_data" "library" {
 
   triggers_replace = [local.ova_version, var.name_prefix, data.vsphere_datastore.this["default"].id]
 
+  depends_on = [terraform_data.preflight]
+
   lifecycle {
     precondition {
       condition     = !local.ova_missing

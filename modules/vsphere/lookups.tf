@@ -22,7 +22,7 @@ data "vsphere_compute_cluster" "this" {
 }
 
 data "vsphere_host" "this" {
-  for_each = toset(var.nodes)
+  for_each = toset(local.nodes)
 
   name          = each.key
   datacenter_id = data.vsphere_datacenter.this.id

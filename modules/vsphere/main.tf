@@ -36,13 +36,13 @@ module "experiment" {
   source = "../experiment"
 
   blueprint   = var.blueprint
-  nodes       = var.nodes
+  nodes       = local.nodes
   params      = var.params
   params_file = var.params_file
   run_label   = var.run_label
   keep_fleet  = var.keep_fleet
   labels      = var.labels
-  store       = var.store
+  store       = local.store
   ssh_keys    = var.ssh_keys
   exporters   = var.exporters
   node_limits = var.node_limits
@@ -81,7 +81,7 @@ module "wait" {
   enabled     = var.wait
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
-  store       = var.store
+  store       = local.store
   results_dir = var.results_dir
   hcilab      = var.hcilab
   keep_fleet  = var.keep_fleet

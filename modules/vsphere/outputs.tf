@@ -1,8 +1,8 @@
 locals {
   # Where the bucket is, which is no secret.
-  bucket_path = nonsensitive(join("/", compact([var.store.bucket, trim(coalesce(var.store.prefix, "/"), "/")])))
+  bucket_path = nonsensitive(join("/", compact([local.store.bucket, trim(coalesce(local.store.prefix, "/"), "/")])))
   results_url = "s3://${local.bucket_path}/runs/${module.experiment.run_id}"
-  watch       = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(var.store.endpoint)}"
+  watch       = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
 }
 
 output "vms" {

@@ -22,7 +22,7 @@ resource "vsphere_compute_cluster_host_group" "pin" {
   for_each = local.vms_by_node
 
   compute_cluster_id = data.vsphere_compute_cluster.this.id
-  name               = "${local.fleet_name}-node${index(var.nodes, each.key)}-host"
+  name               = "${local.fleet_name}-node${index(local.nodes, each.key)}-host"
   host_system_ids    = [local.host_ids[each.key]]
 
   depends_on = [terraform_data.fleet]
@@ -32,7 +32,7 @@ resource "vsphere_compute_cluster_vm_group" "pin" {
   for_each = local.vms_by_node
 
   compute_cluster_id  = data.vsphere_compute_cluster.this.id
-  name                = "${local.fleet_name}-node${index(var.nodes, each.key)}-vms"
+  name                = "${local.fleet_name}-node${index(local.nodes, each.key)}-vms"
   virtual_machine_ids = [for key in each.value : vsphere_virtual_machine.this[key].id]
 }
 
@@ -40,7 +40,7 @@ resource "vsphere_compute_cluster_vm_host_rule" "pin" {
   for_each = local.vms_by_node
 
   compute_cluster_id       = data.vsphere_compute_cluster.this.id
-  name                     = "${local.fleet_name}-node${index(var.nodes, each.key)}"
+  name                     = "${local.fleet_name}-node${index(local.nodes, each.key)}"
   vm_group_name            = vsphere_compute_cluster_vm_group.pin[each.key].name
   affinity_host_group_name = vsphere_compute_cluster_host_group.pin[each.key].name
   mandatory                = true

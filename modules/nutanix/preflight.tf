@@ -1,0 +1,2 @@
+# Whatever is made on the cluster waits for this.
+resource "terraform_data" "preflight" {}

@@ -1,0 +1,3 @@
+locals {
+  store = var.store
+}
