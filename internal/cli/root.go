@@ -80,7 +80,7 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 	root.AddCommand(
 		newCommand(), checkCommand(), checkJobsCommand(), exportCommand(),
 		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), localCommand(),
-		handoverCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
+		handoverCommand(), arrivedCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
 		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), summarizeCommand(), uslCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

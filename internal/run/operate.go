@@ -49,11 +49,19 @@ func (f *Follower) operate(ctx context.Context, p *Planned, run *record.Run, unr
 	if err := op.Start(ctx); err != nil {
 		return nil, err
 	}
-	return f.follow(ctx, run, func(g watch.Progress) {
+	following, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	doubt := f.doubt(ctx, p, giveUp)
+	status, err := f.follow(following, run, func(g watch.Progress) {
 		if g.Status == record.Failed || g.Stop != nil {
 			op.Abort()
 		}
+		doubt(g)
 	})
+	if cause := context.Cause(following); IsVerdict(cause) {
+		return nil, cause
+	}
+	return status, err
 }
 
 // keepTime refines the store's clock, by which actions are timed. Without it, that is right to a second.
