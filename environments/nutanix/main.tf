@@ -1,5 +1,5 @@
 # Prism Central is named by NUTANIX_ENDPOINT, and the user by NUTANIX_USERNAME and
-# NUTANIX_PASSWORD, or NUTANIX_API_KEY. `hcilab tag-hosts` reads the same variables.
+# NUTANIX_PASSWORD, or NUTANIX_API_KEY. hcilab reads the same variables.
 provider "nutanix" {}
 
 module "nutanix" {
@@ -33,5 +33,7 @@ module "nutanix" {
   hooks               = var.hooks
   wait                = var.wait
   results_dir         = var.results_dir
-  hcilab              = var.hcilab
+
+  # The checkout's own program goes before one on PATH, since it is of the modules' release.
+  hcilab = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
 }

@@ -25,11 +25,12 @@ variable "storage" {
 }
 
 variable "image" {
-  description = "Either the `name` of an image in Prism Central, or as `source` the URL of a qcow2 that Prism pulls and destroy removes."
+  description = "Either the `name` of an image in Prism Central, or as `source` the path or URL of a qcow2, which apply puts there and destroy removes."
   type = object({
     name   = optional(string)
     source = optional(string)
   })
+  default  = { source = "../../images/hcilab.qcow2" }
   nullable = false
 }
 

@@ -26,7 +26,6 @@ module "vsphere" {
   timeouts           = var.timeouts
   wait               = var.wait
   results_dir        = var.results_dir
-  hcilab             = var.hcilab
   allow_node_actions = var.allow_node_actions
   allow_outage_of    = var.allow_outage_of
   hooks              = var.hooks
@@ -48,4 +47,7 @@ module "vsphere" {
   disk_provisioning  = var.disk_provisioning
   reserve_memory     = var.reserve_memory
   drs_rules          = var.drs_rules
+
+  # The checkout's own program goes before one on PATH, since it is of the modules' release.
+  hcilab = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
 }

@@ -31,9 +31,9 @@ variable "api_timeout_minutes" {
 # Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "datacenter" {
-  description = "The datacenter's name, or its path if it is in a folder."
+  description = "The datacenter's name, or its path if it is in a folder. Null is the one that has the cluster."
   type        = string
-  nullable    = false
+  default     = null
 }
 
 variable "cluster" {
@@ -43,8 +43,9 @@ variable "cluster" {
 }
 
 variable "nodes" {
-  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them."
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Left out, it is every usable host, sorted by name."
   type        = list(string)
+  default     = []
   nullable    = false
 }
 
@@ -80,6 +81,7 @@ variable "image" {
     name   = optional(string)
     source = optional(string)
   })
+  default  = { source = "../../images/hcilab.ova" }
   nullable = false
 }
 

@@ -21,18 +21,19 @@ func imageCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(imageUploadCommand(), imagePublishCommand(), imageCheckCommand())
+	cmd.AddCommand(imageUploadCommand(), imagePublishCommand(), imageCheckCommand(), imageDeleteCommand(), findClusterCommand())
 	return cmd
 }
 
 func imageUploadCommand() *cobra.Command {
-	var cluster, caFile string
+	var cluster, caFile, name string
 	cmd := &cobra.Command{
 		Use:   "upload [FILE] --cluster NAME",
 		Short: "Put the qcow2 into Prism Central, and print its name there",
 		Long: `Send a qcow2 (default images/hcilab.qcow2) to Prism Central, which checks its hash,
 and print the name for image.name of modules/nutanix. An image that is already
 there is not sent again. It stays until you delete it in Prism's console.
+With the file as image.source, "terraform apply" does this by itself.
 
 Prism Central is named as for the Terraform provider, by the NUTANIX_ variables.`,
 		Example: `  hcilab image upload --cluster lab`,
@@ -46,7 +47,7 @@ Prism Central is named as for the Terraform provider, by the NUTANIX_ variables.
 				return err
 			}
 			say := sayTo(cmd.ErrOrStderr())
-			stored, err := site.UploadImage(cmd.Context(), firstOr(args, defaultImage), client, cluster, say)
+			stored, err := site.UploadImage(cmd.Context(), firstOr(args, defaultImage), client, cluster, name, say)
 			if err != nil || wantsJSON(cmd) {
 				return answer(cmd, stored, err)
 			}
@@ -57,8 +58,26 @@ Prism Central is named as for the Terraform provider, by the NUTANIX_ variables.
 		},
 	}
 	addPrismFlags(cmd, &cluster, &caFile)
+	cmd.Flags().StringVar(&name, "name", "", "the image's `name` (default hcilab- and the start of its SHA-256)")
 	addJSONFlag(cmd)
 	return cmd
+}
+
+// imageDeleteCommand is what a destroy of modules/nutanix runs.
+func imageDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "delete NAME",
+		Short:  "Delete an image that hcilab uploaded to Prism Central",
+		Hidden: true,
+		Args:   arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := site.Prism("")
+			if err != nil {
+				return err
+			}
+			return client.DeleteImage(cmd.Context(), args[0])
+		},
+	}
 }
 
 func imagePublishCommand() *cobra.Command {

@@ -11,13 +11,15 @@ import (
 
 func tagHostsCommand() *cobra.Command {
 	var cluster, caFile string
+	var only []string
 	var how nutanix.Tagging
 	cmd := &cobra.Command{
 		Use:   "tag-hosts --cluster NAME",
 		Short: "Give a Nutanix cluster's hosts the categories that pin VMs",
 		Long: `Give each host of a Nutanix cluster the category ` + nutanix.HostKey + `:<its id>, through
-which modules/nutanix pins VMs. Run it once per cluster, and again after adding
-a host. Other categories stay as they are.
+which modules/nutanix pins VMs. Other categories stay as they are.
+"terraform apply" does this for the hosts that it needs, so run it only where
+the user who applies may not update hosts, or to take the categories off.
 
 Prism Central is named as for the Terraform provider: NUTANIX_ENDPOINT,
 NUTANIX_PORT, NUTANIX_INSECURE, and NUTANIX_USERNAME with NUTANIX_PASSWORD, or
@@ -33,10 +35,11 @@ NUTANIX_API_KEY.`,
 			if err != nil {
 				return err
 			}
-			return site.TagHosts(cmd.Context(), client, cluster, how, sayTo(cmd.OutOrStdout()))
+			return site.TagHosts(cmd.Context(), client, cluster, only, how, sayTo(cmd.OutOrStdout()))
 		},
 	}
 	addPrismFlags(cmd, &cluster, &caFile)
+	cmd.Flags().StringArrayVar(&only, "host", nil, "only the host of this `name`; may be repeated")
 	cmd.Flags().BoolVar(&how.DryRun, "dry-run", false, "say what would change, and change nothing")
 	cmd.Flags().BoolVar(&how.Remove, "remove", false, "take the categories off the hosts")
 	return cmd

@@ -1,7 +1,7 @@
 # Finds the cluster's hosts, and the category on each through which a policy can name it.
 
 locals {
-  host_key = "hcilab-host" # `hcilab tag-hosts` gives each host this key, with its id as the value
+  host_key = "hcilab-host" # a host's value of it is its own id
 
   # One page more than the hosts fill, so that a full last page shows that some are missing.
   host_pages = floor(sum(concat([0], local.cluster.nodes[*].number_of_nodes)) / local.page_size) + 1
@@ -59,35 +59,46 @@ data "nutanix_categories_v2" "host" {
 
 # Prism expands a category's associations only when it is read by its id.
 data "nutanix_category_v2" "host" {
-  for_each = { for node, ids in local.host_categories : node => ids[0] if length(ids) > 0 }
+  for_each = { for node, ids in local.found_categories : node => ids[0] if length(ids) > 0 }
 
   ext_id = each.value
   expand = "detailedAssociations"
 }
 
 locals {
-  host_categories = { for node, found in data.nutanix_categories_v2.host : node => found.categories[*].ext_id }
+  found_categories = { for node, found in data.nutanix_categories_v2.host : node => found.categories[*].ext_id }
   tagged_hosts = {
     for node, found in data.nutanix_category_v2.host :
     node => [for a in found.detailed_associations : a.resource_id if a.resource_type == "HOST"]
   }
-  untagged = [for node in keys(local.host_categories) : node if lookup(local.tagged_hosts, node, []) != [local.host_ids[node]]]
+  untagged = [for node in keys(local.found_categories) : node if lookup(local.tagged_hosts, node, []) != [local.host_ids[node]]]
 
   # As a shell needs it.
   cluster_word = can(regex("^[\\w.-]+$", var.cluster)) ? var.cluster : "'${replace(var.cluster, "'", "'\\''")}'"
 }
 
-resource "terraform_data" "tags" {
-  depends_on = [terraform_data.site]
+# The provider cannot put a category on a host. Experiments share these, so destroy leaves them.
+resource "terraform_data" "tagging" {
+  triggers_replace = terraform_data.fleet.id
 
-  lifecycle {
-    precondition {
-      condition     = length(local.untagged) == 0
-      error_message = <<-EOT
-        VMs cannot be pinned to ${join(", ", local.untagged)}: each needs a category of its own under the key ${local.host_key}, which the provider cannot put on a host. Run this once:
-
-          hcilab tag-hosts --cluster ${local.cluster_word}
-      EOT
-    }
+  provisioner "local-exec" {
+    quiet       = true
+    interpreter = length(local.untagged) == 0 ? ["true"] : concat([var.hcilab, "tag-hosts"], formatlist("--host=%s", local.untagged), ["--cluster"])
+    command     = var.cluster
   }
 }
+
+data "nutanix_categories_v2" "tagged" {
+  for_each = toset(local.untagged)
+
+  filter = data.nutanix_categories_v2.host[each.key].filter
+
+  depends_on = [terraform_data.tagging]
+}
+
+locals {
+  host_categories = merge(local.found_categories, { for node, found in data.nutanix_categories_v2.tagged : node => found.categories[*].ext_id })
+}
+
+# main.tf has the fleet wait for this.
+resource "terraform_data" "tags" {}

@@ -41,7 +41,7 @@ resource "nutanix_vm_host_affinity_policy_v2" "pin" {
   vm_categories   = [nutanix_category_v2.pin[each.key].id]
   host_categories = lookup(local.host_categories, each.key, [])
 
-  depends_on = [terraform_data.queued]
+  depends_on = [terraform_data.queued, terraform_data.tagging]
 
   provisioner "local-exec" {
     quiet       = true

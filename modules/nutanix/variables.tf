@@ -28,11 +28,12 @@ variable "storage" {
 }
 
 variable "image" {
-  description = "Either the `name` of an image in Prism Central, or as `source` the URL of a qcow2 that Prism pulls and destroy removes."
+  description = "Either the `name` of an image in Prism Central, or as `source` the path or URL of a qcow2, which apply puts there and destroy removes."
   type = object({
     name   = optional(string)
     source = optional(string)
   })
+  default  = { source = "../../images/hcilab.qcow2" }
   nullable = false
 
   validation {
@@ -40,8 +41,8 @@ variable "image" {
     error_message = "Give exactly one of image.name and image.source."
   }
   validation {
-    condition     = var.image.source == null || can(regex("^(https?|nfs)://\\S+$", var.image.source))
-    error_message = "Prism pulls an image from a URL, and cannot take a file. Run `hcilab image upload`, and give the name that it prints as image.name."
+    condition     = var.image.source == null || can(regex("^(https?|nfs)://\\S+$", var.image.source)) || !can(regex("^$|://", var.image.source))
+    error_message = "image.source is the path of a qcow2, or an http, https or nfs URL that Prism can pull."
   }
 }
 

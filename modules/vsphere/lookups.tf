@@ -13,7 +13,7 @@ locals {
 }
 
 data "vsphere_datacenter" "this" {
-  name = var.datacenter
+  name = local.datacenter
 }
 
 data "vsphere_compute_cluster" "this" {
@@ -56,7 +56,7 @@ data "vsphere_storage_policy" "this" {
 data "vsphere_folder" "parent" {
   count = local.parent_folder == "" ? 0 : 1
 
-  path = "/${trim(var.datacenter, "/")}/vm/${local.parent_folder}"
+  path = "/${trim(local.datacenter, "/")}/vm/${local.parent_folder}"
 
   depends_on = [data.vsphere_datacenter.this]
 }

@@ -1,9 +1,9 @@
 # The site
 
 variable "datacenter" {
-  description = "The datacenter's name, or its path if it is in a folder."
+  description = "The datacenter's name, or its path if it is in a folder. Null is the one that has the cluster."
   type        = string
-  nullable    = false
+  default     = null
 
   validation {
     condition     = var.datacenter != ""
@@ -23,13 +23,14 @@ variable "cluster" {
 }
 
 variable "nodes" {
-  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them."
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Left out, it is every usable host, sorted by name."
   type        = list(string)
+  default     = []
   nullable    = false
 
   validation {
-    condition     = length(var.nodes) > 0 && length(compact(var.nodes)) == length(var.nodes)
-    error_message = "nodes must list at least one host, and no empty name. The provider cannot list a cluster's hosts."
+    condition     = length(compact(var.nodes)) == length(var.nodes)
+    error_message = "nodes must list at least one host, and no empty name. Leave it out for all of the cluster's."
   }
 }
 
@@ -90,6 +91,7 @@ variable "image" {
     name   = optional(string)
     source = optional(string)
   })
+  default  = { source = "../../images/hcilab.ova" }
   nullable = false
 
   validation {

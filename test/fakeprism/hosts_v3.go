@@ -73,8 +73,13 @@ func (s *Server) putHostV3(r *http.Request) (reply, error) {
 	if intent.Metadata.Kind != "host" || !reflect.DeepEqual(intent.Spec, h.spec()) {
 		return reply{}, refuse(http.StatusUnprocessableEntity, "the kind and the spec must come back as they were read")
 	}
+	if s.faults.restless > 0 {
+		s.faults.restless--
+		h.specVersion++
+	}
 	if intent.Metadata.SpecVersion != h.specVersion {
-		return reply{}, refuse(http.StatusConflict, "spec version mismatch")
+		why := object{"reason": "CONCURRENT_REQUESTS_NOT_ALLOWED", "message": "spec version mismatch"}
+		return reply{status: http.StatusConflict, body: object{"state": "ERROR", "code": http.StatusConflict, "message_list": []object{why}}}, nil
 	}
 	mapping := intent.Metadata.Mapping
 	if !intent.Metadata.UseMapping {

@@ -14,7 +14,6 @@ import (
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/platform/nutanix"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -66,8 +65,9 @@ func TestMistakesFailThePlan(t *testing.T) {
 			[]string{`bmcs names "lab-9"`, "lab-005 need 4096 MiB of memory, and it has 3072 MiB", "lab-003 is in maintenance", "lab-004 is storage-only", "lab-006 is not running AHV"}},
 		{"addresses that do not fit", vars{"network": "managed", "addresses": vars{"cidr": "10.8.0.0/24", "first": "10.8.0.253"}},
 			[]string{`manages the subnet "managed" as 10.7.0.0/24`, "4 VMs need more addresses"}},
-		{"values that can never work", vars{"image": vars{"source": "images/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
-			[]string{"Run `hcilab image upload`", "name_prefix becomes part of host names", "Map the class default"}},
+		{"values that can never work", vars{"image": vars{"source": "ftp://127.0.0.1/hcilab.qcow2"}, "name_prefix": "My_Lab", "storage": vars{"hdd_only": "fast"}},
+			[]string{"image.source is the path of a qcow2", "name_prefix becomes part of host names", "Map the class default"}},
+		{"an image that was never built", vars{"image": nil}, []string{"there is no file", "images/hcilab.qcow2. `make image` builds"}},
 		{"one BMC for two nodes", vars{"bmcs": vars{host(0): vars{"protocol": "ipmi", "address": "127.0.0.1"}, host(1): vars{"protocol": "ipmi", "address": "127.0.0.1"}}},
 			[]string{"bmcs gives two nodes the same address"}},
 		{"a blueprint that needs LSI", vars{"blueprint": editedBlueprint(t, "blueprint.yaml", "requires: [lsi-controller]\n")},
@@ -136,27 +136,4 @@ func TestUserDataLimitAllowsForTheBootHook(t *testing.T) {
 		"addresses": vars{"cidr": "10.7.0.0/24", "first": "10.7.0.9"},
 	})
 	platform.RequirePlanError(t, e.Options, "this platform takes 127")
-}
-
-func TestUntaggedHostsStopTheApplyUntilTagged(t *testing.T) {
-	t.Parallel()
-	s := untaggedSite(t, 3)
-	for _, h := range all[cluster.Host](t, s, hostsPath) {
-		switch *h.HostName {
-		case host(0):
-			s.fake.TagHost(host(0), nutanix.HostKey, *h.ExtId)
-		case host(1): // on the wrong host, where a policy would still find exactly one
-			s.fake.TagHost(host(2), nutanix.HostKey, *h.ExtId)
-		}
-	}
-	e := s.experiment(t, "wide", nil)
-	out := e.failedApply(t)
-	require.Contains(t, out, "VMs cannot be pinned to lab-001, lab-002:")
-	require.Contains(t, out, "hcilab tag-hosts --cluster lab")
-	require.Zero(t, s.fake.Writes())
-
-	s.tagHosts(t, 0, "--cluster", "lab")
-	before := s.inventory(t)
-	e.check(t, e.apply(t))
-	e.destroy(t, before)
 }

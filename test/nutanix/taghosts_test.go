@@ -10,6 +10,7 @@ import (
 
 	cluster "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"hcilab/test/fakeprism"
 )
@@ -53,6 +54,19 @@ func TestTagHostsKeepsOtherCategories(t *testing.T) {
 	require.Equal(t, "lab-000: untagged\nlab-001: untagged\n", s.tagHosts(t, 0, "--cluster", "lab", "--remove"))
 	require.Equal(t, theirs, s.fake.HostTags(host(0)))
 	require.Empty(t, s.fake.HostTags(host(1)))
+}
+
+func TestTwoExperimentsTagAHostAtOnce(t *testing.T) {
+	t.Parallel()
+	s := untaggedSite(t, 1)
+	s.fake.TagHost(host(0), "Licence", "oracle")
+	s.fake.Restless(2)
+	var both errgroup.Group
+	for range 2 {
+		both.Go(s.hcilab(t, "tag-hosts", "--cluster", "lab", "--host", host(0)).Run)
+	}
+	require.NoError(t, both.Wait())
+	require.Regexp(t, `^Licence:oracle hcilab-host:\S+$`, strings.Join(s.fake.HostTags(host(0)), " "))
 }
 
 func TestTagHostsReadsEveryPage(t *testing.T) {
@@ -102,6 +116,7 @@ func TestTagHostsConnection(t *testing.T) {
 		{env{"NUTANIX_PORT": "prism"}, "--cluster lab", 2, "must be a port number"},
 		{nil, "", 2, "name the cluster with --cluster"},
 		{nil, "--cluster lba", 2, `no cluster is named "lba"; Prism Central has: lab, other,`},
+		{nil, "--cluster lab --host other-000", 2, `no host named "other-000"`},
 		{nil, "--cluster twin", 2, `2 clusters are named "twin"`},
 		{nil, "--cluster prism-central", 2, "not Prism Central itself"},
 	} {

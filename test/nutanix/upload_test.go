@@ -1,18 +1,25 @@
 package nutanix
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/content"
 	"github.com/stretchr/testify/require"
 
+	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
+	"hcilab/test/lab"
+	"hcilab/test/platform"
 )
 
 // upload gives the last line of what the command printed.
@@ -26,16 +33,48 @@ func (s *site) upload(t *testing.T, args ...string) (string, error) {
 	return lines[len(lines)-1], nil
 }
 
-func TestUploadedImageBootsAFleet(t *testing.T) {
+func TestApplyTagsItsHostsAndSendsTheImage(t *testing.T) {
 	t.Parallel()
-	s := fakeSite(t, 1)
-	s.fake.AskSizeFirst()
-	e := s.experiment(t, "stamp", nil)
+	s := untaggedSite(t, 3)
+	s.fake.TagHost(host(0), "Licence", "oracle")
+	ids := map[string]string{}
+	for id, name := range names(t, s, hostsPath) {
+		ids[name] = id
+	}
+	s.fake.TagHost(host(0), nutanix.HostKey, ids[host(1)]) // on the wrong host, where a policy would still find exactly one
 	file, sum := writeImage(t, 1<<20)
-	name, err := s.upload(t, file, "--cluster", "lab")
-	require.NoError(t, err, name)
-	e.set(t, vars{"image": vars{"name": name}})
-	require.Equal(t, sum, s.fake.Pulled(s.bootImage(t, e.apply(t))))
+	e := s.experiment(t, "wide", vars{"image": vars{"source": file}, "nodes": []string{host(0), host(1)}, "hcilab": lab.Hcilab(t)})
+
+	s.fake.Fail(fakeprism.UploadImage, "", "the container is full")
+	require.Contains(t, e.failedApply(t), "the container is full")
+	require.Empty(t, names(t, s, vmsPath))
+	s.fake.Heal()
+
+	out := e.apply(t)
+	e.check(t, out)
+	require.Equal(t, sum, s.fake.Pulled(s.bootImage(t, out)))
+	tags := func() [][]string {
+		return [][]string{s.fake.HostTags(host(0)), s.fake.HostTags(host(1)), s.fake.HostTags(host(2))}
+	}
+	want := [][]string{{"Licence:oracle", "hcilab-host:" + ids[host(0)]}, {"hcilab-host:" + ids[host(1)]}, nil}
+	require.Equal(t, want, tags())
+
+	// The same bytes under another path are the same image, and other bytes another.
+	again, _ := writeImage(t, 1<<20)
+	e.set(t, vars{"image": vars{"source": again}})
+	platform.RequireEmptyPlan(t, e.Options)
+	if testenv.Full() {
+		again, sum = writeImage(t, 1<<10)
+		e.set(t, vars{"image": vars{"source": again}})
+		require.Equal(t, sum, s.fake.Pulled(s.bootImage(t, e.apply(t))))
+		require.Len(t, names(t, s, imagesPath), 2, "the site's own, and the new one")
+	}
+
+	require.NoError(t, os.Remove(again))
+	terraform.Destroy(t, e.Options)
+	require.Equal(t, []string{"golden"}, slices.Collect(maps.Values(names(t, s, imagesPath))))
+	require.Empty(t, names(t, s, vmsPath))
+	require.Equal(t, want, tags())
 }
 
 func TestUploadIsMadeOnceAndLeavesNoHalf(t *testing.T) {
@@ -72,6 +111,11 @@ func TestUploadIsMadeOnceAndLeavesNoHalf(t *testing.T) {
 	file, sum = writeImage(t, 1<<10)
 	s.fake.AddImage("hcilab-"+sum[:12], content.IMAGETYPE_DISK_IMAGE)
 	fails("another image is named", 3, file, "--cluster", "lab")
+
+	for _, name := range []string{"golden", "absent", name} {
+		require.NoError(t, s.hcilab(t, "image", "delete", name).Run())
+	}
+	require.ElementsMatch(t, []string{"golden", "hcilab-" + sum[:12]}, slices.Collect(maps.Values(names(t, s, imagesPath))), "only hcilab's own has gone")
 }
 
 // The proxy stands for a store that holds a signature to its method, as Amazon's does.

@@ -11,6 +11,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"hcilab/internal/platform/retry"
 )
 
 // HostKey is the key of the category through which modules/nutanix pins VMs.
@@ -70,7 +75,19 @@ type Tagging struct {
 
 // Tag leaves a host with its own category under HostKey and no other, and
 // keeps the rest of its categories. It reports whether that took a change.
-func (c *Client) Tag(ctx context.Context, host Host, how Tagging) (bool, error) {
+func (c *Client) Tag(ctx context.Context, host Host, how Tagging) (changed bool, err error) {
+	// Another experiment may be tagging the same host. Prism refuses whoever comes second, who then reads it again.
+	const conflictPatience = 30 * time.Second
+	err = retry.Slowing(300*time.Millisecond, 4*time.Second).For(conflictPatience).Do(ctx, func() (err error) {
+		if changed, err = c.tag(ctx, host, how); err != nil && statusOf(err) != http.StatusConflict {
+			return backoff.Permanent(err)
+		}
+		return err
+	})
+	return changed, err
+}
+
+func (c *Client) tag(ctx context.Context, host Host, how Tagging) (bool, error) {
 	var want []string
 	if !how.Remove {
 		want = []string{host.ID}
@@ -100,12 +117,17 @@ func (c *Client) Tag(ctx context.Context, host Host, how Tagging) (bool, error) 
 
 func (c *Client) ensureCategory(ctx context.Context, host Host) error {
 	query := url.Values{"$filter": {Where("key", HostKey).Get("$filter") + " and " + Where("value", host.ID).Get("$filter")}}
-	existing, err := List[struct{}](ctx, c, categoriesPath, query)
-	if err != nil || len(existing) > 0 {
+	if existing, err := List[struct{}](ctx, c, categoriesPath, query); err != nil || len(existing) > 0 {
 		return err
 	}
 	category := map[string]string{"key": HostKey, "value": host.ID, "description": "Lets hcilab pin VMs to " + host.Name}
-	return c.call(ctx, http.MethodPost, categoriesPath, category, &struct{}{})
+	err := c.call(ctx, http.MethodPost, categoriesPath, category, &struct{}{})
+	if err != nil {
+		if meanwhile, _ := List[struct{}](ctx, c, categoriesPath, query); len(meanwhile) > 0 {
+			return nil
+		}
+	}
+	return err
 }
 
 // intent is a host in the v3 API, the only one that can put a category on it.

@@ -1,16 +1,20 @@
 package nutanix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
 const (
 	imagesPathV3 = "nutanix/v3/images"
 	uploadLimit  = 6 * time.Hour
+	// uploaded begins the description of each image that Upload makes.
+	uploaded = "hcilab's golden image, with the SHA-256 "
 )
 
 // Stored is an image in Prism Central.
@@ -26,11 +30,11 @@ type listedImage struct {
 	SizeBytes                int64
 }
 
-// Upload sends the image to Prism Central, under a name that holds its hash, so that no URL is needed. It uses
-// the v3 API: the v4 API's way, through Objects Lite, takes no API key and is refused on some installations.
-func (i *Image) Upload(ctx context.Context, c *Client, cluster string) (Stored, error) {
-	stored := Stored{Name: "hcilab-" + i.SHA256[:12], SHA256: i.SHA256, Bytes: i.Size}
-	description := "hcilab's golden image, with the SHA-256 " + i.SHA256
+// Upload sends the image to Prism Central, so that no URL is needed. An empty name gives one that holds its hash.
+// It uses the v3 API: the v4 API's way, through Objects Lite, takes no API key and is refused on some installations.
+func (i *Image) Upload(ctx context.Context, c *Client, cluster, name string) (Stored, error) {
+	stored := Stored{Name: cmp.Or(name, "hcilab-"+i.SHA256[:12]), SHA256: i.SHA256, Bytes: i.Size}
+	description := uploaded + i.SHA256
 	clusterID, err := c.clusterID(ctx, cluster)
 	if err != nil {
 		return stored, err
@@ -87,5 +91,16 @@ func (i *Image) fill(ctx context.Context, c *Client, id string) error {
 		return err
 	}
 	_, err := c.doV3(ctx, http.MethodGet, imagesPathV3+"/"+id, nil)
+	return err
+}
+
+// DeleteImage removes what Upload made under a name, if anything, and leaves anybody else's image of that name.
+func (c *Client) DeleteImage(ctx context.Context, name string) error {
+	present, err := List[listedImage](ctx, c, imagesPath, Where("name", name))
+	for _, image := range present {
+		if image.Name == name && strings.HasPrefix(image.Description, uploaded) {
+			err = errors.Join(err, c.do(ctx, http.MethodDelete, imagesPath+"/"+image.ExtID, "", nil))
+		}
+	}
 	return err
 }

@@ -17,14 +17,14 @@ import (
 )
 
 // UploadImage sends a qcow2 to Prism Central, for a cluster.
-func UploadImage(ctx context.Context, file string, client *nutanix.Client, cluster string, say func(string)) (nutanix.Stored, error) {
+func UploadImage(ctx context.Context, file string, client *nutanix.Client, cluster, name string, say func(string)) (nutanix.Stored, error) {
 	image, err := nutanix.OpenImage(file)
 	if err != nil {
 		return nutanix.Stored{}, err
 	}
 	defer image.Close() //nolint:errcheck // only read
 	say(fmt.Sprintf("uploading %.0f MiB to %s", float64(image.Size)/(1<<20), cluster))
-	return image.Upload(ctx, client, cluster)
+	return image.Upload(ctx, client, cluster, name)
 }
 
 // PublishImage puts a qcow2 in the store, and gives a URL that Prism can pull.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"hcilab/internal/platform/nutanix"
 	"hcilab/internal/run"
@@ -29,12 +30,19 @@ func Prism(caFile string) (*nutanix.Client, error) {
 	return nutanix.NewClient(config)
 }
 
-// TagHosts changes the category of each host of a cluster, and says what became of it. One that fails does not stop the others.
-func TagHosts(ctx context.Context, client *nutanix.Client, cluster string, how nutanix.Tagging, say func(string)) error {
+// TagHosts changes the category of each host of a cluster, or only of those named, and says what became of it.
+// One that fails does not stop the others.
+func TagHosts(ctx context.Context, client *nutanix.Client, cluster string, only []string, how nutanix.Tagging, say func(string)) error {
 	hosts, err := client.Hosts(ctx, cluster)
 	if err != nil {
 		return err
 	}
+	for _, name := range only {
+		if !slices.ContainsFunc(hosts, func(h nutanix.Host) bool { return h.Name == name }) {
+			return fmt.Errorf("the cluster %q has no host named %q that can run VMs", cluster, name)
+		}
+	}
+	hosts = slices.DeleteFunc(hosts, func(h nutanix.Host) bool { return len(only) > 0 && !slices.Contains(only, h.Name) })
 	state := "tagged"
 	if how.Remove {
 		state = "untagged"
