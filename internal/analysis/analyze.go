@@ -44,10 +44,11 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 		passes  rows.Passes
 		written findings.Written
 		// These gather from all steps.
-		held    []summary.Expectation
-		cases   []findings.Case
-		reboots []window.Reboot
-		freed   = map[string]time.Time{}
+		held     []summary.Expectation
+		cases    []findings.Case
+		reboots  []window.Reboot
+		restarts []window.Restart
+		freed    = map[string]time.Time{}
 	)
 	for i := range p.Steps {
 		step := &p.Steps[i]
@@ -58,7 +59,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 			held = append(held, expect.NotBegun(step)...)
 			continue
 		}
-		windows, err := window.Find(ctx, run, *begun, site.places.node, mostBins)
+		windows, err := window.Find(ctx, run, *begun, site.places, mostBins)
 		if err != nil {
 			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
 		}
@@ -73,7 +74,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 		cases = append(cases, findings.OfStep(site.Fleet, loads, results, reread)...)
 
 		passes, written = passesLeft, writtenLeft
-		reboots = append(reboots, windows.Reboots...)
+		reboots, restarts = append(reboots, windows.Reboots...), append(restarts, windows.Restarts...)
 		for vm, from := range windows.Freed {
 			freed[vm] = cmp.Or(freed[vm], from)
 		}
@@ -81,12 +82,12 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 		s.Steps = append(s.Steps, stepOf(step, windows, sums, site.storage))
 	}
 	s.StartedAt, s.EndedAt = ends(s.Steps, status)
-	s.Moves = site.places.moves(p.VMs(), freed)
+	s.Moves = site.places.Moves(p.VMs(), freed)
 	repeated, figures := points.Of(p, s.Results)
 	s.Points, s.Sweeps = figures, points.Sweeps(p, repeated)
 	s.Headlines = points.Headlines(repeated, s.Views)
 	s.Expectations = expect.OfLoads(held, s.Results, s.Views)
-	s.Findings = findings.List(&findings.Run{Fleet: site.Fleet, Moves: s.Moves, Reboots: reboots}, cases)
+	s.Findings = findings.List(&findings.Run{Fleet: site.Fleet, Moves: s.Moves, Reboots: reboots, Restarts: restarts, Located: len(site.places) > 0}, cases)
 	return s, nil
 }
 

@@ -1,14 +1,10 @@
 package analysis
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	"hcilab/internal/analysis/findings"
-	"hcilab/internal/analysis/summary"
-	"hcilab/internal/plan"
+	"hcilab/internal/analysis/window"
 	"hcilab/internal/record"
 )
 
@@ -18,7 +14,7 @@ type site struct {
 	// manifests is by record.Facts.Image.
 	manifests map[string]record.Manifest
 	platform  *record.PlatformFacts
-	places    places
+	places    window.Places
 	storage   storageSide
 }
 
@@ -30,10 +26,9 @@ func readSite(ctx context.Context, run *record.Run, status *record.Status) (s *s
 	if s.platform, err = record.Optional[record.PlatformFacts](ctx, run, record.PlatformFactsKey); err != nil {
 		return nil, err
 	}
-	if s.places, err = record.All[record.Placement](ctx, run, record.PlacementFolder); err != nil {
+	if s.places, err = window.ReadPlaces(ctx, run); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(s.places, func(x, y record.Placement) int { return x.At.Compare(y.At) })
 	s.storage, err = readStorage(ctx, run)
 	return s, err
 }
@@ -59,33 +54,4 @@ func readFacts(ctx context.Context, run *record.Run) (map[string]record.Facts, m
 		}
 	}
 	return all, manifests, nil
-}
-
-// places is where the VMs were seen, in order.
-type places []record.Placement
-
-// node is where a VM was at a time: as last seen, or first seen, or else as planned.
-func (p places) node(vm plan.VM, when time.Time) string {
-	node := ""
-	for _, s := range p {
-		if node != "" && s.At.After(when) {
-			break
-		}
-		node = cmp.Or(s.Nodes[vm.Name], node)
-	}
-	return cmp.Or(node, vm.Node)
-}
-
-// moves takes from when an action may have moved each VM.
-func (p places) moves(vms []plan.VM, freed map[string]time.Time) (moves []summary.Move) {
-	for _, vm := range vms {
-		for _, s := range p {
-			if to := s.Nodes[vm.Name]; to != "" && to != vm.Node {
-				from, ok := freed[vm.Name]
-				moves, vm.Node = append(moves, summary.Move{VM: vm.Name, From: vm.Node, To: to, At: s.At, Planned: ok && !s.At.Before(from)}), to
-			}
-		}
-	}
-	slices.SortStableFunc(moves, func(a, b summary.Move) int { return a.At.Compare(b.At) })
-	return moves
 }

@@ -3,7 +3,6 @@ package analysis_test
 import (
 	"encoding/json"
 	"testing"
-	"time"
 
 	"hcilab/internal/action"
 	"hcilab/internal/analysis/expect"
@@ -30,7 +29,7 @@ func busy(t *testing.T, seconds float64, rate sim.Curve) (*record.Run, *window.S
 		w.Paces = []record.Pace{{Job: "job", Role: "data", HoldsTicks: true, Copies: []record.Copy{{Workers: 4, Depth: 1, Rates: []record.Rate{{Ops: 2000}}}}}}
 	})
 	sim.Act(t, run, "move", action.VMMigrate, 20, 22, 0, "vm-0")
-	windows, err := window.Find(t.Context(), run, window.Begun{StartedAt: sim.Start, Over: true}, func(vm plan.VM, _ time.Time) string { return vm.Node }, 10)
+	windows, err := window.Find(t.Context(), run, window.Begun{StartedAt: sim.Start, Over: true}, nil, 10)
 	if err != nil {
 		t.Fatal(err)
 	}

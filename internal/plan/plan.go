@@ -63,7 +63,9 @@ type Timeouts struct {
 type Group struct {
 	Count int `json:"count"`
 	// Nodes indexes Plan.Nodes. VM i is on Nodes[i % len(Nodes)].
-	Nodes      []int    `json:"nodes"`
+	Nodes []int `json:"nodes"`
+	// Unpinned says that its VMs only start there, and the platform may move them.
+	Unpinned   bool     `json:"unpinned,omitempty"`
 	CPUs       int      `json:"cpus"`
 	MemoryMiB  int      `json:"memory_mib"`
 	KernelArgs []string `json:"kernel_args,omitempty"`

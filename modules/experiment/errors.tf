@@ -5,7 +5,13 @@
 
 locals {
   error_defaults = { file = local.read.path, at = null, word = "", among = [] }
-  errors         = concat(local.read.errors, local.place.errors, local.steps.errors)
+  errors         = concat(local.read.errors, local.place.errors, local.steps.errors, local.unwatched_errors)
+
+  unwatched_errors = [
+    for name in local.unpinned_groups :
+    { at = "groups.${name}.pinned", say = "hcilab puts a VM that is not pinned on its node and records where it runs, so it must stay running. Set `wait = true` on the module." }
+    if !var.operator.present
+  ]
 
   # A sweep repeats an error at each of its points.
   first_errors = values({

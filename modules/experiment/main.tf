@@ -39,6 +39,7 @@ module "render" {
   blueprint = local.read.blueprint
   files     = local.read.files.texts
   groups    = local.place.groups
+  unpinned  = local.unpinned_groups
   schedule  = local.steps.schedule
   nodes     = var.nodes
 }

@@ -37,6 +37,12 @@ output "groups" {
   depends_on  = [terraform_data.blueprint]
 }
 
+output "unpinned_groups" {
+  description = "The groups whose VMs start on their nodes, and get no rule that holds them there."
+  value       = local.unpinned_groups
+  depends_on  = [terraform_data.blueprint]
+}
+
 output "footprint" {
   description = "VMs, vCPUs, memory and data disks, in all and per node, and the least running time."
   value       = local.render.footprint

@@ -13,10 +13,10 @@ locals {
   }
 
   # A change to any of these needs other VMs. Layouts are part of the steps, and so of the run.
-  fleet_hash = sha256(jsonencode([
+  fleet_hash = sha256(jsonencode(concat([
     local.place.groups, local.group_outputs, var.nodes, local.site.platform, var.exporters, local.steps.actions.mobile_groups,
     local.store_json, local.ssh_keys, var.fingerprint, var.keep_fleet,
-  ]))
+  ], local.unpinned_groups)))
   run_hash = sha256(jsonencode([local.render.experiment, local.site]))
 
   # What was so when the fleet was made, since its user-data cannot change. A state may hold the time alone.
@@ -73,7 +73,7 @@ resource "terraform_data" "needs" {
 
 # A new id is drawn each time this is made, so none comes back after A, B, A or a destroy.
 resource "terraform_data" "fleet" {
-  input            = { time = timestamp(), holds = var.operator.present && var.operator.places }
+  input            = { time = timestamp(), holds = var.operator.present && (var.operator.places || length(local.unpinned_groups) > 0) }
   triggers_replace = { fleet = local.fleet_hash, run = var.keep_fleet ? "any" : local.run_hash }
 
   depends_on = [terraform_data.blueprint]

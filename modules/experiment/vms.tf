@@ -6,6 +6,9 @@ locals {
     for name, group in local.place.groups :
     name => flatten([for first in range(0, group.count, 1000) : range(first, min(first + 1000, group.count))])
   }
+  # Not a part of each group, since that would give every standing fleet a new id.
+  unpinned_groups = [for name, _ in local.place.groups : name if !local.read.hardware.groups[name].pinned]
+
   group_outputs = {
     for name, group in local.place.groups : name => {
       vms           = [for i in local.vm_indexes[name] : "${name}-${i}"]

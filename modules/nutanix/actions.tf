@@ -8,7 +8,9 @@ locals {
       { cluster = local.cluster.ext_id, fleet = local.fleet },
       { for node, id in local.host_ids : "host.${node}" => id },
       { for node, category in nutanix_category_v2.pin : "pin.${node}" => category.id },
+      { for group in local.unpinned : "unpinned.${group}" => "true" },
     )
+    must_place         = length(local.unpinned) > 0
     storage            = distinct([for class in local.classes : lookup(var.storage, class, "")])
     allow_node_actions = var.allow_node_actions
     allow_outage_of    = var.allow_outage_of

@@ -47,8 +47,11 @@ locals {
   nodes    = var.nodes != null ? var.nodes : tolist(coalescelist(local.usable, keys(local.hosts), ["(none)"]))
   host_ids = { for node in distinct(local.nodes) : node => try(local.hosts[node].ext_id, "") }
 
+  unpinned = module.experiment.unpinned_groups
+
   # A VM that migrates is pinned again where it lands.
-  pinned_nodes = toset(length(module.experiment.actions.mobile_groups) > 0 ? local.nodes : [for vm in module.experiment.vms : vm.node])
+  pins_move    = length(setsubtract(module.experiment.actions.mobile_groups, local.unpinned)) > 0
+  pinned_nodes = toset(local.pins_move ? local.nodes : [for vm in module.experiment.vms : vm.node if !contains(local.unpinned, vm.group)])
 }
 
 data "nutanix_categories_v2" "host" {

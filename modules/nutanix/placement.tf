@@ -85,15 +85,16 @@ resource "terraform_data" "pinned" {
 
 # An anti-affinity policy wants each of its VMs on a host of its own, and a VM obeys only one such
 # policy. So a group's rule takes one VM from each node that the group and those it names occupy,
-# leaving those that an earlier rule took and those that the blueprint moves. The pins hold every
-# VM, in a rule or not.
+# leaving those that an earlier rule took and those that the blueprint moves or leaves unpinned.
+# The pins hold the rest, in a rule or not.
 locals {
-  ruled_groups = [for name, group in module.experiment.groups : name if length(group.anti_affinity) > 0]
+  unruled_groups = setunion(module.experiment.actions.mobile_groups, local.unpinned)
+  ruled_groups   = [for name, group in module.experiment.groups : name if length(group.anti_affinity) > 0]
 
   rule_candidates = {
     for name in local.ruled_groups : name => {
       for key in flatten([for g in distinct(concat([name], module.experiment.groups[name].anti_affinity)) : module.experiment.groups[g].vms]) :
-      module.experiment.vms[key].node => key... if !contains(module.experiment.actions.mobile_groups, module.experiment.vms[key].group)
+      module.experiment.vms[key].node => key... if !contains(local.unruled_groups, module.experiment.vms[key].group)
     }
   }
   rules_wanting = transpose({ for name, by_node in local.rule_candidates : name => [for keys in by_node : keys[0]] })

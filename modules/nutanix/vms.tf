@@ -20,7 +20,7 @@ resource "nutanix_virtual_machine_v2" "vm" {
 
   dynamic "categories" {
     for_each = concat(
-      [nutanix_category_v2.pin[each.value.node].id],
+      [for node in [each.value.node] : nutanix_category_v2.pin[node].id if !contains(local.unpinned, each.value.group)],
       [for rule in lookup(local.rules_of, each.key, []) : nutanix_category_v2.apart[rule].id],
     )
     content {
@@ -152,10 +152,10 @@ resource "nutanix_virtual_machine_v2" "vm" {
 }
 
 locals {
-  # A VM that is off has no host.
+  # A VM that is off has no host. One that is not pinned starts where Prism likes, and hcilab moves it.
   misplaced = [
     for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} is not on ${module.experiment.vms[key].node}"
-    if anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
+    if !contains(local.unpinned, module.experiment.vms[key].group) && anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
   ]
 
   planned_disks = {

@@ -17,7 +17,7 @@ locals {
 }
 
 check "placement" {
-  # The blueprint's own moves matter only to a later run on the same VMs.
+  # The moves that the blueprint makes or allows matter only to a later run on the same VMs.
   assert {
     condition     = alltrue([for key in local.moved_vms : !var.keep_fleet && contains(local.mobile_groups, local.vms[key].group)])
     error_message = "VMs have left the hosts that the plan gives for them: ${join(", ", local.moved_vms)}. Only a new run with wait = true moves them back. Otherwise migrate them in vCenter, or destroy the fleet."

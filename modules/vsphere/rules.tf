@@ -1,8 +1,9 @@
 # DRS rules. Every name starts with the fleet's, so experiments can share a cluster.
 
 locals {
-  # A rule would block a migration or a maintenance that the blueprint asks for, or have DRS undo it.
-  mobile_groups = module.experiment.actions.mobile_groups
+  # A rule would block a migration or a maintenance that the blueprint asks for, or have DRS undo it. It would also keep HA
+  # from restarting a VM elsewhere.
+  mobile_groups = setunion(module.experiment.actions.mobile_groups, module.experiment.unpinned_groups)
 
   groups       = { for name, group in module.experiment.groups : name => group if var.drs_rules && !contains(local.mobile_groups, name) }
   vms_by_node  = { for key, vm in local.vms : vm.node => key... if contains(keys(local.groups), vm.group) }
@@ -95,7 +96,7 @@ resource "vsphere_compute_cluster_vm_anti_affinity_rule" "spread" {
   }
 }
 
-# DRS leaves the VMs without rules where they are, so that only hcilab moves them.
+# DRS leaves the VMs without rules where they are, so that only hcilab and HA move them.
 resource "vsphere_drs_vm_override" "mobile" {
   for_each = toset([for key, vm in local.vms : key if var.drs_rules && contains(local.mobile_groups, vm.group)])
 

@@ -46,6 +46,17 @@ func (s *Server) RemoveVM(id string) {
 	s.vms = without(s.vms, v)
 }
 
+// FailOver is HA after the loss of a host: each of its VMs that a policy lets go starts on another.
+func (s *Server) FailOver(from, to string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range s.vms {
+		if pin, h := s.pinOf(v), s.hostNamed(to); v.on == s.hostNamed(from) && (pin == nil || s.allows(pin, h)) {
+			v.runOn(h)
+		}
+	}
+}
+
 func (s *Server) listVMs(r *http.Request) (reply, error) {
 	return list(r, s.vms, "extId", "name", "cluster/extId")
 }

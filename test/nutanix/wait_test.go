@@ -20,19 +20,9 @@ import (
 	"hcilab/test/platform"
 )
 
-// The whole way, with agents as processes in place of the guests: apply waits, and hcilab acts on the simulator.
-func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
-	t.Parallel()
-	s := fakeSite(t, 3)
-	before := s.inventory(t)
-	e := s.experiment(t, "stamp", nil)
-	bucket := testenv.Store(t)
-	blueprint, mark := platform.WithPowerCut(t, faultsBlueprint, "return", 2), filepath.Join(t.TempDir(), "mark")
-	controller, bmcs := platform.BMC(t, e.Options, host(2), platform.Identity{Serials: []string{fakeprism.HostSerial(host(2))}})
-	e.set(t, vars{
-		"blueprint": blueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t),
-		"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}},
-	})
+// applyWithAgents applies while agent processes stand in for the guests.
+func (e *experiment) applyWithAgents(t *testing.T, bucket store.Config) *record.Run {
+	t.Helper()
 	applied := make(chan error, 1)
 	go func() {
 		_, err := terraform.ApplyE(t, e.Options)
@@ -55,9 +45,28 @@ func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
 	}
 	agents := testenv.NewLab(t, run.Plan)
 	agents.Config = bucket
+	if slices.ContainsFunc(slices.Collect(maps.Values(run.Plan.Groups)), func(g plan.Group) bool { return g.Unpinned }) {
+		agents.Hold()
+	}
 	agents.Start()
 	require.NoError(t, <-applied)
+	return run
+}
 
+// The whole way, with agents as processes in place of the guests: apply waits, and hcilab acts on the simulator.
+func TestApplyCarriesOutActionsAndRecordsThePlatform(t *testing.T) {
+	t.Parallel()
+	s := fakeSite(t, 3)
+	before := s.inventory(t)
+	e := s.experiment(t, "stamp", nil)
+	bucket := testenv.Store(t)
+	blueprint, mark := platform.WithPowerCut(t, faultsBlueprint, "return", 2), filepath.Join(t.TempDir(), "mark")
+	controller, bmcs := platform.BMC(t, e.Options, host(2), platform.Identity{Serials: []string{fakeprism.HostSerial(host(2))}})
+	e.set(t, vars{
+		"blueprint": blueprint, "store": bucket, "wait": true, "hcilab": lab.Hcilab(t),
+		"allow_node_actions": true, "bmcs": bmcs, "hooks": vars{"mark": []string{"touch", mark}},
+	})
+	run := e.applyWithAgents(t, bucket)
 	out := platform.ReadOutputs(t, e.Options)
 	require.FileExists(t, *out.Report)
 	require.FileExists(t, mark)

@@ -125,6 +125,9 @@ func (s *settings) addPlatform(recorded *record.PlatformFacts) {
 func (s *settings) addGroup(prefix string, g plan.Group) {
 	s.add(prefix+"VMs", g.Count)
 	s.add(prefix+"node indexes", g.Nodes)
+	if g.Unpinned {
+		s.add(prefix+"freedom to move", "not pinned")
+	}
 	s.add(prefix+"CPUs", g.CPUs)
 	s.add(prefix+"memory", humanize.IBytes(uint64(g.MemoryMiB)<<20))
 	s.add(prefix+"kernel arguments", strings.Join(g.KernelArgs, " "))

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"fmt"
 	"strings"
 
 	"hcilab/internal/analysis/lists"
@@ -35,15 +36,17 @@ var critical = []Kind{{
 	Fix:  "Look for the cause in the VM's console and the platform's events, then run again.",
 	ofRun: func(run *Run) *sighting {
 		var vms []string
-		times := 0
+		times, elsewhere := 0, ""
 		for _, r := range run.Reboots {
-			times, vms = times+r.Times, append(vms, r.VM)
+			if times, vms = times+r.Times, append(vms, r.VM); len(r.Route) > 1 {
+				elsewhere = fmt.Sprintf(" %s also went from %s to %s, as when HA restarts the VMs of a node that has failed.", r.VM, r.Route[0], r.Route[1])
+			}
 		}
 		if times == 0 {
 			return nil
 		}
-		return saw(0, "%s rebooted though no action cut the power (%s, the last in step %s).",
-			unit.Names(lists.Distinct(vms)), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step)
+		return saw(0, "%s rebooted though no action cut the power (%s, the last in step %s).%s",
+			unit.Names(lists.Distinct(vms)), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step, elsewhere)
 	},
 }, {
 	ID: "missing-vm", Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,

@@ -50,8 +50,28 @@ type Fleet struct {
 // Run is what the checks of a whole run read.
 type Run struct {
 	Fleet
-	Moves   []summary.Move
-	Reboots []window.Reboot
+	Moves    []summary.Move
+	Reboots  []window.Reboot
+	Restarts []window.Restart
+	// Located says that the platform told where the VMs were.
+	Located bool
+}
+
+// unpinned names the VMs that are free to move.
+func (r *Run) unpinned() []string {
+	free := lists.Where(r.Plan.VMs(), func(vm plan.VM) bool { return r.Plan.Groups[vm.Group].Unpinned })
+	return lists.Map(free, func(vm plan.VM) string { return vm.Name })
+}
+
+// strays counts the VMs, unpinned or else pinned, with a move that no action accounts for, and gives the first such move.
+func (r *Run) strays(unpinned bool) (count int, first summary.Move) {
+	free, seen := r.unpinned(), map[string]bool{}
+	for _, m := range r.Moves {
+		if !m.Planned && slices.Contains(free, m.VM) == unpinned {
+			seen[m.VM], first = true, cmp.Or(first, m)
+		}
+	}
+	return len(seen), first
 }
 
 // vms names those whose facts pass a test.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/findings"
 	sim "hcilab/internal/analysis/simulate"
@@ -26,6 +27,14 @@ type scenario struct {
 	all, one func(*sim.Guest)
 	// placed is where the platform saw VMs.
 	placed map[string]string
+	// more adds to the record.
+	more func(*testing.T, *record.Run)
+}
+
+func unpin(p *plan.Plan) {
+	g := p.Groups["vm"]
+	g.Unpinned = true
+	p.Groups["vm"] = g
 }
 
 func load(g *sim.Guest) *record.Load { return &g.Work().Loads[0] }
@@ -82,6 +91,13 @@ var provoking = []scenario{
 		g.Work().Verified = &record.Verified{Blocks: 9, Mismatched: 1, Mismatches: []record.Mismatch{{Disk: "data_0", Offset: 8192, Kind: "lost"}}}
 	}},
 	{name: "moved", id: "misplaced-vm", seen: "vm-1 was on node-2, not node-1", placed: map[string]string{"vm-1": "node-2"}},
+	{name: "unpinned, and moved", id: "moved-by-platform", seen: "vm-1 went from node-1 to node-2", plan: unpin, placed: map[string]string{"vm-1": "node-2"}},
+	{name: "unpinned, and never seen", id: "placement-unknown", seen: "could move vm-0", plan: unpin},
+	{name: "a failover", id: "failed-over", seen: "vm-1 came back on node-2 after fail cut node-1", plan: unpin, placed: map[string]string{"vm-1": "node-1"},
+		one: func(g *sim.Guest) { g.Reboot(2000, 8000) }, more: func(t *testing.T, run *record.Run) {
+			sim.Act(t, run, "fail", action.NodePowerOff, 2, 3, 0, "vm-1")
+			sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.At(60)), record.Placement{At: sim.At(60), Nodes: map[string]string{"vm-1": "node-2"}})
+		}},
 	{name: "a slow VM", id: "outlier-vm", seen: "vm-1 ran at 600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(600)) }},
 	{name: "a fast VM", id: "outlier-vm", seen: "vm-1 ran at 1,600 IOPS", one: func(g *sim.Guest) { at(g, sim.Flat(1600)) }},
 	{name: "a paced VM's latency", id: "outlier-vm", seen: "mean latency of 20 ms", one: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(20) }},
@@ -129,6 +145,7 @@ var clean = []scenario{
 	{name: "many passes", all: func(g *sim.Guest) { load(g).Uniform, load(g).WorkingSetBytes = true, 64<<20 }},
 	{name: "a staggered start", plan: func(p *plan.Plan) { p.Steps[0].Run[0].StaggerS = 3 }},
 	{name: "on its own node", placed: map[string]string{"vm-1": "node-1"}},
+	{name: "unpinned, and on its own node", plan: unpin, placed: map[string]string{"vm-1": "node-1"}},
 	{name: "well under a link's limit", plan: limit(25e6)},
 	{name: "disks with no counters", all: func(g *sim.Guest) { g.NoDevices = true }},
 }
@@ -149,6 +166,9 @@ func (c scenario) findings(t *testing.T) []summary.Finding {
 	})
 	if c.placed != nil {
 		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.Start), record.Placement{At: sim.Start, Nodes: c.placed})
+	}
+	if c.more != nil {
+		c.more(t, run)
 	}
 	s, err := analysis.Analyze(t.Context(), run, status)
 	if err != nil {

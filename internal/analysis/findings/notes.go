@@ -9,6 +9,18 @@ import (
 )
 
 var notes = []Kind{{
+	ID: "failed-over", Severity: summary.Note, Title: "A VM was restarted on another node",
+	When: "A VM with `pinned: false` came back on another node after `node_power_off` cut its own",
+	Why:  "hcilab leaves it there, so from then on the nodes are not loaded as planned, and it may read its data over the network.",
+	Fix:  "If later steps should run as planned, add a `vm_migrate`.",
+	ofRun: func(run *Run) *sighting {
+		if len(run.Restarts) == 0 {
+			return nil
+		}
+		r := run.Restarts[0]
+		return saw(0, "%s came back on %s after %s cut %s (%s in all).", r.VM, r.To, r.Action, r.From, unit.Plural(len(run.Restarts), "restart"))
+	},
+}, {
 	ID: "above-limit", Severity: summary.Note, Title: "Above a bus or link limit",
 	When:  "One direction is above 110% of such a limit, so not all data crossed it",
 	Why:   "Not all of the data crossed that bus or link: some was local, cached or compressed.",

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -188,17 +187,30 @@ var warnings = []Kind{{
 	},
 }, {
 	ID: "misplaced-vm", Severity: summary.Warning, Title: "A VM ran off its node",
-	When: "The platform had a VM on another node than the planned one, and no earlier migration, maintenance or node power cut accounts for it",
+	When: "The platform had a pinned VM on another node than the planned one, and no earlier migration, maintenance or node power cut accounts for it",
 	Why:  "The nodes were not loaded as planned, and a VM away from its data may read over the network.",
 	Fix:  "Turn on the platform's placement rules, and check that no node is in maintenance.",
 	ofRun: func(run *Run) *sighting {
-		strays, first := map[string]bool{}, ""
-		for _, m := range run.Moves {
-			if !m.Planned {
-				strays[m.VM], first = true, cmp.Or(first, fmt.Sprintf("%s was on %s, not %s", m.VM, m.To, m.From))
-			}
-		}
-		return sawIf(len(strays) > 0, 0, "%s ran off the planned node: %s.", unit.Plural(len(strays), "VM"), first)
+		count, m := run.strays(false)
+		return sawIf(count > 0, 0, "%s ran off the planned node: %s was on %s, not %s.", unit.Plural(count, "VM"), m.VM, m.To, m.From)
+	},
+}, {
+	ID: "moved-by-platform", Severity: summary.Warning, Title: "The platform moved an unpinned VM",
+	When: "A VM with `pinned: false` was off its node or changed it, and no earlier migration, maintenance or node power cut accounts for it",
+	Why:  "The nodes were not loaded as planned, a move costs time, and a VM away from its data may read over the network.",
+	Fix:  "Look in the platform's events for a failover or a rebalancing. To rule those out, pin the group.",
+	ofRun: func(run *Run) *sighting {
+		count, m := run.strays(true)
+		return sawIf(count > 0, 0, "%s changed node: %s went from %s to %s.", unit.Plural(count, "VM"), m.VM, m.From, m.To)
+	},
+}, {
+	ID: "placement-unknown", Severity: summary.Warning, Title: "Where VMs ran is not known",
+	When: "A group has `pinned: false`, and hcilab recorded no VM's node",
+	Why:  "The figures of each node go by the plan, and the VMs may have run elsewhere.",
+	Fix:  "Give hcilab the platform's login in its environment, and keep it running for the whole run.",
+	ofRun: func(run *Run) *sighting {
+		free := run.unpinned()
+		return sawIf(len(free) > 0 && !run.Located && !run.Running, 0, "The platform could move %s, and never said where any VM was.", unit.Names(free))
 	},
 }, {
 	ID: "outlier-vm", Severity: summary.Warning, Title: "One VM is far from the rest", undisturbed: true,

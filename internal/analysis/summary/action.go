@@ -14,7 +14,7 @@ type Action struct {
 	EndedS *float64 `json:"ended_s"`
 	// ReadyS is how long after it began the cluster was ready, if it waited for that.
 	ReadyS *float64 `json:"time_to_cluster_ready_s,omitempty"`
-	// BootS is how long after it began the last VM that it powered on had reached the store.
+	// BootS is how long after it began the last VM that it powered on, or that HA restarted after it, had reached the store.
 	BootS *float64 `json:"time_to_boot_s,omitempty"`
 	Error string   `json:"error,omitempty"`
 	Note  string   `json:"note,omitempty"`

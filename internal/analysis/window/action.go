@@ -19,11 +19,21 @@ type Act struct {
 	BeganMs  float64
 	kind     action.Kind
 	affected map[string]bool
-	// booted is when each VM that it powered on had reached the store.
+	// booted is when each VM that it powered on, or that HA restarted after it, had reached the store.
 	booted map[string]float64
 }
 
 func (a *Act) does(e action.Effect, vm string) bool { return a.kind.Has(e) && a.affected[vm] }
+
+// boot notes when a VM first reached the store after it.
+func (a *Act) boot(vm string, readyMs float64) {
+	if _, ok := a.booted[vm]; !ok {
+		a.booted[vm] = readyMs
+	}
+	if len(a.booted) == len(a.affected) {
+		a.BootS = summary.Known((slices.Max(slices.Collect(maps.Values(a.booted))) - a.BeganMs) / span.Second)
+	}
+}
 
 // finishedMs is when it had ended and all that it waited for had come, as far as is known.
 func (a *Act) finishedMs() float64 {
@@ -51,7 +61,7 @@ func (a *Act) QuietMs() float64 {
 type actions []*Act
 
 // readActions fills in a step's actions.
-func (s *Step) readActions(ctx context.Context, run *record.Run, node Places) (actions, error) {
+func (s *Step) readActions(ctx context.Context, run *record.Run, places Places) (actions, error) {
 	planned := run.Plan.Steps[s.Index].Actions
 	s.Actions = make([]summary.Action, len(planned))
 	var began actions
@@ -75,7 +85,7 @@ func (s *Step) readActions(ctx context.Context, run *record.Run, node Places) (a
 				when = accounts[0].Ended.Add(2 * time.Second) // it is done to the VMs that it brings back, which are seen just after
 			}
 			for _, vm := range run.Plan.VMs() {
-				if (p.OnVMs() && vm.Group == p.Group && vm.Index < p.Active) || slices.Contains(x.Nodes, node(vm, when)) {
+				if (p.OnVMs() && vm.Group == p.Group && vm.Index < p.Active) || slices.Contains(x.Nodes, places.node(vm, when)) {
 					x.affected[vm.Name] = true
 				}
 			}
@@ -156,23 +166,32 @@ func (all actions) cut(vm string, within span.Span) *Act {
 }
 
 // reboots notes when a VM came back, and counts its reboots that no action accounts for.
-func (all actions) reboots(vm string, attempts []record.Attempt) (unplanned int) {
+// restartedBy gives the cut after which a boot was on another node, if it was.
+func (all actions) reboots(vm string, attempts []record.Attempt, restartedBy func(readyMs float64) *Act) (unplanned int) {
 	for i, attempt := range attempts {
 		if i == 0 && (attempt.Result == nil || attempt.Result.ReadyMs == 0) {
 			continue
 		}
 		unplanned++
-		for _, a := range slices.Backward(all) {
-			if attempt.Result == nil || !a.does(action.PowersOn, vm) || a.BeganMs > float64(attempt.Result.ReadyMs) {
+		if attempt.Result == nil {
+			continue
+		}
+		readyMs := float64(attempt.Result.ReadyMs)
+		var by *Act
+		for _, a := range all {
+			if a.does(action.PowersOn, vm) && a.BeganMs <= readyMs {
+				by = a
+			}
+		}
+		// A node's return starts no VM elsewhere. A request for the VM may have, or may have found HA at work: then neither gets the time.
+		if cut := restartedBy(readyMs); cut != nil {
+			if by != nil && !by.kind.SwitchesNodes() && by.BeganMs >= cut.BeganMs {
 				continue
 			}
-			if _, ok := a.booted[vm]; !ok {
-				a.booted[vm] = float64(attempt.Result.ReadyMs)
-			}
-			if len(a.booted) == len(a.affected) {
-				a.BootS = summary.Known((slices.Max(slices.Collect(maps.Values(a.booted))) - a.BeganMs) / span.Second)
-			}
-			break
+			by = cut
+		}
+		if by != nil {
+			by.boot(vm, readyMs)
 		}
 	}
 	for _, a := range all {

@@ -46,9 +46,10 @@ type Step struct {
 	VMs []plan.VM
 	Ran span.Span
 	// Seconds is how long the record of it runs, and Grid divides that for drawing.
-	Seconds float64
-	Grid    span.Grid
-	Reboots []Reboot
+	Seconds  float64
+	Grid     span.Grid
+	Reboots  []Reboot
+	Restarts []Restart
 	// Freed is from when an action may have moved each VM.
 	Freed map[string]time.Time
 }
@@ -57,6 +58,8 @@ type Step struct {
 type Reboot struct {
 	VM, Step string
 	Times    int
+	// Route has the nodes of an unpinned VM during the step.
+	Route []string
 }
 
 // Load is one entry of a step, or its prefill.
@@ -95,14 +98,11 @@ func RowName(step string, e *plan.Entry) string { return step + "/" + e.Name }
 // IsResult reports whether the load has a row. The others only prepare for later ones.
 func (l *Load) IsResult() bool { return l.Step.Prefill == nil && !l.Entry.Workload.Prepare }
 
-// Places tells on which node a VM was at a time.
-type Places func(plan.VM, time.Time) string
-
 // Find fixes a step's windows, with a grid of at most so many bins.
-func Find(ctx context.Context, run *record.Run, begun Begun, node Places, mostBins int) (*Step, error) {
+func Find(ctx context.Context, run *record.Run, begun Begun, places Places, mostBins int) (*Step, error) {
 	planned := &run.Plan.Steps[begun.Index]
-	s := &Step{Begun: begun, Loads: newLoads(run.Plan, begun, node), Ran: span.Never, Freed: map[string]time.Time{}}
-	acts, err := s.readActions(ctx, run, node)
+	s := &Step{Begun: begun, Loads: newLoads(run.Plan, begun, places), Ran: span.Never, Freed: map[string]time.Time{}}
+	acts, err := s.readActions(ctx, run, places)
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +125,17 @@ func Find(ctx context.Context, run *record.Run, begun Begun, node Places, mostBi
 		if err := v.survey(ctx, attempts); err != nil {
 			return nil, err
 		}
-		if times := acts.reboots(vm.Name, attempts); times > 0 {
-			s.Reboots = append(s.Reboots, Reboot{vm.Name, planned.Name(), times})
+		route := s.follow(run.Plan, places, vm, &v)
+		restartedBy := func(readyMs float64) *Act {
+			cut, restart := s.restart(places, vm, acts, readyMs)
+			if cut == nil || len(route) < 2 {
+				return nil
+			}
+			s.Restarts = append(s.Restarts, restart)
+			return cut
+		}
+		if times := acts.reboots(vm.Name, attempts, restartedBy); times > 0 {
+			s.Reboots = append(s.Reboots, Reboot{vm.Name, planned.Name(), times, route})
 		}
 		for _, m := range v.members {
 			s.Ran = s.Ran.Union(m.Span)
@@ -152,14 +161,14 @@ func Find(ctx context.Context, run *record.Run, begun Begun, node Places, mostBi
 	return s, nil
 }
 
-func newLoads(p *plan.Plan, begun Begun, node Places) (loads []*Load) {
+func newLoads(p *plan.Plan, begun Begun, places Places) (loads []*Load) {
 	step := &p.Steps[begun.Index]
 	add := func(entry plan.Entry, vms []plan.VM, runs func(plan.VM) bool) {
 		l := &Load{StepIndex: begun.Index, Step: step, Entry: &entry, Tool: tools.Traits(entry.Workload.Tool), byName: map[string]*Member{}}
 		for _, vm := range vms {
 			if runs(vm) {
 				m := &Member{Load: l, VM: vm, Span: span.Never, Lost: map[int]span.Span{}, PlannedMs: entry.Offset(vm).Seconds() * span.Second}
-				m.VM.Node = node(vm, begun.StartedAt)
+				m.VM.Node = places.node(vm, begun.StartedAt)
 				l.Members, l.byName[vm.Name] = append(l.Members, m), m
 			}
 		}

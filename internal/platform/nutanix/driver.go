@@ -27,10 +27,11 @@ type Driver struct {
 	api *Client
 
 	// These are the settings that modules/nutanix gives.
-	cluster string            // its id
-	prefix  string            // how the name of each VM begins, without the last dash
-	hostIDs map[string]string // by node
-	pinIDs  map[string]string // by node, the category that pins a VM to the host, if there is one
+	cluster  string            // its id
+	prefix   string            // how the name of each VM begins, without the last dash
+	hostIDs  map[string]string // by node
+	pinIDs   map[string]string // by node, the category that pins a VM to the host, if there is one
+	unpinned map[string]string // has the groups that never get such a category
 
 	policies      sync.Map // by node, the id of the policy that holds VMs there
 	reads         singleflight.Group
@@ -45,7 +46,10 @@ func NewDriver(fleet platform.Config) (platform.Driver, error) {
 
 // NewDriverWith is NewDriver with another source for the provider's variables.
 func NewDriverWith(fleet platform.Config, getenv func(string) string) (platform.Driver, error) {
-	d := &Driver{Config: fleet, cluster: fleet.Settings["cluster"], prefix: fleet.Settings["fleet"], hostIDs: fleet.Prefixed("host."), pinIDs: fleet.Prefixed("pin.")}
+	d := &Driver{
+		Config: fleet, cluster: fleet.Settings["cluster"], prefix: fleet.Settings["fleet"], hostIDs: fleet.Prefixed("host."),
+		pinIDs: fleet.Prefixed("pin."), unpinned: fleet.Prefixed("unpinned."),
+	}
 	if d.cluster == "" || !fleetName.MatchString(d.prefix) {
 		return nil, errors.New("the platform's settings name no cluster or fleet; they come from modules/nutanix, which must be of the same release as hcilab")
 	}

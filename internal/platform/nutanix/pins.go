@@ -92,9 +92,9 @@ func (d *Driver) unpin(ctx context.Context, name, keep string) (was string, err 
 	return was, err
 }
 
-// pin returns when the node's policy holds the VM.
+// pin returns when the node's policy holds the VM, unless its group is to stay free.
 func (d *Driver) pin(ctx context.Context, name, node string) error {
-	if d.pinIDs[node] == "" {
+	if group := name[:max(strings.LastIndex(name, "-"), 0)]; d.pinIDs[node] == "" || d.unpinned[group] != "" {
 		return nil
 	}
 	off := false

@@ -72,7 +72,7 @@ func firstScreen(s *summary.Summary) []page.Block {
 		panels = append(panels, panel)
 	}
 	blocks = append(blocks, panels)
-	if text := warmText(s); text != "" {
+	for _, text := range nonEmpty(warmText(s), unpinnedText(s)) {
 		blocks = append(blocks, page.Hint(text))
 	}
 	return blocks

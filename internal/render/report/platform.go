@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
@@ -147,6 +148,18 @@ func platformSettings(s *summary.Summary) page.Facts {
 		settings[provisioningSetting] += " as asked; what the disks became was not recorded"
 	}
 	return facts(settings)
+}
+
+// unpinnedText says where the VMs that were free to move ended up, if that is not where the plan put them.
+func unpinnedText(s *summary.Summary) string {
+	planned, last := map[string]string{}, map[string]string{}
+	for _, m := range s.Moves {
+		if group := m.VM[:max(strings.LastIndex(m.VM, "-"), 0)]; s.Setup.Groups[group].Unpinned {
+			planned[m.VM], last[m.VM] = cmp.Or(planned[m.VM], m.From), m.To
+		}
+	}
+	away := nonEmpty(each(keys(last), func(vm string) string { return when(last[vm] != planned[vm], vm+" on "+last[vm]) })...)
+	return when(len(away) > 0, "Last seen off the planned node: "+unit.Names(away)+".")
 }
 
 // history is what the fleet did before, and where its VMs went.

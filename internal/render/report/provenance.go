@@ -113,7 +113,7 @@ func groupsTable(s *summary.Summary) page.Table {
 				disks = append(disks, text+when(d.Storage != "" && d.Storage != "default", " on "+d.Storage))
 			}
 		}
-		t.Add("", name, unit.Names(nodes), cmp.Or(strings.Join(disks, ", "), "none"),
+		t.Add("", name, unit.Names(nodes)+when(g.Unpinned, " at first, not pinned"), cmp.Or(strings.Join(disks, ", "), "none"),
 			unit.Count(float64(g.Count)), strconv.Itoa(g.CPUs), unit.Bytes(float64(g.MemoryMiB)*(1<<20)))
 	}
 	return t

@@ -26,7 +26,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 	if more > 0 {
 		fmt.Fprintf(&b, "  and %d more in summary.json\n", more)
 	}
-	for _, text := range nonEmpty(when(s.EmulatedCPU, emulatedText), warmText(s)) {
+	for _, text := range nonEmpty(when(s.EmulatedCPU, emulatedText), warmText(s), unpinnedText(s)) {
 		fmt.Fprintln(&b, text)
 	}
 	if len(s.Results) > 0 {

@@ -20,6 +20,7 @@ locals {
       per_node      = tonumber(lookup(group, "per_node", null))
       nodes         = [for node in lookup(group, "nodes", []) : tonumber(node)]
       anti_affinity = lookup(group, "anti_affinity", [])
+      pinned        = lookup(group, "pinned", "true") != "false"
       cpus          = tonumber(lookup(group, "cpus", 2))
       memory        = lookup(group, "memory", local.default_memory)
       memory_bytes  = local.bytes[lookup(group, "memory", local.default_memory)]

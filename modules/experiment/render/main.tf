@@ -75,7 +75,7 @@ locals {
     nodes       = var.nodes
     steps       = local.steps
     groups = {
-      for name, group in var.groups : name => merge(group, {
+      for name, group in var.groups : name => merge(group, { for _ in [1] : "unpinned" => true if contains(var.unpinned, name) }, {
         disks = [for disk in group.disks : { for key, value in disk : key => value if value != null }]
       })
     }

@@ -25,6 +25,11 @@ variable "groups" {
   }))
 }
 
+variable "unpinned" {
+  description = "The groups that are free to move."
+  type        = set(string)
+}
+
 variable "schedule" {
   description = "The cases in batches, under the plan's names for their keys, and the order in which they run. A lone run of a case has `repeat` 0."
   type = object({
