@@ -223,13 +223,6 @@ variable "bmcs" {
     condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
     error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
   }
-
-  in "vsphere" {
-    validation {
-      condition     = length(setsubtract(keys(var.bmcs), var.nodes)) == 0
-      error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), var.nodes))}."
-    }
-  }
 }
 
 variable "hooks" {
@@ -359,9 +352,15 @@ environment "nutanix" {
 
   defaults {
     blueprint = "../../blueprints/smoke"
+    image     = { source = "../../images/hcilab.qcow2" }
   }
 }
 
 environment "vsphere" {
   outputs = [fleet_id, run_id, footprint, affected_nodes, results_url, report, next]
+
+  defaults {
+    blueprint = "../../blueprints/smoke"
+    image     = { source = "../../images/hcilab.ova" }
+  }
 }

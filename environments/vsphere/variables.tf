@@ -43,10 +43,9 @@ variable "cluster" {
 }
 
 variable "nodes" {
-  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Left out, it is every usable host, sorted by name."
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Null is every usable host, sorted by name."
   type        = list(string)
-  default     = []
-  nullable    = false
+  default     = null
 }
 
 variable "network" {
@@ -128,6 +127,7 @@ variable "drs_rules" {
 variable "blueprint" {
   description = "The folder that holds blueprint.yaml and its job files."
   type        = string
+  default     = "../../blueprints/smoke"
   nullable    = false
 }
 

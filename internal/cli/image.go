@@ -21,7 +21,7 @@ func imageCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(imageUploadCommand(), imagePublishCommand(), imageCheckCommand(), imageDeleteCommand(), findClusterCommand())
+	cmd.AddCommand(imageUploadCommand(), imagePublishCommand(), imageCheckCommand(), imageDeleteCommand())
 	return cmd
 }
 

@@ -102,6 +102,3 @@ data "nutanix_categories_v2" "tagged" {
 locals {
   host_categories = merge(local.found_categories, { for node, found in data.nutanix_categories_v2.tagged : node => found.categories[*].ext_id })
 }
-
-# main.tf has the fleet wait for this.
-resource "terraform_data" "tags" {}

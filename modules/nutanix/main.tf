@@ -67,7 +67,7 @@ module "experiment" {
 resource "terraform_data" "fleet" {
   triggers_replace = module.experiment.fleet_id
 
-  depends_on = [terraform_data.site, terraform_data.tags, terraform_data.preflight]
+  depends_on = [terraform_data.site, terraform_data.preflight]
 }
 
 module "wait" {

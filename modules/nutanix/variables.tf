@@ -33,7 +33,6 @@ variable "image" {
     name   = optional(string)
     source = optional(string)
   })
-  default  = { source = "../../images/hcilab.qcow2" }
   nullable = false
 
   validation {

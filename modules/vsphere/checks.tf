@@ -28,6 +28,11 @@ resource "terraform_data" "fleet" {
     }
 
     precondition {
+      condition     = length(setsubtract(keys(var.bmcs), local.nodes)) == 0
+      error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), local.nodes))}."
+    }
+
+    precondition {
       condition     = length(local.long_names) == 0
       error_message = "A host name has at most 63 characters. Shorten name_prefix, or the group's name in: ${join(", ", local.long_names)}."
     }

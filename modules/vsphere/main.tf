@@ -2,7 +2,7 @@ locals {
   # What a reader of the report needs to know of the platform.
   settings = merge(
     {
-      datacenter        = var.datacenter
+      datacenter        = local.datacenter
       cluster           = var.cluster
       network           = var.network
       image             = local.upload ? basename(var.image.source) : var.image.name

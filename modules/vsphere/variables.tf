@@ -23,13 +23,12 @@ variable "cluster" {
 }
 
 variable "nodes" {
-  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Left out, it is every usable host, sorted by name."
+  description = "The hosts to use, named as in vCenter, in the order by which a blueprint counts them. Null is every usable host, sorted by name."
   type        = list(string)
-  default     = []
-  nullable    = false
+  default     = null
 
   validation {
-    condition     = length(compact(var.nodes)) == length(var.nodes)
+    condition     = var.nodes == null ? true : length(var.nodes) > 0 && length(compact(var.nodes)) == length(var.nodes)
     error_message = "nodes must list at least one host, and no empty name. Leave it out for all of the cluster's."
   }
 }
@@ -91,7 +90,6 @@ variable "image" {
     name   = optional(string)
     source = optional(string)
   })
-  default  = { source = "../../images/hcilab.ova" }
   nullable = false
 
   validation {
@@ -319,11 +317,6 @@ variable "bmcs" {
   validation {
     condition     = length(distinct([for bmc in var.bmcs : bmc.address])) == length(var.bmcs)
     error_message = "bmcs gives two nodes the same address, so a power cut could hit the wrong one."
-  }
-
-  validation {
-    condition     = length(setsubtract(keys(var.bmcs), var.nodes)) == 0
-    error_message = "bmcs names hosts that are not in nodes: ${join(", ", setsubtract(keys(var.bmcs), var.nodes))}."
   }
 }
 

@@ -1,6 +1,7 @@
 package nutanix
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -39,11 +40,12 @@ func TestTheReleasesStateKeepsItsFleet(t *testing.T) {
 			platform.Upgrade(t, e.Options)
 
 			if name == "applied" {
+				gone := map[string]string{"module.nutanix.terraform_data.tags": "delete"} // the release's check of the hosts
 				saved := filepath.Join(t.TempDir(), "plan")
 				e.run(t, "plan", "-out="+saved)
 				for address, actions := range changes(t, e.run(t, "show", "-json", saved)) {
 					require.NotContains(t, address, ".nutanix_", actions)
-					require.Equal(t, "create", actions, address)
+					require.Equal(t, cmp.Or(gone[address], "create"), actions, address)
 				}
 				e.run(t, "apply", saved)
 				now := platform.ReadOutputs(t, e.Options)

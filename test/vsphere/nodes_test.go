@@ -37,10 +37,11 @@ func TestNodesAndDatacenterMayBeLeftOut(t *testing.T) {
 	before := s.snapshot(t, e)
 	_, p := s.fleet(t, e.apply())
 	require.Equal(t, []string{s.Nodes[1], s.Nodes[3]}, p.Nodes)
+	require.Equal(t, vcsim.Datacenter, p.Platform.Settings["datacenter"])
 
-	e.set(vars{"nodes": p.Nodes})
+	e.set(vars{"nodes": p.Nodes, "datacenter": vcsim.Datacenter})
 	platform.RequireEmptyPlan(t, e.Options)
-	e.set(vars{"nodes": nil, "cluster": "spare"})
+	e.set(vars{"nodes": nil, "datacenter": nil, "cluster": "spare"})
 	platform.RequirePlanError(t, e.Options, `The cluster "spare" has no host that is connected`)
 	e.set(vars{"cluster": vcsim.Cluster})
 	e.destroy()
@@ -60,7 +61,7 @@ func TestAClusterIsFoundInAnyDatacenter(t *testing.T) {
 		{"DC0", "lba", `no cluster is named "lba"; vCenter has: /DC0/host/DC0_C0`},
 		{"nowhere", vcsim.Cluster, "datacenter 'nowhere' not found"},
 	} {
-		cmd := exec.CommandContext(t.Context(), lab.Hcilab(t), "image", "find-cluster", "--datacenter="+c.datacenter, c.cluster)
+		cmd := exec.CommandContext(t.Context(), lab.Hcilab(t), "find-cluster", "--datacenter="+c.datacenter, c.cluster)
 		cmd.Env = os.Environ()
 		for name, value := range s.env {
 			cmd.Env = append(cmd.Env, name+"="+value)

@@ -65,15 +65,16 @@ func TestPlanRefuses(t *testing.T) {
 		{
 			"controllers that cannot be right",
 			vars{"bmcs": vars{"stranger": vars{"protocol": "ipmi", "address": "bmc.invalid"}, s.Nodes[0]: vars{"protocol": "ssh", "address": "bmc.invalid"}}},
-			[]string{"not in nodes: stranger", `needs the protocol "ipmi" or "redfish"`, "two nodes the same address"},
+			[]string{`needs the protocol "ipmi" or "redfish"`, "two nodes the same address"},
 		},
 		{
 			"actions that nobody may or will carry out",
 			vars{"blueprint": faultsBlueprint},
 			[]string{"allow_node_actions", "wait", "mark"},
 		},
+		{"a controller of no node", vars{"bmcs": vars{"stranger": vars{"protocol": "ipmi", "address": "bmc.invalid"}}}, []string{"not in nodes: stranger"}},
 		{"an image that is no OVA", vars{"image": vars{"source": "hcilab.qcow2"}}, []string{"must end in .ova"}},
-		{"a missing OVA", vars{"image": vars{"source": missingOVA}}, []string{"there is no file", "missing.ova"}},
+		{"an OVA that was never built", vars{"image": nil}, []string{"there is no file", "images/hcilab.ova"}},
 		{
 			"a fleet that vSphere cannot build",
 			vars{
