@@ -31,6 +31,16 @@ output "vms" {
   depends_on  = [terraform_data.blueprint]
 }
 
+output "first_wave" {
+  description = "The VMs to make before the rest. Empty for a small fleet, and for one that hcilab did not wait for when it was made."
+  value       = local.first_wave
+}
+
+output "first_plan_gz" {
+  description = "The plan in the VMs' user-data: plan_gz, unless a kept fleet has had a later run."
+  value       = local.first_plan_gz
+}
+
 output "groups" {
   description = "Each group's VM names, node names and anti_affinity."
   value       = local.group_outputs

@@ -73,7 +73,11 @@ resource "terraform_data" "needs" {
 
 # A new id is drawn each time this is made, so none comes back after A, B, A or a destroy.
 resource "terraform_data" "fleet" {
-  input            = { time = timestamp(), holds = var.operator.present && (var.operator.places || length(local.unpinned_groups) > 0) }
+  input = {
+    time       = timestamp()
+    holds      = var.operator.present && (var.operator.places || length(local.unpinned_groups) > 0)
+    first_wave = local.new_first_wave
+  }
   triggers_replace = { fleet = local.fleet_hash, run = var.keep_fleet ? "any" : local.run_hash }
 
   depends_on = [terraform_data.blueprint]

@@ -1,15 +1,17 @@
 # What hcilab needs to act on the fleet and to watch the cluster. internal/platform/nutanix reads it.
 
 locals {
+  driver_settings = merge(
+    { cluster = local.cluster.ext_id, fleet = local.fleet },
+    { for node, id in local.host_ids : "host.${node}" => id },
+    { for node, category in nutanix_category_v2.pin : "pin.${node}" => category.id },
+    { for group in local.unpinned : "unpinned.${group}" => "true" },
+  )
+
   platform = {
-    kind = "nutanix"
-    vms  = { for key, vm in nutanix_virtual_machine_v2.vm : key => vm.id }
-    settings = merge(
-      { cluster = local.cluster.ext_id, fleet = local.fleet },
-      { for node, id in local.host_ids : "host.${node}" => id },
-      { for node, category in nutanix_category_v2.pin : "pin.${node}" => category.id },
-      { for group in local.unpinned : "unpinned.${group}" => "true" },
-    )
+    kind               = "nutanix"
+    vms                = { for key, vm in local.made : key => vm.id }
+    settings           = local.driver_settings
     must_place         = length(local.unpinned) > 0
     storage            = distinct([for class in local.classes : lookup(var.storage, class, "")])
     allow_node_actions = var.allow_node_actions

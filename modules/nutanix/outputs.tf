@@ -14,7 +14,7 @@ output "vms" {
   value = {
     for key, vm in module.experiment.vms : key => merge(vm, {
       name    = "${local.fleet}-${key}"
-      id      = try(nutanix_virtual_machine_v2.vm[key].id, null)
+      id      = try(local.made[key].id, null)
       address = try(module.addresses.by_name[key].address, null)
     })
   }

@@ -2,8 +2,9 @@ locals {
   mib = 1024 * 1024
 }
 
+# `make generate` copies this to first_wave.tf.
 resource "nutanix_virtual_machine_v2" "vm" {
-  for_each = module.experiment.vms
+  for_each = local.later_vms
 
   name                         = "${local.fleet}-${each.key}"
   description                  = "A benchmark VM of hcilab. Terraform removes it with its experiment."
@@ -124,7 +125,7 @@ resource "nutanix_virtual_machine_v2" "vm" {
   }
 
   # A VM that starts before its policies exist starts anywhere.
-  depends_on = [terraform_data.room, terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart]
+  depends_on = [terraform_data.room, terraform_data.pinned, nutanix_vm_anti_affinity_policy_v2.apart, module.arrival]
 
   # See pace.tf.
   provisioner "local-exec" {
@@ -154,7 +155,7 @@ resource "nutanix_virtual_machine_v2" "vm" {
 locals {
   # A VM that is off has no host. One that is not pinned starts where Prism likes, and hcilab moves it.
   misplaced = [
-    for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} is not on ${module.experiment.vms[key].node}"
+    for key, vm in local.made : "${vm.name} is not on ${module.experiment.vms[key].node}"
     if !contains(local.unpinned, module.experiment.vms[key].group) && anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
   ]
 
@@ -163,13 +164,13 @@ locals {
     key => sort([for disk in vm.disks : "${disk.target} ${lookup(local.container_ids, coalesce(disk.storage, "default"), "")}"])
   }
   actual_disks = {
-    for key, vm in nutanix_virtual_machine_v2.vm : key => sort([
+    for key, vm in local.made : key => sort([
       for disk in vm.disks : "${disk.disk_address[0].index} ${join("", flatten(disk.backing_info[*].vm_disk[*].storage_container[*].ext_id))}"
       if disk.disk_address[0].index != 0
     ])
   }
   misstored = [
-    for key, vm in nutanix_virtual_machine_v2.vm : "${vm.name} has other data disks or containers than the blueprint's"
+    for key, vm in local.made : "${vm.name} has other data disks or containers than the blueprint's"
     if join(",", local.actual_disks[key]) != join(",", local.planned_disks[key])
   ]
 }
@@ -177,7 +178,7 @@ locals {
 # Notes where the VMs and their disks are as each run begins. The run itself may move them.
 resource "terraform_data" "placed" {
   input            = join(", ", concat(local.misplaced, local.misstored))
-  triggers_replace = { run = module.experiment.run_id, vms = [for vm in nutanix_virtual_machine_v2.vm : vm.id] }
+  triggers_replace = { run = module.experiment.run_id, vms = [for vm in local.made : vm.id] }
 
   lifecycle {
     ignore_changes = [input]

@@ -85,12 +85,12 @@ module "wait" {
   results_dir = var.results_dir
   hcilab      = var.hcilab
   keep_fleet  = var.keep_fleet
-  vm_ids      = [for vm in vsphere_virtual_machine.this : vm.id]
+  vm_ids      = [for vm in local.made : vm.id]
 
   platform = jsonencode({
     kind     = "vsphere"
-    vms      = { for key, vm in vsphere_virtual_machine.this : key => vm.id }
-    settings = merge({ cluster = data.vsphere_compute_cluster.this.id }, { for node, id in local.host_ids : "host.${node}" => id })
+    vms      = { for key, vm in local.made : key => vm.id }
+    settings = local.driver_settings
     storage  = distinct([for datastore in data.vsphere_datastore.this : datastore.name])
 
     must_place = length(local.placed_by_hcilab) > 0

@@ -8,7 +8,7 @@ locals {
 output "vms" {
   description = "Each VM as planned, with its `name` and `id` (BIOS UUID) in vCenter and its static `address`, if any."
   value = {
-    for key, vm in vsphere_virtual_machine.this : key => merge(local.vms[key], {
+    for key, vm in local.made : key => merge(local.vms[key], {
       name    = vm.name
       id      = vm.id
       address = var.addresses == null ? null : module.addresses.by_name[key].address

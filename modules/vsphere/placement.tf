@@ -11,7 +11,7 @@ locals {
 
   # The state has the host on which a VM started, so it cannot speak for those that hcilab places.
   moved_vms = [
-    for key, vm in vsphere_virtual_machine.this : key
+    for key, vm in local.made : key
     if !contains(local.placed_by_hcilab, key) && vm.host_system_id != local.host_ids[local.vms[key].node]
   ]
 }

@@ -34,7 +34,7 @@ resource "vsphere_compute_cluster_vm_group" "pin" {
 
   compute_cluster_id  = data.vsphere_compute_cluster.this.id
   name                = "${local.fleet_name}-node${index(local.nodes, each.key)}-vms"
-  virtual_machine_ids = [for key in each.value : vsphere_virtual_machine.this[key].id]
+  virtual_machine_ids = [for key in each.value : local.made[key].id]
 }
 
 resource "vsphere_compute_cluster_vm_host_rule" "pin" {
@@ -66,7 +66,7 @@ resource "vsphere_compute_cluster_vm_group" "avoid" {
 
   compute_cluster_id  = data.vsphere_compute_cluster.this.id
   name                = "${local.fleet_name}-avoid-${each.key}-vms"
-  virtual_machine_ids = [for key in local.vms_by_group[each.key] : vsphere_virtual_machine.this[key].id]
+  virtual_machine_ids = [for key in local.vms_by_group[each.key] : local.made[key].id]
 }
 
 resource "vsphere_compute_cluster_vm_host_rule" "avoid" {
@@ -88,7 +88,7 @@ resource "vsphere_compute_cluster_vm_anti_affinity_rule" "spread" {
 
   compute_cluster_id  = data.vsphere_compute_cluster.this.id
   name                = "${local.fleet_name}-spread-${each.key}"
-  virtual_machine_ids = [for key in local.vms_by_group[each.key] : vsphere_virtual_machine.this[key].id]
+  virtual_machine_ids = [for key in local.vms_by_group[each.key] : local.made[key].id]
   mandatory           = true
 
   lifecycle {
@@ -101,6 +101,6 @@ resource "vsphere_drs_vm_override" "mobile" {
   for_each = toset([for key, vm in local.vms : key if var.drs_rules && contains(local.mobile_groups, vm.group)])
 
   compute_cluster_id = data.vsphere_compute_cluster.this.id
-  virtual_machine_id = vsphere_virtual_machine.this[each.key].id
+  virtual_machine_id = local.made[each.key].id
   drs_enabled        = false
 }

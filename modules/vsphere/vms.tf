@@ -23,8 +23,9 @@ locals {
   }
 }
 
+# `make generate` copies this to first_wave.tf.
 resource "vsphere_virtual_machine" "this" {
-  for_each = local.vms
+  for_each = local.later_vms
 
   name       = "${local.fleet_name}-${each.key}"
   annotation = "hcilab fleet ${module.experiment.fleet_id}"
@@ -99,7 +100,7 @@ resource "vsphere_virtual_machine" "this" {
     }
   }
 
-  depends_on = [terraform_data.image_check, terraform_data.space]
+  depends_on = [terraform_data.image_check, terraform_data.space, module.arrival]
 
   lifecycle {
     # A VM is made once and never edited. The provider would reboot it for new guestinfo, migrate it
