@@ -14,7 +14,7 @@ func TestGeneratedFirstWave(t *testing.T) {
 	repo := checkout{t, map[string]string{}}
 	later := regexp.MustCompile(`(?ms)^(resource "\w+") "\w+" (\{\n  for_each = [^\n]*later_vms.*?^\}\n)`)
 	first := strings.NewReplacer("later_vms", "first_vms", ", module.arrival]", "]")
-	for module, sources := range map[string][]string{"nutanix": {"vms.tf"}, "vsphere": {"vms.tf"}} {
+	for module, sources := range map[string][]string{"nutanix": {"vms.tf", "vms_v3.tf"}, "vsphere": {"vms.tf"}} {
 		text := "# Generated from " + strings.Join(sources, " and ") + " by `" + command + "`: DO NOT EDIT. See waves.tf.\n"
 		for _, source := range sources {
 			parts := later.FindStringSubmatch(repo.read("modules/" + module + "/" + source))

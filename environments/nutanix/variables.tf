@@ -49,7 +49,7 @@ variable "cvm_memory_gib" {
 }
 
 variable "check_prism_version" {
-  description = "Whether to ask the v3 API for Prism Central's version. Turn it off where that API is closed."
+  description = "Whether to ask the v3 API for Prism Central's version. Turn it off where that API is closed, and 7.5 or later is assumed."
   type        = bool
   default     = true
   nullable    = false

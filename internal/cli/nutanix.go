@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -67,6 +69,33 @@ func deleteSnapshotsCommand() *cobra.Command {
 				return err
 			}
 			return printf(cmd, "deleted %d recovery points of %s\n", count, args[0])
+		},
+	}
+}
+
+// prismReadCommand is what a plan of modules/nutanix runs on a Prism Central before 7.5.
+func prismReadCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "prism-read",
+		Short:  "Answer the named readings of Prism Central on standard input, as JSON",
+		Hidden: true,
+		Args:   arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var readings map[string]nutanix.Reading
+			if err := json.NewDecoder(cmd.InOrStdin()).Decode(&readings); err != nil {
+				return fmt.Errorf("standard input: %w", err)
+			}
+			client, err := site.Prism("")
+			if err != nil {
+				return err
+			}
+			answers := map[string][]any{}
+			for name, reading := range readings {
+				if answers[name], err = client.Read(cmd.Context(), reading); err != nil {
+					return err
+				}
+			}
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(answers)
 		},
 	}
 }

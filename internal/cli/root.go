@@ -79,7 +79,7 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 	}
 	root.AddCommand(
 		newCommand(), checkCommand(), checkJobsCommand(), exportCommand(),
-		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), findClusterCommand(), localCommand(),
+		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), prismReadCommand(), findClusterCommand(), localCommand(),
 		handoverCommand(), arrivedCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
 		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), summarizeCommand(), uslCommand(),
 	)

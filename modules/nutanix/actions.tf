@@ -28,7 +28,7 @@ resource "terraform_data" "snapshots" {
   input            = { hcilab = var.hcilab, fleet = local.fleet }
   triggers_replace = module.experiment.run_id
 
-  depends_on = [nutanix_virtual_machine_v2.vm]
+  depends_on = [terraform_data.placed]
 
   provisioner "local-exec" {
     when        = destroy

@@ -10,7 +10,18 @@ locals {
     { version = [7, 0], of = "host maintenance", needed = contains(module.experiment.actions.kinds, "node_enter_maintenance") },
   ]
 
+  pinned_groups = setsubtract(keys(module.experiment.groups), local.unpinned)
+  needs_7_5 = [
+    { needed = length(local.pinned_groups) > 0, of = "pinning VMs", instead = "give `pinned: false` to these groups: ${join(", ", local.pinned_groups)}" },
+    { needed = local.pulls_image, of = "a URL as image.source", instead = "give the file" },
+    { needed = !var.reserve_memory, of = "memory overcommit", instead = "leave reserve_memory out" },
+  ]
+
   site_errors = flatten([
+    [
+      for need in local.needs_7_5 : "Prism Central runs ${local.central_version}, and ${need.of} needs 7.5 or later. Upgrade it, or ${need.instead}."
+      if local.older && need.needed
+    ],
     [
       for aos in regexall("^(\\d+)\\.(\\d+)", local.aos_version) : [
         for least in local.aos_floors : "The cluster runs AOS ${local.aos_version}. It needs ${join(".", least.version)} or later for ${least.of}."

@@ -8,7 +8,7 @@ locals {
 }
 
 data "nutanix_hosts_v2" "page" {
-  count = local.host_pages
+  count = local.older ? 0 : local.host_pages
 
   filter   = "cluster/uuid eq '${local.cluster.ext_id}'"
   order_by = "extId"
@@ -24,7 +24,7 @@ data "nutanix_hosts_v2" "page" {
 }
 
 locals {
-  hosts_named = { for host in flatten(data.nutanix_hosts_v2.page[*].host_entities) : host.host_name => host... }
+  hosts_named = { for host in flatten([data.nutanix_hosts_v2.page[*].host_entities, local.older_cluster.hosts]) : host.host_name => host... }
   hosts       = { for name, hosts in local.hosts_named : name => hosts[0] }
 
   # Why each host cannot take VMs; empty if it can.
@@ -55,7 +55,7 @@ locals {
 }
 
 data "nutanix_categories_v2" "host" {
-  for_each = { for node in local.pinned_nodes : node => local.host_ids[node] if local.host_ids[node] != "" }
+  for_each = { for node in local.pinned_nodes : node => local.host_ids[node] if local.host_ids[node] != "" && !local.older }
 
   filter = "key eq '${local.host_key}' and value eq '${each.value}'"
 }

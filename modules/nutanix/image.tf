@@ -13,18 +13,16 @@ locals {
   image_version = local.pulls_image ? replace(replace(var.image.source, "/(?i)[?&]X-Amz-[^&]*/", ""), "///[^/]*@/", "//") : local.image_sum
 
   own_image_name = local.owns_image ? "${var.name_prefix}-image-${substr(terraform_data.image[0].id, 0, 8)}" : ""
-  found_image_id = join("", flatten(data.nutanix_images_v2.named[*].images[*].ext_id))
+  found_image_id = join("", flatten([data.nutanix_images_v2.named[*].images[*].ext_id, local.older_site.images[*].ext_id]))
   image_identity = local.owns_image ? local.image_version : local.found_image_id
-  image_id       = join("", flatten([local.found_image_id, nutanix_images_v2.pulled[*].id, data.nutanix_images_v2.sent[*].images[*].ext_id]))
+  image_id       = join("", flatten([local.found_image_id, nutanix_images_v2.pulled[*].id, data.nutanix_images_v2.sent[*].images[*].ext_id, local.older_sent]))
 }
 
 data "nutanix_images_v2" "named" {
-  count = local.owns_image ? 0 : 1
+  count = local.owns_image || local.older ? 0 : 1
 
   filter = local.named[var.image.name]
   limit  = local.page_size
-
-  depends_on = [data.nutanix_clusters.central]
 
   lifecycle {
     postcondition {
@@ -87,7 +85,7 @@ resource "terraform_data" "image_upload" {
 }
 
 data "nutanix_images_v2" "sent" {
-  count = local.sends_image ? 1 : 0
+  count = local.sends_image && !local.older ? 1 : 0
 
   filter = "name eq '${local.own_image_name}'"
 

@@ -13,10 +13,10 @@ locals {
 }
 
 data "nutanix_clusters_v2" "named" {
+  count = local.older ? 0 : 1
+
   filter = local.named[var.cluster]
   limit  = local.page_size
-
-  depends_on = [data.nutanix_clusters.central]
 
   lifecycle {
     postcondition {
@@ -35,31 +35,36 @@ data "nutanix_clusters_v2" "named" {
 }
 
 data "nutanix_subnets_v2" "named" {
+  count = local.older ? 0 : 1
+
   filter = local.named[var.network]
   limit  = local.page_size
-
-  depends_on = [data.nutanix_clusters.central]
 }
 
 data "nutanix_storage_containers_v2" "named" {
-  for_each = toset(values(var.storage))
+  for_each = toset([for name in var.storage : name if !local.older])
 
   filter = "${local.named[each.key]} and clusterExtId eq '${local.cluster.ext_id}'"
   limit  = local.page_size
 }
 
 locals {
-  cluster     = data.nutanix_clusters_v2.named.cluster_entities[0]
+  cluster     = flatten([data.nutanix_clusters_v2.named[*].cluster_entities, local.older_site.clusters])[0]
   aos_version = join("", flatten(local.cluster.config[*].build_info[*].version))
 
   # An overlay subnet belongs to no one cluster.
   subnets = [
-    for subnet in data.nutanix_subnets_v2.named.subnets : subnet
+    for subnet in flatten([data.nutanix_subnets_v2.named[*].subnets, local.older_site.subnets]) : subnet
     if contains([local.cluster.ext_id, ""], subnet.cluster_reference)
   ]
   subnet_id = length(local.subnets) == 1 ? local.subnets[0].ext_id : ""
 
-  container_matches = { for class, name in var.storage : class => data.nutanix_storage_containers_v2.named[name].storage_containers }
-  containers        = { for class, matches in local.container_matches : class => matches[0] if length(matches) == 1 }
-  container_ids     = { for class, container in local.containers : class => container.container_ext_id }
+  container_matches = {
+    for class, name in var.storage : class => flatten([
+      [for asked, found in data.nutanix_storage_containers_v2.named : found.storage_containers if asked == name],
+      [for container in local.older_cluster.containers : container if container.name == name],
+    ])
+  }
+  containers    = { for class, matches in local.container_matches : class => matches[0] if length(matches) == 1 }
+  container_ids = { for class, container in local.containers : class => container.container_ext_id }
 }

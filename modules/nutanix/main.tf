@@ -24,6 +24,7 @@ locals {
       network        = var.network
       reserve_memory = tostring(var.reserve_memory)
     },
+    { for api in ["v3"] : "vm_api" => api if local.older },
     {
       for class, c in local.containers : "storage.${class}" => format(
         "%s (RF%d, compression %s, deduplication %s, erasure coding %s)",

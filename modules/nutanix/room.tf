@@ -12,7 +12,7 @@ locals {
 }
 
 data "nutanix_virtual_machines_v2" "page" {
-  count = floor(local.cluster.vm_count / local.page_size) + 1
+  count = local.older ? 0 : floor(local.cluster.vm_count / local.page_size) + 1
 
   filter   = local.on_cluster
   select   = "extId,name,powerState,memorySizeBytes,host/extId,disks"
@@ -23,7 +23,7 @@ data "nutanix_virtual_machines_v2" "page" {
 
 locals {
   residents = [
-    for vm in flatten(data.nutanix_virtual_machines_v2.page[*].vms) : {
+    for vm in flatten([data.nutanix_virtual_machines_v2.page[*].vms, local.older_cluster.vms]) : {
       fleet  = join("", flatten(regexall("^(${var.name_prefix}-[0-9a-f]{8})-", vm.name)))
       host   = vm.power_state == "OFF" ? "" : join("", vm.host[*].ext_id)
       memory = vm.memory_size_bytes
@@ -37,7 +37,7 @@ locals {
 }
 
 data "nutanix_virtual_machines_v2" "standing" {
-  for_each = local.namesakes
+  for_each = toset([for fleet in local.namesakes : fleet if !local.older])
 
   filter = "${local.on_cluster} and startswith(name, '${each.key}-')"
   select = "extId,name"
@@ -48,7 +48,7 @@ data "nutanix_virtual_machines_v2" "standing" {
 }
 
 data "nutanix_storage_container_stats_info_v2" "used" {
-  for_each = local.used_containers
+  for_each = { for name, c in local.used_containers : name => c if !local.older }
 
   ext_id            = each.value.container_ext_id
   start_time        = timeadd(plantimestamp(), "-1h")
@@ -67,7 +67,7 @@ locals {
 
   # Each series by time, without -1, which is no value. The provider leaves all null if Prism's answer names no container.
   series = {
-    for name, stats in data.nutanix_storage_container_stats_info_v2.used : name => {
+    for name, stats in merge(data.nutanix_storage_container_stats_info_v2.used, local.older_used) : name => {
       for kind, samples in { free = stats.storage_free_bytes, all = stats.storage_capacity_bytes, own = stats.storage_actual_physical_usage_bytes } :
       kind => { for sample in(samples == null ? [] : samples) : sample.timestamp => sample.value... if sample.value >= 0 }
     }
@@ -111,7 +111,7 @@ module "room_for_apply" {
   hosts      = local.memory
   containers = local.space
   residents  = local.residents
-  yielding   = [for fleet, found in data.nutanix_virtual_machines_v2.standing : fleet if fleet == local.fleet || length(found.vms) == 0]
+  yielding   = [for fleet, found in merge(data.nutanix_virtual_machines_v2.standing, local.older_standing) : fleet if fleet == local.fleet || length(found.vms) == 0]
 }
 
 resource "terraform_data" "room" {

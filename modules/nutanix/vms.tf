@@ -4,7 +4,7 @@ locals {
 
 # `make generate` copies this to first_wave.tf.
 resource "nutanix_virtual_machine_v2" "vm" {
-  for_each = local.later_vms
+  for_each = { for key, vm in local.later_vms : key => vm if !local.older }
 
   name                         = "${local.fleet}-${each.key}"
   description                  = "A benchmark VM of hcilab. Terraform removes it with its experiment."
@@ -156,22 +156,16 @@ locals {
   # A VM that is off has no host. One that is not pinned starts where Prism likes, and hcilab moves it.
   misplaced = [
     for key, vm in local.made : "${vm.name} is not on ${module.experiment.vms[key].node}"
-    if !contains(local.unpinned, module.experiment.vms[key].group) && anytrue([for host in vm.host : host.ext_id != local.host_ids[module.experiment.vms[key].node]])
+    if !contains(local.unpinned, module.experiment.vms[key].group) && anytrue([for host in vm.hosts : host != local.host_ids[module.experiment.vms[key].node]])
   ]
 
   planned_disks = {
     for key, vm in module.experiment.vms :
     key => sort([for disk in vm.disks : "${disk.target} ${lookup(local.container_ids, coalesce(disk.storage, "default"), "")}"])
   }
-  actual_disks = {
-    for key, vm in local.made : key => sort([
-      for disk in vm.disks : "${disk.disk_address[0].index} ${join("", flatten(disk.backing_info[*].vm_disk[*].storage_container[*].ext_id))}"
-      if disk.disk_address[0].index != 0
-    ])
-  }
   misstored = [
     for key, vm in local.made : "${vm.name} has other data disks or containers than the blueprint's"
-    if join(",", local.actual_disks[key]) != join(",", local.planned_disks[key])
+    if join(",", sort(vm.disks)) != join(",", local.planned_disks[key])
   ]
 }
 

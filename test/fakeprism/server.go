@@ -62,7 +62,7 @@ func Start(t testing.TB) *Server {
 	s := &Server{tasks: map[string]*task{}, pulled: map[string]string{}}
 	s.AddCluster("prism-central", 0).Config.ClusterFunction = []clusterconfig.ClusterFunctionRef{clusterconfig.CLUSTERFUNCTIONREF_PRISM_CENTRAL}
 	s.referee = newReferee(t)
-	s.https = httptest.NewTLSServer(s.referee.watch(s.routes()))
+	s.https = httptest.NewTLSServer(s.referee.watch(s.gateway(s.routes())))
 	t.Cleanup(s.https.Close)
 	return s
 }
@@ -138,6 +138,10 @@ func (s *Server) routes() http.Handler {
 		"DELETE " + vmsPath + "/{id}":                 s.deleteVM,
 		"POST " + vmsPath + "/{id}/$actions/power-on": s.powerOn,
 
+		"POST /api/nutanix/v3/vms":        s.createVMV3,
+		"GET /api/nutanix/v3/vms/{id}":    s.getVMV3,
+		"DELETE /api/nutanix/v3/vms/{id}": s.deleteVMV3,
+
 		"GET /api/nutanix/v3/hosts/{id}": s.getHostV3,
 		"PUT /api/nutanix/v3/hosts/{id}": s.putHostV3,
 
@@ -156,10 +160,6 @@ func (s *Server) routes() http.Handler {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.release.lacks(r) {
-		unknownPath(w)
-		return
-	}
 	answer, err := reply{}, s.admit(r, w.Header())
 	if err == nil {
 		answer, err = h(r)

@@ -23,9 +23,25 @@ func (s *Server) apiVersion(*http.Request) (reply, error) {
 	return found(cmp.Or(s.release.api, "v4.2"), ""), nil
 }
 
-// lacks says whether the gateway knows no such path.
-func (r release) lacks(request *http.Request) bool {
-	return r.api != "" && strings.Contains(request.URL.Path, "/v4.2/")
+// gateway serves an older release's paths from the handlers of v4.2, but for the policies, which came with that.
+func (s *Server) gateway(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		api := s.release.api
+		s.mu.Unlock()
+		if api == "" {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if strings.Contains(r.URL.Path, "/v4.2/") || strings.Contains(r.URL.Path, "/policies/") {
+			unknownPath(w)
+			return
+		}
+		current := r.Clone(r.Context())
+		current.URL.Path, current.URL.RawPath = strings.Replace(r.URL.Path, "/"+api+"/", "/v4.2/", 1), ""
+		next.ServeHTTP(w, current)
+		r.Pattern = current.Pattern
+	})
 }
 
 func unknownPath(w http.ResponseWriter) {

@@ -17,6 +17,7 @@ type vm struct {
 	on        *host
 	version   int
 	late      lateCategories
+	intent    object // its spec, if the v3 API made it
 }
 
 // Received is a VM as the request to create it described it.
@@ -70,23 +71,30 @@ func (s *Server) getVM(r *http.Request) (reply, error) {
 	return found(v, etag(*v.ExtId, v.version)), nil
 }
 
+// newVM checks a request, and gives the VM that its task will add.
+func (s *Server) newVM(spec *config.Vm) (v *vm, err error) {
+	if err := s.checkVM(spec); err != nil {
+		return nil, err
+	}
+	if suffix := s.faults.refusedVM; suffix != "" && strings.HasSuffix(*spec.Name, suffix) {
+		return nil, invalid("the VM %s is refused", *spec.Name)
+	}
+	v = &vm{Vm: *recode[config.Vm](spec), received: Received{Spec: spec}}
+	// The request's host is not a placement, and its customization is never shown again.
+	v.ExtId, v.PowerState, v.Host, v.GuestCustomization = new(uuid.NewString()), config.POWERSTATE_OFF.Ref(), nil, nil
+	v.received.UserData, v.received.Metadata, err = configDrive(spec)
+	return v, err
+}
+
 func (s *Server) createVM(r *http.Request) (reply, error) {
 	spec, err := decode[config.Vm](r)
-	if err == nil {
-		err = s.checkVM(spec)
-	}
 	if err != nil {
 		return reply{}, err
 	}
-	if suffix := s.faults.refusedVM; suffix != "" && strings.HasSuffix(*spec.Name, suffix) {
-		return reply{}, invalid("the VM %s is refused", *spec.Name)
-	}
-	v := &vm{Vm: *recode[config.Vm](spec), received: Received{Spec: spec}}
-	if v.received.UserData, v.received.Metadata, err = configDrive(spec); err != nil {
+	v, err := s.newVM(spec)
+	if err != nil {
 		return reply{}, err
 	}
-	// The request's host is not a placement, and its customization is never shown again.
-	v.ExtId, v.PowerState, v.Host, v.GuestCustomization = new(uuid.NewString()), config.POWERSTATE_OFF.Ref(), nil, nil
 	return s.accept(CreateVM, entity{relVM, *v.ExtId, *v.Name}, func() error {
 		if err := s.createDevices(v); err != nil {
 			return err

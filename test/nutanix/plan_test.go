@@ -98,13 +98,18 @@ func TestPrismCentralMustBeNewAndTheClusterNeedNot(t *testing.T) {
 	s.fake.Heal()
 
 	e.set(t, vars{"check_prism_version": true})
-	for version, api := range map[string]string{"2024.3": "v4.0", "pc.7.3.1": "v4.1"} {
-		s.fake.Downgrade(version, api)
-		out, err := terraform.PlanE(t, e.Options)
-		require.Error(t, err)
-		require.Contains(t, platform.OneLine(out), "Prism Central runs "+version+", and the provider needs 7.5 or later")
-		require.Equal(t, 1, strings.Count(out, "Error: "), out)
-	}
+	s.fake.Downgrade("2024.1", "v4.0.b1")
+	out, err := terraform.PlanE(t, e.Options)
+	require.Error(t, err)
+	require.Contains(t, platform.OneLine(out), "Prism Central runs 2024.1, and hcilab needs 2024.3 or later")
+	require.Equal(t, 1, strings.Count(out, "Error: "), out)
+
+	s.fake.Downgrade("pc.7.3.1", "v4.1")
+	s.fake.EditHost(host(0), func(h *cluster.Host) { h.ControllerVm.IsInMaintenanceMode = new(true) })
+	s.leaveSpace(gib)
+	e.set(t, vars{"hcilab": lab.Hcilab(t), "reserve_memory": false})
+	platform.RequirePlanError(t, e.Options, "Prism Central runs pc.7.3.1, and pinning VMs needs 7.5 or later. Upgrade it, or give `pinned: false` to these groups: vm.",
+		"memory overcommit needs 7.5", "lab-000 is in maintenance", `"fast" need 12.0 GiB with their copies, and 1.0 GiB can be spared`)
 }
 
 // editedBlueprint is the blueprint stamp with text added to one of its files.

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
@@ -90,13 +91,17 @@ func (s *site) fleetVMs(t *testing.T, fleetID string) map[string]config.Vm {
 func (e *experiment) check(t *testing.T, out platform.Outputs) *plan.Plan {
 	t.Helper()
 	hosts, containers, subnets := names(t, e.site, hostsPath), names(t, e.site, containersPath), names(t, e.site, subnetsPath)
-	pinnedTo := e.site.pinnedTo(t, out.FleetID)
+	pinnedTo := sync.OnceValue(func() func(config.Vm) []string { return e.site.pinnedTo(t, out.FleetID) })
 	var fleet []platform.VM
 	for key, vm := range e.site.fleetVMs(t, out.FleetID) {
 		require.Equal(t, out.VMs[key].ID, *vm.ExtId)
 		require.Equal(t, out.VMs[key].Name, *vm.Name)
 		require.Equal(t, config.POWERSTATE_ON, *vm.PowerState)
-		require.Equal(t, []string{nutanix.HostKey + ":" + *vm.Host.ExtId}, pinnedTo(vm), "the policy of %s", key)
+		if e.vars["blueprint"] == freeBlueprint { // an older Prism Central has no policies to ask for
+			require.Empty(t, vm.Categories)
+		} else {
+			require.Equal(t, []string{nutanix.HostKey + ":" + *vm.Host.ExtId}, pinnedTo()(vm), "the policy of %s", key)
+		}
 		require.Len(t, vm.SerialPorts, 1)
 		require.True(t, *vm.SerialPorts[0].IsConnected)
 		require.Len(t, vm.Nics, 1)

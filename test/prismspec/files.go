@@ -86,7 +86,7 @@ func parseV4(text []byte, exact bool) (*openapi3.T, error) {
 }
 
 // usedOfV3 matches the little that is called. Some of the rest is not valid OpenAPI.
-var usedOfV3 = regexp.MustCompile(`^/(hosts|tasks|clusters|prism_central|images)(/[^/]+)?$`)
+var usedOfV3 = regexp.MustCompile(`^/(hosts|tasks|clusters|prism_central|images|vms)(/[^/]+)?$`)
 
 func parseV3(text []byte) (*openapi3.T, error) {
 	var document openapi2.T

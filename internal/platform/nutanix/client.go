@@ -19,6 +19,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -81,6 +82,8 @@ type Client struct {
 	broken error        // why it could not be made, which is then the answer to every request
 	met    atomic.Bool  // whether Prism has ever answered
 	ahead  atomic.Int64 // how far Prism's clock is ahead of this machine's, as a time.Duration
+
+	versions sync.Map // by namespace, the version of the v4 API if it is older than the current one
 }
 
 // NewClient checks the configuration. It contacts nothing.
@@ -122,9 +125,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, result any
 	return err
 }
 
-// exchange is call with ETags: it sends ifMatch, unless that is empty, and gives the answer's.
-// A path that is not absolute lies under /api.
-func (c *Client) exchange(ctx context.Context, method, path, ifMatch string, body, result any) (etag string, err error) {
+// exchangeAt is exchange with the path's version as it stands.
+func (c *Client) exchangeAt(ctx context.Context, method, path, ifMatch string, body, result any) (etag string, err error) {
 	if c.broken != nil {
 		return "", c.broken
 	}

@@ -25,7 +25,7 @@ type apiError struct {
 var fixes = map[int]string{
 	http.StatusUnauthorized: "check NUTANIX_USERNAME and NUTANIX_PASSWORD, or NUTANIX_API_KEY",
 	http.StatusForbidden:    "the user lacks a privilege; docs/nutanix.md lists them",
-	http.StatusNotFound:     "it is gone, or NUTANIX_ENDPOINT is not Prism Central 7.5 or later",
+	http.StatusNotFound:     "it is gone, or NUTANIX_ENDPOINT is not Prism Central 2024.3 or later",
 }
 
 func (e *apiError) Error() string {
