@@ -62,7 +62,7 @@ variable "labels" {
 
 variable "store" {
   modules     = [experiment, local, nutanix, vsphere, wait]
-  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
+  description = "Your own S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused. Null has hcilab serve a store on this machine."
   type = object({
     endpoint   = string
     bucket     = string
@@ -84,8 +84,16 @@ variable "store" {
   in "wait" {
     description = "The S3 bucket, as this machine reaches it. It goes to `hcilab` in the environment, without its `proxy`, which is the guests'."
   }
+  in "nutanix" {
+    nullable = true
+    default  = null
+  }
+  in "vsphere" {
+    nullable = true
+    default  = null
+  }
   in "local" {
-    description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null starts a SeaweedFS on loopback."
+    description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null has hcilab serve a store on loopback."
     nullable    = true
     default     = null
 
@@ -94,6 +102,69 @@ variable "store" {
       error_message = "store.endpoint must be a URL with no path or user, such as https://s3.example.com:9000."
     }
   }
+}
+
+variable "store_listen" {
+  modules     = [local-store, nutanix, vsphere]
+  description = "Where hcilab serves its store when `store` is null: an IP `address` of this machine, by default the one by which it reaches the manager, and a `port`, by default a free one. Behind NAT, `guest_address` is the name or address at which the VMs reach that port."
+  type = object({
+    address       = optional(string)
+    port          = optional(number)
+    guest_address = optional(string)
+  })
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = var.store_listen.address == null ? true : can(cidrhost("${var.store_listen.address}/32", 0)) && !contains(["0.0.0.0", "::"], var.store_listen.address)
+    error_message = "store_listen.address must be one IP address of this machine, such as 10.0.0.5, with no port."
+  }
+
+  validation {
+    condition     = var.store_listen.port == null ? true : can(regex("^[1-9]\\d*$", var.store_listen.port)) && var.store_listen.port <= 65535
+    error_message = "store_listen.port must be a whole number from 1 to 65535."
+  }
+
+  validation {
+    condition     = var.store_listen.guest_address == null ? true : can(regex("^[A-Za-z0-9][A-Za-z0-9.-]*$", var.store_listen.guest_address))
+    error_message = "store_listen.guest_address must be a host name or an IPv4 address, with no scheme or port."
+  }
+
+  in "local-store" {
+    description = "An IP `address` of this machine, a `port`, and behind NAT the `guest_address` at which VMs reach that port."
+  }
+}
+
+variable "work_dir" {
+  modules     = [local, local-store, nutanix, vsphere]
+  description = "The folder in which hcilab's own store gets a folder."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
+
+  validation {
+    condition     = var.work_dir != ""
+    error_message = "work_dir must name a folder."
+  }
+
+  in "local" {
+    description = "The folder for boot disks, consoles and hcilab's own store. Labs may share one."
+
+    validation {
+      condition     = var.work_dir != ""
+      error_message = "work_dir must name a folder."
+    }
+  }
+}
+
+variable "built_in_store" {
+  modules     = [experiment]
+  description = "`built_in` of modules/local-store, if `store` is hcilab's own. The guests then get a key for their own runs, in place of the one in `store`."
+  type = object({
+    dir        = string
+    fleet_keys = bool
+  })
+  default = null
 }
 
 variable "ssh_keys" {
@@ -322,6 +393,12 @@ output "results_url" {
   value       = local.results_url
 }
 
+output "store_file" {
+  modules     = [local, nutanix, vsphere]
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
+  value       = local.store_file
+}
+
 output "report" {
   modules     = [local, nutanix, vsphere]
   description = "The path of the fetched report; null without `wait`."
@@ -348,7 +425,7 @@ environment "local" {
 }
 
 environment "nutanix" {
-  outputs = [fleet_id, run_id, nodes, affected_nodes, vms, footprint, results_url, report, next]
+  outputs = [fleet_id, run_id, nodes, affected_nodes, vms, footprint, results_url, store_file, report, next]
 
   defaults {
     blueprint = "../../blueprints/smoke"
@@ -357,7 +434,7 @@ environment "nutanix" {
 }
 
 environment "vsphere" {
-  outputs = [fleet_id, run_id, footprint, affected_nodes, results_url, report, next]
+  outputs = [fleet_id, run_id, footprint, affected_nodes, results_url, store_file, report, next]
 
   defaults {
     blueprint = "../../blueprints/smoke"

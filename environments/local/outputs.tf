@@ -32,7 +32,7 @@ output "results_url" {
 }
 
 output "store_file" {
-  description = "The local store's address and key, for `hcilab --store`; null with your own store."
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
   value       = module.local.store_file
 }
 

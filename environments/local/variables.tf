@@ -24,13 +24,6 @@ variable "storage" {
   nullable    = false
 }
 
-variable "work_dir" {
-  description = "The folder for boot disks, consoles and the local store. Labs may share one."
-  type        = string
-  default     = ".hcilab"
-  nullable    = false
-}
-
 variable "accelerator" {
   description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
   type        = string
@@ -87,7 +80,7 @@ variable "labels" {
 }
 
 variable "store" {
-  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null starts a SeaweedFS on loopback."
+  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null has hcilab serve a store on loopback."
   type = object({
     endpoint   = string
     bucket     = string
@@ -103,6 +96,13 @@ variable "store" {
   default   = null
   sensitive = true
   nullable  = true
+}
+
+variable "work_dir" {
+  description = "The folder for boot disks, consoles and hcilab's own store. Labs may share one."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
 }
 
 variable "ssh_keys" {

@@ -35,5 +35,7 @@ module "nutanix" {
   results_dir         = var.results_dir
 
   # The checkout's own program goes before one on PATH, since it is of the modules' release.
-  hcilab = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
+  hcilab       = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
+  store_listen = var.store_listen
+  work_dir     = var.work_dir
 }

@@ -35,6 +35,11 @@ output "results_url" {
   value       = module.nutanix.results_url
 }
 
+output "store_file" {
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
+  value       = module.nutanix.store_file
+}
+
 output "report" {
   description = "The path of the fetched report; null without `wait`."
   value       = module.nutanix.report

@@ -49,5 +49,7 @@ module "vsphere" {
   drs_rules          = var.drs_rules
 
   # The checkout's own program goes before one on PATH, since it is of the modules' release.
-  hcilab = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
+  hcilab       = var.hcilab == "hcilab" && fileexists("../../bin/hcilab") ? "../../bin/hcilab" : var.hcilab
+  store_listen = var.store_listen
+  work_dir     = var.work_dir
 }

@@ -31,6 +31,11 @@ output "results_url" {
   value       = module.vsphere.results_url
 }
 
+output "store_file" {
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
+  value       = module.vsphere.store_file
+}
+
 output "report" {
   description = "The path of the fetched report; null without `wait`."
   value       = module.vsphere.report

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -47,29 +46,6 @@ func localCommand() *cobra.Command {
 		Run: func(cmd *cobra.Command, args []string) {
 			labstore.ServeRelay(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
 		},
-	})
-	return cmd
-}
-
-func localStoreCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "store", Short: "Start and stop a SeaweedFS store on loopback"}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "start DIR",
-		Short: "Serve the store in a folder; a new one takes its key from $HCILAB_SECRET_KEY, or generates one",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			fmt.Fprintln(cmd.OutOrStdout(), "Starting SeaweedFS, which takes about 15 seconds.")
-			cfg, err := labstore.Start(cmd.Context(), labstore.Options{Dir: args[0], SecretKey: os.Getenv("HCILAB_SECRET_KEY")})
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "The store is at %s. To reach it, give hcilab --store %s\n", cfg.Endpoint, filepath.Join(args[0], labstore.ConfigFile))
-			}
-			return err
-		},
-	}, &cobra.Command{
-		Use:   "stop DIR",
-		Short: "Stop the store in a folder, and keep its objects",
-		Args:  cobra.ExactArgs(1),
-		RunE:  stopIn(labstore.Stop, "Stopped the store. Its runs are kept; to serve them again: hcilab local store start %s\n"),
 	})
 	return cmd
 }

@@ -23,6 +23,10 @@ type Config struct {
 	CAPEM        string `json:"ca_pem,omitempty"`
 	// Proxy is the URL through which guests reach the store. Only NewGuestS3 uses it.
 	Proxy string `json:"proxy,omitempty"`
+	// Dir is the folder of a store that hcilab serves on this machine. A client starts that if it is down.
+	Dir string `json:"dir,omitempty"`
+	// Onlooker leaves it down if it was stopped on purpose, so that nothing undoes a destroy.
+	Onlooker bool `json:"-"`
 }
 
 const defaultRegion = "us-east-1"

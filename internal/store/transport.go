@@ -55,6 +55,9 @@ func newTransport(endpoint, proxy *url.URL, config Config) (*transport, error) {
 		MaxIdleConnsPerHost:   Parallel,
 		DisableCompression:    true,
 	}
+	if config.Dir != "" {
+		t.requests.Proxy, t.requests.DialContext = nil, reviving(t.requests.DialContext, config)
+	}
 	names := []string{endpoint.Hostname()}
 	if proxy != nil {
 		t.requests.Proxy = http.ProxyURL(proxy)

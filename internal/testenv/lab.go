@@ -68,7 +68,13 @@ func Run(t testing.TB, p *plan.Plan) (*Lab, *record.Status) {
 // NewLab makes the disks of a fleet, and starts nothing but the store.
 func NewLab(t testing.TB, p *plan.Plan) *Lab {
 	t.Helper()
-	l := &Lab{t: t, Config: Store(t), dir: t.TempDir(), agents: map[string]*process.Child{}}
+	return NewLabOn(t, p, Store(t))
+}
+
+// NewLabOn is NewLab with a store of the caller's.
+func NewLabOn(t testing.TB, p *plan.Plan, config store.Config) *Lab {
+	t.Helper()
+	l := &Lab{t: t, Config: config, dir: t.TempDir(), agents: map[string]*process.Child{}}
 	// PostgreSQL does not run as root, and must reach its folders.
 	l.check(os.Chmod(filepath.Dir(l.dir), 0o755))
 	s3, err := store.NewS3(l.Config)

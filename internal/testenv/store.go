@@ -43,7 +43,7 @@ func Store(t testing.TB) store.Config {
 			return
 		}
 		shared.config = store.Config{}
-		if err := labstore.Stop(context.Background(), shared.dir); err != nil {
+		if err := labstore.StopSeaweed(context.Background(), shared.dir); err != nil {
 			t.Error(err)
 		}
 		if err := os.RemoveAll(shared.dir); err != nil {
@@ -51,10 +51,11 @@ func Store(t testing.TB) store.Config {
 		}
 	})
 	if shared.config.Endpoint == "" {
-		var err error
-		if shared.config, err = labstore.Start(t.Context(), labstore.Options{Dir: shared.dir}); err != nil {
-			t.Fatalf("%v (run the tests through scripts/with-tools)", err)
+		config, err := labstore.StartSeaweed(t.Context(), shared.dir, store.Config{Bucket: "hcilab", Region: "us-east-1", AccessKey: "hcilab", SecretKey: rand.Text()})
+		if err != nil {
+			t.Fatal(err)
 		}
+		shared.config = config
 	}
 	config := shared.config
 	config.Prefix = "t-" + strings.ToLower(rand.Text()[:10])

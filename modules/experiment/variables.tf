@@ -134,6 +134,15 @@ variable "store" {
   nullable  = false
 }
 
+variable "built_in_store" {
+  description = "`built_in` of modules/local-store, if `store` is hcilab's own. The guests then get a key for their own runs, in place of the one in `store`."
+  type = object({
+    dir        = string
+    fleet_keys = bool
+  })
+  default = null
+}
+
 variable "ssh_keys" {
   description = "Public keys that may log in to the guests as root. With none, sshd stays off."
   type        = list(string)

@@ -1,5 +1,18 @@
 locals {
   dir = abspath("${terraform_data.stop.triggers_replace}/store-${substr(terraform_data.stop.id, 0, 8)}")
+
+  flags = [
+    for flag, value in {
+      address       = var.store_listen.address
+      port          = var.store_listen.port
+      guest-address = var.store_listen.guest_address
+      toward        = var.manager_variable
+    } : "--${flag}=${value}" if value != null && value != ""
+  ]
+
+  # A state may hold the endpoint alone. That store was SeaweedFS's, and its guests have neither a CA nor a key of their own.
+  endpoint = tostring(try(terraform_data.endpoint.output.endpoint, terraform_data.endpoint.output))
+  ca_pem   = tostring(try(terraform_data.endpoint.output.ca_pem, null))
 }
 
 resource "random_password" "secret_key" {
@@ -29,11 +42,11 @@ resource "terraform_data" "stop" {
 }
 
 resource "terraform_data" "start" {
-  triggers_replace = terraform_data.stop.id
+  triggers_replace = join(" ", concat([terraform_data.stop.id], local.flags))
 
   provisioner "local-exec" {
     quiet       = true
-    interpreter = [var.hcilab, "local", "store", "start"]
+    interpreter = concat([var.hcilab, "local", "store", "start"], local.flags)
     command     = local.dir
 
     # A sensitive value would make Terraform hide the output, errors included.
@@ -41,10 +54,13 @@ resource "terraform_data" "start" {
   }
 }
 
-# The port is chosen at the start. It is read once and then kept in the state, so
+# The address and the CA are settled at the start. They are read once and then kept in the state, so
 # that no later plan needs the store or its folder. The id delays the reading.
 resource "terraform_data" "endpoint" {
-  input            = try(jsondecode(file("${local.dir}/store.json${substr(terraform_data.start.id, 0, 0)}")).endpoint, null)
+  input = try({
+    for key, value in jsondecode(file("${local.dir}/store.json${substr(terraform_data.start.id, 0, 0)}")) :
+    key => value if contains(["endpoint", "ca_pem"], key)
+  }, null)
   triggers_replace = terraform_data.start.id
 
   lifecycle {

@@ -28,7 +28,6 @@ locals {
       probe          = abspath("${path.module}/../../scripts/accelerator")
       storage        = local.storage
       guest_endpoint = local.guest_endpoint
-      store_dir      = one(module.store[*].dir)
       ssh            = length(var.ssh_keys) > 0
     })
   }
@@ -52,6 +51,8 @@ module "experiment" {
   store         = merge(local.store, { endpoint = local.guest_endpoint, ca_pem = null })
   scsi          = merge(local.limits.scsi, { controllers = var.scsi_controllers })
   max_user_data = local.limits.max_user_data
+
+  built_in_store = one(module.store[*].built_in)
 
   operator = {
     present            = var.wait
@@ -111,6 +112,9 @@ resource "terraform_data" "stop" {
 resource "terraform_data" "fleet" {
   triggers_replace = terraform_data.stop.id
 
+  # No guest starts before the store knows its key.
+  depends_on = [module.experiment]
+
   provisioner "local-exec" {
     quiet       = true
     interpreter = [var.hcilab, "local"]
@@ -141,6 +145,7 @@ module "wait" {
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
   store       = local.store
+  store_dir   = local.store_dir
   results_dir = var.results_dir
   hcilab      = var.hcilab
   vm_ids      = concat([terraform_data.fleet.id], terraform_data.resume[*].id)

@@ -2,7 +2,6 @@ locals {
   # Where the bucket is, which is no secret.
   bucket_path = nonsensitive(join("/", compact([local.store.bucket, trim(coalesce(local.store.prefix, "/"), "/")])))
   results_url = "s3://${local.bucket_path}/runs/${module.experiment.run_id}"
-  store_file  = one([for store in module.store : "${store.dir}/store.json"])
 
   watch = (local.own_store
     ? "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
@@ -18,11 +17,6 @@ output "vms" {
       id   = local.vm_dirs[key]
     })
   }
-}
-
-output "store_file" {
-  description = "The local store's address and key, for `hcilab --store`; null with your own store."
-  value       = local.store_file
 }
 
 # Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
@@ -50,6 +44,11 @@ output "affected_nodes" {
 output "results_url" {
   description = "The run's folder in the bucket."
   value       = local.results_url
+}
+
+output "store_file" {
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
+  value       = local.store_file
 }
 
 output "report" {

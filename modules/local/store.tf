@@ -7,8 +7,13 @@ module "store" {
 }
 
 locals {
-  own_store = nonsensitive(sensitive(var.store != null))
-  store     = sensitive(local.own_store ? var.store : one(module.store[*].store))
+  own_store  = nonsensitive(sensitive(var.store != null))
+  store_dir  = one(module.store[*].dir)
+  store_file = one([for store in module.store : "${store.dir}/store.json"])
+
+  # The operator's view. With `dir`, hcilab starts its own store whenever that is down.
+  store = sensitive(merge(local.own_store ? var.store : one(module.store[*].store), { dir = local.store_dir }))
+
   has_proxy = local.own_store ? nonsensitive(sensitive(var.store.proxy != null && var.store.proxy != "")) : false
 
   # A guest reaches nothing but hcilab's relay, at 10.0.2.100, which adds TLS if

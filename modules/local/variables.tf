@@ -31,18 +31,6 @@ variable "storage" {
   }
 }
 
-variable "work_dir" {
-  description = "The folder for boot disks, consoles and the local store. Labs may share one."
-  type        = string
-  default     = ".hcilab"
-  nullable    = false
-
-  validation {
-    condition     = var.work_dir != ""
-    error_message = "work_dir must name a folder."
-  }
-}
-
 variable "accelerator" {
   description = "`kvm`, `tcg` (emulation), or `auto` for KVM where a boot probe passes."
   type        = string
@@ -110,7 +98,7 @@ variable "labels" {
 }
 
 variable "store" {
-  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null starts a SeaweedFS on loopback."
+  description = "Your own S3 bucket, as this machine reaches it. A `proxy` or a temporary key is refused. Null has hcilab serve a store on loopback."
   type = object({
     endpoint   = string
     bucket     = string
@@ -130,6 +118,18 @@ variable "store" {
   validation {
     condition     = var.store == null ? true : can(regex("^https?://[^/@]+/?$", var.store.endpoint))
     error_message = "store.endpoint must be a URL with no path or user, such as https://s3.example.com:9000."
+  }
+}
+
+variable "work_dir" {
+  description = "The folder for boot disks, consoles and hcilab's own store. Labs may share one."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
+
+  validation {
+    condition     = var.work_dir != ""
+    error_message = "work_dir must name a folder."
   }
 }
 

@@ -50,12 +50,14 @@ module "experiment" {
   run_label   = var.run_label
   keep_fleet  = var.keep_fleet
   labels      = var.labels
-  store       = local.store
+  store       = local.guest_store
   ssh_keys    = var.ssh_keys
   exporters   = var.exporters
   node_limits = var.node_limits
   timeouts    = var.timeouts
   hcilab      = var.hcilab
+
+  built_in_store = one(module.store[*].built_in)
 
   platform      = merge(local.limits, { name = "nutanix", settings = local.settings })
   operator      = { present = var.wait, allow_node_actions = var.allow_node_actions, hooks = keys(var.hooks), powered_nodes = keys(var.bmcs) }
@@ -68,7 +70,7 @@ module "experiment" {
 resource "terraform_data" "fleet" {
   triggers_replace = module.experiment.fleet_id
 
-  depends_on = [terraform_data.site, terraform_data.preflight]
+  depends_on = [terraform_data.site, terraform_data.preflight, module.experiment]
 }
 
 module "wait" {
@@ -78,6 +80,7 @@ module "wait" {
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
   store       = local.store
+  store_dir   = local.store_dir
   results_dir = var.results_dir
   hcilab      = var.hcilab
   keep_fleet  = var.keep_fleet

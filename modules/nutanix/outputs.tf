@@ -1,7 +1,11 @@
 locals {
   store_address = nonsensitive(join("/", compact([local.store.bucket, trim(coalesce(local.store.prefix, "/"), "/")])))
   results_url   = "s3://${local.store_address}/runs/${module.experiment.run_id}"
-  watch         = "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
+
+  watch = (local.own_store
+    ? "${var.hcilab} watch ${local.results_url} --endpoint-url ${nonsensitive(local.store.endpoint)}"
+    : "${var.hcilab} watch ${module.experiment.run_id} --store '${local.store_file}'"
+  )
 }
 
 output "nodes" {
@@ -45,6 +49,11 @@ output "affected_nodes" {
 output "results_url" {
   description = "The run's folder in the bucket."
   value       = local.results_url
+}
+
+output "store_file" {
+  description = "The address and key of hcilab's own store, for `hcilab --store`; null with your own bucket."
+  value       = local.store_file
 }
 
 output "report" {

@@ -42,12 +42,14 @@ module "experiment" {
   run_label   = var.run_label
   keep_fleet  = var.keep_fleet
   labels      = var.labels
-  store       = local.store
+  store       = local.guest_store
   ssh_keys    = var.ssh_keys
   exporters   = var.exporters
   node_limits = var.node_limits
   timeouts    = var.timeouts
   hcilab      = var.hcilab
+
+  built_in_store = one(module.store[*].built_in)
 
   fingerprint   = local.fingerprint
   platform      = merge(local.limits, { name = "vsphere", settings = local.settings })
@@ -68,7 +70,8 @@ resource "vsphere_folder" "fleet" {
   type          = "vm"
   path          = join("/", compact([local.parent_folder, local.fleet_name]))
 
-  depends_on = [data.vsphere_folder.parent]
+  # No VM is made before the store knows its key.
+  depends_on = [data.vsphere_folder.parent, module.experiment]
 
   lifecycle {
     replace_triggered_by = [terraform_data.fleet]
@@ -82,6 +85,7 @@ module "wait" {
   run_id      = module.experiment.run_id
   plan_gz     = module.experiment.plan_gz
   store       = local.store
+  store_dir   = local.store_dir
   results_dir = var.results_dir
   hcilab      = var.hcilab
   keep_fleet  = var.keep_fleet

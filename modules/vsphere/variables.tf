@@ -210,7 +210,7 @@ variable "labels" {
 }
 
 variable "store" {
-  description = "The S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused."
+  description = "Your own S3 bucket. The guests must reach its endpoint, and so must this machine if it waits. `proxy` is for the guests alone. Temporary keys are refused. Null has hcilab serve a store on this machine."
   type = object({
     endpoint   = string
     bucket     = string
@@ -223,8 +223,27 @@ variable "store" {
 
     session_token = optional(string) # only to be refused
   })
+  default   = null
   sensitive = true
-  nullable  = false
+  nullable  = true
+}
+
+variable "store_listen" {
+  description = "Where hcilab serves its store when `store` is null: an IP `address` of this machine, by default the one by which it reaches the manager, and a `port`, by default a free one. Behind NAT, `guest_address` is the name or address at which the VMs reach that port."
+  type = object({
+    address       = optional(string)
+    port          = optional(number)
+    guest_address = optional(string)
+  })
+  default  = {}
+  nullable = false
+}
+
+variable "work_dir" {
+  description = "The folder in which hcilab's own store gets a folder."
+  type        = string
+  default     = ".hcilab"
+  nullable    = false
 }
 
 variable "ssh_keys" {

@@ -2,7 +2,7 @@ locals {
   results_dir = abspath(pathexpand(var.results_dir))
 
   # The proxy is the guests'. This machine has its own, in HTTPS_PROXY.
-  store = { for key, value in var.store : key => value if value != null && key != "proxy" }
+  store = { for key, value in merge(var.store, { dir = var.store_dir }) : key => value if value != null && key != "proxy" }
 
   # Terraform hides the output of a provisioner that is given a sensitive
   # value, progress included. It never prints the environment itself.

@@ -31,6 +31,12 @@ variable "platform" {
   nullable    = false
 }
 
+variable "store_dir" {
+  description = "The folder of hcilab's own store, if `store` is that. hcilab then starts it whenever it is down."
+  type        = string
+  default     = null
+}
+
 # Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "keep_fleet" {

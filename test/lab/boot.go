@@ -27,6 +27,9 @@ type Guest struct{ *qemu.Machine }
 //
 // For a way to the store, set m.Relay to &labstore.Relay{Endpoint: cfg.Endpoint},
 // and give the guest qemu.GuestEndpoint as the endpoint in its user-data.
+//
+// A guest whose user-data names hcilab's own store does TLS itself. Give that store the guest address
+// qemu.RelayAddress and a port, and set m.Relay to &labstore.Relay{Endpoint: "http://127.0.0.1:PORT", GuestPort: PORT}.
 func Boot(t testing.TB, m qemu.Machine) *Guest {
 	t.Helper()
 	m.Name, m.CPUs, m.MemoryMiB = cmp.Or(m.Name, "guest"), cmp.Or(m.CPUs, 1), cmp.Or(m.MemoryMiB, 1024)

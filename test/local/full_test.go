@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"encoding/pem"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/platform/local/fleet"
-	"hcilab/internal/platform/local/labstore"
 	"hcilab/internal/platform/local/qemu"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -26,10 +24,7 @@ import (
 // against the user's own https store, and then logs in to it.
 func TestOwnStoreRebootAndSSH(t *testing.T) {
 	testenv.OnlyInFull(t)
-	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, labstore.Stop(context.Background(), dir)) })
-	cfg, err := labstore.Start(t.Context(), labstore.Options{Dir: dir})
-	require.NoError(t, err)
+	dir, cfg := t.TempDir(), testenv.Store(t)
 	behind, err := url.Parse(cfg.Endpoint)
 	require.NoError(t, err)
 	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(behind))
@@ -46,7 +41,7 @@ func TestOwnStoreRebootAndSSH(t *testing.T) {
 	})
 	s.secrets = []string{cfg.SecretKey}
 	s.apply()
-	assert.Empty(t, s.pids("weed"))
+	assert.Empty(t, s.pids("store serve"))
 	id := s.output("run_id")
 	assert.Equal(t, "s3://hcilab/team/a/runs/"+id, s.output("results_url"))
 	stored := openRun(t, cfg, id)

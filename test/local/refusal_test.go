@@ -63,7 +63,7 @@ func TestRefusals(t *testing.T) {
 
 	t.Log("so can one that failed with the store running")
 	s.refused(s.tryApply())("the fleet needs 2.0 TiB of memory", "small.yaml")
-	assert.Len(t, s.pids("weed"), 1)
+	assert.Len(t, s.pids("store serve"), 1)
 	assert.Empty(t, s.pids("qemu-system"))
 	assert.NoDirExists(t, filepath.Join(s.dir, "fast"))
 
@@ -71,9 +71,9 @@ func TestRefusals(t *testing.T) {
 	cfg := s.store()
 	const wrong = "not-the-secret-key"
 	own := environment(t, map[string]any{
-		"store": map[string]string{"endpoint": cfg.Endpoint, "bucket": cfg.Bucket, "access_key": cfg.AccessKey, "secret_key": wrong},
+		"store": map[string]string{"endpoint": cfg.Endpoint, "bucket": cfg.Bucket, "access_key": cfg.AccessKey, "secret_key": wrong, "ca_pem": cfg.CAPEM},
 	})
 	own.secrets = []string{wrong}
-	own.refused(own.tryApply())("the store cannot be used")
+	own.refused(own.tryApply())("the store cannot be used", "check the access key")
 	assert.Empty(t, own.processes())
 }

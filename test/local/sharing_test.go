@@ -53,7 +53,7 @@ func TestSharing(t *testing.T) {
 	forwards, err := store.GetJSON[fleet.Forwards](ctx, scraped.Store, fleet.ForwardsKey)
 	require.NoError(t, err)
 	node := forwards["vms-0"][exporter.NodePort]
-	assert.Equal(t, 8+3, fromArchive.checkExposure(fromArchive.store().SecretKey), "the store's ports and the exporters'")
+	assert.Equal(t, 1+3, fromArchive.checkExposure(fromArchive.store().SecretKey), "the store's port and the exporters'")
 	assert.Contains(t, run(t, fromArchive.dir, lab.Hcilab(t), "targets", "--store", fromArchive.output("store_file")), node)
 	assert.Eventually(t, func() bool { return strings.Contains(get("http://"+node+"/metrics"), "node_cpu_seconds_total") }, 4*patience, time.Second)
 

@@ -36,7 +36,7 @@ func TestSmoke(t *testing.T) {
 		assert.Contains(t, out, want)
 	}
 	checkFetched(t, first, filepath.Join(s.dir, "results", "latest"), cfg.SecretKey)
-	assert.GreaterOrEqual(t, s.checkExposure(cfg.SecretKey), 8, "SeaweedFS has eight ports")
+	assert.Equal(t, 1, s.checkExposure(cfg.SecretKey), "the store has one port")
 	s.requireEmptyPlan()
 
 	t.Log("a changed param gives a new run, in place of the old fleet")
@@ -66,7 +66,7 @@ func TestSmoke(t *testing.T) {
 	s.kill("")
 	s.awaitNoProcess()
 	s.requireEmptyPlan()
-	assert.Contains(t, s.destroy(), "hcilab local store start "+storeDir)
+	assert.Contains(t, s.destroy(), "hcilab runs --store "+storeDir)
 	for _, pattern := range []string{"*.raw", "*.qcow2", "*.iso"} {
 		left, _ := filepath.Glob(filepath.Join(s.dir, ".hcilab", "*", "*", pattern))
 		assert.Empty(t, left)
@@ -74,11 +74,11 @@ func TestSmoke(t *testing.T) {
 
 	t.Log("results outlive the lab, both fetched and in the store")
 	assert.Equal(t, id, readJSON[summary.Summary](t, filepath.Join(s.dir, "results", "latest", "summary.json")).RunID)
-	run(t, s.dir, lab.Hcilab(t), "local", "store", "start", storeDir)
-	defer run(t, s.dir, lab.Hcilab(t), "local", "store", "stop", storeDir)
 	runs := run(t, s.dir, lab.Hcilab(t), "runs", "--store", filepath.Join(storeDir, "store.json"))
 	assert.Contains(t, runs, id)
 	assert.Contains(t, runs, secondID)
+	assert.Contains(t, run(t, s.dir, lab.Hcilab(t), "report", id, "--store", storeDir), sum.Results[0].Name)
+	assert.Empty(t, s.processes())
 }
 
 func checkProvenance(t *testing.T, run *record.Run, sum summary.Summary) {

@@ -19,11 +19,11 @@ var (
 	sharedInputs = []string{
 		"blueprint", "params", "params_file", "run_label", "keep_fleet", "labels", "store", "nodes", "image", "storage",
 		"name_prefix", "ssh_keys", "exporters", "node_limits", "timeouts", "wait", "results_dir", "hcilab",
-		"allow_node_actions", "hooks",
+		"allow_node_actions", "hooks", "work_dir",
 	}
-	clusterInputs = []string{"cluster", "network", "addresses", "bmcs", "allow_outage_of"}
+	clusterInputs = []string{"cluster", "network", "addresses", "bmcs", "allow_outage_of", "store_listen"}
 	// ReadOutputs checks the types of these, which only an apply can show.
-	sharedOutputs = []string{"fleet_id", "run_id", "vms", "footprint", "results_url", "report", "next", "affected_nodes"}
+	sharedOutputs = []string{"fleet_id", "run_id", "vms", "footprint", "results_url", "report", "next", "affected_nodes", "store_file"}
 )
 
 // declared gives the blocks of one kind in a folder: by name, each argument's source without layout or comments.
@@ -85,7 +85,7 @@ func TestPlatformsShareInputs(t *testing.T) {
 		assert.Equal(t, "true", variables["store"]["sensitive"], "store of %s", module)
 		for name, value := range map[string]string{
 			"wait": "true", "results_dir": `"results"`, "hcilab": `"hcilab"`, "name_prefix": `"hcilab"`, "keep_fleet": "false", "exporters": "false",
-			"allow_node_actions": "false",
+			"allow_node_actions": "false", "store": "null",
 		} {
 			assert.Equal(t, value, variables[name]["default"], "the default of %s in %s", name, module)
 		}

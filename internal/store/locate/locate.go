@@ -17,6 +17,7 @@ import (
 
 	"hcilab/internal/record"
 	"hcilab/internal/store"
+	"hcilab/internal/store/builtin"
 	"hcilab/internal/text"
 )
 
@@ -36,7 +37,7 @@ var runAddress = regexp.MustCompile(`^(s3://.+/runs/)([^/]+)`)
 
 // Options is what the operator said about the store. Each may be empty.
 type Options struct {
-	// Store is s3://bucket/prefix, a results folder, or a store.json: its path or its text.
+	// Store is s3://bucket/prefix, a results folder, a built-in store's folder, or a store.json: its path or its text.
 	Store    string
 	Endpoint string
 }
@@ -46,6 +47,9 @@ func (o Options) store() string { return cmp.Or(o.Store, os.Getenv(StoreVariable
 // Config gives the store's settings if it is named by a store.json, and otherwise nil.
 func (o Options) Config() (*store.Config, error) {
 	name := o.store()
+	if own := builtin.Folder(name); own.IsStore() {
+		name = own.Path(builtin.ConfigFile)
+	}
 	data := []byte(name)
 	// Text that was meant as JSON holds a secret, and must never be echoed as a path.
 	if strings.ContainsAny(name, `{"`) || strings.Contains(name, "secret_key") {
@@ -58,6 +62,9 @@ func (o Options) Config() (*store.Config, error) {
 	var c store.Config
 	if json.Unmarshal([]byte(text.Decode(data)), &c) != nil || c.Endpoint == "" || c.Bucket == "" || c.AccessKey == "" || c.SecretKey == "" {
 		return nil, fmt.Errorf("%s does not describe a store; it must be a JSON object with the strings endpoint, bucket, access_key and secret_key", name)
+	}
+	if own := builtin.Folder(filepath.Dir(name)); filepath.Base(name) == builtin.ConfigFile && own.IsStore() {
+		c.Dir, c.Onlooker = string(own), true
 	}
 	c.Endpoint = cmp.Or(o.Endpoint, c.Endpoint)
 	return &c, nil
@@ -118,11 +125,32 @@ func (o Options) Open() (*Shelf, error) {
 }
 
 func (o Options) bucket(address string) (*Shelf, error) {
+	if files, err := o.files(address); files != nil || err != nil {
+		return files, err
+	}
 	s, err := o.S3(address)
 	if err != nil {
 		return nil, err
 	}
 	return &Shelf{Store: s, Address: strings.TrimSuffix(address, "/")}, nil
+}
+
+// files opens an address in a built-in store that has been stopped, with no server. It is nil for any other.
+func (o Options) files(address string) (*Shelf, error) {
+	c, err := o.Config()
+	if err != nil || c == nil || c.Dir == "" || !strings.HasPrefix(address, scheme+c.Bucket+"/") {
+		return nil, err
+	}
+	own := builtin.Folder(c.Dir)
+	if own.Unmigrated() {
+		if err := store.Tend("migrate", c.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if own.Wanted() {
+		return nil, nil
+	}
+	return &Shelf{Store: store.Dir(own.Path(builtin.Objects, strings.TrimPrefix(address, scheme))), Address: strings.TrimSuffix(address, "/")}, nil
 }
 
 // Run opens a run by its s3:// address, its folder, or a name that Shelf.Find takes.

@@ -54,9 +54,7 @@ type Settings struct {
 	Storage map[string]string `json:"storage"`
 	// GuestEndpoint is the store's URL in the user-data.
 	GuestEndpoint string `json:"guest_endpoint"`
-	// StoreDir is the folder of the local store, if the fleet uses one.
-	StoreDir string `json:"store_dir"`
-	SSH      bool   `json:"ssh"`
+	SSH           bool   `json:"ssh"`
 }
 
 // Fleet is all the VMs of one run or, if it is kept, of several.
@@ -109,7 +107,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	// Storing the plan shows a wrong endpoint or key before any guest boots.
-	run, err := f.openRun(ctx)
+	run, err := f.openRun()
 	if err == nil {
 		err = run.Put(ctx, record.PlanKey, f.PlanJSON)
 	}
@@ -158,7 +156,7 @@ func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the kept fleet is gone; destroy and apply again: %w", err)
 	}
-	run, err := f.openRun(ctx)
+	run, err := f.openRun()
 	if err != nil {
 		return err
 	}
@@ -250,12 +248,7 @@ func (f *Fleet) accelerator(ctx context.Context) (string, error) {
 }
 
 // openRun gives the run's folder in the bucket.
-func (f *Fleet) openRun(ctx context.Context) (store.Store, error) {
-	if f.StoreDir != "" { // it has stopped if the machine has rebooted
-		if _, err := labstore.Start(ctx, labstore.Options{Dir: f.StoreDir, SecretKey: f.Store.SecretKey, Port: here.PortOf(f.Store.Endpoint)}); err != nil {
-			return nil, err
-		}
-	}
+func (f *Fleet) openRun() (store.Store, error) {
 	bucket, err := store.NewS3(f.Store)
 	if err != nil {
 		return nil, err
