@@ -15,7 +15,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/{durable,text,version}/**", "!$test"]
+          files: ["**/internal/{checkup,durable,text,version}/**", "!$test"]
           deny: [{pkg: hcilab/, desc: a leaf knows nothing else}]
         tables:
           list-mode: lax
@@ -75,6 +75,7 @@ linters:
           list-mode: lax
           files: ["**/internal/render/**", "!$test"]
           allow:
+            - hcilab/internal/checkup
             - hcilab/internal/durable
             - hcilab/internal/text
             - hcilab/internal/version
@@ -109,6 +110,7 @@ linters:
           list-mode: lax
           files: ["**/internal/platform/**", "!$test"]
           allow:
+            - hcilab/internal/checkup
             - hcilab/internal/durable
             - hcilab/internal/text
             - hcilab/internal/version
@@ -125,6 +127,7 @@ linters:
           list-mode: lax
           files: ["**/internal/run/**", "!$test"]
           allow:
+            - hcilab/internal/checkup
             - hcilab/internal/durable
             - hcilab/internal/text
             - hcilab/internal/version

@@ -78,7 +78,7 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-		newCommand(), checkCommand(), checkJobsCommand(), exportCommand(),
+		newCommand(), checkCommand(), checkJobsCommand(), doctorCommand(), preflightCommand(), exportCommand(),
 		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), prismReadCommand(), findClusterCommand(), localCommand(),
 		handoverCommand(), arrivedCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
 		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), summarizeCommand(), uslCommand(),

@@ -28,6 +28,18 @@ type HostHealth struct {
 	InMaintenance bool
 }
 
+// These kinds of Trouble leave a host unable to run any VM.
+const (
+	Disconnected  = "is disconnected"
+	NotResponding = "is not responding"
+	InStandby     = "is in standby"
+)
+
+// Down reports whether no VM can start on the host.
+func (h HostHealth) Down() bool {
+	return h.InMaintenance || slices.Contains([]string{Disconnected, NotResponding, InStandby}, h.Trouble)
+}
+
 // Ready is nil if the cluster is whole, and otherwise says why not. away lists the nodes that are
 // off or in maintenance on purpose, which excuses them and the redundancy that they held.
 func (h Health) Ready(away ...string) error {

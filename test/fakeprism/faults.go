@@ -20,6 +20,8 @@ type faults struct {
 	noAddresses    bool
 	down           int
 	forbidden      string
+	withheld       string
+	badLogins      int
 	ahead          time.Duration
 	restless       int
 	held           Operation
@@ -115,6 +117,7 @@ func (s *Server) admit(r *http.Request, header http.Header) error {
 	}
 	user, password, _ := r.BasicAuth()
 	if (user != Username || password != Password) && r.Header.Get("X-Ntnx-Api-Key") != APIKey {
+		s.faults.badLogins++
 		return refuse(http.StatusUnauthorized, "authentication failed")
 	}
 	if s.faults.throttles(r, header) {

@@ -135,6 +135,17 @@ func (s *Server) AddContainer(c *clusterconfig.Cluster, name string) {
 	s.containers = append(s.containers, container)
 }
 
+// SetCopies changes the replication factor of each container of a name.
+func (s *Server) SetCopies(name string, copies int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.containers {
+		if *c.Name == name {
+			c.ReplicationFactor = &copies
+		}
+	}
+}
+
 // AddSubnet gives a cluster a VLAN. With a cidr, Prism manages its addresses.
 func (s *Server) AddSubnet(c *clusterconfig.Cluster, name, cidr string) {
 	subnet := netconfig.NewSubnet()

@@ -150,6 +150,7 @@ func (s *Server) routes() http.Handler {
 		},
 	}
 	maps.Copy(routes, s.clusterRoutes())
+	maps.Copy(routes, s.iamRoutes())
 	mux := http.NewServeMux()
 	for pattern, h := range routes {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, h) })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 	clusterconfig "github.com/nutanix/ntnx-api-golang-clients/clustermgmt-go-client/v4/models/clustermgmt/v4/config"
+	netconfig "github.com/nutanix/ntnx-api-golang-clients/networking-go-client/v4/models/networking/v4/config"
 	vmmcommon "github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/common/v1/config"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/config"
 	"github.com/nutanix/ntnx-api-golang-clients/vmm-go-client/v4/models/vmm/v4/ahv/policies"
@@ -25,6 +26,10 @@ func (s *Server) addVM(name string, h *host, address string) *vm {
 		learned, info, nic := vmmcommon.NewIPv4Address(), config.NewVirtualEthernetNicNetworkInfo(), config.NewNic()
 		learned.Value, info.Ipv4Info = &address, config.NewIpv4Info()
 		info.Ipv4Info.LearnedIpAddresses = []vmmcommon.IPv4Address{*learned}
+		if at := slices.IndexFunc(s.subnets, func(n *netconfig.Subnet) bool { return *n.ClusterReference == *h.Cluster.Uuid }); at >= 0 {
+			info.Subnet = config.NewSubnetReference()
+			info.Subnet.ExtId = s.subnets[at].ExtId
+		}
 		setNetworkInfo(nic, *info)
 		v.Nics = []config.Nic{*nic}
 	}
@@ -33,7 +38,7 @@ func (s *Server) addVM(name string, h *host, address string) *vm {
 	return v
 }
 
-// AddGuest runs somebody else's VM on a host.
+// AddGuest runs somebody else's VM on a host, with any address on the cluster's first subnet.
 func (s *Server) AddGuest(name, hostName, address string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/platform/nutanix"
+	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
@@ -142,6 +143,10 @@ func (s *site) experiment(t *testing.T, blueprint string, more vars) *experiment
 func (e *experiment) set(t *testing.T, changes vars) {
 	t.Helper()
 	maps.Copy(e.vars, changes)
+	// A real hcilab that waits makes no VM for a store that does not answer.
+	if program, named := e.vars["hcilab"]; named && program != "true" && e.vars["wait"] == true && e.vars["store"] == any(platform.Store) {
+		e.vars["store"] = testenv.Store(t)
+	}
 	lab.SetVars(t, e.TerraformDir, e.vars)
 }
 

@@ -26,6 +26,12 @@ type State struct {
 	Starting bool
 	// Ahead is how far vCenter's clock is ahead.
 	Ahead time.Duration
+	// Late names a host whose clock is an hour behind.
+	Late string
+	// Lacks has the privileges that the user has nowhere.
+	Lacks []string
+	// Unfit names a datastore that satisfies no storage policy.
+	Unfit string
 	// Dead names a host that answers nothing, though vCenter has yet to notice. If it holds the Manager, vCenter is down.
 	Dead string
 	// VSANHealth counts vSAN's objects by their state. Nil is all healthy, and empty is an answer without any.
@@ -99,6 +105,9 @@ func (c *clocks) QueryDateTime(request *types.QueryDateTime) soap.HasFault {
 	state, now := c.server.now()
 	if state.Dead == request.This.Value {
 		return &methods.QueryDateTimeBody{Fault_: simulator.Fault("Unable to communicate with the remote host", &types.HostCommunication{})}
+	}
+	if state.Late == request.This.Value {
+		now = now.Add(-time.Hour)
 	}
 	return &methods.QueryDateTimeBody{Res: &types.QueryDateTimeResponse{Returnval: now}}
 }

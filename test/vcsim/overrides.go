@@ -43,6 +43,8 @@ func (s *Server) intercept(ctx *simulator.Context, method *simulator.Method) (mo
 		}
 	case *types.CurrentTime, *types.QueryDateTime:
 		handler = &clocks{server: s}
+	case *types.HasPrivilegeOnEntities:
+		handler = &authority{server: s}
 	case *types.QueryPerf:
 		handler = &counters{server: s}
 	}

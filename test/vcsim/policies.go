@@ -2,6 +2,7 @@ package vcsim
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +28,7 @@ const (
 func (s *Server) policyService() *simulator.Registry {
 	registry := pbmsimulator.New()
 	registry.Handler = func(_ *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
-		if method.Name != "PbmQueryAssociatedProfile" && method.Name != "PbmQueryDefaultRequirementProfile" {
+		if !slices.Contains([]string{"PbmQueryAssociatedProfile", "PbmQueryDefaultRequirementProfile", "PbmCheckRequirements"}, method.Name) {
 			return nil, nil
 		}
 		method.This = unregistered

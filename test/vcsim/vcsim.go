@@ -91,6 +91,7 @@ func Start(t testing.TB, hosts int) *Server {
 	for _, entity := range model.Map().All("HostSystem") {
 		h := entity.(*simulator.HostSystem)
 		h.ConfigManager.DateTimeSystem = &types.ManagedObjectReference{Type: clockType, Value: h.Name}
+		s.equip(h)
 	}
 	model.Map().Handler = s.intercept
 	s.noting(model.Map())

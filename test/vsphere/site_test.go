@@ -20,6 +20,7 @@ import (
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/vim25/soap"
 
+	"hcilab/internal/testenv"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
 	"hcilab/test/vcsim"
@@ -140,8 +141,17 @@ func (s *site) experimentIn(t *testing.T, root *terraform.Options, blueprint str
 
 func (e *experiment) set(more vars) {
 	maps.Copy(e.vars, more)
+	// A real hcilab that waits makes no VM for a store that does not answer.
+	if program, named := e.vars["hcilab"]; named && program != "true" && e.vars["wait"] == true && e.stockStore() {
+		e.vars["store"] = testenv.Store(e.t)
+	}
 	e.prefix = e.vars["name_prefix"].(string)
 	lab.SetVars(e.t, e.TerraformDir, e.vars)
+}
+
+func (e *experiment) stockStore() bool {
+	decoded, _ := e.vars["store"].(vars)
+	return decoded["endpoint"] == platform.Store.Endpoint
 }
 
 func (e *experiment) apply() platform.Outputs {

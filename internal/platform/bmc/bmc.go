@@ -123,3 +123,9 @@ func parseAddress(text string, defaultPort int) (address, error) {
 }
 
 func (a address) String() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
+
+// Host is a controller's name or address without its port, or empty if that is not valid.
+func Host(c platform.BMC) string {
+	at, _ := parseAddress(c.Address, 1)
+	return at.host
+}

@@ -114,7 +114,7 @@ func (d *Driver) hostHealth(found cluster.Cluster, hosts map[string]cluster.Host
 func troubleOf(h cluster.Host, cvm controller) string {
 	switch connection, state := value(value(h.Hypervisor).AcropolisConnectionState), stateOf(h); {
 	case connection == cluster.ACROPOLISCONNECTIONSTATE_DISCONNECTED:
-		return "is disconnected"
+		return platform.Disconnected
 	case connection != cluster.ACROPOLISCONNECTIONSTATE_CONNECTED:
 		return "is not known to be connected"
 	case value(h.IsDegraded):

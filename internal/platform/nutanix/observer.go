@@ -23,6 +23,8 @@ const (
 
 	ppmPerPercent = 10_000
 	usPerMs       = 1000
+
+	containerStatsPath = "clustermgmt/v4.2/stats/storage-containers/"
 )
 
 func (d *Driver) Facts(ctx context.Context) (record.PlatformFacts, error) {
@@ -169,7 +171,7 @@ func about(what string, err error) error {
 
 func (d *Driver) sampleStorage(ctx context.Context, w *window, containers []cluster.StorageContainer) (first error) {
 	for _, container := range containers {
-		s, _, err := get[stats.StorageContainerStats](ctx, d.api, "clustermgmt/v4.2/stats/storage-containers/"+cmp.Or(value(container.ContainerExtId), value(container.ExtId))+w.query(""))
+		s, _, err := get[stats.StorageContainerStats](ctx, d.api, containerStatsPath+cmp.Or(value(container.ContainerExtId), value(container.ExtId))+w.query(""))
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}
@@ -183,10 +185,13 @@ func (d *Driver) sampleStorage(ctx context.Context, w *window, containers []clus
 	return first
 }
 
+func (d *Driver) hostStatsPath(node string) string {
+	return "clustermgmt/v4.2/stats/clusters/" + d.cluster + "/hosts/" + d.hostIDs[node]
+}
+
 func (d *Driver) sampleNodes(ctx context.Context, w *window) (first error) {
 	for _, node := range d.nodes() {
-		path := "clustermgmt/v4.2/stats/clusters/" + d.cluster + "/hosts/" + d.hostIDs[node]
-		s, _, err := get[stats.HostStats](ctx, d.api, path+w.query("hypervisorCpuUsagePpm"))
+		s, _, err := get[stats.HostStats](ctx, d.api, d.hostStatsPath(node)+w.query("hypervisorCpuUsagePpm"))
 		if first = cmp.Or(first, err); isOutage(err) {
 			break
 		}

@@ -83,11 +83,14 @@ type address struct{ Value string }
 // guest is the part of anybody's VM that a survey needs. The SDK fails a whole list for one device that it does not know.
 type guest struct {
 	ExtID, Name, Description, PowerState string
+	MemorySizeBytes                      int64
 	Host                                 struct{ ExtID string }
+	Disks                                []struct{ BackingInfo struct{ DiskSizeBytes int64 } }
 	Nics                                 []struct{ NicNetworkInfo, NetworkInfo network } // the second is the older name
 }
 
 type network struct {
+	Subnet     struct{ ExtID string }
 	IPv4Config struct {
 		IPAddress              address
 		SecondaryIPAddressList []address

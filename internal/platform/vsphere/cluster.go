@@ -83,15 +83,20 @@ func describeHA(ha types.ClusterDasConfigInfo) string {
 	if !isTrue(ha.Enabled) {
 		return "vSphere HA off"
 	}
-	text := "vSphere HA on"
-	switch {
-	case ha.HostMonitoring == string(types.ClusterDasConfigInfoServiceStateDisabled):
-		text += ", but without host monitoring, so it restarts no VM"
-	case ha.DefaultVmSettings != nil && ha.DefaultVmSettings.RestartPriority == string(types.ClusterDasVmSettingsRestartPriorityDisabled):
-		text += ", but by default it restarts no VM"
-	}
+	text := "vSphere HA on" + hindrance(ha)
 	if hosts, how := admission(ha); hosts > 0 {
 		return fmt.Sprintf("%s; admission control for %d of the hosts failing%s", text, hosts, how)
 	}
 	return text + "; admission control off"
+}
+
+// hindrance is a clause that says why HA, though on, restarts nothing.
+func hindrance(ha types.ClusterDasConfigInfo) string {
+	switch {
+	case ha.HostMonitoring == string(types.ClusterDasConfigInfoServiceStateDisabled):
+		return ", but without host monitoring, so it restarts no VM"
+	case ha.DefaultVmSettings != nil && ha.DefaultVmSettings.RestartPriority == string(types.ClusterDasVmSettingsRestartPriorityDisabled):
+		return ", but by default it restarts no VM"
+	}
+	return ""
 }

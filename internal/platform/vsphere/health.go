@@ -71,11 +71,11 @@ func hostsHealth(ctx context.Context, s *session, hosts map[string]mo.HostSystem
 func trouble(ctx context.Context, s *session, host mo.HostSystem) (string, error) {
 	switch {
 	case host.Runtime.PowerState == types.HostSystemPowerStateStandBy:
-		return "is in standby", nil
+		return platform.InStandby, nil
 	case host.Runtime.ConnectionState == types.HostSystemConnectionStateNotResponding:
-		return "is not responding", nil
+		return platform.NotResponding, nil
 	case !connected(host) || host.ConfigManager.DateTimeSystem == nil:
-		return "is disconnected", nil
+		return platform.Disconnected, nil
 	}
 	changes, err := s.unfinished(ctx, host.RecentTask, enterTask, exitTask)
 	if err != nil {

@@ -47,8 +47,12 @@ func policyOf(ctx context.Context, p *pbm.Client, vm ref, disk dataDisk, datasto
 	case err != nil || !isVSAN(datastore):
 		return nil, err
 	}
+	return defaultPolicy(ctx, p, datastore.Self)
+}
+
+func defaultPolicy(ctx context.Context, p *pbm.Client, datastore ref) (*pbmtypes.PbmProfileId, error) {
 	fallback, err := pbmmethods.PbmQueryDefaultRequirementProfile(ctx, p, &pbmtypes.PbmQueryDefaultRequirementProfile{
-		This: p.ServiceContent.ProfileManager, Hub: pbmtypes.PbmPlacementHub{HubType: datastore.Self.Type, HubId: datastore.Self.Value},
+		This: p.ServiceContent.ProfileManager, Hub: pbmtypes.PbmPlacementHub{HubType: datastore.Type, HubId: datastore.Value},
 	})
 	if err != nil {
 		return nil, err
@@ -87,7 +91,9 @@ func readPolicies(ctx context.Context, s *session, vms map[string]mo.VirtualMach
 }
 
 // vsanRules gives the values of a policy's rules for vSAN, by their ids.
-func vsanRules(p *policy) map[string]string {
+func vsanRules(p *policy) map[string]string { return rulesOf(p, "VSAN") }
+
+func rulesOf(p *policy, namespace string) map[string]string {
 	constraints, ok := p.Constraints.(*pbmtypes.PbmCapabilitySubProfileConstraints)
 	if !ok {
 		return nil
@@ -97,7 +103,7 @@ func vsanRules(p *policy) map[string]string {
 		for _, capability := range rules.Capability {
 			for _, constraint := range capability.Constraint {
 				for _, property := range constraint.PropertyInstance {
-					if capability.Id.Namespace == "VSAN" {
+					if capability.Id.Namespace == namespace {
 						values[property.Id] = fmt.Sprint(property.Value)
 					}
 				}

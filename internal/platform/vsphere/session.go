@@ -95,16 +95,24 @@ func (d *Driver) session(ctx context.Context, stale *session) (*session, error) 
 	return d.current, err
 }
 
+const insecureVariable = "VSPHERE_ALLOW_UNVERIFIED_SSL"
+
+func insecure() bool {
+	yes, _ := strconv.ParseBool(os.Getenv(insecureVariable))
+	return yes
+}
+
+func serverHost() string { return (&url.URL{Host: os.Getenv("VSPHERE_SERVER")}).Hostname() }
+
 // login reads the variables that the provider reads.
 func (d *Driver) login(ctx context.Context) (*session, error) {
 	server, user, password := os.Getenv("VSPHERE_SERVER"), os.Getenv("VSPHERE_USER"), os.Getenv("VSPHERE_PASSWORD")
 	if server == "" || user == "" || password == "" {
 		return nil, errors.New("hcilab needs VSPHERE_SERVER, VSPHERE_USER and VSPHERE_PASSWORD in its environment to reach vCenter")
 	}
-	insecure, _ := strconv.ParseBool(os.Getenv("VSPHERE_ALLOW_UNVERIFIED_SSL"))
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	transport := soap.NewClient(&url.URL{Scheme: "https", Host: server, Path: vim25.Path}, insecure)
+	transport := soap.NewClient(&url.URL{Scheme: "https", Host: server, Path: vim25.Path}, insecure())
 	// govmomi's own TLS dialer would ask DNS, and heed no deadline.
 	transport.DefaultTransport().DialTLSContext, transport.DefaultTransport().DialContext = nil, d.book.DialContext
 	vim, err := vim25.NewClient(ctx, transport)

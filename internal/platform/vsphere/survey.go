@@ -3,8 +3,6 @@ package vsphere
 import (
 	"context"
 	"net/netip"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -30,7 +28,7 @@ func (d *Driver) Survey(ctx context.Context) (survey platform.Survey, err error)
 		if err != nil {
 			return err
 		}
-		survey = platform.Survey{Manager: (&url.URL{Host: os.Getenv("VSPHERE_SERVER")}).Hostname(), Hosts: map[string]platform.Identity{}}
+		survey = platform.Survey{Manager: serverHost(), Hosts: map[string]platform.Identity{}}
 		identities := identify(c.hosts)
 		for node := range d.hosts {
 			survey.Hosts[node] = identities[node]

@@ -40,7 +40,7 @@ func (p *planned) needs() string {
 
 // planRoot plans a root module that needs no provider.
 func planRoot(ctx context.Context, program, root string, inputs any) (*planned, error) {
-	program, err := findEngine(program)
+	program, err := FindEngine(program)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func planRoot(ctx context.Context, program, root string, inputs any) (*planned, 
 		if out, err = cmd.Output(); err == nil {
 			continue
 		}
-		if mistakes := diagnosed(out); mistakes != "" {
+		if mistakes := Diagnosed(out, "error"); mistakes != "" {
 			return nil, errors.New(mistakes)
 		}
 		return nil, fmt.Errorf("`%s %s` failed (%w); a check needs Terraform or OpenTofu 1.9 or later\n%s", program, args[0], err, bytes.TrimSpace(stderr.Bytes()))
@@ -71,7 +71,8 @@ func planRoot(ctx context.Context, program, root string, inputs any) (*planned, 
 	return &p, nil
 }
 
-func findEngine(named string) (string, error) {
+// FindEngine gives the program that is named, or else terraform or tofu.
+func FindEngine(named string) (string, error) {
 	if named != "" {
 		return exec.LookPath(named)
 	}
@@ -90,14 +91,16 @@ func environment() []string {
 	return append(kept, "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull, "OTEL_TRACES_EXPORTER=")
 }
 
-// diagnosed gives the errors in the output of `plan -json`, without Terraform's account of where they arose.
-func diagnosed(out []byte) string {
+// Diagnosed gives the errors in the output of a command with -json, without Terraform's account of where
+// they arose. For the severity "warning" it gives the check blocks that failed.
+func Diagnosed(out []byte, severity string) string {
 	var mistakes []string
 	for line := range bytes.Lines(out) {
 		var message struct {
 			Diagnostic struct{ Severity, Summary, Detail string }
 		}
-		if json.Unmarshal(line, &message) == nil && message.Diagnostic.Severity == "error" {
+		if json.Unmarshal(line, &message) == nil && message.Diagnostic.Severity == severity &&
+			(severity == "error" || strings.HasPrefix(message.Diagnostic.Summary, "Check block assertion failed")) {
 			words, _, _ := strings.Cut(cmp.Or(message.Diagnostic.Detail, message.Diagnostic.Summary), "\n\nThis was checked by")
 			mistakes = append(mistakes, words)
 		}

@@ -25,7 +25,7 @@ func (o *Operator) check(ctx context.Context) error {
 		}
 	}
 	// After a restart the platform may be down, because of an action.
-	if !slices.ContainsFunc(actions, needsPlatform) || len(o.journal.snapshot().Acts) > 0 {
+	if !slices.ContainsFunc(actions, NeedsPlatform) || len(o.journal.snapshot().Acts) > 0 {
 		return nil
 	}
 	var health platform.Health
@@ -46,12 +46,13 @@ func (o *Operator) check(ctx context.Context) error {
 	return o.checkNodeActions(ctx, taking, health)
 }
 
-func needsPlatform(a plan.Action) bool { return a.Kind().By == action.Platform || a.WaitFor != "" }
+// NeedsPlatform reports whether an action cannot do without the cluster's manager.
+func NeedsPlatform(a plan.Action) bool { return a.Kind().By == action.Platform || a.WaitFor != "" }
 
 func (o *Operator) checkSettings(a plan.Action) error {
 	config := o.site.config
 	switch {
-	case o.site.driver == nil && (o.Platform == nil || needsPlatform(a)):
+	case o.site.driver == nil && (o.Platform == nil || NeedsPlatform(a)):
 		return o.site.broken
 	case a.OnNodes() && !config.AllowNodeActions:
 		return fmt.Errorf("%s acts on nodes, which needs allow_node_actions = true", a.Name)
@@ -81,12 +82,7 @@ func (o *Operator) checkNodeActions(ctx context.Context, taking []plan.Action, h
 	if health.Unknown != "" && len(taking) > 1 {
 		return onlyOne(health)
 	}
-	var cut []string
-	for _, a := range taking {
-		if a.Kind().CutsNodes() {
-			cut = with(cut, o.nodeNames(a)...)
-		}
-	}
+	cut := o.cutNodes()
 	var survey platform.Survey
 	if len(cut) > 0 {
 		if survey, err = o.survey(ctx); err != nil {
@@ -99,6 +95,16 @@ func (o *Operator) checkNodeActions(ctx context.Context, taking []plan.Action, h
 		}
 	}
 	return all(ctx, cut, func(ctx context.Context, node string) error { return o.site.checkBMC(ctx, node, survey) })
+}
+
+// cutNodes lists the nodes whose power the plan cuts.
+func (o *Operator) cutNodes() (cut []string) {
+	for _, a := range ownActions(o.Run.Plan.Steps...) {
+		if a.Kind().CutsNodes() {
+			cut = with(cut, o.nodeNames(a)...)
+		}
+	}
+	return cut
 }
 
 // checkBMC tries once, so that a wrong password locks no account.
@@ -116,8 +122,15 @@ func (s *site) checkBMC(ctx context.Context, node string, survey platform.Survey
 	if state, err := power.State(ctx); err != nil {
 		return err
 	} else if state != platform.PowerOn {
-		return errors.New("its BMC says that the power is off already; check that bmcs gives this node's own BMC")
+		return errOffAlready
 	}
+	return rehearse(ctx, power)
+}
+
+var errOffAlready = errors.New("its BMC says that the power is off already; check that bmcs gives this node's own BMC")
+
+// rehearse readies both requests, and sends neither.
+func rehearse(ctx context.Context, power platform.Switch) error {
 	for _, to := range []platform.Power{platform.PowerOn, platform.PowerOff} {
 		trigger, err := power.Arm(ctx, to)
 		if err != nil {
