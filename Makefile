@@ -3,7 +3,7 @@
 TOOLS := scripts/with-tools
 BENCH ?= .
 
-.PHONY: help demo check build image generate test test-unit test-full test-platforms lint bench dist clean
+.PHONY: help demo run check build image generate test test-unit test-full test-platforms lint bench dist kit clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
@@ -11,11 +11,14 @@ help: ## List the targets
 demo: ## Run BLUEPRINT (smoke) on local VMs; the report lands in results/latest
 	@scripts/demo $(BLUEPRINT)
 
+run: ## Run BLUEPRINT on the cluster in environments/PLATFORM, and destroy the fleet unless KEEP=1
+	@scripts/run "$$PLATFORM" "$$BLUEPRINT"
+
 check: ## Check BLUEPRINT, for PLATFORM or any, without an image or a cluster, and say what it takes
 	@scripts/check $(BLUEPRINT) $(if $(PLATFORM),--platform $(PLATFORM))
 
 build: ## Build bin/hcilab and bin/hcilab-agent
-	CGO_ENABLED=0 $(TOOLS) go build -trimpath -o bin/ ./cmd/...
+	CGO_ENABLED=0 $(TOOLS) go build -trimpath -buildvcs=false -o bin/ ./cmd/...
 
 image: ## Build the golden image: images/hcilab.qcow2 and images/hcilab.ova
 	@scripts/install-system run
@@ -43,8 +46,11 @@ bench: ## Measure the harness itself (25 minutes, on an idle machine), into resu
 	@scripts/install-system test
 	$(TOOLS) go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
-dist: ## Build the archive for sharing and air-gapped labs, in dist/
+dist: ## Build the archive of programs and modules, in dist/
 	@scripts/dist
+
+kit: ## Build the archive for an air-gapped lab, for PLATFORMS or all, in dist/
+	@scripts/kit $(PLATFORMS)
 
 clean: ## Remove binaries and archives; results, tools and images stay
 	rm -rf bin dist

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # common.sh sets repo
-# What the scripts that take a blueprint share.
+# What the scripts that take a blueprint or a platform share.
 
 # find_blueprint NAME prints the folder of a catalogue name or of a path.
 find_blueprint() {
@@ -14,5 +14,7 @@ find_blueprint() {
   refuse "there is no blueprint \"$1\". Give a folder that holds blueprint.yaml, or one of: $names"
 }
 
-# needs prints what an experiment will take, from a Terraform plan as JSON on standard input.
-needs() { jq -r '.resource_changes[] | select(.type == "terraform_data" and .name == "needs") | .change.after.input'; }
+check_platform() {
+  [[ $1 != */* && -f $repo/environments/$1/main.tf ]] ||
+    refuse "there is no platform \"$1\". Give one of: $(cd "$repo/environments" && dirname -- */main.tf | paste -sd' ')"
+}

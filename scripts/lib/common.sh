@@ -21,6 +21,14 @@ refuse() {
 
 have() { command -v "$1" >/dev/null; }
 
+# in_kit succeeds in what scripts/kit makes, where nothing is built or installed.
+in_kit() { [[ -x $repo/kit/bin/terraform ]]; }
+
+hcl_string() {
+  local text=${1//\\/\\\\}
+  printf '"%s"' "${text//\"/\\\"}"
+}
+
 need() {
   local program
   for program; do
