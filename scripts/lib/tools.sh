@@ -114,11 +114,6 @@ mirrored() {
   return 1
 }
 
-hcl_string() {
-  local text=${1//\\/\\\\}
-  printf '"%s"' "${text//\"/\\\"}"
-}
-
 # terraform_config prints the path of a CLI configuration that suits what the
 # user's own mirror holds now. Each state of that mirror gets its own file, so
 # that commands running side by side never see one change.
