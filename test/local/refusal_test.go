@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"hcilab/internal/checkup"
 	"hcilab/test/lab"
 )
 
@@ -54,6 +55,14 @@ func TestRefusals(t *testing.T) {
 	s.refused(s.tryPlan())("store.proxy is for guests on a cluster")
 	s.set("store", nil)
 	s.set("storage", map[string]string{"fast": "fast"})
+
+	t.Log("the doctor foresees what follows, and starts nothing")
+	checks := lab.Doctor(t, s.options, 1)
+	checks.Require(t, checkup.OK, "plan", "jobs", "hcilab", "image")
+	checks.Require(t, checkup.Failed, "room")
+	checks.Require(t, checkup.Unknown, "store")
+	lab.Doctor(t, s.options, 1, "--var", `image={source="main.tf"}`).Require(t, checkup.Failed, "image")
+	assert.NoDirExists(t, filepath.Join(s.dir, ".hcilab"))
 
 	t.Log("an apply that failed for want of hcilab can be destroyed")
 	s.set("hcilab", "./missing")

@@ -45,22 +45,16 @@ func (e *experiment) doctor(args ...string) *visit {
 }
 
 // await gives the checks by name, and requires an exit code.
-func (v *visit) await(code int) map[string]checkup.Check {
+func (v *visit) await(code int) lab.Checks {
 	t := v.e.t
 	t.Helper()
 	<-v.ended
 	require.Equal(t, code, v.ProcessState.ExitCode(), "%s%s", &v.stdout, &v.stderr)
 	require.NotContains(t, v.stdout.String()+v.stderr.String(), v.e.EnvVars["VSPHERE_PASSWORD"])
-	checks := map[string]checkup.Check{}
 	if code > 1 {
-		return checks
+		return nil
 	}
-	var answer struct{ Checks []checkup.Check }
-	require.NoError(t, json.Unmarshal(v.stdout.Bytes(), &answer))
-	for _, c := range answer.Checks {
-		checks[c.Name] = c
-	}
-	return checks
+	return lab.ReadChecks(t, v.stdout.Bytes())
 }
 
 // canary gives the VM's user-data once it stands.
@@ -75,13 +69,6 @@ func (v *visit) canary(s *site) string {
 	return s.userData(v.e.t)
 }
 
-func requireOutcome(t *testing.T, checks map[string]checkup.Check, outcome checkup.Outcome, names ...string) {
-	t.Helper()
-	for _, name := range names {
-		require.Equal(t, outcome, checks[name].Outcome, "%s: %+v", name, checks)
-	}
-}
-
 func TestDoctorAndPreflight(t *testing.T) {
 	t.Parallel()
 	s := simulatedSite(t, 1)
@@ -93,8 +80,8 @@ func TestDoctorAndPreflight(t *testing.T) {
 	s.sim.Set(vcsim.State{Lacks: []string{"Network.Assign"}})
 	v := e.doctor()
 	checks := v.await(1)
-	requireOutcome(t, checks, checkup.Failed, "privileges")
-	requireOutcome(t, checks, checkup.OK, "plan", "jobs", "hcilab", "network", "image", "space", "store-write")
+	checks.Require(t, checkup.Failed, "privileges")
+	checks.Require(t, checkup.OK, "plan", "jobs", "hcilab", "network", "image", "space", "store-write")
 	platform.RequireNoSecret(t, "the doctor", v.stdout.String(), bucket.SecretKey)
 	require.NoFileExists(t, state)
 	for range 2 {
@@ -108,7 +95,7 @@ func TestDoctorAndPreflight(t *testing.T) {
 	stood, err := os.ReadFile(state)
 	require.NoError(t, err)
 	checks = e.doctor("--var", "blueprint="+platform.Blueprint("wide")).await(0)
-	requireOutcome(t, checks, checkup.OK, "privileges", "leftovers", "memory")
+	checks.Require(t, checkup.OK, "privileges", "leftovers", "memory")
 	require.Contains(t, checks["jobs"].Seen, "wide")
 	stands, err := os.ReadFile(state)
 	require.NoError(t, err)
@@ -132,8 +119,8 @@ func TestDoctorOfAPlanThatIsRefused(t *testing.T) {
 	e := s.experiment(t, "stamp", vars{"cluster": "no-" + platform.Store.SecretKey})
 	v := e.doctor()
 	checks := v.await(1)
-	requireOutcome(t, checks, checkup.Failed, "plan")
-	requireOutcome(t, checks, checkup.Unknown, "site")
+	checks.Require(t, checkup.Failed, "plan")
+	checks.Require(t, checkup.Unknown, "site")
 	require.Contains(t, checks["plan"].Seen, "'no-(hidden)' not found")
 	requireNoSecret(t, v.stdout.String()+v.stderr.String())
 }
@@ -164,7 +151,7 @@ func TestCanary(t *testing.T) {
 	s, e, requireClean := canarySite(t, nil)
 	v := e.doctor("--canary")
 	startAgents(t, v.canary(s))
-	requireOutcome(t, v.await(0), checkup.OK, "canary", "canary-address", "canary-store", "canary-disk")
+	v.await(0).Require(t, checkup.OK, "canary", "canary-address", "canary-store", "canary-disk")
 	requireClean()
 }
 
@@ -176,8 +163,8 @@ func TestCanaryInTrouble(t *testing.T) {
 		t.Parallel()
 		_, e, requireClean := canarySite(t, soon)
 		checks := e.doctor("--canary").await(1)
-		requireOutcome(t, checks, checkup.Failed, "canary-address")
-		requireOutcome(t, checks, checkup.Unknown, "canary-store", "canary-disk")
+		checks.Require(t, checkup.Failed, "canary-address")
+		checks.Require(t, checkup.Unknown, "canary-store", "canary-disk")
 		requireClean()
 	})
 	t.Run("no way to the store", func(t *testing.T) {
@@ -189,8 +176,8 @@ func TestCanaryInTrouble(t *testing.T) {
 		at := slices.IndexFunc(vms, func(vm mo.VirtualMachine) bool { return vm.Name != vcsim.Template })
 		s.sim.ChangeVM(vms[at].Name, func(vm *mo.VirtualMachine) { vm.Guest.IpAddress = "192.0.2.20" })
 		checks := v.await(1)
-		requireOutcome(t, checks, checkup.OK, "canary", "canary-address")
-		requireOutcome(t, checks, checkup.Failed, "canary-store")
+		checks.Require(t, checkup.OK, "canary", "canary-address")
+		checks.Require(t, checkup.Failed, "canary-store")
 		requireClean()
 	})
 	t.Run("no disk", func(t *testing.T) {
@@ -205,8 +192,8 @@ func TestCanaryInTrouble(t *testing.T) {
 		agent.Dir = lab.Root()
 		require.Error(t, agent.Run())
 		checks := v.await(1)
-		requireOutcome(t, checks, checkup.OK, "canary", "canary-address", "canary-store")
-		requireOutcome(t, checks, checkup.Failed, "canary-disk")
+		checks.Require(t, checkup.OK, "canary", "canary-address", "canary-store")
+		checks.Require(t, checkup.Failed, "canary-disk")
 		requireClean()
 	})
 	t.Run("a VM that does not start", func(t *testing.T) {
@@ -214,8 +201,8 @@ func TestCanaryInTrouble(t *testing.T) {
 		s, e, requireClean := canarySite(t, nil)
 		s.sim.FailOnce(vcsim.PowerOn, "canary-0")
 		checks := e.doctor("--canary").await(1)
-		requireOutcome(t, checks, checkup.Failed, "canary")
-		requireOutcome(t, checks, checkup.Unknown, "canary-address")
+		checks.Require(t, checkup.Failed, "canary")
+		checks.Require(t, checkup.Unknown, "canary-address")
 		requireClean()
 	})
 	t.Run("Ctrl-C", func(t *testing.T) {
@@ -235,8 +222,8 @@ func TestCanaryInTrouble(t *testing.T) {
 		s.sim.Set(vcsim.State{Starting: true})
 		require.Contains(t, v.await(1)["canary"].Seen, "could not be removed")
 		s.sim.Set(vcsim.State{})
-		requireOutcome(t, e.doctor().await(0), checkup.Warning, "canary", "leftovers")
-		requireOutcome(t, e.doctor("--canary").await(1), checkup.OK, "canary")
+		e.doctor().await(0).Require(t, checkup.Warning, "canary", "leftovers")
+		e.doctor("--canary").await(1).Require(t, checkup.OK, "canary")
 		requireClean()
 	})
 	t.Run("a root that makes more", func(t *testing.T) {

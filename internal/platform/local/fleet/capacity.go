@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -25,9 +25,18 @@ const (
 	shrink = "Make it smaller with `params`, or with `params_file` set to the blueprint's small.yaml"
 )
 
+// CheckRoom judges a fleet that is yet to start. It needs only the plan, Dir and Storage.
+func (f *Fleet) CheckRoom(warn func(seen, fix string)) error {
+	machines, err := f.machines(new(url.URL))
+	if err != nil {
+		return err
+	}
+	return checkCapacity(machines, warn)
+}
+
 // checkCapacity refuses a fleet that would make this machine swap or run out of
 // disk, and warns of what would colour its results.
-func checkCapacity(machines []*qemu.Machine, out io.Writer) error {
+func checkCapacity(machines []*qemu.Machine, warn func(seen, fix string)) error {
 	var memory uint64
 	cpus := 0
 	needs := map[string]uint64{} // by folder
@@ -46,11 +55,11 @@ func checkCapacity(machines []*qemu.Machine, out io.Writer) error {
 		return err
 	}
 	if cpus > runtime.NumCPU() {
-		fmt.Fprintf(out, "Warning: %d vCPUs share this machine's %d CPUs, so the guests will slow each other.\n", cpus, runtime.NumCPU())
+		warn(fmt.Sprintf("%d vCPUs share this machine's %d CPUs, so the guests will slow each other", cpus, runtime.NumCPU()), "For figures, use fewer.")
 	}
 	for _, dir := range slices.Sorted(maps.Keys(dataDirs)) {
 		if near, _, err := nearest(dir); err == nil && !qemu.DirectIO(near) {
-			fmt.Fprintf(out, "Warning: %s has no direct I/O, so results will measure this machine's page cache. Choose another folder with `storage`.\n", dir)
+			warn(dir+" has no direct I/O, so results will measure this machine's page cache", "Choose another folder with `storage`.")
 		}
 	}
 	return nil

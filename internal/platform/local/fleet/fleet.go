@@ -99,7 +99,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checkCapacity(machines, out); err != nil {
+	if err := checkCapacity(machines, func(seen, fix string) { fmt.Fprintf(out, "Warning: %s. %s\n", seen, fix) }); err != nil {
 		return err
 	}
 	accelerator, err := f.accelerator(ctx)

@@ -161,6 +161,17 @@ func (m *Machine) makeFiles(ctx context.Context) error {
 		here.WriteJSON(filepath.Join(m.Dir, relayFile), m.Relay))
 }
 
+// CheckImage is nil if QEMU is installed, and reads the file as a qcow2.
+func CheckImage(ctx context.Context, image string) error {
+	if _, err := exec.LookPath(qemuProgram); err != nil {
+		return err
+	}
+	if out, err := exec.CommandContext(ctx, "qemu-img", "info", "--force-share", "-f", "qcow2", image).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s cannot be used as a qcow2 image: %w: %s", image, err, strings.TrimSpace(string(out)))
+	}
+	return nil
+}
+
 // overlay makes a qcow2 that reads through to another file.
 func overlay(ctx context.Context, path, below, belowFormat string) error {
 	if out, err := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", belowFormat, "-b", below, path).CombinedOutput(); err != nil {
