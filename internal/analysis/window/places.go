@@ -93,7 +93,7 @@ func (s *Step) follow(p *plan.Plan, places Places, vm plan.VM, v *surveyor) []st
 	}
 	endMs := v.acts.lastMs()
 	for _, m := range v.members {
-		endMs = max(endMs, m.Span.To)
+		endMs = max(endMs, m.To)
 	}
 	end := s.at(endMs)
 	moves := func(a plan.Action) bool { return a.Kind().Has(action.Moves) }

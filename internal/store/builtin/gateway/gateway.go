@@ -23,8 +23,8 @@ import (
 // The process works in the folder of objects, since Versity wants that. So the store's folder can have
 // a path too long for a socket, and can be moved.
 const (
-	folder builtin.Folder = ".."
-	socket                = "../gateway.sock"
+	folder = builtin.Folder("..")
+	socket = "../gateway.sock"
 )
 
 // Serve is the process that builtin starts. It returns when the store is no longer wanted, or its folder is gone.
