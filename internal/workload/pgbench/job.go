@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload"
 	"hcilab/internal/workload/process"
@@ -207,6 +208,10 @@ func (j *job) Run(ctx context.Context, rec workload.Recorder) (record.Outcome, e
 		return j.outcome, err
 	}
 	j.outcome.Totals = []record.Total{own}
+	// With a rate, the schedule has run for a random time when the first transaction is due.
+	if began := j.outcome.Ended.Add(-plan.Seconds(own.Seconds)); j.spec.Entry.Rate > 0 && began.Before(j.outcome.Began) {
+		j.outcome.Began = began
+	}
 	if own.Ops != total.Ops {
 		return j.outcome, fmt.Errorf("pgbench counted %d transactions and its log held %d", own.Ops, total.Ops)
 	}

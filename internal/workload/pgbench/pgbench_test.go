@@ -95,6 +95,16 @@ func TestRealPostgreSQL(t *testing.T) {
 		}
 	})
 
+	t.Run("a paced load begins before its first transaction is due", func(t *testing.T) {
+		_, outcome, err := step(t, func(s *workload.Spec, w *plan.Workload) {
+			s.Duration, s.Entry.Rate, w.Clients, w.Threads = 4*time.Second, 1.5, 1, 1
+		})
+		Must(t, err)
+		if span, own := outcome.Ended.Sub(outcome.Began).Seconds(), outcome.Totals[0].Seconds; span < own-0.01 {
+			t.Errorf("the load spans %.3f s, and pgbench's own rate %.3f s", span, own)
+		}
+	})
+
 	t.Run("the server restarts only when a setting needs it", func(t *testing.T) {
 		for _, c := range []struct {
 			settings map[string]string

@@ -128,7 +128,7 @@ func (s *series) record(second int64, t *tally) {
 	}})
 }
 
-// began is when the first transaction started, which is where pgbench's own rate counts from.
+// began is when the first transaction started or, with a rate, was due.
 func (s *series) began() time.Time {
 	return s.start.Add(time.Duration(max(s.total.firstUs-s.start.UnixMicro(), 0)) * time.Microsecond)
 }
