@@ -133,7 +133,7 @@ func TestTheManualsHCLFitsTheModules(t *testing.T) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	pages := lab.Pages(t)
+	pages, inWord := lab.Pages(t), regexp.MustCompile(`(\w)['.](\w)`) // an anchor drops these marks
 	for name, text := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(text, -1) {
 			target := name
@@ -143,7 +143,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			_, err := os.Stat(lab.Root(target))
 			assert.NoError(t, err, "a link in %s", name)
 			if link[2] != "" {
-				assert.Regexp(t, `(?im)^#+ `+strings.ReplaceAll(link[2], "-", "[ ,.`-]+")+"`?$", pages[target], "%s links to %s#%s", name, target, link[2])
+				assert.Regexp(t, `(?im)^#+ `+strings.ReplaceAll(link[2], "-", "[ ,.`-]+")+"`?$", inWord.ReplaceAllString(pages[target], "$1$2"), "%s links to %s#%s", name, target, link[2])
 			}
 		}
 	}
