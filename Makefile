@@ -42,7 +42,7 @@ test-platforms: ## The Nutanix and vSphere providers against their simulators
 lint: ## Formatters, linters and validation alone
 	@scripts/lint
 
-bench: ## Measure the harness itself (25 minutes, on an idle machine), into results/bench.json
+bench: ## Measure the harness itself (30 minutes, on an idle machine), into results/bench.json
 	@scripts/install-system test
 	$(TOOLS) go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h
 
