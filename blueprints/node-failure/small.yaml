@@ -2,8 +2,9 @@ cpus: 1
 memory: 1GiB
 disk_size: 32MiB
 log_size: 16MiB
-iops: 200
-log_iops: 20
+iops: 100
+log_iops: 10
+checked_size: 32MiB
 fail_at: 30s
-down_time: 20s
-runtime: 4m
+down_time: 70s
+runtime: 4m30s

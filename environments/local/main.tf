@@ -20,6 +20,9 @@ module "local" {
   nodes              = var.nodes
   image              = var.image
   storage            = var.storage
+  cluster            = var.cluster
+  ceph               = var.ceph
+  rbd_pools          = var.rbd_pools
   name_prefix        = var.name_prefix
   work_dir           = var.work_dir
   accelerator        = var.accelerator

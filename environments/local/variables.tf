@@ -1,7 +1,7 @@
 # Generated from here on by `go test ./modules -update`: DO NOT EDIT. See modules/shared.hcl.
 
 variable "nodes" {
-  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
+  description = "The nodes' names. Every VM runs on this machine, and without `cluster` a node is only a label."
   type        = list(string)
   default     = ["node-a", "node-b", "node-c", "node-d"]
   nullable    = false
@@ -22,6 +22,34 @@ variable "storage" {
   type        = map(string)
   default     = {}
   nullable    = false
+}
+
+variable "cluster" {
+  description = "`ceph` gives each node an OSD of a Ceph cluster on loopback, which holds the disks of the class `default`. Null keeps them in plain files."
+  type        = string
+  default     = null
+}
+
+variable "ceph" {
+  description = "For `cluster = \"ceph\"`: how many `copies` of the data it keeps, and more `options` for its ceph.conf."
+  type = object({
+    copies  = optional(number, 2)
+    options = optional(map(string), {})
+  })
+  default  = {}
+  nullable = false
+}
+
+variable "rbd_pools" {
+  description = "Pools of existing Ceph clusters for data disks, by storage class: the `pool`, the paths of its `conf` and `keyring`, and the `user`. hcilab makes and removes only its own images there."
+  type = map(object({
+    pool    = string
+    conf    = optional(string, "/etc/ceph/ceph.conf")
+    keyring = string
+    user    = optional(string, "admin")
+  }))
+  default  = {}
+  nullable = false
 }
 
 variable "accelerator" {

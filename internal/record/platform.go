@@ -62,16 +62,19 @@ type StorageFacts struct {
 // Metrics of a PlatformSample.
 const (
 	NodeCPU        = "node_cpu_percent"
-	ControllerCPU  = "controller_cpu_percent" // of the storage controller VM's own CPUs
+	ControllerCPU  = "controller_cpu_percent" // of the CPUs that the storage controller has
 	StorageIOPS    = "storage_iops"
 	StorageLatency = "storage_latency_ms"
+	// StorageDegraded is the share of the data's copies that is missing, and StorageRecovery how fast they are made again.
+	StorageDegraded = "storage_degraded_percent"
+	StorageRecovery = "storage_recovery_bytes_per_s"
 )
 
 // PlatformSample is a mean over the Seconds that end At, by the store's clock.
 // After a restart of hcilab one can be stored twice.
 type PlatformSample struct {
 	Metric string `json:"metric"`
-	// Of is the node, container or datastore.
+	// Of is the node, container, datastore or pool.
 	Of      string    `json:"of"`
 	At      time.Time `json:"at"`
 	Seconds float64   `json:"seconds"`

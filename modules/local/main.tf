@@ -3,16 +3,9 @@ locals {
 
   image        = abspath(pathexpand(var.image.source))
   image_exists = try(fileexists(local.image), false)
-  storage      = { for class, folder in var.storage : class => abspath(pathexpand(folder)) }
 
   fleet_dir = abspath(terraform_data.stop.triggers_replace)
   vm_dirs   = { for key in keys(module.experiment.vms) : key => "${local.fleet_dir}/${key}" }
-
-  disks = flatten([for vm in module.experiment.vms : vm.disks])
-  unmapped_classes = setsubtract(
-    [for disk in local.disks : disk.storage if disk.storage != null],
-    concat(["default"], keys(var.storage)),
-  )
 
   # A sensitive value would make Terraform hide a provisioner's output, errors
   # included. It never prints the environment itself.
@@ -20,16 +13,15 @@ locals {
     HCILAB_PLAN      = nonsensitive(sensitive(module.experiment.plan_gz))
     HCILAB_USER_DATA = nonsensitive(module.experiment.user_data)
     HCILAB_STORE     = nonsensitive(jsonencode({ for key, value in local.store : key => value if value != null }))
-    HCILAB_LOCAL = jsonencode({
+    HCILAB_LOCAL = jsonencode(merge(local.disks, {
       dir            = local.fleet_dir
       image          = local.image
       name_prefix    = var.name_prefix
       accelerator    = var.accelerator
       probe          = abspath("${path.module}/../../scripts/accelerator")
-      storage        = local.storage
       guest_endpoint = local.guest_endpoint
       ssh            = length(var.ssh_keys) > 0
-    })
+    }))
   }
 }
 
@@ -66,18 +58,18 @@ module "experiment" {
     features = local.limits.features
     settings = merge(
       { accelerator = var.accelerator, scsi_controllers = var.scsi_controllers },
-      { for class, folder in local.storage : "storage.${class}" => folder },
+      local.storage_settings,
     )
   }
 
   # The store is here because the guests' endpoint hides which one it is.
-  fingerprint = sha256(jsonencode([
+  fingerprint = sha256(jsonencode(concat([
     local.image_exists ? filesha256(local.image) : "",
     var.name_prefix,
     var.work_dir,
     nonsensitive(local.store.endpoint),
     nonsensitive(sensitive(local.store.ca_pem)),
-  ]))
+  ], values(local.pools))))
 }
 
 # Terraform runs no destroy-time provisioner for a resource whose creation
@@ -101,6 +93,14 @@ resource "terraform_data" "stop" {
     precondition {
       condition     = !local.has_proxy
       error_message = "store.proxy is for guests on a cluster. Local guests reach the store through a relay on this machine, which connects directly. Leave it out, and use a store that this machine reaches without a proxy, or none."
+    }
+    precondition {
+      condition     = var.cluster == null || var.ceph.copies <= length(var.nodes)
+      error_message = "Ceph keeps each of its ${var.ceph.copies} copies on another node, and there are only ${length(var.nodes)}. Add nodes, or lower ceph.copies."
+    }
+    precondition {
+      condition     = length(local.missing_files) == 0
+      error_message = "rbd_pools names files that do not exist: ${join(", ", local.missing_files)}. Give the paths of the cluster's ceph.conf and of the user's keyring."
     }
     precondition {
       condition     = length(local.unmapped_classes) == 0
@@ -153,7 +153,7 @@ module "wait" {
   platform = jsonencode({
     kind               = "local"
     vms                = local.vm_dirs
-    settings           = { dir = local.fleet_dir }
+    settings           = merge({ dir = local.fleet_dir }, [for kind in var.cluster[*] : { cluster = kind }]...)
     allow_node_actions = var.allow_node_actions
     hooks              = var.hooks
   })

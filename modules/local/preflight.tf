@@ -10,12 +10,11 @@ module "preflight" {
   order = jsonencode({
     config = {
       kind               = "local"
-      settings           = { dir = abspath(pathexpand(var.work_dir)) }
+      settings           = { dir = abspath(pathexpand(var.work_dir)), disks = jsonencode(local.disks) }
       allow_node_actions = var.allow_node_actions
       hooks              = var.hooks
     }
     name_prefix = var.name_prefix
-    storage     = { for class, folder in local.storage : class => { name = folder } }
     image       = { source = local.image }
   })
 }

@@ -1,5 +1,5 @@
 variable "nodes" {
-  description = "Labels that stand for a cluster's nodes. Every VM runs on this machine."
+  description = "The nodes' names. Every VM runs on this machine, and without `cluster` a node is only a label."
   type        = list(string)
   default     = ["node-a", "node-b", "node-c", "node-d"]
   nullable    = false
@@ -28,6 +28,69 @@ variable "storage" {
   validation {
     condition     = length(compact(values(var.storage))) == length(var.storage)
     error_message = "storage must map each class to a folder: { hdd_only = \"/mnt/hdd\" }."
+  }
+}
+
+variable "cluster" {
+  description = "`ceph` gives each node an OSD of a Ceph cluster on loopback, which holds the disks of the class `default`. Null keeps them in plain files."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.cluster == null || var.cluster == "ceph"
+    error_message = "cluster must be \"ceph\", or left out for plain files."
+  }
+}
+
+variable "ceph" {
+  description = "For `cluster = \"ceph\"`: how many `copies` of the data it keeps, and more `options` for its ceph.conf."
+  type = object({
+    copies  = optional(number, 2)
+    options = optional(map(string), {})
+  })
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = var.cluster != null || (var.ceph.copies == 2 && length(var.ceph.options) == 0)
+    error_message = "ceph has no effect by itself. Add cluster = \"ceph\", or leave it out."
+  }
+
+  validation {
+    condition     = contains([1, 2, 3, 4], var.ceph.copies)
+    error_message = "ceph.copies must be 1, 2, 3 or 4."
+  }
+
+  validation {
+    condition     = alltrue([for key, value in var.ceph.options : can(regex("^[a-z][a-z0-9_]*$", key)) && can(regex("^[\\w.,:/=+ -]+$", value))])
+    error_message = "ceph.options takes Ceph's names with underscores, and plain values on one line: { osd_heartbeat_grace = 10 }."
+  }
+
+  validation {
+    condition     = !anytrue([for key in keys(var.ceph.options) : can(regex("^(auth|cephx|ms_bind|public|cluster|mon_host|mon_dns|fsid|key|osd_pool_default_size|bluestore_block)|graylog", key))])
+    error_message = "ceph.options cannot set addresses, keys, devices or the number of copies: the cluster stays on loopback, with cephx. For copies, set ceph.copies."
+  }
+}
+
+variable "rbd_pools" {
+  description = "Pools of existing Ceph clusters for data disks, by storage class: the `pool`, the paths of its `conf` and `keyring`, and the `user`. hcilab makes and removes only its own images there."
+  type = map(object({
+    pool    = string
+    conf    = optional(string, "/etc/ceph/ceph.conf")
+    keyring = string
+    user    = optional(string, "admin")
+  }))
+  default  = {}
+  nullable = false
+
+  validation {
+    condition     = alltrue([for pool in values(var.rbd_pools) : can(regex("^\\w[\\w.-]*$", pool.pool)) && can(regex("^\\w[\\w.-]*$", pool.user)) && !startswith(pool.user, "client.")])
+    error_message = "In rbd_pools, give the pool's name alone, and the user without \"client.\": { default = { pool = \"bench\", user = \"hcilab\", keyring = \"hcilab.keyring\" } }."
+  }
+
+  validation {
+    condition     = length(setintersection(keys(var.rbd_pools), concat(keys(var.storage), [for _ in var.cluster[*] : "default"]))) == 0
+    error_message = "A storage class can be in only one place. Take it out of rbd_pools or of storage; `cluster` takes the class \"default\"."
   }
 }
 

@@ -18,10 +18,12 @@ type Move struct {
 
 // The values of PlatformMetric.Metric.
 const (
-	NodeCPU        = record.NodeCPU
-	ControllerCPU  = record.ControllerCPU
-	StorageIOPS    = record.StorageIOPS
-	StorageLatency = record.StorageLatency
+	NodeCPU         = record.NodeCPU
+	ControllerCPU   = record.ControllerCPU
+	StorageIOPS     = record.StorageIOPS
+	StorageLatency  = record.StorageLatency
+	StorageDegraded = record.StorageDegraded
+	StorageRecovery = record.StorageRecovery
 )
 
 // PlatformMetric is one of the platform's own series during a step.

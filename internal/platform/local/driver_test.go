@@ -3,6 +3,8 @@ package local
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,18 +13,29 @@ import (
 	"testing"
 
 	"hcilab/internal/platform"
+	"hcilab/internal/platform/local/ceph"
 	"hcilab/internal/platform/local/fleet"
 	"hcilab/internal/platform/local/here"
 	"hcilab/internal/platform/local/qemu"
+	"hcilab/internal/platform/local/rbd"
+	"hcilab/internal/store"
 	"hcilab/internal/testenv/must"
 )
 
-// blankFleet is two real QEMUs, on nodes a and b, that have nothing to boot.
-func blankFleet(t *testing.T) *driver {
+// blankFleet is two real QEMUs, on nodes a and b, that have nothing to boot. The first is unpinned.
+func blankFleet(t *testing.T) *driver { return blankFleetOn(t, nil) }
+
+// blankFleetOn makes the cluster too, unless that is nil, and has its disks there.
+func blankFleetOn(t *testing.T, cluster *ceph.Cluster) *driver {
 	dir := t.TempDir()
+	unused := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(unused.Close)
 	image := filepath.Join(t.TempDir(), "image.qcow2")
 	must.Succeed(t, exec.Command("qemu-img", "create", "-f", "qcow2", image, "1M").Run())
-	must.Succeed(t, here.WriteJSON(filepath.Join(dir, fleet.StateFile), fleet.State{Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}}))
+	must.Succeed(t, here.WriteJSON(filepath.Join(dir, fleet.StateFile), fleet.State{
+		Nodes: []string{"a", "b", "c"}, VMs: []string{"vm-0", "vm-1"}, Cluster: cluster,
+		Store: store.Config{Endpoint: unused.URL, Bucket: "none", AccessKey: "none", SecretKey: "none"},
+	}))
 	t.Cleanup(func() {
 		must.Succeed(t, fleet.Stop(context.Background(), dir))
 		for _, path := range must.Get(filepath.Glob(filepath.Join(dir, "*", "*")))(t) {
@@ -31,19 +44,26 @@ func blankFleet(t *testing.T) *driver {
 			}
 		}
 	})
+	var pool *rbd.Pool
+	if cluster != nil {
+		must.Succeed(t, cluster.Create(t.Context()))
+		pool = cluster.Pool()
+	}
 	config := platform.Config{Settings: map[string]string{"dir": dir}, VMs: map[string]string{}}
 	for i, node := range []string{"a", "b"} {
 		name := fmt.Sprintf("vm-%d", i)
-		g := &qemu.Guest{Node: node, Machine: qemu.Machine{
+		g := &qemu.Guest{Node: node, Unpinned: i == 0, Machine: qemu.Machine{
 			Name: name, Dir: filepath.Join(dir, name), Image: image, CPUs: 1, MemoryMiB: 32, Accelerator: "tcg",
-			Disks: []qemu.Disk{{Target: 1, SizeBytes: 1 << 20}}, Forwards: []int{22},
+			Disks: []qemu.Disk{{Target: 1, SizeBytes: 1 << 20, Pool: pool}}, Forwards: []int{22},
 		}}
 		err := g.Start(t.Context())
 		must.Succeed(t, g.Save())
 		must.Succeed(t, err)
 		config.VMs[name] = g.Dir
 	}
-	return must.Get(NewDriver(config))(t).(*driver)
+	d := must.Get(NewDriver(config))(t).(*driver)
+	t.Cleanup(func() { must.Succeed(t, d.Close()) })
+	return d
 }
 
 func (d *driver) guest(t *testing.T, vm string) *qemu.Guest {
@@ -79,24 +99,27 @@ func (d *driver) diskIO(t *testing.T, vm, command string) {
 	}
 }
 
+// write fills a block of the first VM's disk with a letter: a for the first.
+func (d *driver) write(t *testing.T, sector int) {
+	t.Helper()
+	d.diskIO(t, "vm-0", fmt.Sprintf("write -P %d %d 4096", 'a'+sector, sector*4096))
+	d.diskIO(t, "vm-0", "flush")
+}
+
 func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 	ctx, d := t.Context(), blankFleet(t)
-	write := func(sector int) {
-		d.diskIO(t, "vm-0", fmt.Sprintf("write -P %d %d 4096", 'a'+sector, sector*4096))
-		d.diskIO(t, "vm-0", "flush")
-	}
-	write(0)
+	d.write(t, 0)
 	for range 2 {
 		must.Succeed(t, d.Snapshot(ctx, "vm-0", "first"))
 	}
-	write(1)
+	d.write(t, 1)
 	before := d.process(t, "vm-0")
 	must.Succeed(t, d.Migrate(ctx, "vm-0", "c"))
 	d.want(t, "vm-0", "c", true)
 	if before.Alive() {
 		t.Error("the old QEMU outlived the migration")
 	}
-	write(2)
+	d.write(t, 2)
 	for range 2 {
 		must.Succeed(t, d.PowerOff(ctx, "vm-0"))
 	}
@@ -106,9 +129,9 @@ func TestWritesSurviveSnapshotsMigrationAndPowerCuts(t *testing.T) {
 		must.Succeed(t, d.PowerOn(ctx, "vm-0"))
 	}
 	d.want(t, "vm-0", "c", true)
-	write(3)
+	d.write(t, 3)
 	must.Succeed(t, d.Snapshot(ctx, "vm-0", "last"))
-	write(4)
+	d.write(t, 4)
 	var nodes []struct {
 		File  string
 		Cache struct{ Direct bool }
@@ -177,7 +200,7 @@ func TestNodes(t *testing.T) {
 	d.want(t, "vm-0", "a", true)
 
 	// What an hcilab that was killed before it had moved the VMs leaves behind.
-	must.Succeed(t, d.changeNode(ctx, "a", func(_ []string, states nodeStates) error {
+	must.Succeed(t, d.changeNode(ctx, "a", func(_ []string, states fleet.NodeStates) error {
 		states.Maintenance["a"] = true
 		return nil
 	}))

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
 
 	"hcilab/internal/checkup"
@@ -18,12 +19,12 @@ func (d *driver) Probes(o platform.Order) []checkup.Probe {
 		}
 		n.Well("QEMU is installed, and reads %s", o.Image.Source)
 		return nil
-	}}, {Name: "room", Look: func(_ context.Context, n *checkup.Notes) error {
-		f := fleet.Fleet{Plan: o.Plan, Settings: fleet.Settings{Dir: filepath.Join(d.dir, "fleet"), Storage: map[string]string{}}}
-		for class, folder := range o.Storage {
-			f.Storage[class] = folder.Name
+	}}, {Name: "room", Look: func(ctx context.Context, n *checkup.Notes) error {
+		f := fleet.Fleet{Plan: o.Plan, Settings: fleet.Settings{Dir: filepath.Join(d.dir, "fleet")}}
+		if err := json.Unmarshal([]byte(o.Config.Settings["disks"]), &f.Disks); err != nil {
+			return err
 		}
-		err := f.CheckRoom(func(seen, fix string) { n.Add(checkup.Warning, seen, fix) })
+		err := f.CheckRoom(ctx, func(seen, fix string) { n.Add(checkup.Warning, seen, fix) })
 		if err != nil {
 			// What a standing fleet holds is free again before the next is made.
 			n.Add(checkup.FailedIf(o.FleetID == ""), err.Error(), "Or free that much on this machine.")

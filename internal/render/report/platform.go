@@ -22,15 +22,19 @@ type platformMetric struct {
 	name, title string
 	axis        chart.Axis
 	format      func(float64) string
+	// rare is for one that most platforms lack, and whose absence is not worth a word.
+	rare bool
 }
 
-var storageIOPS = platformMetric{summary.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count}
+var storageIOPS = platformMetric{summary.StorageIOPS, "IOPS, as the platform saw it", chart.Axis{Label: "IOPS"}, unit.Count, false}
 
 var platformMetrics = []platformMetric{
 	storageIOPS,
-	{summary.StorageLatency, "Latency, as the platform saw it", msAxis, unit.Ms},
-	{summary.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent},
-	{summary.ControllerCPU, "Storage controller VM's CPU", percentAxis("Share of its own CPUs"), unit.Percent},
+	{summary.StorageLatency, "Latency, as the platform saw it", msAxis, unit.Ms, false},
+	{summary.StorageDegraded, "Missing copies of the data", chart.Axis{Label: "Share of all copies", Format: unit.Percent}, unit.Percent, true},
+	{summary.StorageRecovery, "Rate of rebuilding", chart.Axis{Label: "Data", Format: unit.BytesPerS}, unit.BytesPerS, true},
+	{summary.NodeCPU, "Node CPU", percentAxis("Share of the node's CPUs"), unit.Percent, false},
+	{summary.ControllerCPU, "Storage controller's CPU", percentAxis("Share of the CPUs that it has"), unit.Percent, false},
 }
 
 func metricOf(step summary.Step, name string) (summary.PlatformMetric, bool) {
@@ -81,7 +85,9 @@ func (c stepCharts) platform() []page.Block {
 	for _, kind := range platformMetrics {
 		m, ok := metricOf(c.step, kind.name)
 		if !ok {
-			means.Add(kind.title, unavailable)
+			if !kind.rare {
+				means.Add(kind.title, unavailable)
+			}
 			continue
 		}
 		text := "no sample lies within the measured time"
@@ -107,7 +113,7 @@ func storageSide(s *summary.Summary) []page.Block {
 	about := given(page.Facts{{"Version", or(f.Version)}, {"High availability", or(f.HA)}, {"Manager", f.Manager}})
 	for _, kind := range platformMetrics {
 		recorded := slices.ContainsFunc(s.Steps, func(step summary.Step) bool { _, ok := metricOf(step, kind.name); return ok })
-		if _, explained := f.Unavailable[kind.name]; !recorded && !explained {
+		if _, explained := f.Unavailable[kind.name]; !recorded && !explained && !kind.rare {
 			about.Add(kind.name, unavailable+": no sample was recorded during a step")
 		}
 	}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,33 +26,37 @@ const (
 	shrink = "Make it smaller with `params`, or with `params_file` set to the blueprint's small.yaml"
 )
 
-// CheckRoom judges a fleet that is yet to start. It needs only the plan, Dir and Storage.
-func (f *Fleet) CheckRoom(warn func(seen, fix string)) error {
+// CheckRoom judges a fleet that is yet to start. It needs only the plan, Dir and Disks.
+func (f *Fleet) CheckRoom(ctx context.Context, warn func(seen, fix string)) error {
 	machines, err := f.machines(new(url.URL))
 	if err != nil {
 		return err
 	}
-	return checkCapacity(machines, warn)
+	return f.checkCapacity(ctx, machines, warn)
 }
 
 // checkCapacity refuses a fleet that would make this machine swap or run out of
 // disk, and warns of what would colour its results.
-func checkCapacity(machines []*qemu.Machine, warn func(seen, fix string)) error {
+func (f *Fleet) checkCapacity(ctx context.Context, machines []*qemu.Machine, warn func(seen, fix string)) error {
 	var memory uint64
 	cpus := 0
 	needs := map[string]uint64{} // by folder
 	dataDirs := map[string]bool{}
+	if cluster := f.cluster(); cluster != nil {
+		memory, needs[cluster.Dir], dataDirs[cluster.Dir] = cluster.Memory(), cluster.Space(), true
+	}
 	for _, m := range machines {
 		memory += m.Memory()
 		cpus += m.CPUs
 		needs[filepath.Dir(m.Dir)] += overlayRoom
 		for _, d := range m.Disks {
-			dir := cmp.Or(d.Dir, filepath.Dir(m.Dir))
-			needs[dir] += uint64(d.SizeBytes)
-			dataDirs[dir] = true
+			if dir := cmp.Or(d.Dir, filepath.Dir(m.Dir)); d.Pool == nil {
+				needs[dir] += uint64(d.SizeBytes)
+				dataDirs[dir] = true
+			}
 		}
 	}
-	if err := errors.Join(CheckMemory(memory), checkSpace(needs)); err != nil {
+	if err := errors.Join(CheckMemory(memory), checkSpace(needs), f.checkCeph(ctx, machines)); err != nil {
 		return err
 	}
 	if cpus > runtime.NumCPU() {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"hcilab/internal/plan"
+	"hcilab/internal/platform/local/ceph"
 	"hcilab/internal/platform/local/here"
 	"hcilab/internal/platform/local/labstore"
 	"hcilab/internal/platform/local/qemu"
@@ -37,6 +38,8 @@ const (
 	StateFile = "fleet.json"
 	// NodesFile holds what a run's actions have done to its nodes.
 	NodesFile = "nodes.json"
+	// CephLog is what stays of its own cluster: the monitor's log.
+	CephLog = "ceph.log"
 )
 
 const sshPort = 22
@@ -50,8 +53,7 @@ type Settings struct {
 	// Accelerator is kvm, tcg, or auto for what the program Probe prints.
 	Accelerator string `json:"accelerator"`
 	Probe       string `json:"probe"`
-	// Storage maps classes to folders. "default" takes disks that name none.
-	Storage map[string]string `json:"storage"`
+	Disks
 	// GuestEndpoint is the store's URL in the user-data.
 	GuestEndpoint string `json:"guest_endpoint"`
 	SSH           bool   `json:"ssh"`
@@ -78,6 +80,8 @@ type State struct {
 	Store store.Config `json:"store"`
 	Nodes []string     `json:"nodes"`
 	VMs   []string     `json:"vms"`
+	// Cluster is nil unless the fleet has its own.
+	Cluster *ceph.Cluster `json:"cluster,omitempty"`
 }
 
 // Start boots the fleet, in place of whatever an interrupted Start left. If it
@@ -99,7 +103,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checkCapacity(machines, func(seen, fix string) { fmt.Fprintf(out, "Warning: %s. %s\n", seen, fix) }); err != nil {
+	if err := f.checkCapacity(ctx, machines, func(seen, fix string) { fmt.Fprintf(out, "Warning: %s. %s\n", seen, fix) }); err != nil {
 		return err
 	}
 	accelerator, err := f.accelerator(ctx)
@@ -115,7 +119,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	vms := f.Plan.VMs()
-	state := State{RunID: f.Plan.RunID, Store: f.Store, Nodes: f.Plan.Nodes}
+	state := State{RunID: f.Plan.RunID, Store: f.Store, Nodes: f.Plan.Nodes, Cluster: f.cluster()}
 	for _, vm := range vms {
 		state.VMs = append(state.VMs, vm.Name)
 	}
@@ -125,6 +129,12 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	if accelerator == "tcg" {
 		fmt.Fprintln(out, "The CPUs are emulated (no KVM): a guest takes a minute or two to boot, and results say little about the disks.")
 	}
+	if c := state.Cluster; c != nil {
+		if err := c.Create(ctx); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "Started Ceph, with %d OSDs. To ask it, run `ceph --conf %s status` in %s\n", len(c.Nodes), ceph.ConfFile, c.Dir)
+	}
 
 	storeHost := endpoint.Hostname()
 	if storeHost == qemu.RelayAddress {
@@ -133,7 +143,7 @@ func (f *Fleet) Start(ctx context.Context, out io.Writer) (err error) {
 	forwards := Forwards{}
 	for i, m := range machines {
 		m.Accelerator = accelerator
-		vm := &qemu.Guest{Machine: *m, Node: vms[i].Node}
+		vm := &qemu.Guest{Machine: *m, Node: vms[i].Node, Unpinned: f.Plan.Groups[vms[i].Group].Unpinned}
 		if err := errors.Join(os.MkdirAll(m.Dir, 0o700), vm.Save(), qemu.WriteSeed(m.CDs[0], m.Name, f.UserData, storeHost)); err != nil {
 			return err
 		}
@@ -162,6 +172,11 @@ func (f *Fleet) Resume(ctx context.Context, out io.Writer) error {
 	}
 	if err := errors.Join(here.Terminate(ctx, filepath.Join(f.Dir, monitorRecord), monitorGrace), here.RemoveFiles(filepath.Join(f.Dir, NodesFile))); err != nil {
 		return err
+	}
+	if state.Cluster != nil {
+		if err := state.Cluster.Resume(ctx); err != nil {
+			return err
+		}
 	}
 	forwards := Forwards{}
 	for _, vm := range f.Plan.VMs() {
@@ -210,6 +225,7 @@ func (f *Fleet) machines(endpoint *url.URL) ([]*qemu.Machine, error) {
 		forwards = append(forwards, f.MetricsPorts...)
 	}
 	var machines []*qemu.Machine
+	cluster := f.cluster()
 	for _, vm := range f.Plan.VMs() {
 		group, dir := f.Plan.Groups[vm.Group], filepath.Join(f.Dir, vm.Name)
 		m := &qemu.Machine{
@@ -218,14 +234,14 @@ func (f *Fleet) machines(endpoint *url.URL) ([]*qemu.Machine, error) {
 			CDs: []string{filepath.Join(dir, qemu.SeedFile)}, Relay: relay, Forwards: forwards,
 		}
 		for _, d := range group.Disks {
-			folder, mapped := f.Storage[cmp.Or(d.Storage, "default")]
-			if !mapped && cmp.Or(d.Storage, "default") != "default" {
-				return nil, fmt.Errorf("the storage class %q has no folder; add it to the `storage` input", d.Storage)
+			disk, err := f.place(d, cluster)
+			if err != nil {
+				return nil, err
 			}
 			if d.Controller == "lsi" {
 				m.Controllers[d.Bus] = qemu.Controller{Model: qemu.LSISAS}
 			}
-			m.Disks = append(m.Disks, qemu.Disk{Bus: d.Bus, Target: d.Target, SizeBytes: d.SizeBytes, Dir: folder})
+			m.Disks = append(m.Disks, disk)
 		}
 		machines = append(machines, m)
 	}
@@ -269,6 +285,9 @@ func Stop(ctx context.Context, dir string) error {
 	errs := []error{here.Terminate(ctx, filepath.Join(dir, monitorRecord), monitorGrace)}
 	for _, vm := range state.VMs {
 		errs = append(errs, qemu.RemoveGuest(ctx, filepath.Join(dir, vm)))
+	}
+	if state.Cluster != nil {
+		errs = append(errs, state.Cluster.Remove(ctx, filepath.Join(dir, CephLog)))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err

@@ -2,9 +2,11 @@ package here
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 )
@@ -34,6 +36,16 @@ func FreePorts(n int) ([]int, error) {
 		}
 	}
 	return ports, nil
+}
+
+// WithSocket gives use a short name for a socket, whose own path may be too long for one.
+func WithSocket[T any](dir, name string, use func(path string) (T, error)) (none T, err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return none, err
+	}
+	defer func() { _ = folder.Close() }()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), name))
 }
 
 // PortOf is the port in a URL, or 0.

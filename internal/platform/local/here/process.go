@@ -53,6 +53,15 @@ func (p Process) Alive() bool {
 	return err == nil && running && now == p
 }
 
+// Stat is the kernel's account of the process, if it is alive.
+func (p Process) Stat() (stat procfs.ProcStat, alive bool) {
+	proc, err := procfs.NewProc(p.PID)
+	if err == nil {
+		stat, err = proc.Stat()
+	}
+	return stat, err == nil && p.Alive()
+}
+
 // Launch starts cmd in a session of its own, with its output in a log, and records it.
 func Launch(cmd *exec.Cmd, logPath, recordPath string) (Process, error) {
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
@@ -114,9 +123,26 @@ func Terminate(ctx context.Context, recordPath string, grace time.Duration) erro
 	return os.Remove(recordPath)
 }
 
-// PlainEnv is the environment without the variables that carry a store's key.
+// Freeze stops a recorded process where it stands. Its sockets stay open, so its peers hear nothing.
+func Freeze(recordPath string) error {
+	p, err := Recorded(recordPath)
+	if err != nil || p.PID == 0 {
+		return err
+	}
+	handle, err := os.FindProcess(p.PID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handle.Release() }()
+	if !p.Alive() {
+		return nil
+	}
+	return handle.Signal(syscall.SIGSTOP)
+}
+
+// PlainEnv is the environment without the variables that carry a store's key, or would lead Ceph's programs to another cluster.
 func PlainEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "HCILAB_") || strings.HasPrefix(v, "TF_VAR_") || strings.HasPrefix(v, "AWS_")
+		return slices.ContainsFunc([]string{"HCILAB_", "TF_VAR_", "AWS_", "CEPH_"}, func(prefix string) bool { return strings.HasPrefix(v, prefix) })
 	})
 }

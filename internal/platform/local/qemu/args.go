@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -64,31 +63,6 @@ func (m *Machine) network(forwards map[int]string) string {
 
 func forwardRule(guest int, host string) string { return fmt.Sprintf("tcp:%s-:%d", host, guest) }
 
-// drive is the boot disk or a data disk.
-type drive struct {
-	id          string
-	bus, target int
-	// path and format are the lowest layer's. Each snapshot adds a qcow2 above it.
-	path, format string
-}
-
-func (m *Machine) drives() []drive {
-	drives := []drive{{id: "boot", path: filepath.Join(m.Dir, bootFile), format: "qcow2"}}
-	for _, d := range m.Disks {
-		drives = append(drives, drive{fmt.Sprintf("disk-%d-%d", d.Bus, d.Target), d.Bus, d.Target, m.DiskPath(d), "raw"})
-	}
-	return drives
-}
-
-// layer gives the node name, file and format that take a drive's writes after n snapshots.
-func (d drive) layer(n int) (node, path, format string) {
-	node = fmt.Sprintf("%s-layer%d", d.id, n)
-	if n == 0 {
-		return node, d.path, d.format
-	}
-	return node, fmt.Sprintf("%s.%d.qcow2", d.path, n), "qcow2"
-}
-
 func (m *Machine) storage() ([]string, error) {
 	var args []string
 	// As JSON, a path needs no escaping. These maps always encode.
@@ -115,16 +89,15 @@ func (m *Machine) storage() ([]string, error) {
 		if m.Controllers[d.bus].Model == LSISAS && d.target > lastLSITarget {
 			return nil, fmt.Errorf("%s has a disk at target %d, but QEMU's LSI controller ends at %d; spread the disks over more controllers", m.Name, d.target, lastLSITarget)
 		}
-		node, path, format := d.layer(len(m.Snapshots))
-		file := object{"driver": "file", "filename": path}
-		top := object{"node-name": node, "driver": format, "file": file, "discard": "unmap"}
+		top := d.blockdev(len(m.Snapshots))
 		// By default a full host disk pauses the guest, which would look like a hang.
 		device := fmt.Sprintf("scsi-hd,id=%s,drive=%s,bus=scsi%d.0,channel=0,scsi-id=%d,lun=0,wwn=%#x,werror=report",
-			d.id, node, d.bus, d.target, 0x5000000000000001+uint64(d.bus)<<24+uint64(d.target)<<8)
-		if d.bus == 0 && d.target == 0 {
+			d.id, top["node-name"], d.bus, d.target, 0x5000000000000001+uint64(d.bus)<<24+uint64(d.target)<<8)
+		if d.id == bootDrive {
 			device += ",bootindex=0"
-		} else if DirectIO(filepath.Dir(path)) {
-			top["cache"], file["aio"] = object{"direct": true}, "native" // the nodes below inherit the cache mode
+		}
+		if d.pool != nil {
+			args = append(args, "-object", fmt.Sprintf("secret,id=%s,format=base64,file=%[1]s", d.keyFile()))
 		}
 		blockdev(top)
 		args = append(args, "-device", device)

@@ -20,6 +20,8 @@ type Guest struct {
 	Node string
 	// Off says that its power was cut on purpose.
 	Off bool
+	// Unpinned says that it may be restarted on another node, and Stranded that it ran until its node lost power.
+	Unpinned, Stranded bool
 	// MovingTo is the node of a migration that is under way.
 	MovingTo string
 }
@@ -63,7 +65,17 @@ func UnplannedEnd(dir string) error {
 
 // PowerOff kills QEMU, so that neither it nor the guest writes anything more.
 func (g *Guest) PowerOff(ctx context.Context) error {
-	g.Off = true
+	g.Off, g.Stranded = true, false
+	return g.kill(ctx)
+}
+
+// LoseNode is PowerOff as a part of its node's.
+func (g *Guest) LoseNode(ctx context.Context) error {
+	g.Off, g.Stranded = true, g.Stranded || !g.Off
+	return g.kill(ctx)
+}
+
+func (g *Guest) kill(ctx context.Context) error {
 	if err := g.Save(); err != nil {
 		return err
 	}
@@ -76,11 +88,11 @@ func (g *Guest) PowerOn(ctx context.Context) error {
 			return err
 		}
 	}
-	g.Off = false
+	g.Off, g.Stranded = false, false
 	return g.Save()
 }
 
-// Snapshot freezes all the disks at one instant. Later writes go to new qcow2 layers.
+// Snapshot freezes all the disks at one instant. Later writes to a file go to a new qcow2 layer; an RBD image gets a snapshot of its own.
 func (g *Guest) Snapshot(ctx context.Context, name string) error {
 	if slices.Contains(g.Snapshots, name) {
 		return nil
@@ -108,12 +120,21 @@ func (g *Guest) addLayers(ctx context.Context, below int) error {
 	for _, d := range g.drives() {
 		oldNode, oldPath, oldFormat := d.layer(below)
 		node, path, format := d.layer(below + 1)
-		if running {
+		var err error
+		switch name := g.Snapshots[below]; {
+		case running && d.pool != nil:
+			actions = append(actions, object{"type": "blockdev-snapshot-internal-sync", "data": object{"device": d.blockdev(below)["node-name"], "name": name}})
+		case running:
 			actions = append(actions, object{"type": "blockdev-snapshot-sync", "data": object{
 				"node-name": oldNode, "snapshot-node-name": node, "snapshot-file": path, "format": format,
 			}})
-		} else if err := overlay(ctx, path, oldPath, oldFormat); err != nil {
-			return fmt.Errorf("qemu-img: %w", err)
+		case d.pool != nil:
+			err = d.pool.Snapshot(ctx, d.path, name)
+		default:
+			err = overlay(ctx, path, oldPath, oldFormat)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if !running {
@@ -125,8 +146,9 @@ func (g *Guest) addLayers(ctx context.Context, below int) error {
 func (m *Machine) layerFiles(n int) []string {
 	var paths []string
 	for _, d := range m.drives() {
-		_, path, _ := d.layer(n)
-		paths = append(paths, path)
+		if _, path, _ := d.layer(n); d.pool == nil {
+			paths = append(paths, path)
+		}
 	}
 	return paths
 }
@@ -145,6 +167,15 @@ func RemoveGuest(ctx context.Context, dir string) error {
 			return err
 		}
 		var files []string
+		for _, d := range g.drives() {
+			if d.pool == nil {
+				continue
+			}
+			if err := d.pool.Remove(ctx, d.path); err != nil {
+				return err
+			}
+			files = append(files, filepath.Join(dir, d.keyFile()), filepath.Join(dir, d.confLink()))
+		}
 		for n := range len(g.Snapshots) + 1 {
 			files = append(files, g.layerFiles(n)...)
 		}

@@ -2,7 +2,6 @@
 package qemu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -75,7 +73,7 @@ type Machine struct {
 
 	// Ports holds the loopback address of each of Forwards, once it has started.
 	Ports map[int]string
-	// Snapshots names those taken. Each adds a layer to every disk.
+	// Snapshots names those taken. Each adds a layer to every disk that is a file.
 	Snapshots []string
 }
 
@@ -85,21 +83,8 @@ type Controller struct {
 	Slot  int    // on the PCI bus; 0x10 plus the bus if zero
 }
 
-// Disk is a data disk, made as a sparse file.
-type Disk struct {
-	Bus, Target int
-	SizeBytes   int64
-	// Dir holds the file; the Machine's if empty.
-	Dir string
-}
-
 // Memory is how many bytes its QEMU takes.
 func (m *Machine) Memory() uint64 { return uint64(m.MemoryMiB)<<20 + memoryOverhead }
-
-// DiskPath is the file behind a data disk.
-func (m *Machine) DiskPath(d Disk) string {
-	return filepath.Join(cmp.Or(d.Dir, m.Dir), fmt.Sprintf("%s-%d-%d.raw", m.Name, d.Bus, d.Target))
-}
 
 // Start makes the disks and starts QEMU, which runs until Stop. Paths in m must be absolute.
 func (m *Machine) Start(ctx context.Context) error {
@@ -141,15 +126,7 @@ func (m *Machine) makeFiles(ctx context.Context) error {
 		return fmt.Errorf("%s cannot be used as a qcow2 image: %w", image, err)
 	}
 	for _, d := range m.Disks {
-		path := m.DiskPath(d)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Truncate(d.SizeBytes), f.Close()); err != nil {
+		if err := m.makeDisk(ctx, d); err != nil {
 			return err
 		}
 	}
@@ -166,18 +143,16 @@ func CheckImage(ctx context.Context, image string) error {
 	if _, err := exec.LookPath(qemuProgram); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, "qemu-img", "info", "--force-share", "-f", "qcow2", image).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s cannot be used as a qcow2 image: %w: %s", image, err, strings.TrimSpace(string(out)))
+	if _, err := here.Run(ctx, "", "qemu-img", "info", "--force-share", "-f", "qcow2", image); err != nil {
+		return fmt.Errorf("%s cannot be used as a qcow2 image: %w", image, err)
 	}
 	return nil
 }
 
 // overlay makes a qcow2 that reads through to another file.
 func overlay(ctx context.Context, path, below, belowFormat string) error {
-	if out, err := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", belowFormat, "-b", below, path).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))
-	}
-	return nil
+	_, err := here.Run(ctx, "", "qemu-img", "create", "-q", "-f", "qcow2", "-F", belowFormat, "-b", below, path)
+	return err
 }
 
 // boot starts QEMU on the disks as they are.
@@ -236,15 +211,4 @@ func Stop(ctx context.Context, dir string) error {
 	return errors.Join(
 		here.Terminate(ctx, filepath.Join(dir, incomingRecord), 0),
 		here.Terminate(ctx, filepath.Join(dir, qemuRecord), qemuGrace))
-}
-
-// DirectIO reports whether the files in a folder can bypass the host's page cache.
-func DirectIO(dir string) bool {
-	probe, err := os.CreateTemp(dir, ".direct-")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = errors.Join(probe.Close(), os.Remove(probe.Name())) }()
-	f, err := os.OpenFile(probe.Name(), os.O_RDWR|syscall.O_DIRECT, 0)
-	return err == nil && f.Close() == nil
 }

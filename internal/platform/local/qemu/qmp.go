@@ -5,9 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 
 	"github.com/digitalocean/go-qemu/qmp"
+
+	"hcilab/internal/platform/local/here"
 )
 
 // monitor is a QEMU's QMP socket. It serves one client at a time, so each call
@@ -63,12 +64,6 @@ func (q monitor) call(ctx context.Context, command string, arguments object, res
 	return json.Unmarshal(reply.Return, result)
 }
 
-// dial goes through the open folder, whose own path may be too long for a socket.
 func (q monitor) dial() (*qmp.SocketMonitor, error) {
-	dir, err := os.Open(q.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = dir.Close() }()
-	return qmp.NewSocketMonitor("unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), q.socket), qemuGrace)
+	return here.WithSocket(q.dir, q.socket, func(path string) (*qmp.SocketMonitor, error) { return qmp.NewSocketMonitor("unix", path, qemuGrace) })
 }
