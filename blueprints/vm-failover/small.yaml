@@ -2,8 +2,8 @@ cpus: 1
 memory: 1GiB
 disk_size: 32MiB
 log_size: 16MiB
-iops: 100
-log_iops: 10
+iops: 50
+log_iops: 5
 checked_size: 32MiB
 fail_at: 30s
 down_time: 3m

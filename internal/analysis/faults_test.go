@@ -236,3 +236,15 @@ func TestALoneWeakSecondLongAfterIsNotTheRecovery(t *testing.T) {
 	sim.Act(t, run, "move", action.VMMigrate, 30, 32, 0, "vm-0")
 	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected).FullRateS, 10)
 }
+
+func TestPoweringOnAGroupAffectsOnlyTheVMsThatWereOff(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(2, 2, sim.Step("a", 2, 0, 300)), rebootInFirstStep(30_000, 110_000))
+	sim.Act(t, run, "fail", action.NodePowerOff, 30, 31, 0, "vm-1")
+	sim.Act(t, run, "boot", action.VMPowerOn, 100, 101, 0, "vm-0", "vm-1")
+	s := analyzed(t, run, status)
+	boot := s.Steps[0].Actions[1]
+	near(t, "the time to boot", boot.BootS, 9.5)
+	if !slices.Equal(boot.VMs, []string{"vm-1"}) || impact(t, s.Results[0], "boot", summary.Others).VMs != 1 {
+		t.Errorf("it was done to %v", boot.VMs)
+	}
+}

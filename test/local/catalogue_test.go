@@ -52,18 +52,24 @@ func TestCatalogueOnVMs(t *testing.T) {
 			_, applied := s.tryApply()
 			seen := stop()
 
-			kept := lab.Root("results", "catalogue", name)
-			require.NoError(t, os.RemoveAll(kept))
-			fetched, err := filepath.EvalSymlinks(filepath.Join(s.dir, "results", "latest"))
-			require.NoError(t, err, applied)
-			lab.Copy(t, fetched, kept)
+			assert.NoError(t, applied)
+			kept := s.keepRun(name)
 			counted, err := json.Marshal(seen)
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(filepath.Join(kept, devicesFile), counted, 0o644))
-			assert.NoError(t, applied)
 			checkKept(t, kept, want)
 		})
 	}
+}
+
+// keepRun copies the site's last run to results/catalogue.
+func (s *site) keepRun(name string) string {
+	kept := lab.Root("results", "catalogue", name)
+	require.NoError(s.t, os.RemoveAll(kept))
+	fetched, err := filepath.EvalSymlinks(filepath.Join(s.dir, "results", "latest"))
+	require.NoError(s.t, err)
+	lab.Copy(s.t, fetched, kept)
+	return kept
 }
 
 func checkKept(t *testing.T, dir string, want description) {

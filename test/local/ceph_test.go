@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,7 +88,7 @@ func TestVerifyFindsAnOSDThatWasRolledBack(t *testing.T) {
 
 // logged gives the times of the monitor's lines that match.
 func logged(t *testing.T, log, pattern string) (times []time.Time) {
-	for _, m := range regexp.MustCompile(`(?m)^(\S+) mon\.a .*`+pattern).FindAllStringSubmatch(log, -1) {
+	for _, m := range regexp.MustCompile(`(?m)^(\S+) m(?:on|gr)\.a .*`+pattern).FindAllStringSubmatch(log, -1) {
 		at, err := time.Parse("2006-01-02T15:04:05.999999-0700", m[1])
 		require.NoError(t, err)
 		times = append(times, at)
@@ -145,6 +146,7 @@ func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	require.NoError(t, applied)
 	sum, kept := s.summary(), filepath.Join(s.fleetFolder(), fleet.CephLog)
 	s.destroy()
+	s.keepRun("node-failure-on-ceph")
 	log, step := readFile(t, kept), sum.Steps[1]
 	at := func(seconds float64) time.Time {
 		return step.StartedAt.Add(time.Duration(seconds * float64(time.Second)))
@@ -152,12 +154,23 @@ func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	fail, back := step.Actions[0], step.Actions[1]
 
 	silence := logged(t, log, `osd\.0 failed .*>= grace`)[0].Sub(at(*fail.BeganS)).Seconds()
+	// The pool also counts a guest's boot and verify's reading back, so the span ends with the rebuild, before either.
+	counts = slices.DeleteFunc(counts, func(c poolCount) bool { return c.at.Before(at(5)) || c.at.After(at(*back.BeganS)) })
+	first, last := counts[0], counts[len(counts)-1]
+	within := func(seconds, rates summary.Values) (sum float64) {
+		for i, rate := range rates {
+			if when := at(seconds[i]); when.After(first.at) && when.Before(last.at) && !math.IsNaN(rate) {
+				sum += rate * (seconds[1] - seconds[0])
+			}
+		}
+		return sum
+	}
 	var ops float64
 	for _, row := range sum.Results {
 		if row.Step != step.Name {
 			continue
 		}
-		ops += float64(row.Ops)
+		ops += within(row.Timeline.Seconds, row.Timeline.Rate)
 		if row.Verified != nil {
 			assert.Zero(t, row.Verified.Mismatched)
 			assert.Equal(t, 1, row.Verified.VMsAfterReboot)
@@ -175,17 +188,19 @@ func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(rebuilt, func(when time.Time) bool {
 		return when.After(at(*fail.BeganS+silence)) && when.Before(at(*back.BeganS))
 	}), "the rebuild ended before the return")
-	whole := slices.MaxFunc(logged(t, log, `(Cluster is now healthy|osd\.0 .* boot)`), time.Time.Compare).Sub(at(*back.BeganS)).Seconds()
+	// The manager notes the groups' states each second, and hcilab looks every two.
+	lastUnclean := slices.MaxFunc(logged(t, log, `pgmap [^;]*(degraded|remapped|recover|backfill|peering|activating)`), time.Time.Compare)
+	clean := logged(t, log, `pgmap v\d+: 32 pgs: 32 active\+clean;`)
+	whole := clean[slices.IndexFunc(clean, lastUnclean.Before)].Sub(at(*back.BeganS)).Seconds()
 	t.Logf("the cluster was ready after %.1f s, and by its log after %.1f s", *back.ReadyS, whole)
-	assert.GreaterOrEqual(t, *back.ReadyS, whole-2)
+	assert.InDelta(t, whole+1, *back.ReadyS, 2)
 
-	// Over the whole step, since the pool's counters lag by a second or two.
-	from := counts[slices.IndexFunc(counts, func(c poolCount) bool { return c.at.After(at(0)) })]
-	counted := counts[len(counts)-1].ops - from.ops
-	drawn := step.Platform[slices.IndexFunc(step.Platform, func(m summary.PlatformMetric) bool { return m.Metric == summary.StorageIOPS })]
-	t.Logf("the guests did %.0f operations, the pool counted %.0f, and the storage side shows %.0f", ops, counted, *drawn.Mean*step.Seconds)
+	counted := last.ops - first.ops
+	series := step.Platform[slices.IndexFunc(step.Platform, func(m summary.PlatformMetric) bool { return m.Metric == summary.StorageIOPS })]
+	drawn := within(series.Seconds, series.Series["hcilab"])
+	t.Logf("in %s the guests did %.0f operations, the pool counted %.0f, and the storage side shows %.0f", last.at.Sub(first.at), ops, counted, drawn)
 	assert.InEpsilon(t, counted, ops, 0.05)
-	assert.InEpsilon(t, counted, *drawn.Mean*step.Seconds, 0.05)
+	assert.InEpsilon(t, counted, drawn, 0.05)
 }
 
 // TestAnExistingPoolKeepsAllButTheFleetsImages boots nothing: its guests have an empty image.

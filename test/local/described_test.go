@@ -28,11 +28,11 @@ func oltp(step, vms string, from, to moment) []traffic {
 	return []traffic{{step, vms, "data", from, to, oltpData}, {step, vms, "log", from, to, oltpLog}}
 }
 
-// halfOLTP is at half the usual rates, which two cores can carry beside Ceph.
-func halfOLTP(step, vms string, from, to moment) []traffic {
+// lightOLTP is at a quarter of the usual rates, which two cores can carry beside Ceph.
+func lightOLTP(step, vms string, from, to moment) []traffic {
 	all := oltp(step, vms, from, to)
 	for i := range all {
-		all[i].iops /= 2
+		all[i].iops /= 4
 	}
 	return all
 }
@@ -159,11 +159,11 @@ var catalogue = map[string]description{
 		[]traffic{{"outage", twoDBs, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 20}}},
 	)},
 	"node-failure": {traffic: slices.Concat(
-		halfOLTP("failure", "db-0", nil, began("fail")), silent("failure", "db-0", ended("fail"), began("return")), halfOLTP("failure", "db-0", beforeEnd(30), beforeEnd(10)),
-		halfOLTP("failure", "db-1", nil, beforeEnd(10)),
+		lightOLTP("failure", "db-0", nil, began("fail")), silent("failure", "db-0", ended("fail"), began("return")), lightOLTP("failure", "db-0", beforeEnd(30), beforeEnd(10)),
+		lightOLTP("failure", "db-1", nil, beforeEnd(10)),
 	)},
 	"vm-failover": {traffic: slices.Concat(
-		halfOLTP("failover", "db-0", nil, began("fail")), halfOLTP("failover", "db-0", began("return"), beforeEnd(10)), halfOLTP("failover", "db-1", nil, beforeEnd(10)),
+		lightOLTP("failover", "db-0", nil, began("fail")), lightOLTP("failover", "db-0", began("return"), beforeEnd(10)), lightOLTP("failover", "db-1", nil, beforeEnd(10)),
 	)},
 	"rolling-maintenance": {traffic: slices.Concat(oltp("rolling", twoDBs, nil, began("empty.node0")), oltp("rolling", twoDBs, beforeEnd(15), nil))},
 	"live-migration":      {traffic: slices.Concat(oltp("migration", "db-0", nil, began("move.1")), oltp("migration", "db-0", beforeEnd(15), nil))},

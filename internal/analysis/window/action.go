@@ -99,7 +99,24 @@ func (s *Step) readActions(ctx context.Context, run *record.Run, places Places) 
 		began = append(began, x)
 	}
 	slices.SortStableFunc(began, func(x, y *Act) int { return int(x.BeganMs - y.BeganMs) })
+	for i, x := range began {
+		x.leaveOutRunning(began[:i])
+	}
 	return began, nil
+}
+
+// leaveOutRunning narrows a power-on of VMs to those that had been cut, since it does nothing to the rest.
+func (a *Act) leaveOutRunning(before actions) {
+	if !a.kind.Has(action.PowersOn) || a.kind.SwitchesNodes() {
+		return
+	}
+	running := func(vm string) bool {
+		return !slices.ContainsFunc(before, func(b *Act) bool { return b.does(action.CutsPower, vm) || b.kind.Has(action.Anything) })
+	}
+	if off := slices.DeleteFunc(slices.Clone(a.VMs), running); len(off) > 0 {
+		a.VMs = off
+		maps.DeleteFunc(a.affected, func(vm string, _ bool) bool { return running(vm) })
+	}
 }
 
 // join makes one action of its parties' accounts: it began with the first, and ended with the last.

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -26,6 +27,9 @@ import (
 type Admin struct {
 	*Cluster
 	turn *semaphore.Weighted
+
+	// homes is where each placement group belongs, while the OSDs are as its key says.
+	homes atomic.Pointer[homes]
 
 	cmd *exec.Cmd // nil until it is needed
 	in  io.Writer

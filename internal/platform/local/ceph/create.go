@@ -132,7 +132,7 @@ mon_host = %[2]s
 [mon]
 %[3]smon_data = $name
 mon_cluster_log_file = %[4]s
-mon_cluster_log_file_level = info
+mon_cluster_log_file_level = "default=debug audit=info"
 mon_data_avail_crit = 0
 mon_data_avail_warn = 0
 mon_allow_pool_size_one = true

@@ -11,7 +11,8 @@ import (
 
 // osdMap is the monitor's word on the OSDs, in the order of their numbers, and on the pool.
 type osdMap struct {
-	OSDs []struct {
+	Crush int `json:"crush_version"`
+	OSDs  []struct {
 		Up, In int
 		UpFrom int `json:"up_from"`
 	}
@@ -80,28 +81,48 @@ func (a *Admin) Health(ctx context.Context) (health platform.Health, err error) 
 		}
 		return fmt.Sprintf("%d of Ceph's %d placement groups are not %s", n, len(groups), state)
 	}
-	if health.Unavailable, health.Degraded = lacking("active"), lacking("clean"); health.Ready() == nil {
-		health.Degraded, err = a.outdated(ctx, groups, osds)
+	health.Unavailable, health.Degraded = lacking("active"), lacking("clean")
+	if len(groups) == 0 || slices.ContainsFunc(health.Hosts, func(h platform.HostHealth) bool { return h.Trouble != "" }) {
+		return health, nil
 	}
-	return health, err
+	// Also during a rebuild, so that the look that finds its end is a quick one.
+	belong, err := a.belong(ctx, groups, osds)
+	if err != nil || health.Degraded != "" {
+		return health, err
+	}
+	// A report from before an OSD came back may well say clean.
+	for _, g := range groups {
+		if !slices.Equal(belong[g.ID], g.Acting) || slices.ContainsFunc(g.Acting, func(id int) bool { return osds.OSDs[id].UpFrom > g.Epoch }) {
+			health.Degraded = "Ceph's placement group " + g.ID + " has not reported since its OSDs changed"
+		}
+	}
+	return health, nil
 }
 
-// outdated names a group whose report is from before one of its OSDs came back. Such a report may well say clean.
-func (a *Admin) outdated(ctx context.Context, groups []placementGroup, osds osdMap) (string, error) {
+type homes struct {
+	key string
+	up  map[string][]int
+}
+
+// belong gives the OSDs of each group, as the monitor has them now.
+func (a *Admin) belong(ctx context.Context, groups []placementGroup, osds osdMap) (map[string][]int, error) {
+	now := homes{fmt.Sprint(osds, len(groups)), map[string][]int{}}
+	if known := a.homes.Load(); known != nil && known.key == now.key {
+		return known.up, nil
+	}
 	var commands []string
 	for _, g := range groups {
 		commands = append(commands, "pg map "+g.ID)
 	}
-	homes, err := query[struct{ Up []int }](ctx, a, commands...)
+	answers, err := query[struct{ Up []int }](ctx, a, commands...)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	for i, g := range groups {
-		if !slices.Equal(homes[i].Up, g.Acting) || slices.ContainsFunc(g.Acting, func(id int) bool { return osds.OSDs[id].UpFrom > g.Epoch }) {
-			return "Ceph's placement group " + g.ID + " has not reported since its OSDs changed", nil
-		}
+		now.up[g.ID] = answers[i].Up
 	}
-	return "", nil
+	a.homes.Store(&now)
+	return now.up, nil
 }
 
 // Missed reports whether the monitor has marked a node's OSD as down.
