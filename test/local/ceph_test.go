@@ -158,8 +158,12 @@ func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	counts = slices.DeleteFunc(counts, func(c poolCount) bool { return c.at.Before(at(5)) || c.at.After(at(*back.BeganS)) })
 	first, last := counts[0], counts[len(counts)-1]
 	within := func(seconds, rates summary.Values) (sum float64) {
-		for i, rate := range rates {
-			if when := at(seconds[i]); when.After(first.at) && when.Before(last.at) && !math.IsNaN(rate) {
+		var rate float64
+		for i := range rates {
+			if !math.IsNaN(rates[i]) { // the seconds whose record a cut VM took with it count as the report counts them
+				rate = rates[i]
+			}
+			if when := at(seconds[i]); when.After(first.at) && when.Before(last.at) {
 				sum += rate * (seconds[1] - seconds[0])
 			}
 		}
