@@ -220,6 +220,20 @@ func TestAnActionsStallIsMeasuredByTheWorstLatency(t *testing.T) {
 	}
 }
 
+func TestAHiccupAfterAnActionIsAStallAndNoTimeToFirstIO(t *testing.T) {
+	for atMs, stopped := range map[float64]bool{30_300: true, 55_300: false} {
+		run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 90)), func(g *sim.Guest) {
+			pacer{reads: 200, disks: 2, serviceMs: 1, stalls: every(1, atMs, 0, 450)}.play(g, 1)
+		})
+		sim.Act(t, run, "move", action.VMMigrate, 30, 31, 0, "vm-0")
+		x := impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected)
+		about(t, "the stall", new(x.StallS*1000), 450)
+		if (x.FirstIOS != nil) != stopped || (x.AllIOS != nil) != stopped {
+			t.Errorf("a stall at %g ms gives a first I/O at %v", atMs, x.FirstIOS)
+		}
+	}
+}
+
 func TestTroubleLongAfterAnActionIsNotChargedToIt(t *testing.T) {
 	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 300)), func(g *sim.Guest) {
 		g.Stream().Rate = func(s float64) float64 { return sim.During(30, 40, 800, sim.During(200, 206, 0, 1000)(s))(s) }

@@ -51,7 +51,9 @@ func (s *Side) charge(x *window.Impact, gaps []span.Span, end float64) (strays [
 		if reach = max(reach, gap.To+x.Act.QuietMs()); gap.From >= began.From {
 			s.StallMs = max(s.StallMs, min(gap.To, end)-gap.From)
 		}
-		if gap.Ms() > longest.Ms() {
+		// The end of a hiccup, well after the action, would read as the end of an outage that long.
+		hiccup := gap.Ms() < span.LongMs && x.Act.EndedS != nil && gap.From > (*x.Act.EndedS+1)*span.Second
+		if gap.Ms() > longest.Ms() && !hiccup {
 			longest = gap
 		}
 	}
