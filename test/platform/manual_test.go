@@ -119,6 +119,8 @@ func TestTheManualsHCLFitsTheModules(t *testing.T) {
 		environments := []string{"nutanix", "vsphere"}
 		if name := strings.TrimSuffix(filepath.Base(e.Page), ".md"); slices.Contains(platforms, name) {
 			environments = []string{name}
+		} else if name == "ceph" {
+			environments = []string{"local"}
 		}
 		for _, name := range environments {
 			checkArguments(t, e.Name, "environments/"+name, body.Attributes, false)

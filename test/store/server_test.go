@@ -105,7 +105,8 @@ func TestAFleetsKeyWritesItsOwnRunsAndDeletesNothing(t *testing.T) {
 	assert.Len(t, must.Get(operator.List(ctx, ""))(t), 5)
 	assert.Equal(t, "theirs", string(must.Get(operator.Get(ctx, "runs/mine-too/result"))(t)))
 
-	answer := must.Get(keyless(config).Get(config.Endpoint + "/hcilab/runs/mine-too/result"))(t)
+	answer, err := keyless(config).Get(config.Endpoint + "/hcilab/runs/mine-too/result")
+	require.NoError(t, err)
 	require.NoError(t, answer.Body.Close())
 	assert.Equal(t, http.StatusForbidden, answer.StatusCode, "with no key")
 	granted.SecretKey = "wrong"
@@ -124,7 +125,8 @@ func TestTheDateIsNeverStale(t *testing.T) {
 	client := keyless(config)
 	for range 50 {
 		sent := time.Now()
-		answer := must.Get(client.Head(config.Endpoint + "/hcilab"))(t)
+		answer, err := client.Head(config.Endpoint + "/hcilab")
+		require.NoError(t, err)
 		require.NoError(t, answer.Body.Close())
 		require.WithinRange(t, must.Get(http.ParseTime(answer.Header.Get("Date")))(t), sent.Truncate(time.Second), time.Now())
 		require.NotEmpty(t, answer.Header.Get("X-Amz-Request-Id"))
