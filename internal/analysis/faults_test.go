@@ -248,3 +248,15 @@ func TestPoweringOnAGroupAffectsOnlyTheVMsThatWereOff(t *testing.T) {
 		t.Errorf("it was done to %v", boot.VMs)
 	}
 }
+
+// As on Ceph, where a rebuild brings a second stall soon after the first.
+func TestCatchingUpDoesNotMakeUpForALaterStall(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 200)), func(g *sim.Guest) {
+		g.Stream().Rate = func(s float64) float64 {
+			second := sim.During(65, 75, 0, sim.During(75, 77, 6000, 1000)(s))(s)
+			return sim.During(30, 54, 0, sim.During(54, 58, 7000, second)(s))(s)
+		}
+	})
+	sim.Act(t, run, "fail", action.NodePowerOff, 30, 31, 0, "vm-0")
+	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "fail", summary.Affected).FullRateS, 45)
+}

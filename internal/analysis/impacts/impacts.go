@@ -96,6 +96,9 @@ func (x impact) regained(perSecond []float64, firstIOS *float64) *float64 {
 	if _, all := x.After.WholeSeconds(perSecond); len(during) < len(all) {
 		until = during
 	}
+	// A paced load catches up in a burst, which must not make up for the next stall.
+	best := slices.Max(usual)
+	until = lists.Map(until, func(value float64) float64 { return min(value, best) })
 	i, ok := recovers(until, len(during), stat.Mean(usual, nil), slices.Min(usual))
 	switch {
 	case !ok:
