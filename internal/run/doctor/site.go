@@ -14,7 +14,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"hcilab/internal/checkup"
 	"hcilab/internal/plan"
@@ -27,9 +26,6 @@ import (
 
 // OverruleVariable names, with commas between, the checks whose failure is only a warning.
 const OverruleVariable = "HCILAB_OVERRULE"
-
-// restoreLimit is as long as the wait gives it.
-const restoreLimit = 2 * time.Minute
 
 // Site is where a fleet is to run, and what it asks.
 type Site struct {
@@ -82,7 +78,7 @@ func Preflight(ctx context.Context, say func(string)) ([]checkup.Check, error) {
 		return nil, err
 	}
 	if s.Attended {
-		restorer := operator.Restorer{Results: s.Results, Limit: restoreLimit, NodesOnly: true, NewDriver: drivers.New, Say: say}
+		restorer := operator.Restorer{Results: s.Results, Limit: operator.RestoreLimit, NodesOnly: true, NewDriver: drivers.New, Say: say}
 		if _, err := restorer.Restore(ctx); err != nil {
 			say(err.Error())
 		}

@@ -22,8 +22,8 @@ import (
 	"hcilab/internal/store"
 )
 
-// restoreLimit is how long an hcilab that has other things to do keeps trying to put something back.
-const restoreLimit = 2 * time.Minute
+// RestoreLimit is how long an hcilab that has other things to do keeps trying to put something back.
+const RestoreLimit = 2 * time.Minute
 
 // Options is what an Operator works with.
 type Options struct {
@@ -95,7 +95,7 @@ func Open(ctx context.Context, options Options) (*Operator, error) {
 }
 
 func (o *Operator) restorer(nodesOnly bool) Restorer {
-	return Restorer{Results: o.Results, NewDriver: o.NewDriver, Say: o.Say, Limit: restoreLimit, NodesOnly: nodesOnly, net: o.net}
+	return Restorer{Results: o.Results, NewDriver: o.NewDriver, Say: o.Say, Limit: RestoreLimit, NodesOnly: nodesOnly, net: o.net}
 }
 
 func (o *Operator) openJournal(ctx context.Context) error {

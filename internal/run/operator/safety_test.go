@@ -180,7 +180,7 @@ func TestVMsGoHomeAfterMaintenance(t *testing.T) {
 func TestAnInterruptWaitsForSlowVMsToGetHome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newExperiment(t, chain(act(enter, 0, 0), act(exit, 3000, 0))...)
-		e.migration = 5 * restoreLimit
+		e.migration = 5 * RestoreLimit
 		life, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		must(0, e.newProcess().wait(life))

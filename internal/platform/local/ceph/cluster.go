@@ -110,11 +110,16 @@ func daemonCommand(daemon string, more ...string) (program string, args []string
 	return "ceph-" + kind, append([]string{"--conf", ConfFile, "--id", id}, more...)
 }
 
-// runs is false for a daemon that is frozen.
-func (c *Cluster) runs(daemon string) bool {
-	p, _ := here.Recorded(c.record(daemon)) // a damaged record names no process
+// process gives a daemon's, with its CPU time. One that is frozen does not run.
+func (c *Cluster) process(daemon string) (p here.Process, cpuSeconds float64, runs bool) {
+	p, _ = here.Recorded(c.record(daemon)) // a damaged record names no process
 	stat, alive := p.Stat()
-	return alive && stat.State != "T"
+	return p, stat.CPUTime(), alive && stat.State != "T"
+}
+
+func (c *Cluster) runs(daemon string) bool {
+	_, _, runs := c.process(daemon)
+	return runs
 }
 
 // start leaves a daemon that runs alone, and puts a new process in the place of a frozen one.

@@ -44,13 +44,12 @@ type counters struct {
 
 // counters gives false if an OSD that may have done work does not say how much.
 func (c *Cluster) counters(osd string, before counters) (now counters, known bool) {
-	process, _ := here.Recorded(c.record(osd)) // a damaged record names no process
-	stat, alive := process.Stat()
-	if !alive || !c.runs(osd) {
+	process, cpuSeconds, runs := c.process(osd)
+	if !runs {
 		return before, true
 	}
 	now, err := tell[counters](c, osd, map[string]string{"prefix": "perf dump", "logger": "osd"})
-	now.process, now.cpuSeconds, now.answered = process, stat.CPUTime(), err == nil
+	now.process, now.cpuSeconds, now.answered = process, cpuSeconds, err == nil
 	return now, now.answered || process != before.process || !before.answered // the last two are still starting
 }
 
