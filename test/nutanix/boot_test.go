@@ -40,7 +40,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			t.Parallel()
 			s := fakeSite(t, 1)
 			before := s.inventory(t)
-			e := s.experiment(t, "stamp", vars{"addresses": c.addresses, "blueprint": editedBlueprint(t, "stamp.fio", noise(60000))})
+			e := s.experiment(t, "stamp", vars{"addresses": c.addresses, "params": vars{"warmup": "15s"}, "blueprint": editedBlueprint(t, "stamp.fio", noise(60000))})
 			// The guest's only way out leads to the store, which also answers what is meant for a proxy.
 			bucket := testenv.Store(t)
 			bucket.Proxy = qemu.GuestEndpoint

@@ -104,7 +104,8 @@ func (r *root) write(name, text string) {
 }
 
 func (r *root) run(command string, args ...string) (string, error) {
-	cmd := exec.CommandContext(r.t.Context(), r.engine, append([]string{command, "-no-color"}, args...)...)
+	// Other suites have guests running meanwhile, which must keep time.
+	cmd := exec.CommandContext(r.t.Context(), "nice", append([]string{r.engine, command, "-no-color"}, args...)...)
 	cmd.Dir = r.dir
 	// At its default the collector takes a quarter of an engine's time.
 	cmd.Env = append(os.Environ(), "GOGC=600", "GOMEMLIMIT=1500MiB")

@@ -46,6 +46,7 @@ func initialize(t testing.TB, options *terraform.Options, provider string) {
 	t.Helper()
 	// Terraform and the providers start afresh for each command, and spend about a sixth of it collecting a small heap.
 	options.EnvVars["GOGC"], options.EnvVars["GOMEMLIMIT"] = "400", "1GiB"
+	options.TerraformBinary = lab.Root("test", "lab", "nice-terraform")
 	output, known := unavailable.Load(provider)
 	if !known {
 		out, err := terraform.InitE(t, options)

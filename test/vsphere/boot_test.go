@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,11 @@ func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.
 	config := testenv.Store(t)
 	config.Proxy = qemu.GuestEndpoint
 	e.set(waiting(t, config))
-	e.set(vars{"timeouts": vars{"arrival": "20m"}})
+	params := vars{"warmup": "15s"}
+	if own, ok := e.vars["params"].(vars); ok {
+		maps.Copy(params, own)
+	}
+	e.set(vars{"timeouts": vars{"arrival": "20m"}, "params": params})
 	lab.Image(t)
 	check := platform.LeakCheck{T: t, Options: e.Options, Secret: config.SecretKey}
 	check.Plan()

@@ -15,6 +15,7 @@ import (
 	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
 
 	"hcilab/internal/analysis"
 	"hcilab/internal/analysis/summary"
@@ -106,8 +107,11 @@ func TestEverythingInOneGuest(t *testing.T) {
 		tps, err := strconv.ParseFloat(own[1], 64)
 		require.NoError(t, err)
 		// pgbench's span also covers the transactions that are under way at the step's end.
+		// Its figure includes the warm-up, and so does the timeline, whose first and last seconds are parts of one.
 		overhang := *tpcb.Latency.Max / 1000 / tpcb.Window.Seconds()
-		assert.InEpsilon(t, tps, *tpcb.TPS, 0.03+overhang, "the reported TPS against pgbench's own")
+		rates := tpcb.Timeline.Rate[1:]
+		assert.InEpsilon(t, tps, stat.Mean(rates, nil), 0.03+overhang, "the reported TPS against pgbench's own")
+		assert.InEpsilon(t, *tpcb.TPS, stat.Mean(rates[len(rates)-int(tpcb.Window.Seconds()):], nil), 0.03, "the row against its timeline")
 		assert.IsNonDecreasing(t, []float64{0.01, *tpcb.Latency.P50, *tpcb.Latency.P99, *tpcb.Latency.Max})
 		assert.Contains(t, tpcb.Job.Version, " 17.")
 		assert.Greater(t, metric(t, tpcb, "huge_pages_used"), 32.0, "64 MB of buffers and the rest of shared memory")

@@ -3,6 +3,7 @@ name: stamp
 description: One VM writes a different byte to each of four disks, which are all of one size.
 params:
   blank_disks: 2 # never written; they come first, and push the others to higher addresses
+  warmup: 0s # in a booted guest, fio can take longer to begin than the step lasts
 groups:
   vm:
     nodes: [0]
@@ -17,6 +18,7 @@ workloads:
   stamp: {tool: fio, file: stamp.fio}
 phases:
   - name: stamp
+    warmup: ${warmup}
     duration: 3s
     run:
       - {group: vm, workload: stamp}

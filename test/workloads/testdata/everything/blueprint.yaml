@@ -27,7 +27,8 @@ workloads:
 
 phases:
   - name: database
-    duration: 45s # several scrapes, on a slow machine too
+    warmup: 20s # pgbench can take half of that to begin, in an emulated guest on a busy machine
+    duration: 30s
     run:
       - {group: db, workload: tpcb}
       - {group: db, workload: checkpoint, at: 5s, rate: 0.3}
