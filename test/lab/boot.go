@@ -18,6 +18,9 @@ import (
 // patience is for an emulated guest on a loaded machine.
 const patience = 20 * time.Minute
 
+// SlowBoot is the input `timeouts` for such a guest. By default hcilab gives up on a fleet of which no VM has come in five minutes.
+var SlowBoot = map[string]string{"arrival": "1h"}
+
 // Guest is a running VM. Its DiskPath, Ports, QMP and Err are the Machine's.
 type Guest struct{ *qemu.Machine }
 

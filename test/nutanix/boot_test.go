@@ -44,7 +44,7 @@ func TestWhatPrismReceivedBoots(t *testing.T) {
 			// The guest's only way out leads to the store, which also answers what is meant for a proxy.
 			bucket := testenv.Store(t)
 			bucket.Proxy = qemu.GuestEndpoint
-			e.set(t, vars{"store": bucket, "wait": true, "hcilab": lab.Hcilab(t)})
+			e.set(t, vars{"store": bucket, "wait": true, "hcilab": lab.Hcilab(t), "timeouts": lab.SlowBoot})
 			bucket.Proxy = ""
 			quiet := platform.LeakCheck{T: t, Options: e.Options, Secret: bucket.SecretKey}
 			quiet.Plan()

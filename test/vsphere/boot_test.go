@@ -34,7 +34,7 @@ func runStamp(t *testing.T, s *site, e *experiment) (platform.LeakCheck, record.
 	if own, ok := e.vars["params"].(vars); ok {
 		maps.Copy(params, own)
 	}
-	e.set(vars{"timeouts": vars{"arrival": "20m"}, "params": params})
+	e.set(vars{"timeouts": lab.SlowBoot, "params": params})
 	lab.Image(t)
 	check := platform.LeakCheck{T: t, Options: e.Options, Secret: config.SecretKey}
 	check.Plan()

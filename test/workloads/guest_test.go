@@ -48,7 +48,7 @@ func runBlueprint(t *testing.T, name, image string, during func(run ...string)) 
 	}
 	dir := lab.CopyRoot(t, "environments/local")
 	options := lab.Options(t, dir, map[string]any{
-		"blueprint": blueprint, "exporters": during != nil, "wait": false,
+		"blueprint": blueprint, "exporters": during != nil, "wait": false, "timeouts": lab.SlowBoot,
 		"hcilab": lab.Hcilab(t), "image": map[string]string{"source": image}, "accelerator": lab.Accelerator(t),
 	})
 	options.Logger = logger.Discard
