@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hcilab/internal/agent/exporter"
+	"hcilab/internal/analysis/search"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/store"
@@ -25,6 +26,9 @@ type agent struct {
 	live  *live
 	// measured says that an earlier boot stored the whole result of the step in hand.
 	measured bool
+	// trial is the step in hand as the fleet has chosen it, and outlook this VM's view of that; nil outside a search.
+	trial   *plan.Step
+	outlook *search.Outlook
 	// outages is the store that run lies in.
 	outages *outages
 	// admitted says that the store has taken this VM's key before.

@@ -27,18 +27,14 @@ func (a *agent) meet(ctx context.Context, step int) (time.Time, error) {
 	return a.gather(ctx, record.ArrivedFolder(step), record.StartKey(step), func() (bool, error) { return a.released(ctx, step) })
 }
 
-// gather puts the VM's marker in a folder, and returns the time that is stored at
-// key once all have and released agrees. The first VM alone lists the markers; the others poll that key.
+// gather returns a time a little ahead, once every VM has come and released agrees.
 func (a *agent) gather(ctx context.Context, folder, key string, released func() (bool, error)) (time.Time, error) {
-	a.spool.addJSON(record.VMKey(folder, a.VM.Name), struct{}{})
-	// Before the first step, Previous is zero, and polling is at its slowest.
-	due := func() time.Duration { return a.Store.Now().Sub(a.state.Previous) }
-	var start *record.Start
-	err := a.poll(ctx, func() time.Duration { return a.pace.poll(due()) }, func() (done bool, err error) {
-		if start, err = record.Optional[record.Start](ctx, a.run, key); err == nil && start == nil && a.rank == 0 {
-			start, err = a.lead(ctx, folder, key, due, released)
+	start, err := agree(ctx, a, folder, key, func() (*record.Start, error) {
+		if ok, err := released(); !ok {
+			return nil, err
 		}
-		return start != nil, err
+		// A VM that learns of the start too late has lost the beginning of the step.
+		return &record.Start{At: a.Store.Now().Add(a.pace.notice(a.due()) + a.outages.aftermath()).UTC().Truncate(time.Millisecond)}, nil
 	})
 	if err != nil {
 		return time.Time{}, err
@@ -46,17 +42,25 @@ func (a *agent) gather(ctx context.Context, folder, key string, released func() 
 	return start.At, nil
 }
 
-// lead stores a time a little ahead, if every VM's marker is there and released agrees.
-func (a *agent) lead(ctx context.Context, folder, key string, due func() time.Duration, released func() (bool, error)) (*record.Start, error) {
-	arrived, err := a.run.ByVM(ctx, folder)
-	absent := func(vm plan.VM) bool { _, ok := arrived[vm.Name]; return !ok }
-	if err != nil || slices.ContainsFunc(a.fleet, absent) {
-		return nil, err
-	}
-	if ok, err := released(); !ok {
-		return nil, err
-	}
-	// A VM that learns of the start too late has lost the beginning of the step.
-	start := &record.Start{At: a.Store.Now().Add(a.pace.notice(due()) + a.outages.aftermath()).UTC().Truncate(time.Millisecond)}
-	return start, store.PutJSON(ctx, a.run.Store, key, start)
+// due is how long ago the step before was to end. Before the first step that is long, and polling is at its slowest.
+func (a *agent) due() time.Duration { return a.Store.Now().Sub(a.state.Previous) }
+
+// agree puts the VM's marker in a folder, and returns what is stored at key once all have.
+// The first VM alone lists the markers and decides, which gives nil until it can. The others poll that key.
+func agree[T any](ctx context.Context, a *agent, folder, key string, decide func() (*T, error)) (agreed *T, err error) {
+	a.spool.addJSON(record.VMKey(folder, a.VM.Name), struct{}{})
+	err = a.poll(ctx, func() time.Duration { return a.pace.poll(a.due()) }, func() (done bool, err error) {
+		if agreed, err = record.Optional[T](ctx, a.run, key); err != nil || agreed != nil || a.rank > 0 {
+			return agreed != nil, err
+		}
+		arrived, err := a.run.ByVM(ctx, folder)
+		if err != nil || slices.ContainsFunc(a.fleet, func(vm plan.VM) bool { _, ok := arrived[vm.Name]; return !ok }) {
+			return false, err
+		}
+		if agreed, err = decide(); err != nil || agreed == nil {
+			return false, err
+		}
+		return true, store.PutJSON(ctx, a.run.Store, key, agreed)
+	})
+	return agreed, err
 }

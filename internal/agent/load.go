@@ -37,7 +37,7 @@ type ending struct {
 }
 
 // run starts the load at its offset and waits for it, within a deadline.
-func (l *load) run(ctx context.Context, rec *recorder) error {
+func (l *load) run(ctx, timeUp context.Context, rec *recorder) error {
 	offset := l.spec.Entry.Offset(l.spec.VM)
 	if rec.sleepUntil(ctx, offset-lead) != nil {
 		return nil //nolint:nilerr // the cause is the step's to report
@@ -48,6 +48,7 @@ func (l *load) run(ctx context.Context, rec *recorder) error {
 	}
 	running, end := context.WithCancel(ctx)
 	defer end()
+	defer context.AfterFunc(timeUp, end)()
 	wait := max(offset-rec.elapsed(), 0)
 	began := time.Now().Add(wait)
 	// A load that starts late, as after a reboot, still ends with the step.

@@ -14,7 +14,8 @@ import (
 )
 
 // measure runs the loads side by side. Whatever becomes of them, what they measured is spooled.
-func (a *agent) measure(ctx context.Context, start time.Time, started time.Duration, loads []*load) error {
+// timeUp ends them early, with nothing cut short.
+func (a *agent) measure(ctx, timeUp context.Context, start time.Time, started time.Duration, loads []*load) error {
 	sampler, err := a.Machine.NewSampler(a.disks)
 	if err != nil {
 		return err
@@ -39,7 +40,7 @@ func (a *agent) measure(ctx context.Context, start time.Time, started time.Durat
 	})
 	for _, l := range loads {
 		runners.Go(func() {
-			if err := l.run(running, rec); err != nil {
+			if err := l.run(running, timeUp, rec); err != nil {
 				fail(fmt.Errorf("%s: %w", l.spec.Entry.Name, err))
 			}
 		})

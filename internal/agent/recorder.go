@@ -147,7 +147,9 @@ func (r entryRecorder) Record(line record.Line) {
 	switch {
 	case line.Interval != nil:
 		line.Interval.Entry = r.entry
-		r.live.count(line.Interval)
+		if r.live.count(line.Interval); r.outlook != nil {
+			r.outlook.See(line.Interval)
+		}
 	case line.Event != nil:
 		line.Event.Entry = r.entry
 	case line.Metric != nil:

@@ -10,13 +10,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hcilab/internal/analysis/search"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 	"hcilab/internal/workload/tools"
 )
 
 // inHand is the step that the VM has come to.
-func (a *agent) inHand() plan.Step { return a.Plan.Steps[a.state.Step] }
+func (a *agent) inHand() plan.Step { return *cmp.Or(a.trial, &a.Plan.Steps[a.state.Step]) }
 
 // entries lists what this VM does in a step. A prefill is one entry.
 func (a *agent) entries(s plan.Step) []plan.Entry {
@@ -28,12 +29,20 @@ func (a *agent) entries(s plan.Step) []plan.Entry {
 
 // step does what is left of the step in hand, and moves the journal on to the next.
 func (a *agent) step(ctx context.Context) (err error) {
+	a.measured, a.trial, a.outlook = false, nil, nil
 	index, s := a.state.Step, a.inHand()
-	a.measured = false
 	if index > 0 {
 		if err := a.awaitEnd(ctx, index-1); err != nil {
 			return err
 		}
+	}
+	if s.Search != nil {
+		if over, err := a.joinTrial(ctx); err != nil {
+			return err
+		} else if over {
+			return a.moveOn(a.Plan.AfterSearch(index), a.Store.Now())
+		}
+		a.outlook = search.NewOutlook(a.inHand())
 	}
 	a.live.enter(index, record.Preparing)
 	started, err := a.resume(ctx)
@@ -62,13 +71,20 @@ func (a *agent) step(ctx context.Context) (err error) {
 		return err
 	}
 	start, err := a.meet(ctx, index)
+	var length time.Duration
 	if err == nil {
-		err = a.perform(ctx, start, started, loads)
+		length, err = a.perform(ctx, start, started, loads)
 	}
 	if settle(); err != nil {
 		return errors.Join(err, a.journal.save())
 	}
-	*a.state = runState{ID: a.state.ID, Joined: true, Used: a.state.Used || len(a.entries(s)) > 0, Step: index + 1, Attempt: 1, Previous: start.Add(s.Length())}
+	a.state.Used = a.state.Used || len(a.entries(s)) > 0
+	return a.moveOn(index+1, start.Add(length))
+}
+
+// moveOn takes the journal to a step, after one that ends at a time.
+func (a *agent) moveOn(step int, previous time.Time) error {
+	*a.state = runState{ID: a.state.ID, Joined: true, Used: a.state.Used, Step: step, Attempt: 1, Previous: previous}
 	return a.journal.save()
 }
 
@@ -111,20 +127,26 @@ func (a *agent) resume(ctx context.Context) (started time.Duration, err error) {
 	return max(a.Store.Now().Sub(start.At), 0), nil
 }
 
-// perform runs the step's loads and actions side by side, until all have ended.
-func (a *agent) perform(ctx context.Context, start time.Time, started time.Duration, loads []*load) error {
+// perform runs the step's loads and actions side by side, until all have ended. It gives the step's length.
+func (a *agent) perform(ctx context.Context, start time.Time, started time.Duration, loads []*load) (time.Duration, error) {
 	s := a.inHand()
 	a.Log.Printf("step %d of %d: %s", a.state.Step+1, len(a.Plan.Steps), s.Name())
 	// After a reboot the time down is the result. Without one, there would be nothing to show for the step.
 	if late := a.Store.Now().Sub(start); started == 0 && len(loads) > 0 && s.DurationS > 0 && late >= s.Length() {
-		return fmt.Errorf("it learnt of the step's start %s late, when the step was over; look for a store that is slow or out of reach, and run again", late.Round(time.Second))
+		return 0, fmt.Errorf("it learnt of the step's start %s late, when the step was over; look for a store that is slow or out of reach, and run again", late.Round(time.Second))
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.act(ctx, start) })
+	length := s.Length()
+	timeUp, end := context.WithCancel(context.Background())
+	defer end()
+	if s.Search != nil {
+		group.Go(func() error { length = a.followTrial(ctx, start, end); return nil })
+	}
 	var measuring error
 	group.Go(func() error {
 		if !a.measured && len(a.entries(s)) > 0 {
-			if measuring = a.measure(ctx, start, started, loads); measuring == nil {
+			if measuring = a.measure(ctx, timeUp, start, started, loads); measuring == nil {
 				measuring = a.spool.drain(ctx)
 			}
 		}
@@ -132,7 +154,7 @@ func (a *agent) perform(ctx context.Context, start time.Time, started time.Durat
 		return measuring
 	})
 	if group.Wait() != nil {
-		return cmp.Or(measuring, context.Cause(ctx))
+		return 0, cmp.Or(measuring, context.Cause(ctx))
 	}
-	return nil
+	return length, nil
 }

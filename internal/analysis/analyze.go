@@ -16,6 +16,7 @@ import (
 	"hcilab/internal/analysis/measure"
 	"hcilab/internal/analysis/points"
 	"hcilab/internal/analysis/rows"
+	"hcilab/internal/analysis/search"
 	"hcilab/internal/analysis/setup"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/analysis/window"
@@ -25,19 +26,24 @@ import (
 
 // Analyze computes a run's figures from its record, whatever state it is in.
 // It holds one VM's series at a time, and one step's sums.
-func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summary.Summary, error) {
+func Analyze(ctx context.Context, planned *record.Run, status *record.Status) (*summary.Summary, error) {
+	run, err := planned.AsRun(ctx, 0, len(planned.Plan.Steps))
+	if err != nil {
+		return nil, err
+	}
 	p := run.Plan
 	site, err := readSite(ctx, run, status)
 	if err != nil {
 		return nil, err
 	}
-	s := heading(p, status, site)
+	s := heading(planned.Plan, status, site)
 	// What each row keeps is bounded, so that no run's summary is large.
-	planned := 1
+	entries := 1
 	for _, step := range p.Steps {
-		planned += len(step.Run)
+		entries += len(step.Run)
 	}
-	mostVMs, mostBins := max(10_000/planned, 10), min(max(40_000/planned, 60), 400)
+	room := rows.Room{VMs: max(10_000/entries, 10), HeatLines: min(1000/entries/8*8, 40)}
+	mostBins, mostCloseUps := min(max(40_000/entries, 60), 400), min(500/entries/2*2, 40)
 
 	var (
 		// Each step leaves these to the next.
@@ -49,6 +55,7 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 		reboots  []window.Reboot
 		restarts []window.Restart
 		freed    = map[string]time.Time{}
+		trials   = map[int]summary.Trial{}
 	)
 	for i := range p.Steps {
 		step := &p.Steps[i]
@@ -68,10 +75,13 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 			return nil, fmt.Errorf("step %s: %w", step.Name(), err)
 		}
 		loads := sums.Results()
-		results, passesLeft := rows.Of(loads, impacts.Of(loads), passes, mostVMs)
+		results, passesLeft := rows.Of(loads, impacts.Of(loads, mostCloseUps), passes, room)
 		writtenLeft, reread := written.After(sums.Loads)
 		held = append(held, expect.OfEachVM(loads)...)
 		cases = append(cases, findings.OfStep(site.Fleet, loads, results, reread)...)
+		if step.Search != nil {
+			trials[i] = search.Judge(windows, loads, results, endedEarly(planned, run, i))
+		}
 
 		passes, written = passesLeft, writtenLeft
 		reboots, restarts = append(reboots, windows.Reboots...), append(restarts, windows.Restarts...)
@@ -83,6 +93,10 @@ func Analyze(ctx context.Context, run *record.Run, status *record.Status) (*summ
 	}
 	s.StartedAt, s.EndedAt = ends(s.Steps, status)
 	s.Moves = site.places.Moves(p.VMs(), freed)
+	if s.Searches = searches(planned.Plan, status, trials, s.Results); s.Searches != nil {
+		s.Results, held = search.Settle(s.Searches, s.Results, held)
+		cases = findings.OfSearches(s.Searches, s.Results, cases)
+	}
 	repeated, figures := points.Of(p, s.Results)
 	s.Points, s.Sweeps = figures, points.Sweeps(p, repeated)
 	s.Headlines = points.Headlines(repeated, s.Views)

@@ -49,7 +49,7 @@ func TestAStageLeavesWhatItIsGivenAsItWas(t *testing.T) {
 	run, windows := busy(t, 40, sim.During(21, 25, 0, 1000))
 	rest := func(loads []*measure.Load) string {
 		fleet := findings.Fleet{Plan: run.Plan}
-		results, _ := rows.Of(loads, impacts.Of(loads), nil, 10)
+		results, _ := rows.Of(loads, impacts.Of(loads, 2), nil, rows.Room{VMs: 10, HeatLines: 8})
 		found := findings.List(&findings.Run{Fleet: fleet}, findings.OfStep(fleet, loads, results, nil))
 		text, err := json.Marshal([]any{results, expect.OfEachVM(loads), found})
 		if err != nil || len(results[0].Impacts) != 2 || len(found) == 0 {

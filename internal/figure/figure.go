@@ -106,6 +106,8 @@ const (
 	Impact
 	// Action is an action, whatever the loads.
 	Action
+	// Search is the load whose rate a search has found.
+	Search
 )
 
 // Has reports whether the scopes share anything.

@@ -79,6 +79,8 @@ func scope(f figure.Figure) (planner, docs string) {
 		return "impact", "After an action"
 	case f.Of == figure.Action:
 		return "action", "An action"
+	case f.Of == figure.Search:
+		return "search", "A searched load"
 	case f.Of.Has(figure.Impact):
 		return "load or impact", "A load, or after an action"
 	case f.Calm:

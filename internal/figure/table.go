@@ -9,6 +9,7 @@ import (
 const (
 	clockResolution  = 0.001
 	bucketResolution = 1.0 / 64
+	searchResolution = 0.05
 	// Times that are read from each second's work are good to about a second, and so a dip to some points.
 	secondGrain = 1
 	dipGrain    = 10
@@ -16,7 +17,7 @@ const (
 	countGrain = 0.01
 )
 
-var table = slices.Concat(rates, latencies(Response), latencies(Service), latencies(Flush), counts, directed("read"), directed("write"), loads, faults)
+var table = slices.Concat(rates, latencies(Response), latencies(Service), latencies(Flush), counts, directed("read"), directed("write"), loads, faults, searches)
 
 var rates = []Figure{
 	{Name: "rate", Label: "rate", Head: "Rate", Unit: PerS, Better: Higher, Of: Work, Resolution: clockResolution,
@@ -123,6 +124,11 @@ var faults = []Figure{
 	{Name: "action_time_s", Aliases: []string{"action_time"}, Label: "action's time", Head: "Action took", Unit: Seconds, Better: Lower, Of: Action,
 		Compared: true, Grain: secondGrain, From: func(at Fields) float64 { return at("ended_s") - at("began_s") },
 		Meaning: "From its beginning to its end"},
+}
+
+var searches = []Figure{
+	{Name: "fleet_rate", Label: "highest rate held", Head: "Highest rate held", Unit: PerS, Better: Higher, Of: Search, Compared: true, Resolution: searchResolution,
+		Meaning: "The answer of a `search`, for all its VMs together"},
 }
 
 // timeTo is the time from an action's beginning until something was so.

@@ -76,12 +76,16 @@ func (s Step) Point() string {
 	return name + "[" + strings.Join(pairs, ",") + "]"
 }
 
-// Name is unique in the plan, as "sweep/read[depth=4]#2".
+// Name is unique in the plan, as "sweep/read[depth=4]#2" or "limit.trial3".
 func (s Step) Name() string {
-	if s.Repeat == 0 {
-		return s.Point()
+	name := s.Point()
+	if s.Repeat > 0 {
+		name += fmt.Sprint("#", s.Repeat)
 	}
-	return fmt.Sprintf("%s#%d", s.Point(), s.Repeat)
+	if s.Trial > 0 {
+		name += fmt.Sprint(".trial", s.Trial)
+	}
+	return name
 }
 
 // Length is warm-up plus duration, or 0 if the step lasts until its work is done.

@@ -101,8 +101,8 @@ func (p *Plan) check() error {
 			return fmt.Errorf("it is past the limit of %d VMs", maxVMs)
 		}
 	}
-	for _, s := range p.Steps {
-		if err := cmp.Or(checkTimes(s.times()...), p.checkStep(s)); err != nil {
+	for i, s := range p.Steps {
+		if err := cmp.Or(checkTimes(s.times()...), p.checkStep(s), p.checkSearch(i)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name(), err)
 		}
 	}
@@ -135,10 +135,17 @@ func (p *Plan) checkStep(s Step) error {
 		if _, ok := p.Files[e.Workload.File]; !ok && e.Workload.File != "" {
 			return fmt.Errorf("there is no file %q", e.Workload.File)
 		}
-		for _, bound := range e.Expect {
-			if _, ok := figure.Find(bound.Metric); !ok {
-				return fmt.Errorf("this build has no figure %q; use an hcilab and an image from the modules' release", bound.Metric)
-			}
+		if err := checkFigures(e.Expect); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkFigures(bounds []Expect) error {
+	for _, bound := range bounds {
+		if _, ok := figure.Find(bound.Metric); !ok {
+			return fmt.Errorf("this build has no figure %q; use an hcilab and an image from the modules' release", bound.Metric)
 		}
 	}
 	return nil

@@ -99,7 +99,10 @@ type Step struct {
 	// Baseline picks the sweep values that the others are compared with.
 	Baseline map[string]string `json:"baseline,omitempty"`
 	// Repeat counts from 1, and is 0 in a phase that does not repeat.
-	Repeat    int     `json:"repeat,omitempty"`
+	Repeat int `json:"repeat,omitempty"`
+	// Trial counts the steps of a Search from 1.
+	Search    *Search `json:"search,omitempty"`
+	Trial     int     `json:"trial,omitempty"`
 	DurationS float64 `json:"duration_s,omitempty"`
 	WarmupS   float64 `json:"warmup_s,omitempty"`
 

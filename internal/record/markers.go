@@ -5,6 +5,8 @@ import "time"
 // Start is the moment at which the whole fleet begins a step.
 type Start struct {
 	At time.Time `json:"at"`
+	// Skipped marks a trial that its search did not need.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // Call is stored at CallKey.

@@ -10,6 +10,7 @@ import (
 	"hcilab/internal/analysis/window"
 	"hcilab/internal/figure"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/plan"
 )
 
 // check is one expectation, over the VMs or the actions so far.
@@ -63,8 +64,9 @@ func (c *check) worstText(f figure.Figure) string {
 	return fmt.Sprintf("worst %s (%s)", text, c.worstAt)
 }
 
-func text(e window.Bound) string {
-	f := e.Figure
+// Text is a bound in words.
+func Text(e plan.Expect) string {
+	f := window.BoundOf(e).Figure
 	text := cmp.Or(f.Label, e.Metric)
 	if f.Direction == "" {
 		text = strings.TrimSpace(e.Direction + " " + text)

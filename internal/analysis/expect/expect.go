@@ -15,11 +15,14 @@ import (
 )
 
 func unmeasured(result string, b window.Bound, detail string) summary.Expectation {
-	return summary.Expectation{Result: result, Expect: b.Expect, Text: text(b), Verdict: summary.Unmeasured, Detail: detail}
+	return summary.Expectation{Result: result, Expect: b.Expect, Text: Text(b.Expect), Verdict: summary.Unmeasured, Detail: detail}
 }
 
 // NotBegun accounts for the expectations of a step that never began.
 func NotBegun(step *plan.Step) (all []summary.Expectation) {
+	if step.Trial > 1 { // a search has them once
+		return nil
+	}
 	for _, entry := range step.Run {
 		for _, e := range entry.Expect {
 			all = append(all, unmeasured(window.RowName(step.Name(), &entry), window.BoundOf(e), "the step did not begin"))

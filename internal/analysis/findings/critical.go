@@ -93,6 +93,14 @@ var critical = []Kind{{
 		return sawIf(empty && !r.fleet.Running && len(r.VMs) > 0, 0, "no VM completed an operation or reported a figure in the measured time.")
 	},
 }, {
+	ID: "search-unjudged", Severity: summary.Critical, Title: "A search has no answer", neverMeant: true,
+	When: "Three trials in a row were void, or the last ones left nothing to go by",
+	Why:  "It is not known whether the fleet holds any rate.",
+	Fix:  "Bound a figure that the load reports. If VMs were late, lengthen `warmup`.",
+	ofSearch: func(s *summary.Search) *sighting {
+		return sawIf(s.Outcome == summary.Unjudged, 0, "the last trial was void: %s.", s.Trials[len(s.Trials)-1].Why)
+	},
+}, {
 	ID: "io-errors", Severity: summary.Critical, Title: "Operations failed",
 	When: "The tool counted a failed operation or transaction, also in warm-up",
 	Why:  "A failed operation often returns at once, which flatters both rate and latency.",

@@ -27,6 +27,9 @@ type Kind struct {
 	ofRun func(*Run) *sighting
 	ofRow func(*row) *sighting
 	ofVM  func(*row, *measure.VM) *sighting
+	// ofSearch looks at each search. limiting says that a finding may be why a trial missed.
+	ofSearch func(*summary.Search) *sighting
+	limiting bool
 	// undisturbed turns it off where an action began during the row, since a shortfall is then the experiment's subject.
 	undisturbed bool
 	// neverMeant says that no blueprint provokes it on purpose.

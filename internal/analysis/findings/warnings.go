@@ -73,6 +73,41 @@ var warnings = []Kind{{
 		return worst
 	},
 }, {
+	ID: "search-out-of-range", Severity: summary.Warning, Title: "The limit lies outside the search",
+	When: "Even the lowest rate of a `search` missed, or the highest held",
+	Why:  "The search shows only on which side of its range the limit lies.",
+	Fix:  "Widen the search's `rate`. If the lowest missed at a light load, no rate can hold these bounds.",
+	ofSearch: func(s *summary.Search) *sighting {
+		if s.Outcome == summary.NoneHeld {
+			return saw(1, "even %s %s for each VM missed: %s.", unit.Count(s.Low), s.Unit, s.NearestMiss().Why)
+		}
+		return sawIf(s.Outcome == summary.HighestHeld, 0, "the highest rate held, which is %s %s for each VM.", unit.Count(s.High), s.Unit)
+	},
+}, {
+	ID: "search-unsettled", Severity: summary.Warning, Title: "A search did not settle",
+	When: "No repeat confirmed a search's answer, or the next rate that missed is over 10% above it",
+	Why:  "Its trials disagreed, so the limit is known less well than to 5%.",
+	Fix:  "Lengthen `duration`, so that each trial is less a matter of chance, and look for stalls and other tenants.",
+	ofSearch: func(s *summary.Search) *sighting {
+		const widest = 1.1
+		switch gap := *cmp.Or(s.MissedAt, &s.High) / summary.Value(s.Rate); {
+		case s.Rate == nil || s.Outcome == summary.Unfinished:
+			return nil
+		case gap > widest:
+			return saw(gap, "the limit may lie anywhere from %s to %s %s for each VM.", unit.Count(*s.Rate), unit.Count(*s.Rate*gap), s.Unit)
+		}
+		return sawIf(!s.Confirmed, 1, "%s %s for each VM held only once.", unit.Count(*s.Rate), s.Unit)
+	},
+}, {
+	ID: "search-waited", Severity: summary.Warning, Title: "The limit may be the guest's",
+	When: "The nearest trial that missed would have held by its service times",
+	Why:  "Operations waited in the guest, for a free place in the queue or for a CPU, while the storage answered in time.",
+	Fix:  "Raise the queue depth or the group's `cpus`, and search again. If the answer stays, it is the storage's.",
+	ofSearch: func(s *summary.Search) *sighting {
+		miss := *cmp.Or(s.NearestMiss(), &summary.Trial{})
+		return sawIf(miss.WaitedInGuest, 0, "%s %s for each VM missed (%s), with service times within the bounds.", unit.Count(miss.Rate), s.Unit, miss.Why)
+	},
+}, {
 	ID: "zeroed-blocks", Severity: summary.Warning, Title: "Reading zeroed blocks",
 	When: "A job reads disks that were prefilled with zeros",
 	Why:  "Most storage keeps no data for blocks of zeros, and reads them without touching a drive.",
@@ -147,7 +182,7 @@ var warnings = []Kind{{
 			unit.Count(first), r.unit, unit.Count(last))
 	},
 }, {
-	ID: "cpu-saturated", Severity: summary.Warning, Title: "Load generator saturated",
+	ID: "cpu-saturated", Severity: summary.Warning, Title: "Load generator saturated", limiting: true,
 	When: "Busy and stolen time reach 90% of the guest's CPUs, with at least 50% busy",
 	Why:  "The guest's CPUs set the rate, and time spent waiting for them counts as latency.",
 	Fix:  "Raise the group's `cpus`, or spread the load over more VMs.",
@@ -159,7 +194,7 @@ var warnings = []Kind{{
 		return saw(vm.Kernel.BusyPercent, "kept its CPUs %s busy", unit.Percent(vm.Kernel.BusyPercent))
 	},
 }, {
-	ID: "cpu-steal", Severity: summary.Warning, Title: "Guests waited for the host's CPUs",
+	ID: "cpu-steal", Severity: summary.Warning, Title: "Guests waited for the host's CPUs", limiting: true,
 	When: "Steal time reaches 10%",
 	Why:  "Time that the hypervisor gave to others counts as storage latency.",
 	Fix:  "Put fewer vCPUs on each node, or move other work off it.",

@@ -25,11 +25,14 @@ type impact struct {
 	*measure.Side
 }
 
-// Of gives those on each load.
-func Of(loads []*measure.Load) [][]summary.Impact { return lists.Map(loads, on) }
+// Of gives those on each load, of which the first so many have a close-up.
+func Of(loads []*measure.Load, mostCloseUps int) [][]summary.Impact {
+	return lists.Map(loads, func(l *measure.Load) []summary.Impact { return on(l, mostCloseUps) })
+}
 
 // on gives each side of each action that has VMs.
-func on(l *measure.Load) (all []summary.Impact) {
+func on(l *measure.Load, mostCloseUps int) (all []summary.Impact) {
+	var sides []impact
 	for _, w := range l.Impacts {
 		if w.After.VMs == 0 {
 			continue
@@ -52,8 +55,9 @@ func on(l *measure.Load) (all []summary.Impact) {
 				}
 			}
 		}
-		all = append(all, out)
+		all, sides = append(all, out), append(sides, x)
 	}
+	closeUps(l, all, sides, mostCloseUps)
 	return all
 }
 

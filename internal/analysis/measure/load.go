@@ -20,7 +20,9 @@ type Load struct {
 	Streams tally.Streams
 	Nodes   map[string]*Node
 	Bins    *Bins
-	Sides   map[*window.Impact]*Side
+	// Coarse divides the step for each VM's own series.
+	Coarse span.Grid
+	Sides  map[*window.Impact]*Side
 	// Ran is when any VM was at work, and Turns when each job was.
 	Ran   span.Span
 	Turns span.Named
@@ -45,9 +47,11 @@ type Node struct {
 	Moved map[string]float64
 }
 
+const coarseBins = 60
+
 func newLoad(w *window.Load, g span.Grid) *Load {
 	l := &Load{
-		Load: w, Streams: tally.Streams{}, Nodes: map[string]*Node{}, Bins: newBins(g), Sides: map[*window.Impact]*Side{},
+		Load: w, Streams: tally.Streams{}, Nodes: map[string]*Node{}, Bins: newBins(g), Coarse: span.NewGrid(g.WidthMs*float64(g.N), coarseBins), Sides: map[*window.Impact]*Side{},
 		Ran: span.Never, Turns: span.Named{}, Stages: map[string]int{}, periods: map[*window.Period]*meter{}, covered: span.Never,
 	}
 	for _, x := range w.Impacts {

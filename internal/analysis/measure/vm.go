@@ -31,6 +31,8 @@ type VM struct {
 	// Rests says that the load is idle at times by design.
 	Rests   bool
 	Metrics map[string]*Metric
+	// Coarse is its operations in each of the load's coarse bins.
+	Coarse []float64
 	// Bounds has one element for each of the entry's expectations.
 	Bounds []Bound
 }
@@ -103,6 +105,11 @@ func (p part) vm(own tally.Streams, all *tally.Tally, samples []record.Sample, s
 		VM:      summary.VM{VM: p.VM.Name, Node: p.VM.Node, Figures: all.Figures(measured.Seconds())},
 		Seconds: measured.Seconds(), AllErrors: p.Errors + p.untimedErrors(), SkewMs: p.SkewMs,
 		Kernel: kernel(samples, measured), Stall: p.stall(strays), Rests: p.rests(), Metrics: p.gauge.metrics,
+	}
+	grid := p.gauge.load.Coarse
+	vm.Coarse = make([]float64, grid.N)
+	for second, ops := range p.allSeconds() {
+		vm.Coarse[grid.Index(float64(second)*span.Second)] += ops
 	}
 	if p.Result != nil {
 		vm.Contents, vm.ClockUncertaintyMs = p.Result.Contents, p.Result.Clock.UncertaintyMs

@@ -33,7 +33,7 @@ func Of(p *plan.Plan, rows []summary.Row) (all []*Point, figures []summary.Point
 	named := map[string]*Point{}
 	for i := range rows {
 		row := &rows[i]
-		if row.Partial || row.Window == nil {
+		if !row.Counts() {
 			continue
 		}
 		pt := named[row.Point]

@@ -13,12 +13,15 @@ import (
 	"hcilab/internal/analysis/window"
 )
 
-// Of gives a row for each load, with its impacts and at most so many VMs.
+// Room is how much a row may keep of what grows with the fleet.
+type Room struct{ VMs, HeatLines int }
+
+// Of gives a row for each load, with its impacts.
 // It counts on from the passes that the step before left, and gives those that this one leaves.
-func Of(loads []*measure.Load, impacts [][]summary.Impact, earlier Passes, mostVMs int) (all []summary.Row, left Passes) {
+func Of(loads []*measure.Load, impacts [][]summary.Impact, earlier Passes, room Room) (all []summary.Row, left Passes) {
 	left = Passes{}
 	for i, l := range loads {
-		row := rowOf(l, impacts[i], mostVMs)
+		row := rowOf(l, impacts[i], room)
 		set := readSetOf(l)
 		if countPasses(&row, l.Bins, set.bytes, earlier[set]); row.Passes != nil {
 			left[set] = *row.Passes
@@ -37,12 +40,12 @@ func Prefill(l *measure.Load) *summary.Prefill {
 	return p
 }
 
-func rowOf(l *measure.Load, impacts []summary.Impact, mostVMs int) summary.Row {
+func rowOf(l *measure.Load, impacts []summary.Impact, room Room) summary.Row {
 	row := summary.Row{
 		Name: l.Name(), Point: window.RowName(l.Step.Point(), l.Entry), Step: l.Step.Name(), StepIndex: l.StepIndex,
-		Entry: l.Entry.Name, Group: l.Entry.Group, Tool: l.Entry.Workload.Tool, Values: l.Step.Values, Repeat: l.Step.Repeat,
+		Entry: l.Entry.Name, Group: l.Entry.Group, Tool: l.Entry.Workload.Tool, Values: l.Step.Values, Repeat: l.Step.Repeat, Trial: l.Step.Trial,
 		VMs: len(l.VMs), VMsPlanned: len(l.Members), Partial: l.Frame.Partial, CompletionOnly: l.CompletionOnly,
-		Metrics: metrics(l), FinishS: finish(l), Timeline: timeline(l), Verified: l.Verified, Notes: notes(l),
+		Metrics: metrics(l), FinishS: finish(l), Timeline: timeline(l), Heat: heat(l, room.HeatLines), Verified: l.Verified, Notes: notes(l),
 		RateFigure: l.Tool.Rate, FreeForm: l.Tool.FreeForm,
 	}
 	if l.Job != nil {
@@ -54,7 +57,7 @@ func rowOf(l *measure.Load, impacts []summary.Impact, mostVMs int) summary.Row {
 	}
 	all := part(l.Streams, w.Seconds())
 	row.Window, row.Figures, row.ByDirection = new(w.Window()), all.Figures, all.ByDirection
-	row.ByRole, row.ByJob, row.ByNode, row.ByVM = byRole(l), byJob(l), byNode(l), byVM(l, mostVMs)
+	row.ByRole, row.ByJob, row.ByNode, row.ByVM = byRole(l), byJob(l), byNode(l), byVM(l, room.VMs)
 	row.Distributions, row.DeviceDepth, row.StallS, row.Impacts = distributions(l.Streams), deviceDepth(l), longestStall(l), impacts
 	for _, j := range l.Joins {
 		row.Joins = append(row.Joins, summary.Join{Entries: j.Entries, Before: l.Period(j.Before), After: l.Period(j.After)})

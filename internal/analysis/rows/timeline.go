@@ -9,14 +9,17 @@ import (
 	"hcilab/internal/analysis/summary"
 )
 
-// timeline draws up the time in which the load ran.
-func timeline(l *measure.Load) *summary.Timeline {
-	b, ran := l.Bins, l.Ran
-	// Past the window VMs drop out one by one, or their records do, which is no dip in the rate.
-	if l.Frame.To > ran.From && len(l.VMs) > 0 && l.Frame.Open {
-		ran = ran.Until(l.Frame.To)
+// drawn is the time in which the load ran. Past the window VMs drop out one by one, or their records do, which is no dip in the rate.
+func drawn(l *measure.Load) span.Span {
+	if l.Frame.To > l.Ran.From && len(l.VMs) > 0 && l.Frame.Open {
+		return l.Ran.Until(l.Frame.To)
 	}
-	indexes, spans := b.Over(ran)
+	return l.Ran
+}
+
+func timeline(l *measure.Load) *summary.Timeline {
+	b := l.Bins
+	indexes, spans := b.Over(drawn(l))
 	if len(indexes) == 0 || len(b.ByDirection) == 0 {
 		return nil
 	}

@@ -56,4 +56,12 @@ type Impact struct {
 	// UsualLatencyS is when mean latency was back at its level Before. StaysSlow says that it never was.
 	UsualLatencyS *float64 `json:"time_to_usual_latency_s"`
 	StaysSlow     bool     `json:"stays_slow,omitempty"`
+	CloseUp       *CloseUp `json:"close_up,omitempty"`
+}
+
+// CloseUp is one side's mean VM around an action. Seconds count from the step's start.
+type CloseUp struct {
+	Seconds Values `json:"seconds"`
+	Rate    Values `json:"rate"`
+	MeanMs  Values `json:"mean_ms"`
 }

@@ -1,6 +1,9 @@
 package summary
 
-import "math"
+import (
+	"math"
+	"strconv"
+)
 
 // Known is nil for what is not a finite number.
 func Known(x float64) *float64 {
@@ -8,6 +11,12 @@ func Known(x float64) *float64 {
 		return nil
 	}
 	return &x
+}
+
+// Brief keeps four digits, which is enough to draw.
+func Brief(x float64) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 4, 64), 64)
+	return x
 }
 
 // Value is NaN for a figure that is not known.

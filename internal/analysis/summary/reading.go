@@ -52,6 +52,8 @@ type View struct {
 	row   *Row
 	step  *Step
 	sweep *SweepValue
+	// search is the one that the row speaks for.
+	search *Search
 }
 
 // View gives the figures of some work.
@@ -70,7 +72,7 @@ func (a *Action) View() View { return View{Action: a} }
 
 // Views gives a row as a whole, and then each side of it after each action.
 func (s *Summary) Views(row *Row) []View {
-	whole := View{directions: row.ByDirection, VMs: row.VMs, row: row, step: &Step{}}
+	whole := View{directions: row.ByDirection, VMs: row.VMs, row: row, step: &Step{}, search: s.SearchOf(row)}
 	if rate, _ := row.Rate(); row.Window != nil || rate != nil {
 		whole.Work = &row.Figures
 	}
@@ -108,6 +110,8 @@ func (v View) Read(f figure.Figure) Reading {
 		}
 	case f.Of == figure.Work && v.Work != nil:
 		return v.ofWork(f)
+	case f.Of == figure.Search && v.search != nil:
+		return v.search.reading()
 	case own && whole:
 		if i := slices.IndexFunc(v.row.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
 			return Reading{Value: &v.row.Metrics[i].Mean, Unit: v.row.Metrics[i].Unit}

@@ -91,6 +91,9 @@ type Row struct {
 	Tool   string            `json:"tool,omitempty"`
 	Values map[string]string `json:"values,omitempty"`
 	Repeat int               `json:"repeat,omitempty"`
+	// Trial counts the steps of a search from 1. Answer marks the one that gave its answer, which alone joins a Point.
+	Trial  int  `json:"trial,omitempty"`
+	Answer bool `json:"answer,omitempty"`
 	// VMs is how many VMs the figures cover.
 	VMs        int `json:"vms"`
 	VMsPlanned int `json:"vms_planned,omitempty"`
@@ -141,8 +144,12 @@ type Row struct {
 	FreeForm      bool          `json:"free_form,omitempty"`
 	Job           Job           `json:"job,omitzero"`
 	Timeline      *Timeline     `json:"timeline,omitempty"`
+	Heat          *Heat         `json:"heat,omitempty"`
 	Distributions Distributions `json:"distributions,omitzero"`
 }
+
+// Counts reports whether the row is a repeat of its Point.
+func (r *Row) Counts() bool { return !r.Partial && r.Window != nil && (r.Trial == 0 || r.Answer) }
 
 // Job is the first VM's account of what it ran.
 type Job struct {

@@ -58,6 +58,7 @@ type Summary struct {
 	Points       []Point       `json:"points"`
 	Sweeps       []Sweep       `json:"sweeps"`
 	Headlines    []Headline    `json:"headlines,omitempty"`
+	Searches     []Search      `json:"searches,omitempty"`
 	// Steps holds the steps that began, prefills included.
 	Steps        []Step `json:"steps"`
 	StepsPlanned int    `json:"steps_planned"`
@@ -78,7 +79,7 @@ func (s *Summary) Point(name string) *Point {
 // Repeats gives the rows that make up a point: those of its name that are whole.
 func Repeats(results []Row, point string) (rows []*Row) {
 	for i := range results {
-		if row := &results[i]; row.Point == point && !row.Partial && row.Window != nil {
+		if row := &results[i]; row.Point == point && row.Counts() {
 			rows = append(rows, row)
 		}
 	}

@@ -44,6 +44,21 @@ type Timeline struct {
 	PassesBefore float64 `json:"passes_before,omitempty"`
 }
 
+// Heat is each VM's rate over the step, with the middle of each bin in Seconds.
+type Heat struct {
+	Seconds Values     `json:"seconds"`
+	BinS    float64    `json:"bin_s"`
+	Lines   []HeatLine `json:"lines"`
+}
+
+// HeatLine is one VM or, in a large fleet, the slowest at each time of some that are neighbours.
+type HeatLine struct {
+	VM   string `json:"vm"`
+	Node string `json:"node"`
+	VMs  int    `json:"vms"`
+	Rate Values `json:"rate"`
+}
+
 // Series is a rate, a throughput and a mean latency over time.
 type Series struct {
 	Rate      Values `json:"rate"`

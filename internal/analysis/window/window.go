@@ -24,11 +24,14 @@ type Begun struct {
 	Over bool
 }
 
-// Begin gives nil for a step that never began.
+// Begin gives nil for a step that never began, or was skipped.
 func Begin(ctx context.Context, run *record.Run, status *record.Status, index int) (*Begun, error) {
 	over := status.State == record.Complete || index < status.Started-1
 	start, err := record.Optional[record.Start](ctx, run, record.StartKey(index))
 	switch {
+	case start != nil && start.Skipped:
+	case start != nil && run.Plan.Steps[index].Search != nil && run.Plan.Steps[index].Searched().Rate == 0:
+		return nil, Missing(record.TrialKey(index))
 	case start != nil && err == nil:
 		return &Begun{index, start.At, over}, nil
 	case over && err == nil:

@@ -147,7 +147,9 @@ func derive(p *plan.Plan, s *record.Status, beats map[string]record.Heartbeat, o
 		g.LeftS = *g.StepLeftS
 	}
 	for _, later := range p.Steps[index+1:] {
-		g.LeftS += later.Length().Seconds()
+		if later.Trial <= 2 { // a search may need no more
+			g.LeftS += later.Length().Seconds()
+		}
 	}
 	if s.State != record.Running || s.Stop != nil {
 		g.Stage, g.StepLeftS, g.LeftS = Ending, nil, 0

@@ -24,6 +24,27 @@ func Plan(p *plan.Plan, tools map[string]workload.Tool) error {
 	})
 }
 
+// Step is Plan for one step, as it stands.
+func Step(p *plan.Plan, s plan.Step, tools map[string]workload.Tool) error {
+	alone := *p
+	s.Search = nil
+	alone.Steps = []plan.Step{s}
+	return Plan(&alone, tools)
+}
+
+// steps has a search at both ends of its range, and once.
+func steps(p *plan.Plan) (all []plan.Step) {
+	for _, s := range p.Steps {
+		if s.Search == nil {
+			all = append(all, s)
+		} else if s.Trial == 1 {
+			s.Trial = 0
+			all = append(all, s.At(s.Search.Low), s.At(s.Search.High))
+		}
+	}
+	return all
+}
+
 // Guest does the same for one VM, in that VM, and also asks the programs that it has.
 func Guest(ctx context.Context, p *plan.Plan, vm plan.VM, tools map[string]workload.Tool) error {
 	return each(p, tools, func(tool workload.Tool, spec workload.Spec) error {
@@ -46,7 +67,7 @@ func validate(tool workload.Tool, spec workload.Spec) error {
 func each(p *plan.Plan, tools map[string]workload.Tool, check func(workload.Tool, workload.Spec) error, on func(plan.Entry) []plan.VM) error {
 	var errs []error
 	checked, told := map[string]bool{}, map[string]bool{}
-	for _, s := range p.Steps {
+	for _, s := range steps(p) {
 		for _, e := range s.Run {
 			for _, vm := range slices.DeleteFunc(on(e), func(vm plan.VM) bool { return !e.Runs(vm) }) {
 				spec := planned(p, s, e, vm)

@@ -65,6 +65,7 @@ locals {
     { names = ["time_to_cluster_ready_s", "time_to_cluster_ready"], of = "action", type = "seconds", direction = "", lacking = [] },
     { names = ["time_to_boot_s", "time_to_boot"], of = "action", type = "seconds", direction = "", lacking = [] },
     { names = ["action_time_s", "action_time"], of = "action", type = "seconds", direction = "", lacking = [] },
+    { names = ["fleet_rate"], of = "search", type = "number", direction = "", lacking = [] },
     { names = ["metric:NAME"], of = "load", type = "number", direction = "", lacking = ["fio", "vdbench", "verify"] },
   ]
 

@@ -47,12 +47,18 @@ locals {
   known_figures = merge(local.figures, local.charts)
   bound_key     = "^(?:min|max)_"
 
+  # The items of each load's `expect`, by its position, and the search's `hold`.
+  written_expects = [
+    for c in local.sound_cases : merge(
+      { for i, entry in lookup(c.step, "run", []) : i => [for j, item in lookup(entry, "expect", []) : { at = "${c.at}.run[${i}].expect[${j}]", item = item }] },
+      { hold = [for item in try([c.step.search.hold], []) : { at = "${c.at}.search.hold", item = item }] },
+    )
+  ]
+
   figure_names = toset(flatten([
-    for c in local.sound_cases : [
-      for entry in lookup(c.step, "run", []) : [
-        lookup(entry, "headline", []),
-        [for item in lookup(entry, "expect", []) : [for key in keys(item) : substr(key, 4, -1) if can(regex(local.bound_key, key))]],
-      ]
+    for n, c in local.sound_cases : [
+      [for entry in lookup(c.step, "run", []) : lookup(entry, "headline", [])],
+      [for x in flatten(values(local.written_expects[n])) : [for key in keys(x.item) : substr(key, 4, -1) if can(regex(local.bound_key, key))]],
     ]
   ]))
   # Each figure under the name that was written. `metric` is the plan's name for it.
@@ -88,26 +94,32 @@ locals {
         uses            = entry.workload
         workload        = try(local.workloads[local.workload_texts[n][entry.workload]], null)
         headline        = [for name in lookup(entry, "headline", []) : local.named_figures[name]]
-        expect = [
-          for j, item in lookup(entry, "expect", []) : {
-            at        = "${c.at}.run[${i}].expect[${j}]"
-            keys      = keys(item)
-            disks     = lookup(item, "disks", "")
-            direction = lookup(item, "direction", "")
-            from      = local.seconds[lookup(item, "from", "0s")]
-            to        = try(local.seconds[item.to], null)
-            action    = lookup(item, "action", "")
-            side      = lookup(item, "side", "")
-            bounds = [
-              for key, text in item : {
-                limit  = substr(key, 0, 3)
-                figure = local.named_figures[substr(key, 4, -1)]
-                value  = local.named_figures[substr(key, 4, -1)].type == "size" ? local.bytes[text] : try(tonumber(text), local.seconds[text])
-              } if can(regex(local.bound_key, key))
-            ]
-          }
-        ]
+        expect          = local.case_expects[n][i]
       }
     ]
+  ]
+
+  case_expects = [
+    for written in local.written_expects : {
+      for whose, items in written : whose => [
+        for x in items : {
+          at        = x.at
+          keys      = keys(x.item)
+          disks     = lookup(x.item, "disks", "")
+          direction = lookup(x.item, "direction", "")
+          from      = local.seconds[lookup(x.item, "from", "0s")]
+          to        = try(local.seconds[x.item.to], null)
+          action    = lookup(x.item, "action", "")
+          side      = lookup(x.item, "side", "")
+          bounds = [
+            for key, text in x.item : {
+              limit  = substr(key, 0, 3)
+              figure = local.named_figures[substr(key, 4, -1)]
+              value  = local.named_figures[substr(key, 4, -1)].type == "size" ? local.bytes[text] : try(tonumber(text), local.seconds[text])
+            } if can(regex(local.bound_key, key))
+          ]
+        }
+      ]
+    }
   ]
 }

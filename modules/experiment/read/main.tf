@@ -19,6 +19,12 @@ locals {
       layouts  = local.case_layouts[n]
       loads    = local.case_loads[n]
       chains   = local.case_chains[n]
+      search = {
+        trials = can(c.step.search) ? local.limits.trials : 0
+        rates  = [for rate in try(c.step.search.rate, []) : tonumber(rate)]
+        load   = try(c.step.search.load, "")
+        hold   = local.case_expects[n].hold
+      }
       fill = {
         data             = lookup(c.step, "data", can(c.step.pattern) ? "pattern" : "random")
         pattern          = lookup(c.step, "pattern", "")

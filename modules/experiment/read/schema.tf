@@ -28,5 +28,5 @@ locals {
     } if !contains(local.map_types, name)
   }
 
-  limits = { steps = 1000, groups = 100, yaml_kib = 128, yaml_values = 200000, yaml_anchors = 1000 }
+  limits = { steps = 1000, trials = 12, groups = 100, yaml_kib = 128, yaml_values = 200000, yaml_anchors = 1000 }
 }

@@ -52,6 +52,13 @@ locals {
       { kind = "expect", at = "${entry.at}.expect[${i}]", scope = entry.scope, value = bound }
     ]
   ])
+  search_maps = [
+    for step in concat(local.phase_maps, local.step_maps) :
+    { kind = "search", at = "${step.at}.search", scope = step.scope, value = step.value.search } if can(step.value.search)
+  ]
+  hold_maps = [
+    for search in local.search_maps : { kind = "expect", at = "${search.at}.hold", scope = search.scope, value = search.value.hold } if can(search.value.hold)
+  ]
   action_maps = flatten([
     for step in concat(local.phase_maps, local.step_maps) : [
       for i, action in try(concat(step.value.actions, []), []) :
@@ -68,7 +75,7 @@ locals {
     for m in concat(
       [for root in local.written : { kind = "blueprint", at = "", scope = "params", value = root }],
       local.group_maps, local.role_maps, [for w in local.workload_maps : w if contains(local.tools, w.kind)],
-      local.phase_maps, local.step_maps, local.entry_maps, local.expect_maps, local.action_maps, local.link_maps,
+      local.phase_maps, local.step_maps, local.entry_maps, local.expect_maps, local.search_maps, local.hold_maps, local.action_maps, local.link_maps,
     ) : m if can(keys(m.value))
   ]
 

@@ -47,7 +47,9 @@ locals {
     for phase in local.phases :
     max(length(phase.listed), floor(0.5 + pow(2, min(40, sum(concat([0], [for axis in phase.axes : log(length(axis.values), 2)]))))))
   ]
-  step_count = sum(concat([0], [for i, phase in local.phases : local.point_counts[i] * phase.repeat * length(phase.parts)]))
+  step_count = sum(concat([0], [
+    for i, phase in local.phases : local.point_counts[i] * phase.repeat * sum([for part in phase.parts : can(part.search) ? local.limits.trials : 1])
+  ]))
 
   # The first name written changes slowest. setproduct needs two lists, and keeps their order.
   phase_points = [

@@ -22,7 +22,9 @@ locals {
     }
   }
 
-  turns         = [for turn in var.schedule.order : local.cases[turn.case]]
+  # A search takes at least a trial and its repeat.
+  turns         = [for turn in var.schedule.order : local.cases[turn.case] if turn.trial <= 2]
+  more_seconds  = sum(concat([0], [for turn in var.schedule.order : local.cases[turn.case].warmup_s + local.cases[turn.case].duration_s if turn.trial > 2]))
   least_seconds = sum(concat([0], [for c in local.turns : c.warmup_s + c.duration_s]))
   least_time = join("", [
     for part in [[floor(local.least_seconds / 3600), "h"], [floor(local.least_seconds / 60) % 60, "m"], [local.least_seconds % 60, "s"]] :
@@ -51,5 +53,6 @@ locals {
   time_line = join("", [
     "time: at least ${local.footprint.least_time}, besides booting",
     local.footprint.untimed_steps > 0 ? " and ${local.footprint.untimed_steps} of ${local.footprint.steps} steps that last until their work is done" : "",
+    local.more_seconds > 0 ? "; searching can take ${ceil(local.more_seconds / 60)}m more" : "",
   ])
 }

@@ -47,10 +47,19 @@ locals {
     ]...)
   ]
 
+  searches = [
+    for c in local.cases : merge([
+      for search in c.search : merge(search, {
+        hold = [for x in search.hold : { for key, value in x : key => value if value != null && value != "" }]
+      })
+    ]...)
+  ]
+
   full_steps = [
     for n, c in local.cases : merge(c, {
       layouts = { for group, roles in local.layouts[n] : group => roles if length(roles) > 0 }
       prefill = local.prefills[n]
+      search  = local.searches[n]
       run     = [for load in local.loads[n] : { for key, value in load : key => value if !contains(local.nothing, jsonencode(value)) }]
       actions = [
         for a in c.actions :
@@ -59,7 +68,7 @@ locals {
     })
   ]
   case_steps = [for step in local.full_steps : { for key, value in step : key => value if !contains(local.nothing, jsonencode(value)) }]
-  steps      = [for turn in var.schedule.order : merge(local.case_steps[turn.case], { for r in [turn.repeat] : "repeat" => r if r > 0 })]
+  steps      = [for turn in var.schedule.order : merge(local.case_steps[turn.case], { for key in ["repeat", "trial"] : key => turn[key] if turn[key] > 0 })]
 
   # Steps that were refused bring no files, which might only add an error about their size.
   files      = { for path, text in var.files : path => text if length(var.schedule.order) > 0 }

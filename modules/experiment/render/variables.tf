@@ -31,9 +31,9 @@ variable "unpinned" {
 }
 
 variable "schedule" {
-  description = "The cases in batches, under the plan's names for their keys, and the order in which they run. A lone run of a case has `repeat` 0."
+  description = "The cases in batches, under the plan's names for their keys, and the order in which they run. A lone run of a case has `repeat` 0, and one with no search `trial` 0."
   type = object({
-    order = list(object({ case = number, repeat = number }))
+    order = list(object({ case = number, repeat = number, trial = number }))
     batches = list(list(object({
       phase      = string
       part       = string
@@ -59,6 +59,10 @@ variable "schedule" {
           metric = string, min = number, max = number
           disks  = string, direction = string, from_s = number, to_s = number, action = string, side = string
         }))
+      }))
+      search = list(object({ # one at most
+        load = string, low = number, high = number
+        hold = list(object({ metric = string, min = number, max = number, disks = string, direction = string }))
       }))
       actions = list(object({
         name  = string, do = string, at_s = number, after = string, delay_s = number, wait_for = string, timeout_s = number

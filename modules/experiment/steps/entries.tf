@@ -11,6 +11,9 @@ locals {
         end      = c.warmup + c.duration
         tool     = load.workload.tool
         prepares = contains(load.workload.flags, "prepare")
+        searched = local.searched_loads[n] == [load.name]
+        # A search's bounds are checked as the load's own are.
+        expect = concat(load.expect, [for item in c.search.hold : item if local.searched_loads[n] == [load.name]])
         active = coalesce(
           load.active,
           load.active_per_node == null ? var.groups[load.group].count : load.active_per_node * length(var.groups[load.group].nodes),
@@ -63,9 +66,9 @@ locals {
         active    = e.active
         at_s      = e.start
         stagger_s = e.stagger
-        rate      = e.rate
+        rate      = e.searched ? min(local.cases[e.case].search.rates...) : e.rate
         workload  = merge(e.workload, { texts = merge(e.workload.texts, e.roles) })
-        expect    = flatten(local.entry_limits[e.id])
+        expect    = [for limit in flatten(local.entry_limits[e.id]) : limit if !endswith(limit.at, local.hold_path)]
         headline  = e.headline[*].name
       }
     ]

@@ -52,6 +52,7 @@ locals {
       if x.action != "" && length(x.load.actions) > 0 && !contains(x.load.actions, x.action)
     ],
     [for b in local.bounds : { at = b.at, say = "needs a `sweep` over depth, clients or VMs. Add one, or remove it." } if b.metric == "linear_percent" && !b.x.load.swept],
+    [for b in local.bounds : { at = b.at, say = "is the answer of a `search`, and this load has none. Bound rate, which is each VM's." } if b.of == "search" && !b.x.load.searched],
     [for b in local.bounds : { at = b.at, say = "a load with a `rate` has no concurrency. Remove one of the two." } if b.name == "concurrency" && b.x.load.paced],
     [
       for x in local.expects :

@@ -10,7 +10,8 @@ locals {
       start    = e.start
       warmup   = e.warmup
       end      = e.end
-      paced    = e.rate > 0
+      paced    = e.rate > 0 || e.searched
+      searched = e.searched
       swept    = length(local.phases[e.phase].swept) > 0
       joined   = anytrue([for other in local.case_entries[e.case] : other.start > e.start])
       acts     = length(local.cases[e.case].chains) > 0
@@ -51,6 +52,7 @@ locals {
       for f in local.asked_figures : { at = f.at, say = "${f.name} needs a `sweep` over depth, clients or VMs. Add one, or remove it." }
       if contains(["linear_percent", "scalability"], f.metric) && !f.swept
     ],
+    [for f in local.asked_figures : { at = f.at, say = "${f.name} is the answer of a `search`, and this load has none. Use rate." } if f.of == "search" && !f.searched],
     [
       for f in local.asked_figures : { at = f.at, say = "a load with a `rate` has no ${f.name}. Remove one of the two." }
       if contains(["concurrency", "scalability"], f.name) && f.paced

@@ -91,6 +91,7 @@ locals {
       prefill    = merge(c.fill, { groups = [for group in c.groups : group if contains(c.keys, "prefill")] })
       actions    = local.plan_actions[n]
       run        = local.plan_entries[n]
+      search     = local.plan_searches[n]
     }
   ]
 
@@ -101,7 +102,11 @@ locals {
   cases_by_phase = { for n, c in local.cases : c.phase => n... }
   order = flatten([
     for i, phase in local.phases : [
-      for repeat in range(1, phase.repeat + 1) : [for n in local.cases_by_phase[i] : { case = n, repeat = phase.repeat > 1 ? repeat : 0 }]
+      for repeat in range(1, phase.repeat + 1) : [
+        for n in local.cases_by_phase[i] : [
+          for trial in range(min(local.cases[n].search.trials, 1), local.cases[n].search.trials + 1) : { case = n, repeat = phase.repeat > 1 ? repeat : 0, trial = trial }
+        ]
+      ]
     ] if local.steps_ok
   ])
 }

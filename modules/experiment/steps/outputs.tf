@@ -3,7 +3,7 @@ output "errors" {
   value = flatten([
     local.layout_errors, local.step_errors, local.entry_errors, local.workload_errors, local.expect_errors, local.file_errors,
     local.job_errors, local.idle_sweep_errors, local.verify_errors, local.chain_errors, local.action_errors,
-    local.permission_errors, local.restore_errors, local.headline_errors,
+    local.permission_errors, local.restore_errors, local.headline_errors, local.search_errors,
   ])
 }
 

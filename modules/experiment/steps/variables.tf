@@ -50,6 +50,15 @@ variable "work" {
           }))
         }))
       }))
+      search = object({
+        trials = number # 0 without a search
+        rates  = list(number)
+        load   = string
+        hold = list(object({ # as an item of `expect`
+          at     = string, keys = list(string), disks = string, direction = string, action = string, side = string, from = number, to = number
+          bounds = list(object({ limit = string, value = number, figure = object({ name = string, metric = string, of = string, direction = string, lacking = list(string) }) }))
+        }))
+      })
       chains = list(object({
         at     = string, keys = list(string), name = string, after = string
         start  = number, every = number, pause = number, delay = number
