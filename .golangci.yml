@@ -84,6 +84,7 @@ linters:
             - hcilab/internal/plan
             - hcilab/internal/analysis/summary
             - hcilab/internal/analysis/compare
+            - hcilab/internal/analysis/trend
             - hcilab/internal/analysis/stats
             - hcilab/internal/render
           deny:

@@ -3,7 +3,7 @@
 TOOLS := scripts/with-tools
 BENCH ?= .
 
-.PHONY: help demo run check build image generate test test-unit test-full test-platforms lint bench dist kit clean
+.PHONY: help demo run suite check build image generate test test-unit test-full test-platforms lint bench dist kit clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 17
@@ -13,6 +13,9 @@ demo: ## Run BLUEPRINT (smoke) on local VMs; the report lands in results/latest
 
 run: ## Run BLUEPRINT on the cluster in environments/PLATFORM, and destroy the fleet unless KEEP=1
 	@scripts/run "$$PLATFORM" "$$BLUEPRINT"
+
+suite: ## Run or resume SUITE, a name in suites/ or a file; the document lands in results/suites
+	@scripts/suite "$$SUITE"
 
 check: ## Check BLUEPRINT, for PLATFORM or any, without an image or a cluster, and say what it takes
 	@scripts/check $(BLUEPRINT) $(if $(PLATFORM),--platform $(PLATFORM))

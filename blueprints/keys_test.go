@@ -30,7 +30,7 @@ type schema struct {
 // kinds are the definitions that a table names. Any other single value is text.
 var kinds = map[string]string{
 	"size": "size", "duration": "duration", "number": "number", "count": "number", "index": "number", "member": "number",
-	"percent": "number", "path": "path", "sweep": "map or list", "deed": "action",
+	"percent": "number", "path": "path", "sweep": "map or list", "deed": "action", "search": "map", "expect": "map",
 }
 
 // value says what a key takes.
@@ -91,6 +91,7 @@ func TestGeneratedTablesOfKeys(t *testing.T) {
 	for _, name := range []string{"blueprint", "group", "disks", "phase", "entry", "expect", "action"} {
 		generated.Block(t, page, name, "| Key | Value | Meaning |\n|---|---|---|\n"+root.rows(t, root.Defs[name], ""))
 	}
+	generated.Block(t, "docs/search.md", "search", "| Key | Value | Meaning |\n|---|---|---|\n"+root.rows(t, root.Defs["search"], ""))
 	tools := "| `tool` | Key | Value | Meaning |\n|---|---|---|---|\n"
 	for _, tool := range root.Defs["workload"].OneOf {
 		name := path.Base(tool.Ref)

@@ -16,6 +16,8 @@ type Kind struct {
 	Name string
 	// Meaning is its line in the docs. Doing comes before its targets in a sentence.
 	Meaning, Doing string
+	// Told is a clause in the past tense, with %s for its targets.
+	Told string
 
 	On Target
 	By Party

@@ -29,7 +29,8 @@ if one has failed. What it prints holds no password or key.`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root.Dir, root.Say = firstOr(args, "."), sayTo(cmd.ErrOrStderr())
-			checks, err := root.Examine(cmd.Context())
+			seen, err := root.Examine(cmd.Context())
+			checks := seen.Checks
 			if err != nil {
 				// An interrupt's own message would hide a canary that is left.
 				for _, c := range checkup.With(checkup.Failed, checks) {

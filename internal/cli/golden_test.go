@@ -57,9 +57,9 @@ func TestGolden(t *testing.T) {
 // The golden pages are drawn from them.
 var added = map[int][]string{
 	1: {"setup"},
-	3: {"step_index", "rate_figure", "free_form", "job", "timeline", "distributions", "index", "events", "guest_timelines", "device_timelines"},
-	4: {"timeline"},          // of a prefill
-	5: {"seconds", "series"}, // of a metric, and of the platform's
+	3: {"step_index", "rate_figure", "free_form", "job", "timeline", "distributions", "index", "events", "guest_timelines", "device_timelines", "heat"},
+	4: {"timeline"},                      // of a prefill
+	5: {"seconds", "series", "close_up"}, // of a metric, of the platform's, and of an impact
 }
 
 // withoutAdded takes those keys out of a transcript of `report --json`, and leaves every other byte.

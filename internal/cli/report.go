@@ -19,6 +19,7 @@ import (
 var (
 	formats = map[string]func(io.Writer, *summary.Summary) error{
 		"table": report.Table, "html": report.HTML, "markdown": report.Markdown, "csv": report.CSV, "json": report.JSON, "junit": report.JUnit,
+		"series": report.Series,
 	}
 	formatByExtension = map[string]string{
 		".txt": "table", ".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv", ".json": "json", ".xml": "junit",

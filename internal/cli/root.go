@@ -81,7 +81,7 @@ stands, or a regression was found; 2 bad usage or input, or a gate that cannot j
 		newCommand(), checkCommand(), checkJobsCommand(), doctorCommand(), preflightCommand(), exportCommand(),
 		imageCommand(), tagHostsCommand(), deleteSnapshotsCommand(), prismReadCommand(), findClusterCommand(), localCommand(),
 		handoverCommand(), arrivedCommand(), waitCommand(), watchCommand(), targetsCommand(), stopCommand(), restoreCommand(),
-		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), summarizeCommand(), uslCommand(),
+		runsCommand(), fetchCommand(), reportCommand(), compareCommand(), trendCommand(), suiteCommand(), summarizeCommand(), uslCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())

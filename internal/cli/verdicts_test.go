@@ -47,10 +47,15 @@ func succeeds(t *testing.T, err error) {
 // shelve simulates a complete run, and gives the folder that it gets in a store.
 func shelve(t *testing.T, shelf string, p *plan.Plan, change func(*sim.Guest)) string {
 	t.Helper()
+	return shelveRun(t, shelf, p, func() (*record.Run, *record.Status) { return sim.Run(t, p, change) })
+}
+
+func shelveRun(t *testing.T, shelf string, p *plan.Plan, simulate func() (*record.Run, *record.Status)) string {
+	t.Helper()
 	others, err := os.ReadDir(shelf)
 	succeeds(t, err)
 	p.RunID = fmt.Sprintf("%s-20260101-12%04d-%08d", p.Name, len(others), len(others))
-	run, status := sim.Run(t, p, change)
+	run, status := simulate()
 	sim.Finish(t, run)
 	succeeds(t, publish.Report(t.Context(), run, status))
 	sim.Put(t, run, record.PublishedKey, struct{}{})

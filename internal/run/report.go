@@ -21,6 +21,10 @@ func Analyze(ctx context.Context, at locate.Options, name string) (*summary.Summ
 	if err != nil {
 		return nil, err
 	}
+	return analyze(ctx, run)
+}
+
+func analyze(ctx context.Context, run *locate.Run) (*summary.Summary, error) {
 	var sum *summary.Summary
 	status, err := run.Status(ctx)
 	if err == nil {

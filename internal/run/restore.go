@@ -33,6 +33,11 @@ func Restore(ctx context.Context, results string, limit time.Duration, lifeline 
 	return err
 }
 
+// RestoreAfter returns once the nodes that a run had taken are back, after its apply was cut short.
+func RestoreAfter(ctx context.Context, results, runID string, say func(string)) error {
+	return operator.Restorer{Results: results, Limit: 30 * time.Minute, NodesOnly: true, NewDriver: drivers.New, Say: say}.After(ctx, runID)
+}
+
 // startGuard starts a process that puts the nodes back once this one has ended,
 // however it ends: Terraform answers Ctrl-C by killing its provisioners at once.
 // release ends it if idle says that nothing is owed, and otherwise sets it to work.

@@ -3,7 +3,7 @@
 //   - ReadPlanned gives the run that Terraform describes. A Follower hands it to a
 //     kept fleet, waits for it while it carries out its actions, or watches any run.
 //   - Stop, Fetch and Targets act on a run that store/locate has found. Analyze finds its own.
-//   - List and Sides choose among a store's runs.
+//   - List, Sides and History choose among a store's runs.
 //   - Restore puts back what the actions of a run that was cut short have left.
 //   - Outcome judges a summary, and IsVerdict tells its error from any other.
 package run

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"regexp"
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
@@ -21,6 +22,16 @@ type Ended struct {
 	Report string
 	// Unrestored says what the run's actions changed and could not be put back. It may come with an error.
 	Unrestored error
+}
+
+var announcement = regexp.MustCompile(`^Run (\S+): \d+ VMs, \d+ steps, stored at `)
+
+// Announced gives the run's id from the first line that Wait says, and nothing for any other line.
+func Announced(line string) string {
+	if m := announcement.FindStringSubmatch(line); m != nil {
+		return m[1]
+	}
+	return ""
 }
 
 // Wait stores the plan, carries out the run's actions and follows it to its end. It then

@@ -37,6 +37,16 @@ var agentProgram = sync.OnceValues(func() (string, error) {
 	return strings.TrimSpace(out), nil
 })
 
+// Agent is the path of that program.
+func Agent(t testing.TB) string {
+	t.Helper()
+	program, err := agentProgram()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
 // Lab is a fleet of agents that run as processes, with files for disks.
 type Lab struct {
 	// Config is what agents started from now on are given.
@@ -117,8 +127,7 @@ func (l *Lab) StateDir(vm string) string { return filepath.Join(l.dir, vm, "stat
 // Start starts the named VMs' agents, or all of them.
 func (l *Lab) Start(vms ...string) {
 	l.t.Helper()
-	program, err := agentProgram()
-	l.check(err)
+	program := Agent(l.t)
 	if len(vms) == 0 {
 		for _, vm := range l.Run.Plan.VMs() {
 			vms = append(vms, vm.Name)

@@ -21,7 +21,7 @@ locals {
   error_count  = length(local.first_errors)
   shown_errors = slice(local.first_errors, 0, min(20, local.error_count))
 
-  # Two words are near if dropping at most one letter from each makes them equal, or if one holds the other.
+  # Two words are near if dropping at most one letter from each makes them equal, or if one holds the other. A name that lacks only its unit comes first.
   bare_words = {
     for word in toset(flatten([for e in local.shown_errors : [e.word, e.among]])) :
     word => substr(lower(replace(word, "/[-_ ]/", "")), 0, 64)
@@ -34,6 +34,7 @@ locals {
   near_words = [
     for e in local.shown_errors : concat(
       [for choice in e.among : choice if local.bare_words[choice] == local.bare_words[e.word]],
+      [for choice in e.among : choice if choice == "${e.word}_ms"],
       [for choice in e.among : choice if length(setintersection(local.spellings[choice], local.spellings[e.word])) > 0],
       [
         for choice in e.among : choice

@@ -84,6 +84,13 @@ func checkKept(t *testing.T, dir string, want description) {
 		assert.False(t, row.Partial, row.Name)
 		assert.True(t, row.Ops > 0 || len(row.Metrics) > 0, "%s measured nothing", row.Name)
 	}
+	for _, search := range sum.Searches {
+		require.Equal(t, summary.Found, search.Outcome, "%+v", search)
+		assert.True(t, search.Confirmed)
+		if want.answer > 0 {
+			assert.InEpsilon(t, want.answer, *search.Rate, 0.05)
+		}
+	}
 	for _, h := range sum.Headlines {
 		for _, figure := range h.Figures {
 			has := slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { _, ok := l.Figures[figure]; return ok })

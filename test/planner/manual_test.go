@@ -80,6 +80,7 @@ func TestManualHasEveryKey(t *testing.T) {
 	schema.Defs["blueprint"] = schema.definition
 	delete(schema.Defs, "boolean")
 	text := manual() + string(must(os.ReadFile(repo+"/docs/faults.md"))) // which has the table of actions
+	text += string(must(os.ReadFile(repo + "/docs/search.md")))
 	for name, d := range schema.Defs {
 		var words []any
 		for key := range d.Properties {

@@ -221,7 +221,7 @@ var fileRefusals = []refusal{
 
 func TestRefusals(t *testing.T) {
 	calls, want := map[string]call{}, map[string]string{}
-	for _, table := range [][]refusal{yamlRefusals, shapeRefusals, valueRefusals, fleetRefusals, stepRefusals, fileRefusals, faultRefusals} {
+	for _, table := range [][]refusal{yamlRefusals, shapeRefusals, valueRefusals, fleetRefusals, stepRefusals, fileRefusals, faultRefusals, searchRefusals} {
 		for _, r := range table {
 			name := fmt.Sprintf("case%03d", len(calls))
 			calls[name], want[name] = call{r.files, r.inputs}, r.want

@@ -7,12 +7,15 @@ import (
 	_ "embed"
 	"encoding/json"
 	"html"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -30,21 +33,27 @@ var inspector []byte
 
 // seen is what inspect.html finds in a laid-out report.
 type seen struct {
-	FirstScreen, Text              string
+	FirstScreen, Text, Hover       string
 	Charts, Active, Loaded         int
 	Sideways                       bool
 	EmptyCharts, Clipped, Dangling []string
+	Labels, Overlapping            []string
 }
 
-// browse lays a report out in headless Chromium, in a window of 1280 by 800.
 func browse(t *testing.T, s *summary.Summary) seen {
+	t.Helper()
+	return layOut(t, 1280, func(w io.Writer) error { return report.HTML(w, s) })
+}
+
+// layOut has headless Chromium show a page, in a window that is 800 high.
+func layOut(t *testing.T, width int, write func(io.Writer) error) seen {
 	t.Helper()
 	chromium, err := exec.LookPath(cmp.Or(os.Getenv("HCILAB_CHROMIUM"), "chromium"))
 	if err != nil {
 		t.Fatalf("%v; install Chromium, or name it in HCILAB_CHROMIUM", err)
 	}
 	var out bytes.Buffer
-	must(t, report.HTML(&out, s))
+	must(t, write(&out))
 	if dir := os.Getenv("HCILAB_KEEP_REPORTS"); dir != "" {
 		must(t, os.WriteFile(filepath.Join(dir, t.Name()+".html"), out.Bytes(), 0o644))
 	}
@@ -59,7 +68,7 @@ func browse(t *testing.T, s *summary.Summary) seen {
 		mu.Lock()
 		defer mu.Unlock()
 		asked = append(asked, r.URL.Path)
-		_, _ = w.Write(map[string][]byte{"/": inspector, "/report": page}[r.URL.Path])
+		_, _ = w.Write(map[string][]byte{"/": bytes.Replace(inspector, []byte("1280"), []byte(strconv.Itoa(width)), 1), "/report": page}[r.URL.Path])
 	}))
 	defer server.Close()
 
@@ -86,6 +95,9 @@ func browse(t *testing.T, s *summary.Summary) seen {
 	}
 	if got.Sideways || len(got.EmptyCharts)+len(got.Clipped)+len(got.Dangling) > 0 {
 		t.Errorf("scrolls sideways: %v; empty charts: %q; clipped labels: %q; dangling links: %q", got.Sideways, got.EmptyCharts, got.Clipped, got.Dangling)
+	}
+	if len(got.Overlapping) > 0 {
+		t.Errorf("labels overlap: %q", got.Overlapping)
 	}
 	return got
 }
@@ -137,7 +149,14 @@ func TestAFaultExperimentInABrowser(t *testing.T) {
 	s, err := analysis.Analyze(t.Context(), run, status)
 	must(t, err)
 	got := browse(t, s)
-	contains(t, "the first screen", got.FirstScreen, "warm fleet", "Longest stall 1m15s", "Longest to cluster ready 45s", "0 of 2,000 blocks mismatched; up to 0.8s of writes unchecked")
-	contains(t, "the page", got.Text, "restore (node_power_on)", "2 affected", "2 others", "Node CPU", "IOPS, as the platform saw it",
+	contains(t, "the first screen", got.FirstScreen, "lost power, the other 2 VMs stalled for up to 5s", "worked again 1m15s after the cut",
+		"No data was lost in the 2,000 blocks", "The last 0.8s of writes before a cut could not be checked")
+	contains(t, "what shows on hover", got.Hover, "vm-3 on node-1, 52s: 1,000", "2 not affected: 600")
+	for _, label := range []string{"cut", "restore"} {
+		if !slices.Contains(got.Labels, label) {
+			t.Errorf("no chart is marked %q", label)
+		}
+	}
+	contains(t, "the page", got.Text, "warm fleet", "Download the series as CSV", "restore (node_power_on)", "2 affected", "2 others", "Node CPU", "IOPS, as the platform saw it",
 		"AOS 7.5", "RF2", "unavailable: the API does not offer it", "sim-20260101-090000-11111111")
 }

@@ -66,6 +66,10 @@ type Change struct {
 	DriftAssumed bool     `json:"drift_assumed,omitempty"`
 	// RunsNeeded is about as many on each side as would show a change that chance may hide.
 	RunsNeeded int `json:"runs_needed,omitempty"`
+
+	// BaselineExact and Exact say that UpperBound holds for the other side alone.
+	BaselineExact bool `json:"baseline_exact,omitempty"`
+	Exact         bool `json:"exact,omitempty"`
 }
 
 // trial is a Change with the samples on which it is judged.
@@ -82,24 +86,32 @@ type trial struct {
 
 // newTrial is nil for a figure that nobody asked for and that has nothing to say.
 func newTrial(subject Subject, side string, baseline, other *sampler) *trial {
-	c := &trial{Change: Change{Subject: subject, Side: side, Verdict: NoVerdict, SampledBy: ByRun}, base: baseline.samples[subject], other: other.samples[subject]}
-	some := cmp.Or(c.base, c.other)
+	some := cmp.Or(baseline.samples[subject], other.samples[subject])
 	if some == nil {
 		return nil
 	}
-	c.figure = some.figure
+	c := compared(subject, side, baseline.samples[subject], other.samples[subject])
+	c.gaps = c.other != nil && c.other.count < other.repeats[subject.Result]
+	// No errors and no stall on either side are not worth a line. No work is.
+	idle := c.figure.IsRate() && c.Value != nil
+	if baseline.asked == nil && (!some.usual || (summary.OrZero(c.Baseline) == 0 && summary.OrZero(c.Value) == 0 && !idle)) {
+		return nil
+	}
+	return c
+}
+
+// compared sets a side's samples against the baseline's. One of them may be nil.
+func compared(subject Subject, side string, base, other *samples) *trial {
+	c := &trial{Change: Change{Subject: subject, Side: side, Verdict: NoVerdict, SampledBy: ByRun}, base: base, other: other, figure: cmp.Or(base, other).figure}
 	if x := c.base; x != nil {
 		c.Baseline, c.BaselineSamples, c.BaselineNotReached, c.UpperBound = new(x.high.Mean()), len(x.high), x.notReached, x.coarse
 	}
 	if x := c.other; x != nil {
 		c.Value, c.Samples, c.NotReached, c.UpperBound = new(x.high.Mean()), len(x.high), x.notReached, c.UpperBound || x.coarse
-		c.gaps, c.figure.Better = x.count < other.repeats[subject.Result], cmp.Or(x.figure.Better, c.figure.Better)
+		c.figure.Better = cmp.Or(x.figure.Better, c.figure.Better)
+		c.BaselineExact, c.Exact = x.coarse && c.base != nil && !c.base.coarse, c.UpperBound && !x.coarse
 	}
-	// No errors and no stall on either side are not worth a line. No work is.
-	idle := c.figure.IsRate() && c.Value != nil
 	switch {
-	case baseline.asked == nil && (!some.usual || (summary.OrZero(c.Baseline) == 0 && summary.OrZero(c.Value) == 0 && !idle)):
-		return nil
 	case c.base == nil:
 		c.Reason = New
 	case c.other == nil:
@@ -141,7 +153,8 @@ func (c *trial) judge(tests int, o Options) {
 	}
 	c.DriftPercent, c.DriftAssumed = new(100*chance.Drift), chance.Assumed
 
-	rose, fell := least > baseHigh, most < baseLow && !c.NotReached
+	// Nothing is known to beat a search whose highest rate held.
+	rose, fell := least > baseHigh && (!c.BaselineNotReached || c.figure.Better != figure.Higher), most < baseLow && !c.NotReached
 	switch {
 	case !rose && !fell:
 		c.Verdict = NoDifference
@@ -199,17 +212,17 @@ func (c *Change) String() string { return fmt.Sprintf("%s of %s on %s", c.Label(
 
 // Values writes the baseline's figure and the side's.
 func (c *Change) Values() (baseline, value string) {
-	text := func(x *float64, notReached bool) string {
+	text := func(x *float64, notReached, exact bool) string {
 		switch text := unit.Of(c.Figure().Format, x); {
 		case x != nil && notReached:
 			return "> " + text
-		case x != nil && c.UpperBound:
+		case x != nil && c.UpperBound && !exact:
 			return "≤ " + text
 		default:
 			return text
 		}
 	}
-	return text(c.Baseline, c.BaselineNotReached), text(c.Value, c.NotReached)
+	return text(c.Baseline, c.BaselineNotReached, c.BaselineExact), text(c.Value, c.NotReached, c.Exact)
 }
 
 // measured names the figure, with its change.

@@ -21,7 +21,7 @@ const DefaultDriftPercent = 5.0
 
 // Side is one system: a run, or several that are pooled.
 type Side struct {
-	Name   string   `json:"name"` // A, B...
+	Name   string   `json:"name"` // A, B... unless the options name them
 	RunIDs []string `json:"runs"`
 }
 
@@ -30,6 +30,8 @@ type Options struct {
 	// Only keeps the results whose names contain one of these, and Metrics the
 	// figures with these names. Fewer figures get narrower intervals.
 	Only, Metrics []string
+	// Names has one for each side, or none.
+	Names []string
 	// RegressionPercent, if set, is the worsening beyond which the gate fails.
 	RegressionPercent *float64
 	// DriftPercent, if set, takes the place of DefaultDriftPercent.
@@ -66,7 +68,7 @@ func Compare(runs [][]*summary.Summary, o Options) (*Comparison, error) {
 		c.Changes[i].RunsNeeded = t.runsNeeded(o.resolve())
 	}
 	var mixed [][]string
-	c.Setup, mixed = differences(runs)
+	c.Setup, mixed = differences(runs, describe)
 	c.warn(o.drift(), mixed)
 	return c.Comparison, nil
 }
@@ -80,9 +82,13 @@ func judge(runs [][]*summary.Summary, o Options) (*comparer, error) {
 	if err != nil {
 		return nil, err
 	}
+	names, err := o.SideNames(len(runs))
+	if err != nil {
+		return nil, err
+	}
 	c := &comparer{Comparison: &Comparison{Format: record.Format, Changes: []Change{}, Warnings: []string{}}, runs: runs}
 	for i, pooled := range runs {
-		side, err := newSide(string(rune('A'+i)), pooled)
+		side, err := newSide(names[i], pooled)
 		if err != nil {
 			return nil, err
 		}
@@ -127,6 +133,20 @@ func judge(runs [][]*summary.Summary, o Options) (*comparer, error) {
 		c.Gate = c.gate(*o.RegressionPercent, o.resolve())
 	}
 	return c, nil
+}
+
+// SideNames gives the names of so many sides.
+func (o Options) SideNames(sides int) ([]string, error) {
+	names := lists.Map(o.Names, strings.TrimSpace)
+	if names == nil {
+		for i := range sides {
+			names = append(names, string(rune('A'+i)))
+		}
+	}
+	if len(lists.Distinct(names)) != sides || len(names) != sides || slices.Contains(names, "") {
+		return nil, fmt.Errorf("there are %d sides, and each needs a name of its own; not %q", sides, strings.Join(o.Names, ","))
+	}
+	return names, nil
 }
 
 // Metrics names the figures that can be compared, but for those that scripts name.

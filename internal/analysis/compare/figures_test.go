@@ -44,7 +44,9 @@ func change(t *testing.T, c *Comparison, s Subject) Change {
 }
 
 func TestALongerOutageShowsAsItsStall(t *testing.T) {
-	affected := func(metric string) Subject { return Subject{"s/load", "cut", summary.Affected, metric} }
+	affected := func(metric string) Subject {
+		return Subject{Result: "s/load", Action: "cut", VMs: summary.Affected, Metric: metric}
+	}
 	short := outage(t, 63)
 	c := must(t, gateAt5, short, outage(t, 133))
 	for _, metric := range []string{"stall_s", "time_to_first_io_s", "time_to_full_rate_s"} {
@@ -77,7 +79,10 @@ func TestEveryFigureCanBeCompared(t *testing.T) {
 	run, status = sim.NodeFailure(t)
 	failure := analyzed(t, run, status)[0]
 	s.Results, s.Steps = append(s.Results, failure.Results...), append(s.Steps, failure.Steps...)
-	// What neither simulation has.
+	run, status = sim.Searched(t, sim.SearchPlan(2, 100, 10_000), 1000, []float64{1020, 990, 990}, nil)
+	search := analyzed(t, run, status)[0]
+	s.Results, s.Searches = append(s.Results, search.Results...), search.Searches
+	// What no simulation has.
 	one, row := new(1.0), &s.Results[0]
 	row.OpsPerS, row.FinishS, row.Verified = one, one, &summary.Verified{}
 	row.Flush = &summary.Latency{Mean: one, P50: one, P95: one, P99: one, P999: one, Max: one}

@@ -86,7 +86,7 @@ func (c *comparer) gate(percent, resolvePercent float64) *Gate {
 	}
 	for _, side := range c.Sides[1:] {
 		if !slices.ContainsFunc(c.Changes, func(change Change) bool { return change.Side == side.Name && change.Reason == "" }) {
-			return unjudged("A and %s have no result in common", side.Name)
+			return unjudged("%s and %s have no result in common", c.Sides[0].Name, side.Name)
 		}
 	}
 	message := fmt.Sprintf("no regression of more than %g%% was shown", percent)

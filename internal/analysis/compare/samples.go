@@ -19,6 +19,8 @@ type Subject struct {
 	// Action names one with all its rounds, of which the worst counts. VMs is affected or others.
 	Action string `json:"action,omitempty"`
 	VMs    string `json:"vms,omitempty"`
+	// With names the loads that began later, if it is of the time beside them.
+	With   string `json:"with,omitempty"`
 	Metric string `json:"metric"`
 }
 
@@ -31,7 +33,7 @@ type samples struct {
 	lastRun *summary.Summary
 	count   int
 	coarse  bool
-	// notReached says that some are only the time for which a moment was waited for.
+	// notReached says that some are only the time for which a moment was waited for, or the top of a search's range.
 	notReached bool
 	// usual says that a comparison takes the figure without being asked.
 	usual bool
@@ -42,6 +44,8 @@ type sampler struct {
 	// asked is nil for the usual figures.
 	asked    []figure.Figure
 	baseline bool
+	// periods takes any figure also after each action and beside a later load, and lost data also from a row that is partial.
+	periods bool
 
 	order   []Subject
 	samples map[Subject]*samples
@@ -61,17 +65,19 @@ func stepPoint(step string) string {
 var usualFigures = lists.Where(figure.All(), func(f figure.Figure) bool { return f.Compared })
 
 func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(result string) bool, baseline bool) *sampler {
-	s := &sampler{asked: asked, baseline: baseline, samples: map[Subject]*samples{}, repeats: map[string]int{}}
+	return (&sampler{asked: asked, baseline: baseline}).take(runs, keeps)
+}
+
+func (s *sampler) take(runs []*summary.Summary, keeps func(result string) bool) *sampler {
+	s.samples, s.repeats = map[Subject]*samples{}, map[string]int{}
 	for _, run := range runs {
-		figures := asked
-		if asked == nil {
+		figures := s.asked
+		if figures == nil {
 			figures = append(slices.Clip(usualFigures), run.MetricFigures()...)
 		}
 		for i := range run.Results {
 			if row := &run.Results[i]; keeps(row.Point) {
-				if s.repeats[row.Point]++; !row.Partial {
-					s.read(run, row, row.Point, run.Views(row), figures)
-				}
+				s.readRow(run, row, figures)
 			}
 		}
 		for _, step := range run.Steps {
@@ -81,11 +87,30 @@ func sample(runs []*summary.Summary, asked []figure.Figure, keeps func(result st
 				for i := range step.Actions {
 					views = append(views, step.Actions[i].View())
 				}
-				s.read(run, nil, point, views, figures)
+				s.read(run, nil, Subject{Result: point}, views, figures)
 			}
 		}
 	}
 	return s
+}
+
+func (s *sampler) readRow(run *summary.Summary, row *summary.Row, figures []figure.Figure) {
+	only := func(test func(figure.Figure) bool) []figure.Figure { return lists.Where(figures, test) }
+	switch {
+	case run.SearchOf(row) != nil: // the rest of a trial is of a load that differs from run to run
+		figures = only(func(f figure.Figure) bool { return f.Of == figure.Search })
+	case row.Trial > 0:
+		return
+	case row.Partial:
+		figures = only(func(f figure.Figure) bool { return s.periods && f.Name == blocksLost })
+	}
+	s.repeats[row.Point]++
+	s.read(run, row, Subject{Result: row.Point}, run.Views(row), figures)
+	for _, j := range row.Joins {
+		if s.periods {
+			s.read(run, row, Subject{Result: row.Point, With: strings.Join(j.Entries, " and ")}, []summary.View{j.After.View(j.After.VMs)}, figures)
+		}
+	}
 }
 
 // Mean is a figure of a whole result over some runs, as a comparison takes it, or NaN if they lack it.
@@ -106,7 +131,7 @@ func tells(row *summary.Row, f *figure.Figure) bool {
 }
 
 // read adds the figures of one repeat: of a row, or else of a step's actions. Of an action's rounds it takes the worst.
-func (s *sampler) read(run *summary.Summary, row *summary.Row, result string, views []summary.View, figures []figure.Figure) {
+func (s *sampler) read(run *summary.Summary, row *summary.Row, of Subject, views []summary.View, figures []figure.Figure) {
 	type worst struct {
 		Subject
 		figure *figure.Figure
@@ -116,20 +141,23 @@ func (s *sampler) read(run *summary.Summary, row *summary.Row, result string, vi
 	for _, v := range views {
 		for k := range figures {
 			f := &figures[k]
-			if v.Impact != nil && !f.Of.Has(figure.Impact) {
+			if v.Impact != nil && !f.Of.Has(figure.Impact) && (!s.periods || f.Of != figure.Work) {
 				continue
 			}
 			r, ok := s.sampleOf(v.Read(*f))
 			if !ok {
 				continue
 			}
-			next := worst{Subject{Result: result, Metric: cmp.Or(f.LoadName, f.Name)}, f, r}
-			if v.Action != nil {
+			if f.Of == figure.Search {
+				r.NotReached = run.SearchOf(row).Outcome == summary.HighestHeld
+			}
+			next := worst{of, f, r}
+			if next.Metric = cmp.Or(f.LoadName, f.Name); v.Action != nil {
 				next.Action, next.VMs, next.Metric = v.Action.Series(), v.Side, f.Name
 			}
 			if i := slices.IndexFunc(all, func(w worst) bool { return w.Subject == next.Subject }); i < 0 {
 				all = append(all, next)
-			} else if *r.Value > *all[i].Value {
+			} else if (*r.Value > *all[i].Value) != (f.Better == figure.Higher) {
 				all[i] = next
 			}
 		}
@@ -140,7 +168,7 @@ func (s *sampler) read(run *summary.Summary, row *summary.Row, result string, vi
 		}
 		x := s.samples[w.Subject]
 		x.add(run, w.Reading)
-		x.usual = x.usual || (w.Bucket == nil && (row == nil || w.Action != "" || tells(row, w.figure)))
+		x.usual = x.usual || w.figure.Of == figure.Search || (w.Bucket == nil && (row == nil || w.Action != "" || tells(row, w.figure)))
 	}
 }
 

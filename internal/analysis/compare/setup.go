@@ -26,8 +26,36 @@ const (
 	unavailable = "unavailable"
 )
 
+// The labels that a suite gives its runs.
+const (
+	SideLabel  = "side"
+	SuiteLabel = "suite"
+)
+
+// Unequal gives what could explain a difference between sides. It leaves out what only names a run.
+func Unequal(sides [][]*summary.Summary) []Difference {
+	found, _ := differences(sides, func(run *summary.Summary) *settings {
+		s := describe(run)
+		s.values["fleet"] = []string{map[bool]string{false: "fresh", true: "warm"}[run.WarmFleet]}
+		for _, name := range []string{runLabel, labelPrefix + SideLabel, labelPrefix + SuiteLabel} {
+			delete(s.values, name)
+		}
+		return s
+	})
+	// Sides that each have a fresh fleet and then a warm one are equal in that.
+	return slices.DeleteFunc(found, func(d Difference) bool {
+		return len(lists.Distinct(lists.Where(d.Values, func(value string) bool { return value != "" }))) < 2
+	})
+}
+
+// OfTheTest reports whether it lies in what was run, and not in the system that it ran on.
+func (d Difference) OfTheTest() bool {
+	return slices.ContainsFunc([]string{"blueprint", "param ", "group ", filePrefix, "fleet", "exporters", "emulated", "agent", "image"},
+		func(start string) bool { return strings.HasPrefix(d.Name, start) })
+}
+
 // differences also names, by side, those in which its own runs differ. Labels are meant to.
-func differences(sides [][]*summary.Summary) (found []Difference, mixed [][]string) {
+func differences(sides [][]*summary.Summary, describe func(*summary.Summary) *settings) (found []Difference, mixed [][]string) {
 	setups := lists.Map(sides, func(runs []*summary.Summary) []*settings { return lists.Map(runs, describe) })
 	var names []string
 	for _, s := range slices.Concat(setups...) {

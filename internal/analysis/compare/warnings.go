@@ -27,7 +27,7 @@ func (c *comparer) warn(driftPercent float64, mixed [][]string) {
 				c.warnf("%s: %s did not meet %d of its expectations.", side.Name, run.RunID, len(unmet))
 			}
 			if i > 0 && slices.Contains(c.Sides[0].RunIDs, run.RunID) {
-				c.warnf("%s is on both A and %s.", run.RunID, side.Name)
+				c.warnf("%s is on both %s and %s.", run.RunID, c.Sides[0].Name, side.Name)
 			}
 			for _, f := range run.Findings {
 				if f.Severity != summary.Note && !slices.Contains(doubts, f.Title) {
@@ -39,15 +39,15 @@ func (c *comparer) warn(driftPercent float64, mixed [][]string) {
 			c.warnf("%s has findings, which its report explains: %s.", side.Name, unit.Names(doubts))
 		}
 		if a, b := c.runs[0][0], c.runs[i][0]; a.Name != b.Name {
-			c.warnf("A and %s %s: their results are matched by name alone.", side.Name, differ(a, b))
+			c.warnf("%s and %s %s: their results are matched by name alone.", c.Sides[0].Name, side.Name, differ(a, b))
 		}
 		if len(mixed[i]) > 0 {
 			c.warnf("%s pools runs that differ in %s.", side.Name, unit.Names(mixed[i]))
 		}
 	}
 	if i := slices.IndexFunc(c.Changes, func(change Change) bool { return change.DriftAssumed }); i >= 0 {
-		c.warnf("A has %s, too few to measure the drift between runs, so a drift of %g%% is assumed. --drift sets another, and %d runs measure it.",
-			unit.Plural(c.Changes[i].BaselineSamples, "run"), driftPercent, stats.RunsToMeasureDrift)
+		c.warnf("%s has %s, too few to measure the drift between runs, so a drift of %g%% is assumed. --drift sets another, and %d runs measure it.",
+			c.Sides[0].Name, unit.Plural(c.Changes[i].BaselineSamples, "run"), driftPercent, stats.RunsToMeasureDrift)
 	}
 	if c.Judged == 0 {
 		c.warnf("The sides have no finished result in common.")

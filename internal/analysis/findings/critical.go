@@ -13,8 +13,11 @@ import (
 	"hcilab/internal/record"
 )
 
-// DataMismatch is the id of the finding that stands even in a run that is not complete.
-const DataMismatch = "data-mismatch"
+// DataMismatch is the id of the finding that stands even in a run that is not complete, and MissingVM of the one that such a run has as a rule.
+const (
+	DataMismatch = "data-mismatch"
+	MissingVM    = "missing-vm"
+)
 
 var critical = []Kind{{
 	ID: DataMismatch, Severity: summary.Critical, Title: "Data was lost or changed",
@@ -49,7 +52,7 @@ var critical = []Kind{{
 			unit.Names(lists.Distinct(vms)), unit.Plural(times, "reboot"), run.Reboots[len(run.Reboots)-1].Step, elsewhere)
 	},
 }, {
-	ID: "missing-vm", Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
+	ID: MissingVM, Severity: summary.Critical, Title: "Part of the fleet is missing", neverMeant: true,
 	When: "A VM never joined, recorded no measured work, or its record ends before the step does",
 	Why:  "The figures cover fewer VMs, or less time, than the blueprint asked for.",
 	Fix:  "Read the run's failure and the VM's console, then run again.",

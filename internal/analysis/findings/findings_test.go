@@ -29,6 +29,8 @@ type scenario struct {
 	placed map[string]string
 	// more adds to the record.
 	more func(*testing.T, *record.Run)
+	// trials makes it a search on 2 VMs, whose limit is 1,000 IOPS each.
+	trials []float64
 }
 
 func unpin(p *plan.Plan) {
@@ -56,6 +58,12 @@ func logDisk(rate sim.Curve) func(*sim.Guest) {
 
 // Each runs 12 VMs on 3 nodes for 60 s, after 10 s of warm-up.
 var provoking = []scenario{
+	{name: "trials with no latency", id: "search-unjudged", seen: "no p99 latency", trials: []float64{500, 500, 500}, all: func(g *sim.Guest) { g.Stream().NoHistogram = true }},
+	{name: "the lowest rate misses", id: "search-out-of-range", seen: "even 100 IOPS", trials: []float64{100, 100}, all: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(30) }},
+	{name: "all rests on one miss", id: "search-unsettled", seen: "anywhere from 990 to", trials: []float64{1020, 990, 990}},
+	{name: "a miss with quick service", id: "search-waited", seen: "1,100 IOPS", trials: []float64{1100, 1100, 1000, 1000}, all: func(g *sim.Guest) {
+		g.Stream().Rate, g.Stream().LatencyMs = sim.Flat(1000), sim.Flat(1)
+	}},
 	{name: "Little's law", id: "queue-depth", seen: "kept 1 of 8", all: func(g *sim.Guest) { g.Stream().LatencyMs = sim.Flat(1) }},
 	{name: "the device's depth", id: "queue-depth", seen: "data disks saw 1.", all: func(g *sim.Guest) { g.DepthShare = 0.13 }},
 	{name: "no prefill", id: "unwritten-blocks", seen: "12 of 12 VMs", all: func(g *sim.Guest) { g.Result.Contents["data"] = record.Unwritten }},
@@ -118,6 +126,9 @@ var provoking = []scenario{
 
 var clean = []scenario{
 	{name: "faultless"},
+	{name: "a search that meets the storage's limit", trials: []float64{1100, 1100, 1000, 1000}, all: func(g *sim.Guest) {
+		g.Stream().Rate, g.Stream().LatencyMs = sim.Flat(1000), sim.Flat(map[bool]float64{false: 1, true: 4}[g.Step.Searched().Rate > 1000])
+	}},
 	{name: "noisy", all: func(g *sim.Guest) {
 		noise := rand.New(rand.NewPCG(1, uint64(g.VM.Index)))
 		rates := make([]float64, 71)
@@ -156,14 +167,20 @@ func (c scenario) findings(t *testing.T) []summary.Finding {
 	if c.plan != nil {
 		c.plan(p)
 	}
-	run, status := sim.Run(t, p, func(g *sim.Guest) {
-		if c.all != nil {
-			c.all(g)
-		}
-		if c.one != nil && g.VM.Index == 1 {
-			c.one(g)
-		}
-	})
+	var run *record.Run
+	var status *record.Status
+	if c.trials != nil {
+		run, status = sim.Searched(t, sim.SearchPlan(2, 100, 10_000), 1000, c.trials, c.all)
+	} else {
+		run, status = sim.Run(t, p, func(g *sim.Guest) {
+			if c.all != nil {
+				c.all(g)
+			}
+			if c.one != nil && g.VM.Index == 1 {
+				c.one(g)
+			}
+		})
+	}
 	if c.placed != nil {
 		sim.Put(t, run, record.TimedKey(record.PlacementFolder, sim.Start), record.Placement{At: sim.Start, Nodes: c.placed})
 	}

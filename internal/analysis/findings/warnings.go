@@ -85,12 +85,12 @@ var warnings = []Kind{{
 	},
 }, {
 	ID: "search-unsettled", Severity: summary.Warning, Title: "A search did not settle",
-	When: "No repeat confirmed a search's answer, or the next rate that missed is over 10% above it",
-	Why:  "Its trials disagreed, so the limit is known less well than to 5%.",
+	When: "No repeat confirmed a search's answer, or the limit may well lie over 10% above it",
+	Why:  "Its trials disagreed, or all rests on one that missed, so the limit is known less well than to 5%.",
 	Fix:  "Lengthen `duration`, so that each trial is less a matter of chance, and look for stalls and other tenants.",
 	ofSearch: func(s *summary.Search) *sighting {
 		const widest = 1.1
-		switch gap := *cmp.Or(s.MissedAt, &s.High) / summary.Value(s.Rate); {
+		switch gap := summary.Value(s.AtMost) / summary.Value(s.Rate); {
 		case s.Rate == nil || s.Outcome == summary.Unfinished:
 			return nil
 		case gap > widest:
@@ -100,12 +100,14 @@ var warnings = []Kind{{
 	},
 }, {
 	ID: "search-waited", Severity: summary.Warning, Title: "The limit may be the guest's",
-	When: "The nearest trial that missed would have held by its service times",
+	When: "The nearest trial that missed would have held by its service times, and their mean was at most three times the lowest of any trial",
 	Why:  "Operations waited in the guest, for a free place in the queue or for a CPU, while the storage answered in time.",
 	Fix:  "Raise the queue depth or the group's `cpus`, and search again. If the answer stays, it is the storage's.",
 	ofSearch: func(s *summary.Search) *sighting {
 		miss := *cmp.Or(s.NearestMiss(), &summary.Trial{})
-		return sawIf(miss.WaitedInGuest, 0, "%s %s for each VM missed (%s), with service times within the bounds.", unit.Count(miss.Rate), s.Unit, miss.Why)
+		// Storage that is at its own limit answers ever more slowly, though a short queue keeps that within the bounds.
+		slowed := slices.ContainsFunc(s.Trials, func(t summary.Trial) bool { return summary.Value(miss.ServiceMs) > 3*summary.Value(t.ServiceMs) })
+		return sawIf(miss.WaitedInGuest && !slowed, 0, "%s %s for each VM missed (%s), with service times within the bounds.", unit.Count(miss.Rate), s.Unit, miss.Why)
 	},
 }, {
 	ID: "zeroed-blocks", Severity: summary.Warning, Title: "Reading zeroed blocks",

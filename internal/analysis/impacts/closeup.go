@@ -11,15 +11,21 @@ import (
 // A close-up has leadS before the action, and as much after the VMs have recovered. mostBins is how fine it is.
 const leadS, leastS, mostBins = 15, 30, 120
 
-// closeUps adds the time around each action to the first so many impacts. Both sides of
-// one have the same time, which goes by those that were not hit, if there are any.
+// mostLonger is how many times the others' recovery a close-up gives to that of the VMs that were hit, which may be off for hours.
+const mostLonger = 5
+
+// closeUps adds the time around each action to the first so many impacts. Both sides of one have the same time.
 func closeUps(l *measure.Load, all []summary.Impact, sides []impact, most int) {
-	lasted := map[string]float64{}
+	lasted, others := map[string]float64{}, map[string]float64{}
 	for i, x := range all {
-		if _, known := lasted[x.Action]; !known || x.Side == summary.Others {
-			took := summary.OrZero(sides[i].Act.EndedS) - sides[i].Act.BeganMs/span.Second
-			lasted[x.Action] = max(leastS, took, x.StallS, summary.OrZero(x.AllIOS), summary.OrZero(x.FullRateS), summary.OrZero(x.UsualLatencyS))
+		took := summary.OrZero(sides[i].Act.EndedS) - sides[i].Act.BeganMs/span.Second
+		own := max(leastS, took, x.StallS, summary.OrZero(x.AllIOS), summary.OrZero(x.FullRateS), summary.OrZero(x.UsualLatencyS))
+		if lasted[x.Action] = max(lasted[x.Action], own); x.Side == summary.Others {
+			others[x.Action] = own
 		}
+	}
+	for name, own := range others {
+		lasted[name] = min(lasted[name], mostLonger*own)
 	}
 	for i, x := range sides[:min(most, len(sides))] {
 		around := span.New(x.Act.BeganMs-leadS*span.Second, x.Act.BeganMs+(lasted[x.Act.Name]+leadS)*span.Second)

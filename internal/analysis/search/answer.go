@@ -39,6 +39,9 @@ func Answer(first plan.Step, unit string, trials []summary.Trial, over bool) sum
 			s.MissedAt = &t.Rate
 		}
 	}
+	if rate > 0 {
+		s.AtMost = new(min(s.High, max(*cmp.Or(s.MissedAt, &s.High), believe(first.Search, tried).quantile(likely))))
+	}
 	switch {
 	case !over:
 		s.Outcome = summary.Unfinished

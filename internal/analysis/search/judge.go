@@ -25,6 +25,7 @@ func Judge(w *window.Step, loads []*measure.Load, rows []summary.Row, endedEarly
 	l, row := loads[i], &rows[i]
 	t := summary.Trial{Result: row.Name, Rate: l.Entry.Rate, FleetRate: l.Entry.Rate * float64(l.Entry.Active), EndedEarly: endedEarly}
 	t.Delivered, _ = row.Rate()
+	t.ServiceMs = row.View().Read(figure.Named("service_mean_ms")).Value
 	var missed, unknown []string
 	if row.Window != nil && t.Delivered != nil && short(l, *t.Delivered, row.Window.Seconds()) {
 		missed = append(missed, fmt.Sprintf("it delivered %s %s", unit.Count(*t.Delivered), row.RateUnit()))

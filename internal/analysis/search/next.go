@@ -10,25 +10,28 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
 )
 
-// Precision is how far above the answer the limit may lie.
+// Precision is how far the answer may lie from the limit.
 const Precision = 0.05
 
 // What a trial is taken to show. Rates are on a logarithmic scale, and so these are shares.
 const (
-	cell = 0.004
+	cell = 0.005
 	// blur is how near to the limit a trial can go either way.
-	blur = 0.012
+	blur = 0.016
 	// fluke is the chance that a trial misses far below the limit, as in a stall, and luck that one holds far above it.
-	fluke, luck = 0.02, 0.002
+	fluke, luck = 0.06, 0.002
+	// sag is by about how much overload may lower what a system delivers.
+	sag = 0.15
 	// outside is the chance beforehand that the limit lies below the range, and likewise above it.
 	outside = 0.06
-	// doubt is the chance that may be left of a limit above the precision.
-	doubt = 0.08
+	// A search ends once its answer is sure. It stops halving once one is likely, or only the last trials are left.
+	sure, likely, lastTrials = 0.995, 0.8, 3
 	// mostVoid is how many trials in a row may have nothing to go by.
 	mostVoid = 3
 )
@@ -37,11 +40,12 @@ const (
 //
 // Halving it, and not an interval, is Horstein's probabilistic bisection. It takes about as
 // many trials as the plain kind, in which one freak miss would cap the answer for good.
-type belief struct{ at, chance []float64 }
+type belief struct{ at, chance, upTo []float64 }
 
 func believe(s *plan.Search, tried []record.Tried) belief {
 	n := int(math.Ceil(math.Log(s.High/s.Low)/cell)) + 2
-	b := belief{slices.Concat([]float64{0}, floats.LogSpan(make([]float64, n), s.Low, s.High), []float64{math.Inf(1)}), make([]float64, n+2)}
+	b := belief{at: slices.Concat([]float64{0}, floats.LogSpan(make([]float64, n), s.Low, s.High), []float64{math.Inf(1)}), chance: make([]float64, n+2)}
+	b.at[n] = s.High
 	for i, limit := range b.at {
 		if b.chance[i] = (1 - 2*outside) / float64(n); i == 0 || i > n {
 			b.chance[i] = outside
@@ -51,26 +55,38 @@ func believe(s *plan.Search, tried []record.Tried) belief {
 		}
 	}
 	floats.Scale(1/floats.Sum(b.chance), b.chance)
+	b.upTo = floats.CumSum(make([]float64, n+2), b.chance)
 	return b
 }
 
+// holds is the chance that a trial at a rate holds.
+func holds(rate, limit float64) float64 {
+	switch ratio := limit / rate; {
+	case ratio < 1-6*blur:
+		return luck
+	case ratio > 1+6*blur:
+		return 1 - fluke
+	default:
+		return luck + (1-luck-fluke)*distuv.UnitNormal.CDF(math.Log(ratio)/blur)
+	}
+}
+
 func likelihood(t record.Tried, limit float64) float64 {
-	holds := luck + (1-luck-fluke)*distuv.UnitNormal.CDF(math.Log(limit/t.Rate)/blur)
 	switch saturated := t.Delivered > 0 && t.Delivered < 0.9*t.Rate; {
 	case t.Verdict == summary.Held:
-		return holds
+		return holds(t.Rate, limit)
 	case t.Verdict != summary.Missed:
 		return 1
-	case saturated && limit > 1.05*t.Delivered: // what an overloaded system delivers is about its most
-		return fluke
+	case saturated && limit > t.Delivered: // what an overloaded system delivers is about its most
+		return (1 - holds(t.Rate, limit)) * max(fluke, math.Exp(-math.Log(limit/t.Delivered)/sag))
 	case saturated && limit < t.Delivered/4:
 		return 0.3
 	}
-	return 1 - holds
+	return 1 - holds(t.Rate, limit)
 }
 
 func (b belief) quantile(q float64) float64 {
-	i, _ := slices.BinarySearch(floats.CumSum(make([]float64, len(b.chance)), b.chance), q)
+	i, _ := slices.BinarySearch(b.upTo, q)
 	return b.at[min(i, len(b.at)-1)]
 }
 
@@ -100,31 +116,48 @@ func allVoid(tried []record.Tried) bool {
 	return len(tried) >= mostVoid && !slices.ContainsFunc(tried[len(tried)-mostVoid:], func(t record.Tried) bool { return t.Verdict != summary.Void })
 }
 
+// worth is the chance that a rate, if it holds so many times more, is an answer within the precision.
+func (b belief) worth(rate float64, trials int) (chance float64) {
+	i, _ := slices.BinarySearch(b.at, rate/(1+Precision))
+	highest := rate == b.at[len(b.at)-2] // which is also the answer for any limit above the range
+	for ; rate > 0 && i < len(b.at) && (highest || b.at[i] <= rate/(1-Precision)); i++ {
+		chance += b.chance[i] * math.Pow(holds(rate, b.at[i]), float64(trials))
+	}
+	return chance
+}
+
 // Next gives the rate of the next trial, or 0 if the search is over. accepts tells whether the tool can keep a rate.
 func Next(s *plan.Search, tried []record.Tried, accepts func(rate float64) bool) float64 {
 	left, candidate, confirmed := plan.MostTrials-len(tried), best(tried, 1), best(tried, 2)
 	b := believe(s, tried)
 	_, missedLowest := count(tried, s.Low)
-	near := func(rate float64) bool { return rate == s.High || b.quantile(1-doubt) <= rate*(1+Precision) }
 	switch {
-	case left <= 0 || allVoid(tried) || (candidate == 0 && missedLowest >= 2):
+	case left <= 0 || allVoid(tried) || (candidate == 0 && missedLowest >= 2) || b.worth(confirmed, 0) >= sure:
 		return 0
-	case confirmed > 0 && (near(confirmed) || (left == 1 && confirmed == candidate)):
-		return 0
-	case candidate > 0 && (near(candidate) || left == 1):
-		return candidate
 	case candidate == 0 && left <= 2:
 		return s.Low
 	}
-	// Near the end it aims a little low, at a rate that will also hold in the repeat.
-	aim := b.quantile(0.5)
-	if left <= 3 || b.quantile(0.8) <= b.quantile(0.2)*(1+Precision) {
-		aim = b.quantile(0.2) / (1 + blur)
+	// The likeliest answer is a rate that has held, or a new one that there is time to try twice.
+	var answer, chance float64
+	rates := lists.Map(tried, func(t record.Tried) float64 { return t.Rate })
+	for q := 0.02; q < 0.9; q += 0.04 {
+		rates = append(rates, nearest(s, b.quantile(q)/(1+blur), accepts))
 	}
-	if left == 2 && aim < candidate*(1+Precision) && candidate > confirmed {
+	for _, rate := range rates {
+		held, missed := count(tried, rate)
+		if need := max(2, missed+1) - held; rate > confirmed && need <= left && b.worth(rate, need) > chance {
+			answer, chance = rate, b.worth(rate, need)
+		}
+	}
+	switch {
+	case left > lastTrials && chance < likely:
+		return nearest(s, b.quantile(0.5), accepts)
+	case left <= 2 && chance <= b.worth(confirmed, 0)/2:
+		return 0
+	case answer == 0 && confirmed == 0:
 		return candidate
 	}
-	return nearest(s, max(aim, candidate*(1+blur)), accepts)
+	return answer
 }
 
 // nearest gives a rate of three digits within the range that the tool accepts. The planner has seen to it that the ends are such.

@@ -1,6 +1,13 @@
 package summary
 
-import "regexp"
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+
+	"hcilab/internal/action"
+	"hcilab/internal/figure/unit"
+)
 
 // Action is one of a step's actions, with its true times. They are nil until it gets that far.
 type Action struct {
@@ -25,6 +32,26 @@ var round = regexp.MustCompile(`(\.\d+)?(\.node\d+)?$`)
 
 // Series is the name that the action shares with its other rounds.
 func (a *Action) Series() string { return round.ReplaceAllString(a.Name, "") }
+
+// Told says what happened, as "a node lost power" or, with names, "node-a lost power".
+func (a *Action) Told(names bool) string {
+	kind, targets, noun := action.Of(a.Do), a.VMs, "VM"
+	if kind.On == action.Nodes {
+		targets, noun = a.Nodes, "node"
+	}
+	whom := unit.Plural(len(targets), noun)
+	switch {
+	case kind.On == 0:
+		whom = a.Series()
+	case len(targets) == 0:
+		whom = "the " + noun + "s"
+	case len(targets) == 1 && names:
+		whom = targets[0]
+	case len(targets) == 1:
+		whom = "a " + noun
+	}
+	return fmt.Sprintf(cmp.Or(kind.Told, "%s began"), whom)
+}
 
 // Sides of an Impact.
 const (

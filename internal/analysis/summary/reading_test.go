@@ -17,7 +17,8 @@ func views(t *testing.T, row, impact string) []summary.View {
 		"steps": [{"name": "s", "actions": [{"name": "a", "began_s": 10, "ended_s": 14, "time_to_cluster_ready_s": 21, "time_to_boot_s": 22}],
 			"platform": [{"metric": "other", "mean": 1}, {"metric": "controller_cpu_percent", "mean": 23}]}],
 		"sweeps": [{"values": [{"point": "p", "linear_percent": 24}]}],
-		"results": [{"step": "s", "point": "p", "window": {"from_s": 0, "to_s": 60}, "impacts": [{"action": "a", ` + impact + `}], ` + row + `}]}`
+		"searches": [{"result": "r", "outcome": "found", "fleet_rate": 35}],
+		"results": [{"name": "r", "step": "s", "point": "p", "window": {"from_s": 0, "to_s": 60}, "impacts": [{"action": "a", ` + impact + `}], ` + row + `}]}`
 	if err := json.Unmarshal([]byte(text), &s); err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +37,7 @@ func TestEachFigureIsReadFromItsPlace(t *testing.T) {
 		"rate": 8, "iops": 7, "tps": 8, "ops_per_s": 9, "bytes_per_s": 10, "ops": 11, "errors": 12, "mean_ms": 1, "p99_9_ms": 5, "service_p95_ms": 0.3,
 		"flush_max_ms": 6, "read_iops": 7, "write_iops": 13, "write_p99_ms": 4, "vms": 14, "concurrency": 15, "device_depth": 16, "time_to_finish_s": 17,
 		"time_to_steady_s": 18, "passes": 2, "coverage": 100 * (1 - math.Exp(-2)), "stall_s": 19, "controller_cpu": 23, "linear_percent": 24,
-		"mismatched": 25, "unchecked_writes": 26, "unchecked_s": 27,
+		"mismatched": 25, "unchecked_writes": 26, "unchecked_s": 27, "fleet_rate": 35,
 	}, {
 		"vms": 28, "stall_s": 29, "dip_percent": 30, "time_to_first_io_s": 31, "time_to_all_io_s": 32, "time_to_full_rate_s": 33,
 		"time_to_usual_latency_s": 34, "time_to_cluster_ready_s": 21, "time_to_boot_s": 22, "action_time_s": 4,

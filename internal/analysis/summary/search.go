@@ -37,6 +37,8 @@ type Search struct {
 	// Confirmed says that Rate held in a repeat. MissedAt is the lowest rate above it that missed.
 	Confirmed bool     `json:"confirmed"`
 	MissedAt  *float64 `json:"missed_at"`
+	// AtMost is a rate above Rate that the limit is likely under, given that any one trial may be a fluke.
+	AtMost *float64 `json:"at_most"`
 	// Low and High are the range, for each VM.
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
@@ -65,6 +67,8 @@ type Trial struct {
 	EndedEarly bool   `json:"ended_early,omitempty"`
 	// Figures has one for each of Hold.
 	Figures Values `json:"figures,omitempty"`
+	// ServiceMs is the mean time from submission to completion.
+	ServiceMs *float64 `json:"service_mean_ms"`
 	// WaitedInGuest says that it missed, and would have held by its service times.
 	WaitedInGuest bool `json:"waited_in_guest,omitempty"`
 }

@@ -21,6 +21,8 @@ type Axis struct {
 	Categories []string
 	// Include lists values that the axis must reach, whatever the data.
 	Include []float64
+	// Name, if set, says more of a value than its tick, when the pointer rests on it.
+	Name func(float64) string
 	// At puts the ticks at these values, as far as there is room.
 	At []float64
 

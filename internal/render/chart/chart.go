@@ -66,13 +66,15 @@ type Series struct {
 	Low, High []float64 // optional
 	Color     int
 	Style     Style
+	// Quiet is for a line that only joins or sums up others, and has no values to show.
+	Quiet bool
 }
 
 // Add appends a point.
 func (s *Series) Add(x, y float64) { s.X, s.Y = append(s.X, x), append(s.Y, y) }
 
 // Band shades a span of the X axis. Bands of one Name share an entry in the
-// legend; a Label is written in the band if it fits.
+// legend; a Label is written above the band.
 type Band struct {
 	From, To    float64
 	Name, Label string
@@ -102,6 +104,7 @@ type Chart struct {
 func Distribution(title string, series []Series) Chart {
 	c := Chart{Title: title, Y: Axis{Label: "Latency (ms)", Log: true}}
 	c.X = Axis{Label: "Percentile", ticks: []plot.Tick{{Value: math.Log10(2), Label: "50"}, {Value: 1, Label: "90"}}}
+	c.X.Name = func(nines float64) string { return fmt.Sprintf("p%.6g", 100*(1-math.Pow(10, -nines))) }
 	for nines := 2; nines <= 6; nines++ {
 		c.X.ticks = append(c.X.ticks, plot.Tick{Value: float64(nines), Label: strings.TrimSuffix("99."+strings.Repeat("9", nines-2), ".")})
 	}
@@ -136,19 +139,36 @@ func (c Chart) HTML() (template.HTML, error) {
 	if c.Series = c.shown(); len(c.Series) == 0 {
 		return "", nil
 	}
-	width, height := 540, 240
+	height := 232
 	if c.Wide {
-		width, height = 1120, 230
+		height = 222
+	}
+	return c.figure(height, c.keys(), func(p *plot.Plot) { p.Add(grid{}) }, func(data draw.Canvas, p *plot.Plot, height int) (under, over string) {
+		return "", c.hover(data, p, height)
+	})
+}
+
+// figure draws the chart in so much height, and above that its labels. adjust has the last word on the plot, and more gives SVG to go under and over it.
+func (c Chart) figure(height int, keys []key, adjust func(*plot.Plot), more func(data draw.Canvas, p *plot.Plot, height int) (under, over string)) (template.HTML, error) {
+	width := 540
+	if c.Wide {
+		width = 1120
 	}
 	p := plot.New()
 	p.BackgroundColor = nil
 	c.layOut(p, width)
-	p.Add(backdrop{&c}, lines{&c})
-	canvas := vgsvg.New(vg.Length(width), vg.Length(height))
-	area := draw.Crop(draw.New(canvas), 2, -16, 2, -c.headroom())
+	adjust(p)
+	area := draw.Canvas{Rectangle: vg.Rectangle{Min: vg.Point{X: 2, Y: 2}, Max: vg.Point{X: vg.Length(width - 16), Y: vg.Length(height)}}}
 	// One margin for all, so that charts above each other line up.
 	const margin = 78
 	area.Min.X += max(margin-p.DataCanvas(area).Min.X, 0)
+	data := p.DataCanvas(area)
+	x, _ := p.Transforms(&data)
+	labels, lanes := place(c.Marks, c.Bands, p.X.Min, p.X.Max, x, vg.Length(width))
+	height += max(lanes*labelHeight+3, 8)
+	canvas := vgsvg.New(vg.Length(width), vg.Length(height))
+	area.Canvas = canvas
+	p.Add(backdrop{&c, labels}, lines{&c})
 	p.Draw(area)
 	var svg, out strings.Builder
 	if _, err := canvas.WriteTo(&svg); err != nil {
@@ -158,18 +178,11 @@ func (c Chart) HTML() (template.HTML, error) {
 	body := svg.String()
 	body = body[strings.Index(body, "<g "):strings.LastIndex(body, "</svg>")]
 	body = strings.ReplaceAll(body, "font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;", "")
+	under, over := more(data, p, height)
 	err := figure.Execute(&out, map[string]any{
-		"Title": c.Title, "Caption": c.Caption, "Wide": c.Wide, "Keys": c.keys(), "Width": width, "Height": height, "SVG": template.HTML(body),
+		"Title": c.Title, "Caption": c.Caption, "Wide": c.Wide, "Keys": keys, "Width": width, "Height": height, "SVG": template.HTML(under + body + over),
 	})
 	return template.HTML(out.String()), err
-}
-
-// headroom is the space above the data, where bands and marks have their labels.
-func (c Chart) headroom() vg.Length {
-	if len(c.Marks) > 0 || slices.ContainsFunc(c.Bands, func(b Band) bool { return b.Label != "" }) {
-		return labelHeight + 2
-	}
-	return 8
 }
 
 func (c Chart) keys() []key {

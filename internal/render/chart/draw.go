@@ -8,43 +8,42 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-const labelHeight = 16
+// grid is a plot.Plotter for a line at each tick of the Y axis.
+type grid struct{}
 
-// backdrop is a plot.Plotter for what lies behind the data.
-type backdrop struct{ *Chart }
-
-func (b backdrop) Plot(c draw.Canvas, p *plot.Plot) {
-	x, y := p.Transforms(&c)
+func (grid) Plot(c draw.Canvas, p *plot.Plot) {
+	_, y := p.Transforms(&c)
 	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
 		c.StrokeLine2(draw.LineStyle{Color: shade(Grey, 56), Width: 0.7}, c.Min.X, y(tick.Value), c.Max.X, y(tick.Value))
 	}
-	var taken [][2]vg.Length
-	write := func(text string, colorIndex int, from, limit vg.Length) {
-		style := label(11, colorIndex)
-		to := from + 4 + 1.15*style.Width(text) // the reader's font may be wider
-		if text != "" && to <= limit && !slices.ContainsFunc(taken, func(t [2]vg.Length) bool { return from < t[1] && to > t[0] }) {
-			c.FillText(style, vg.Point{X: from + 4, Y: c.Max.Y + 2}, text)
-			taken = append(taken, [2]vg.Length{from, to})
-		}
-	}
+}
+
+// backdrop is a plot.Plotter for what lies behind the data, and above it.
+type backdrop struct {
+	*Chart
+	labels []placed
+}
+
+func (b backdrop) Plot(c draw.Canvas, p *plot.Plot) {
+	x, y := p.Transforms(&c)
 	for _, band := range b.Bands {
-		from, to, top := x(max(band.From, p.X.Min)), x(min(band.To, p.X.Max)), c.Max.Y
-		if to < from {
-			continue
+		if from, to := x(max(band.From, p.X.Min)), x(min(band.To, p.X.Max)); to >= from && band.Color != Ink { // which is a label alone
+			c.FillPolygon(shade(band.Color, 34), rectangle(from, c.Min.Y, max(to, from+1), c.Max.Y))
 		}
-		if band.Label != "" {
-			top += labelHeight
-		}
-		if band.Color != Ink { // which is a label alone
-			c.FillPolygon(shade(band.Color, 34), rectangle(from, c.Min.Y, max(to, from+1), top))
-		}
-		write(band.Label, Grey, from, to)
 	}
 	for _, m := range b.Marks {
 		if m.At >= p.X.Min && m.At <= p.X.Max {
-			c.StrokeLine2(dashed(m.Color, 0.9), x(m.At), c.Min.Y, x(m.At), c.Max.Y+labelHeight)
-			write(m.Label, m.Color, x(m.At), c.Max.X+14)
+			c.StrokeLine2(dashed(m.Color, 0.9), x(m.At), c.Min.Y, x(m.At), c.Max.Y)
 		}
+	}
+	for _, l := range b.labels {
+		style, base := label(11, l.color), c.Max.Y+vg.Length(l.lane*labelHeight)
+		at := vg.Point{X: l.x + 4, Y: base + 2}
+		if l.from < l.x {
+			style.XAlign, at.X = draw.XRight, l.x-4
+		}
+		c.StrokeLine2(draw.LineStyle{Color: shade(l.color, 255), Width: 0.7}, l.x, c.Max.Y, l.x, base+labelHeight-2)
+		c.FillText(style, at, l.text)
 	}
 	for _, m := range b.Levels {
 		if b.Y.holds(m.At) {

@@ -55,14 +55,14 @@ func HTML(w io.Writer, comparison *compare.Comparison, runs [][]*summary.Summary
 	if len(points) > mostCharted {
 		changes = append(changes, page.Text(fmt.Sprintf("Only %d of the %d results have charts, those that changed first; choose others with --only.", mostCharted, len(points))))
 	}
-	sections := []page.Section{{Title: "What differed", Blocks: differed}, {Title: "Changes from A", Blocks: changes}}
+	sections := []page.Section{{Title: "What differed", Blocks: differed}, {Title: "Changes from " + c.Sides[0].Name, Blocks: changes}}
 	sections = append(sections, c.sweepSections(points)...)
 	for _, point := range points[:min(len(points), mostCharted)] {
 		if charts := c.pointCharts(point); len(charts) > 0 {
 			sections = append(sections, page.Section{Title: point, Blocks: []page.Block{charts}})
 		}
 	}
-	return page.Write(w, page.Page{Title: "Comparison: " + c.runs[0][0].Name, Subtitle: "Each side against the baseline A", Sections: sections})
+	return page.Write(w, page.Page{Title: "Comparison: " + c.runs[0][0].Name, Subtitle: "Each side against the baseline " + c.Sides[0].Name, Sections: sections})
 }
 
 // charted names the compared results, those with a change first.
@@ -80,7 +80,9 @@ func (c overlay) charted() (points []string) {
 // first is a side's first whole repeat of a point, or nil.
 func (c overlay) first(side int, point string) *summary.Row {
 	for _, run := range c.runs[side] {
-		if i := slices.IndexFunc(run.Results, func(row summary.Row) bool { return row.Point == point && !row.Partial }); i >= 0 {
+		if i := slices.IndexFunc(run.Results, func(row summary.Row) bool {
+			return row.Point == point && !row.Partial && (row.Trial == 0 || row.Answer)
+		}); i >= 0 {
 			return &run.Results[i]
 		}
 	}

@@ -80,7 +80,7 @@ var tones = map[string]page.Tone{compare.Better: page.Good, compare.Worse: page.
 
 func changeTable(c *compare.Comparison) page.Table {
 	many := len(c.Sides) > 2
-	t := page.Table{Head: []string{"Result", "Figure", "A", "B", "Runs", "Change", "Interval", "Verdict"}, Left: 2}
+	t := page.Table{Head: []string{"Result", "Figure", c.Sides[0].Name, c.Sides[1].Name, "Runs", "Change", "Interval", "Verdict"}, Left: 2}
 	if many {
 		t.Head[3] = "Other side"
 	}

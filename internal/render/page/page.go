@@ -158,6 +158,8 @@ type Beside struct {
 	Title  string
 	Blocks []Block
 	Charts Charts
+	// ChartsFirst puts them on the left.
+	ChartsFirst bool
 }
 
 // Details is a part that folds away.

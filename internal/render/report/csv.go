@@ -51,7 +51,7 @@ func CSV(w io.Writer, s *summary.Summary) error {
 	for i := range s.Results {
 		row := &s.Results[i]
 		out.row(row, s.Views(row), run.with(cells{
-			"name": row.Name, "step": row.Step, "entry": row.Entry, "tool": row.Tool, "values": pairs(row.Values),
+			"name": row.Name, "step": row.Step, "entry": row.Entry, "tool": row.Tool, "values": summary.Pairs(row.Values),
 			"repeat": strconv.Itoa(max(row.Repeat, 1)), "partial": strconv.FormatBool(row.Partial),
 		}))
 	}

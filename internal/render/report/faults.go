@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hcilab/internal/action"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
 	"hcilab/internal/render/page"
@@ -100,17 +101,23 @@ type worst struct {
 
 func (w *worst) see(x *float64, text, where string) {
 	if x != nil && (w.text == "" || *x > w.most) {
-		w.most, w.text = *x, text+" ("+where+")"
+		w.most, w.text = *x, text+", "+where
 	}
 }
 
-// faultPanel gives the first screen the worst of what actions did, and whether data survived.
+// faultPanel gives the first screen the worst of what actions did to any load, and whether data survived.
+// VMs whose power was cut stand apart, since how long they stall is mostly the blueprint's choice.
 func faultPanel(s *summary.Summary) (page.Section, bool) {
-	var stall, dip, ready, fullRate worst
+	var stall, dip, ready, fullRate, down worst
 	var sum summary.Verified
-	for _, row := range s.Results {
-		for _, x := range row.Impacts {
-			at := fmt.Sprintf("%s, %s, after %s", row.Entry, x.Side, x.Action)
+	for i, row := range s.Results {
+		for _, v := range s.Views(&s.Results[i])[1:] {
+			x, after := *v.Impact, "after "+v.Action.Told(true)
+			if kind := action.Of(v.Action.Do); x.Side == summary.Affected && kind.Has(action.CutsPower|action.PowersOn) {
+				down.see(when(kind.Has(action.CutsPower), &x.StallS), unit.Seconds(x.StallS), after)
+				continue
+			}
+			at := fmt.Sprintf("on %s of %s, %s", map[string]string{summary.Affected: "the VMs concerned", summary.Others: "the other VMs"}[x.Side], row.Name, after)
 			stall.see(&x.StallS, unit.Seconds(x.StallS), at)
 			dip.see(x.DipPercent, unit.Of(unit.Percent, x.DipPercent), at)
 			if neverFull(x) {
@@ -124,10 +131,10 @@ func faultPanel(s *summary.Summary) (page.Section, bool) {
 	}
 	for _, step := range s.Steps {
 		for _, a := range step.Actions {
-			ready.see(a.ReadyS, unit.Of(unit.Seconds, a.ReadyS), a.Name)
+			ready.see(a.ReadyS, unit.Of(unit.Seconds, a.ReadyS), "after "+a.Told(true))
 		}
 	}
-	facts := given(page.Facts{{"Longest stall", stall.text}, {"Deepest dip", dip.text}, {"Longest to cluster ready", ready.text}, {"Longest to full rate", fullRate.text}})
+	facts := given(page.Facts{{"Longest stall", stall.text}, {"Deepest dip", dip.text}, {"Longest to full rate", fullRate.text}, {"Longest to cluster ready", ready.text}, {"Longest time down", down.text}})
 	if sum.Blocks > 0 {
 		text := fmt.Sprintf("%s of %s mismatched", unit.Count(float64(sum.Mismatched)), unit.Plural(int(sum.Blocks), "block"))
 		facts.Add("Data read back", text+when(sum.UncheckedS > 0, "; up to "+unit.Seconds(sum.UncheckedS)+" of writes unchecked"))

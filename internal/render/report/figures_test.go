@@ -36,6 +36,9 @@ func TestEveryFigureIsOpenToExpectHeadlineCSVAndJUnit(t *testing.T) {
 	have := map[string][]string{}
 	for _, simulate := range []func(testing.TB) (*record.Run, *record.Status){
 		func(t testing.TB) (*record.Run, *record.Status) { return sim.Showcase(t, "") }, sim.NodeFailure, oddments,
+		func(t testing.TB) (*record.Run, *record.Status) {
+			return sim.Searched(t, sim.SearchPlan(2, 100, 10_000), 1000, []float64{1020, 990, 990}, nil)
+		},
 	} {
 		run, status := simulate(t)
 		for _, step := range run.Plan.Steps {

@@ -9,6 +9,7 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/answer"
 	"hcilab/internal/render/page"
 )
 
@@ -41,7 +42,7 @@ func meta(s *summary.Summary) []string {
 	return nonEmpty(all...)
 }
 
-// firstScreen says what went wrong, the headline figures, whether to trust them, and how the expectations stand.
+// firstScreen says what went wrong, the answer, the headline figures, whether to trust them, and how the expectations stand.
 func firstScreen(s *summary.Summary) []page.Block {
 	var blocks []page.Block
 	if text := trouble(s); text != "" {
@@ -55,10 +56,14 @@ func firstScreen(s *summary.Summary) []page.Block {
 		}
 		blocks = append(blocks, c)
 	}
+	if paragraphs := answer.Of(s); len(paragraphs) > 0 {
+		blocks = append(blocks, page.Lead(paragraphs))
+	}
 	if s.EmulatedCPU {
 		blocks = append(blocks, page.Callout{Tone: page.Warn, Title: emulatedText})
 	}
-	if cards := resultCards(s); len(cards) > 0 && len(s.Headlines) == 0 {
+	blocks = append(blocks, searchBlocks(s)...)
+	if cards := resultCards(s); len(cards) > 0 && len(s.Headlines)+len(s.Searches) == 0 {
 		blocks = append(blocks, cards[:min(len(cards), firstScreenCards)])
 		if len(cards) > firstScreenCards {
 			blocks = append(blocks, page.Hint(fmt.Sprintf("The first %d of %d loads. All are under Results.", firstScreenCards, len(cards))))
@@ -156,7 +161,7 @@ func resultCards(s *summary.Summary) page.Cards {
 	var cards page.Cards
 	for _, row := range s.Results {
 		p := s.Point(row.Point)
-		if hidden[row.Point] || (p != nil && summary.Repeats(s.Results, p.Name)[0].Name != row.Name) || row.Window == nil {
+		if row.Trial > 0 || hidden[row.Point] || (p != nil && summary.Repeats(s.Results, p.Name)[0].Name != row.Name) || row.Window == nil {
 			continue
 		}
 		card := rowCard(row)

@@ -18,6 +18,7 @@ const (
 	sweepsBudget    = 1 << 20
 	filesBudget     = 1 << 20
 	headlinesBudget = 1 << 19
+	seriesBudget    = 1 << 20
 	mostLines       = 1000 // of a table
 )
 
@@ -29,6 +30,7 @@ func HTML(w io.Writer, s *summary.Summary) error {
 	}
 	p.Sections = slices.DeleteFunc([]page.Section{
 		{Blocks: append(firstScreen(s), headlineBlocks(s)...)},
+		{Title: "Around each action", Blocks: closeUpBlocks(s)},
 		{Title: "Results", Blocks: resultBlocks(s)},
 		{Title: "Timeline", Blocks: overview(s)},
 		{Title: "Sweeps", Blocks: sweepBlocks(s)},

@@ -48,7 +48,47 @@ type junitMessage struct {
 // JUnit writes a test case for the run, each expectation and each critical finding. It has a
 // failure exactly when the summary has not Passed.
 func JUnit(w io.Writer, s *summary.Summary) error {
-	run := junitCase{Class: s.Name, Name: "the run completes"}
+	return JUnitOf(w, s.Name, []Tested{{Name: s.Name, Summary: s}})
+}
+
+// Tested is a run under a name or, without a Summary, why there is none.
+type Tested struct {
+	Name    string
+	Summary *summary.Summary
+	Error   string
+}
+
+// JUnitOf writes a test suite for each of several runs.
+func JUnitOf(w io.Writer, name string, runs []Tested) error {
+	all := struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suites []junitSuite `xml:"testsuite"`
+	}{junitCounts: junitCounts{Name: name}}
+	for _, run := range runs {
+		suite := junitSuite{
+			junitCounts: junitCounts{Name: run.Name, Tests: 1, Failures: 1},
+			Cases:       []junitCase{{Class: run.Name, Name: completes, Failure: &junitMessage{Message: run.Error}}},
+		}
+		if run.Summary != nil {
+			var err error
+			if suite, err = junitOf(run.Name, run.Summary); err != nil {
+				return err
+			}
+		}
+		all.Suites, all.Tests, all.Failures, all.Time = append(all.Suites, suite), all.Tests+suite.Tests, all.Failures+suite.Failures, all.Time+suite.Time
+	}
+	out, err := xml.MarshalIndent(all, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
+	}
+	return err
+}
+
+const completes = "the run completes"
+
+func junitOf(name string, s *summary.Summary) (junitSuite, error) {
+	run := junitCase{Class: name, Name: completes}
 	switch s.Status {
 	case summary.Running:
 		run.Skipped = &junitMessage{Message: trouble(s)}
@@ -58,12 +98,12 @@ func JUnit(w io.Writer, s *summary.Summary) error {
 			run.Failure.Text += where(f.VM, f.Step) + ": " + f.Message + "\n"
 		}
 	}
-	suite := junitSuite{junitCounts: junitCounts{Name: s.Name}, Cases: []junitCase{run}, Properties: []junitProperty{
+	suite := junitSuite{junitCounts: junitCounts{Name: name}, Cases: []junitCase{run}, Properties: []junitProperty{
 		{"run_id", s.RunID}, {"status", s.Status}, {"platform", s.Platform.Name}, {"emulated_cpu", fmt.Sprint(s.EmulatedCPU)},
 	}}
 	suite.Properties = append(suite.Properties, junitFigures(s)...)
 	for _, e := range s.Expectations {
-		c := junitCase{Class: s.Name, Name: e.Result + ": " + e.Text, Out: e.Detail}
+		c := junitCase{Class: name, Name: e.Result + ": " + e.Text, Out: e.Detail}
 		if s.Fails(e) {
 			c.Failure = &junitMessage{Message: e.Detail}
 		} else if e.Verdict == summary.Unmeasured {
@@ -72,7 +112,7 @@ func JUnit(w io.Writer, s *summary.Summary) error {
 		suite.Cases = append(suite.Cases, c)
 	}
 	for _, f := range s.Findings {
-		c := junitCase{Class: s.Name, Name: "no critical finding: " + f.ID}
+		c := junitCase{Class: name, Name: "no critical finding: " + f.ID}
 		switch {
 		case f.Stands():
 			c.Failure = &junitMessage{Message: f.Title + ". " + f.Seen, Text: f.Why + "\n" + f.Fix + "\n"}
@@ -94,19 +134,9 @@ func JUnit(w io.Writer, s *summary.Summary) error {
 		suite.Time = s.EndedAt.Sub(*s.StartedAt).Seconds()
 	}
 	var table strings.Builder
-	if err := Table(&table, s); err != nil {
-		return err
-	}
+	err := Table(&table, s)
 	suite.Out = table.String()
-	out, err := xml.MarshalIndent(struct {
-		XMLName xml.Name `xml:"testsuites"`
-		junitCounts
-		Suite junitSuite `xml:"testsuite"`
-	}{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, out)
-	}
-	return err
+	return suite, err
 }
 
 // junitFigures gives each known figure of each row, and of what each action did to it, as a property.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hcilab/internal/analysis/summary"
+	"hcilab/internal/render/answer"
 	"hcilab/internal/render/page"
 	"hcilab/internal/render/plain"
 )
@@ -23,7 +24,7 @@ func md(text string) string {
 func Markdown(w io.Writer, s *summary.Summary) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s: %s\n\n", md(s.Name), state(s))
-	for _, text := range nonEmpty(s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)) {
+	for _, text := range append(nonEmpty(s.Description, strings.Join(meta(s), " · "), warmText(s), trouble(s)), answer.Of(s)...) {
 		b.WriteString(md(text) + "\n\n")
 	}
 	first, more := s.Causes()
@@ -38,7 +39,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 		b.WriteString("**" + emulatedText + "**\n\n")
 	}
 
-	tables := slices.Concat(headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
+	tables := slices.Concat(trialsTables(s), headlineTables(s), []titled{{"Results", "", resultsTable(s.Results, true)}}, furtherTables(s))
 	for _, sweep := range s.Sweeps {
 		tables = append(tables, titled{sweepTitle(sweep), "", sweepTable(resolve(s, sweep))})
 		if sweep.USL != nil {
@@ -57,7 +58,7 @@ func Markdown(w io.Writer, s *summary.Summary) error {
 		b.WriteString("None.\n")
 	}
 	if len(s.Params) > 0 {
-		fmt.Fprintf(&b, "\n## Params\n\n%s\n", md(pairs(s.Params)))
+		fmt.Fprintf(&b, "\n## Params\n\n%s\n", md(summary.Pairs(s.Params)))
 	}
 	return writePlain(w, b.String())
 }

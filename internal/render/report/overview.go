@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -108,7 +109,12 @@ func overview(s *summary.Summary) []page.Block {
 			charts[i].Y = latencyAxis(charts[i].Series)
 		}
 	}
-	return []page.Block{charts}
+	blocks := []page.Block{charts}
+	if leading := s.Leading(); len(leading) > 0 && leading[0].Heat != nil {
+		step := s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == leading[0].StepIndex })]
+		blocks = append(blocks, stepCharts{s: s, step: step}.heatMap(*leading[0]))
+	}
+	return append(blocks, seriesBlock(s))
 }
 
 func positive(values []float64) bool {
@@ -162,12 +168,22 @@ func startMarks(s *summary.Summary, step summary.Step) []chart.Mark {
 			marks = append(marks, chart.Mark{At: e.AtS + float64(e.VMs-1)*e.StaggerS, Label: "last " + e.Entry + " VM starts", Color: chart.Grey})
 		}
 	}
+	// Of many rounds, the first has a label for all.
+	const mostRounds = 4
+	rounds, seen := map[string]int{}, map[string]bool{}
 	for _, a := range step.Actions {
-		if a.BeganS != nil {
-			marks = append(marks, chart.Mark{At: *a.BeganS, Label: a.Name, Color: chart.Red})
+		rounds[a.Series()]++
+	}
+	for _, a := range step.Actions {
+		name, ready := a.Name, "ready"
+		if n := rounds[a.Series()]; n > mostRounds {
+			name, ready = when(!seen[a.Series()], fmt.Sprintf("%s, %d rounds", a.Series(), n)), when(!seen[a.Series()], ready)
+		}
+		if seen[a.Series()] = true; a.BeganS != nil {
+			marks = append(marks, chart.Mark{At: *a.BeganS, Label: name, Color: chart.Red})
 		}
 		if a.ReadyS != nil {
-			marks = append(marks, chart.Mark{At: *a.BeganS + *a.ReadyS, Label: "ready", Color: chart.Green})
+			marks = append(marks, chart.Mark{At: *a.BeganS + *a.ReadyS, Label: ready, Color: chart.Green})
 		}
 	}
 	slices.SortStableFunc(marks, func(a, b chart.Mark) int { return cmp.Compare(a.At, b.At) })

@@ -27,10 +27,10 @@ func stepBlocks(s *summary.Summary) []page.Block {
 	rows, rank := map[int][]summary.Row{}, map[int]int{}
 	for _, row := range s.Results {
 		rows[row.StepIndex] = append(rows[row.StepIndex], row)
-		if row.Partial || troubled[row.Name] {
+		if row.Partial || row.Answer || troubled[row.Name] {
 			rank[row.StepIndex] = -1
 		} else if rank[row.StepIndex] == 0 {
-			rank[row.StepIndex] = max(row.Repeat, 1)
+			rank[row.StepIndex] = max(row.Repeat, 1) + row.Trial
 		}
 	}
 	rankOf := func(i int) int { return cmp.Or(rank[s.Steps[i].Index], 2) } // prefills wait for the first repeats
@@ -69,7 +69,9 @@ func stepDetails(c stepCharts, rows []summary.Row) page.Details {
 		for _, note := range row.Notes {
 			d.Blocks = append(d.Blocks, page.Hint(note))
 		}
-		d.Blocks = append(d.Blocks, c.row(row))
+		if d.Blocks = append(d.Blocks, c.row(row)); row.Heat != nil {
+			d.Blocks = append(d.Blocks, c.heatMap(row))
+		}
 		if row.Window != nil {
 			d.Blocks = append(d.Blocks, partsTable(row), fleetDetails(row))
 		}

@@ -3,11 +3,13 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/render/answer"
 	"hcilab/internal/render/page"
 	"hcilab/internal/render/plain"
 )
@@ -33,7 +35,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 		b.WriteString("\n" + columns(resultsTable(s.Results, len(s.Results) <= 8)))
 	}
 	// Headlines come last here, where they stay on the screen.
-	for _, t := range append(furtherTables(s), headlineTables(s)...) {
+	for _, t := range slices.Concat(furtherTables(s), trialsTables(s), headlineTables(s)) {
 		fmt.Fprintf(&b, "\n%s\n%s", t.title, columns(t.Table))
 		if t.hint != "" {
 			fmt.Fprintln(&b, t.hint)
@@ -62,6 +64,7 @@ func Table(w io.Writer, s *summary.Summary) error {
 		}
 	}
 	b.WriteString(paragraph("Findings\n", findings))
+	b.WriteString(paragraph("", answer.Of(s)))
 	return writePlain(w, b.String())
 }
 

@@ -86,10 +86,6 @@ func where(vm, step string) string {
 	return cmp.Or(vm, "The fleet") + when(step != "", ", in step "+step)
 }
 
-func pairs(values map[string]string) string {
-	return strings.Join(each(keys(values), func(k string) string { return k + "=" + values[k] }), ", ")
-}
-
 // clip cuts the middle out of a long text, since a tool's cause may be at either end.
 func clip(text string, most int) string {
 	if len(text) <= most {
@@ -182,5 +178,5 @@ func uslText(u *summary.USL) string {
 }
 
 func sweepTitle(w summary.Sweep) string {
-	return w.Name + " by " + w.Variable + when(len(w.Fixed) > 0, ", with "+pairs(w.Fixed))
+	return w.Name + " by " + w.Variable + when(len(w.Fixed) > 0, ", with "+summary.Pairs(w.Fixed))
 }

@@ -19,13 +19,14 @@ import (
 	"hcilab/internal/platform"
 	"hcilab/internal/platform/drivers"
 	"hcilab/internal/record"
+	"hcilab/internal/run/engine"
 	"hcilab/internal/store"
 )
 
 // canary runs a blueprint of one VM through the root's own configuration, so that what it proves is the real way.
 type canary struct {
 	say    func(string)
-	root   engine
+	root   config
 	module string
 	site   *Site
 }
@@ -37,7 +38,7 @@ var proofs = []checkup.Probe{{Name: "canary-address"}, {Name: "canary-store"}, {
 
 // folder holds the canary's state. It outlives an hcilab that is killed, so that the next can remove the VM.
 func (c canary) folder() string {
-	return filepath.Join(c.root.dataDir(), "hcilab", fmt.Sprintf("canary-%.4x", sha256.Sum256([]byte(c.module))))
+	return filepath.Join(c.root.DataDir(), "hcilab", fmt.Sprintf("canary-%.4x", sha256.Sum256([]byte(c.module))))
 }
 
 func (c canary) target() string { return "-target=" + strings.TrimSuffix(c.module, ".") }
@@ -106,8 +107,8 @@ func (c canary) flight(ctx context.Context, n *checkup.Notes) (proved []checkup.
 	c.say("Making the canary VM.")
 	booted := false
 	hush := context.AfterFunc(ctx, func() { c.say("Interrupted. What is being made must first be whole, and is then removed.") })
-	failure := twin.apply(ctx, folder, func(address string) {
-		if strings.HasPrefix(address, c.module+"module.wait.terraform_data.run") {
+	failure := twin.Apply(ctx, folder, func(e engine.Event) {
+		if e.Begins(c.module + "module.wait.terraform_data.run") {
 			booted = true
 			c.say("Waiting for it to reach the store.")
 		}
@@ -116,7 +117,7 @@ func (c canary) flight(ctx context.Context, n *checkup.Notes) (proved []checkup.
 	made, runID, err := twin.described(context.WithoutCancel(ctx))
 	switch {
 	case !booted && failure != nil:
-		n.Add(checkup.Failed, "the VM was not made: "+lastWords(failure), "Mend that, as apply would meet it too.")
+		n.Add(checkup.Failed, "the VM was not made: "+engine.LastWords(failure), "Mend that, as apply would meet it too.")
 		return nil
 	case err != nil:
 		n.Add(checkup.Unknown, err.Error(), bySmoke)
@@ -125,7 +126,7 @@ func (c canary) flight(ctx context.Context, n *checkup.Notes) (proved []checkup.
 	n.Well("one VM was made on %s, and removed", made.Order.Plan.Nodes[0])
 	proved = made.secrets().hide(made.prove(ctx, runID, failure))
 	if failure != nil && len(checkup.With(checkup.Failed, proved)) == 0 {
-		n.Add(checkup.Failed, "its run failed: "+lastWords(failure), "Mend that, as apply would meet it too.")
+		n.Add(checkup.Failed, "its run failed: "+engine.LastWords(failure), "Mend that, as apply would meet it too.")
 	}
 	return proved
 }
@@ -146,21 +147,21 @@ func (c canary) inputs() map[string]any {
 }
 
 // remove destroys what the canary's state has, however ctx has ended. It keeps the state if that fails.
-func (c canary) remove(ctx context.Context, twin engine, n *checkup.Notes) bool {
+func (c canary) remove(ctx context.Context, twin config, n *checkup.Notes) bool {
 	ctx = context.WithoutCancel(ctx)
 	var err error
-	own, _ := os.Stat(filepath.Join(twin.dir, "terraform.tfstate"))
-	if named, _ := os.Stat(filepath.Join(twin.dir, "terraform.tfstate.d", twin.workspace, "terraform.tfstate")); own != nil || named != nil {
+	own, _ := os.Stat(filepath.Join(twin.Dir, "terraform.tfstate"))
+	if named, _ := os.Stat(filepath.Join(twin.Dir, "terraform.tfstate.d", twin.workspace, "terraform.tfstate")); own != nil || named != nil {
 		c.say("Removing the canary.")
 		if _, err = twin.plan(ctx, c.folder(), "-destroy", c.target()); err == nil {
-			err = twin.apply(ctx, c.folder(), func(string) {})
+			err = twin.Apply(ctx, c.folder(), func(engine.Event) {})
 		}
 	}
 	if err == nil {
 		err = os.RemoveAll(c.folder())
 	}
 	if err != nil {
-		n.Add(checkup.Failed, "the canary could not be removed: "+lastWords(err), "Mend that, and run `hcilab doctor --canary` again, which removes it first. Its state is in "+twin.dir+".")
+		n.Add(checkup.Failed, "the canary could not be removed: "+engine.LastWords(err), "Mend that, and run `hcilab doctor --canary` again, which removes it first. Its state is in "+twin.Dir+".")
 	}
 	return err == nil
 }
@@ -190,7 +191,7 @@ func (s *Site) prove(ctx context.Context, runID string, failure error) []checkup
 	}
 	why := "the run ended without it"
 	if failure != nil {
-		why = lastWords(failure)
+		why = engine.LastWords(failure)
 	}
 	var address, reach, disk checkup.Notes
 	if facts != nil {

@@ -12,8 +12,9 @@ import (
 
 	"hcilab/internal/checkup"
 	"hcilab/internal/figure/unit"
+	"hcilab/internal/plan"
 	"hcilab/internal/platform/drivers"
-	"hcilab/internal/run/draft"
+	"hcilab/internal/run/engine"
 	"hcilab/internal/workload/check"
 	"hcilab/internal/workload/tools"
 )
@@ -24,26 +25,39 @@ type Root struct {
 	// Terraform is the program. Empty finds one.
 	Terraform      string
 	Vars, VarFiles []string
+	// Workspace, if set, takes the place of the one that is selected.
+	Workspace string
 	// Canary also boots a VM, and tells Say how far that is.
 	Canary bool
 	Say    func(string)
 }
 
+// Examined is what a root's plan shows.
+type Examined struct {
+	Checks []checkup.Check
+	// Plans has the draft of each platform module's run.
+	Plans []*plan.Plan
+	// Variables has each of the root's, as {"value": ...}. Some are secret.
+	Variables map[string]any
+	// Imports names the resources that the root would take over, and a destroy then remove.
+	Imports []string
+}
+
 // Examine plans the root and checks each site in it. Its error is for a root that cannot be examined at all.
-func (r Root) Examine(ctx context.Context) (checks []checkup.Check, err error) {
-	e, err := r.engine()
+func (r Root) Examine(ctx context.Context) (seen Examined, err error) {
+	e, err := r.config()
 	if err != nil {
-		return nil, err
+		return seen, err
 	}
 	// A saved plan holds the store's key.
 	private, err := os.MkdirTemp("", "hcilab-doctor-")
 	if err != nil {
-		return nil, err
+		return seen, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(private)) }()
 
 	// A site's description ignores changes, so only a plan to replace it shows today's.
-	listed, _ := e.run(ctx, "state", "list") // it fails before the first apply
+	listed, _ := e.Run(ctx, "state", "list") // it fails before the first apply
 	var replace []string
 	for address := range strings.Lines(string(listed)) {
 		if address = strings.TrimSpace(address); strings.HasSuffix(address, siteAddress) {
@@ -53,16 +67,16 @@ func (r Root) Examine(ctx context.Context) (checks []checkup.Check, err error) {
 	p, refused := e.plan(ctx, private, replace...)
 	modules := p.modules()
 	if refused == nil && len(modules) == 0 {
-		return nil, fmt.Errorf("%s calls none of hcilab's platform modules, or those of an earlier release; name a root such as environments/nutanix", e.dir)
+		return seen, fmt.Errorf("%s calls none of hcilab's platform modules, or those of an earlier release; name a root such as environments/nutanix", e.Dir)
 	}
 
 	var notes checkup.Notes
-	if notes.Well("%s plans it", filepath.Base(e.program)); refused != nil {
+	if notes.Well("%s plans it", filepath.Base(e.Program)); refused != nil {
 		notes.Add(checkup.Failed, refused.Error(), "Mend that, as Terraform would refuse to apply it.")
 	} else if p.warnings != "" {
 		notes.Add(checkup.Warning, p.warnings, "Mend that, or apply with the warning.")
 	}
-	checks = append(checks, notes.Check("plan"))
+	checks := []checkup.Check{notes.Check("plan")}
 	hidden := slices.Concat(inEnvironment(), in("", p.Variables))
 	for _, variable := range r.Vars {
 		name, value, _ := strings.Cut(variable, "=")
@@ -76,7 +90,7 @@ func (r Root) Examine(ctx context.Context) (checks []checkup.Check, err error) {
 		if s, err := p.site(module); err != nil {
 			found = checkup.Skip(err.Error(), "Apply makes these checks once it knows the site.", r.unmade()...)
 		} else {
-			hidden = append(hidden, s.secrets()...)
+			hidden, seen.Plans = append(hidden, s.secrets()...), append(seen.Plans, s.Order.Plan)
 			found = r.examineSite(ctx, e, module, s, refused == nil)
 		}
 		for i := range found {
@@ -86,7 +100,13 @@ func (r Root) Examine(ctx context.Context) (checks []checkup.Check, err error) {
 		}
 		checks = append(checks, found...)
 	}
-	return hidden.hide(checks), ctx.Err()
+	for _, c := range p.Changes {
+		if c.Change.Importing != nil {
+			seen.Imports = append(seen.Imports, c.Address)
+		}
+	}
+	seen.Checks, seen.Variables = hidden.hide(checks), p.Variables
+	return seen, ctx.Err()
 }
 
 func (r Root) unmade() []checkup.Probe {
@@ -96,37 +116,30 @@ func (r Root) unmade() []checkup.Probe {
 	return []checkup.Probe{{Name: "site"}}
 }
 
-func (r Root) engine() (e engine, err error) {
-	if e.dir, err = filepath.Abs(r.Dir); err == nil {
-		e.dir, err = filepath.EvalSymlinks(e.dir)
-	}
-	entries, _ := os.ReadDir(e.dir)
-	if err != nil || !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return slices.Contains([]string{".tf", ".tofu"}, filepath.Ext(strings.TrimSuffix(entry.Name(), ".json")))
-	}) {
-		return e, fmt.Errorf("%s is no folder with Terraform files; name a root such as environments/nutanix", r.Dir)
-	}
-	if e.program, err = draft.FindEngine(r.Terraform); err != nil {
+func (r Root) config() (e config, err error) {
+	if e.Engine, err = engine.In(r.Dir, r.Terraform); err != nil {
 		return e, err
+	}
+	if r.Workspace != "" {
+		e.Env = []string{"TF_WORKSPACE=" + r.Workspace}
 	}
 	for _, file := range r.VarFiles {
 		if file, err = filepath.Abs(file); err != nil {
 			return e, err
 		}
-		e.inputs = append(e.inputs, "-var-file="+file)
+		e.Inputs = append(e.Inputs, "-var-file="+file)
 	}
 	for _, variable := range r.Vars {
-		e.inputs = append(e.inputs, "-var="+variable)
+		e.Inputs = append(e.Inputs, "-var="+variable)
 	}
-	e.program, err = filepath.Abs(e.program)
-	return e, err
+	return e, nil
 }
 
-func (r Root) examineSite(ctx context.Context, e engine, module string, s *Site, planned bool) []checkup.Check {
+func (r Root) examineSite(ctx context.Context, e config, module string, s *Site, planned bool) []checkup.Check {
 	// Apply runs its programs in the root.
 	inRoot := func(program string) string {
 		if strings.Contains(program, "/") && !filepath.IsAbs(program) {
-			return filepath.Join(e.dir, program)
+			return filepath.Join(e.Dir, program)
 		}
 		return program
 	}

@@ -1,60 +1,26 @@
 package doctor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"hcilab/internal/run/draft"
+	"hcilab/internal/run/engine"
 )
 
 // siteAddress ends the address of the resource in which modules/preflight describes a site.
 const siteAddress = "module.preflight.terraform_data.site"
 
-// engine is Terraform or OpenTofu in one folder.
-type engine struct {
-	program, dir string
-	// inputs are -var and -var-file arguments, and env is added to the user's environment.
-	inputs, env []string
-	// workspace is known only of a twin.
+// config is a root as the doctor runs it. Its workspace is known only of a twin.
+type config struct {
+	engine.Engine
 	workspace string
-}
-
-// command is in a process group of its own, so that Ctrl-C reaches it only through ctx.
-func (e engine) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, e.program, args...)
-	// A log would hold secrets, and end up among the errors.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TF_LOG") })
-	cmd.Dir, cmd.Env = e.dir, slices.Concat(cmd.Env, []string{"PWD=" + e.dir, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0"}, e.env)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	return cmd
-}
-
-func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
-	out, err := e.command(ctx, args...).Output()
-	var stderr []byte
-	if ended, ok := errors.AsType[*exec.ExitError](err); ok {
-		stderr = ended.Stderr
-	}
-	return out, refusal(err, out, stderr)
-}
-
-// refusal is a command's error in Terraform's own words.
-func refusal(err error, stdout, stderr []byte) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(cmp.Or(strings.TrimSpace(draft.Diagnosed(stdout, "error")), string(bytes.TrimSpace(stderr)), err.Error()))
 }
 
 // planned is the part of `terraform show -json` that the doctor reads.
@@ -79,14 +45,13 @@ type change struct {
 
 func (c change) is(action string) bool { return slices.Equal(c.Change.Actions, []string{action}) }
 
-// plan takes no lock and writes no state. With an error it still gives what was planned until then.
-func (e engine) plan(ctx context.Context, folder string, args ...string) (p planned, err error) {
-	file := filepath.Join(folder, "plan")
-	out, refused := e.run(ctx, slices.Concat([]string{"plan", "-no-color", "-json", "-lock=false", "-out=" + file}, args, e.inputs)...)
-	shown, err := e.run(ctx, "show", "-no-color", "-json", file)
+// plan gives, with an error, what was planned until then.
+func (e config) plan(ctx context.Context, folder string, args ...string) (p planned, err error) {
+	out, refused := e.Plan(ctx, folder, args...)
+	shown, err := e.Run(ctx, "show", "-no-color", "-json", filepath.Join(folder, engine.PlanFile))
 	if err == nil {
 		if err = json.Unmarshal(shown, &p); err != nil {
-			err = fmt.Errorf("%s printed no plan (%w); hcilab needs Terraform or OpenTofu 1.9 or later", e.program, err)
+			err = fmt.Errorf("%s printed no plan (%w); hcilab needs Terraform or OpenTofu 1.9 or later", e.Program, err)
 		}
 	}
 	p.warnings = draft.Diagnosed(out, "warning")

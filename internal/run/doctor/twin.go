@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hcilab/internal/run/engine"
 )
 
 //go:embed canary
@@ -19,41 +21,30 @@ var canaryFiles embed.FS
 
 const lockFile = ".terraform.lock.hcl"
 
-// dataDir is where `terraform init` has put the root's modules and providers.
-func (e engine) dataDir() string {
-	dir := cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform")
-	if filepath.IsAbs(dir) {
-		return dir
-	}
-	return filepath.Join(e.dir, dir)
-}
-
 // twin is the same root in another folder, with a state of its own whatever the root's backend.
 // Its folder lies as deep under top as the root does under /, so that each relative path means the same.
-func (e engine) twin(ctx context.Context, top string) (engine, error) {
-	workspace, err := e.run(ctx, "workspace", "show")
-	if strings.Contains(os.Getenv("TF_CLI_ARGS")+os.Getenv("TF_CLI_ARGS_plan"), "-state") {
-		err = errors.New("TF_CLI_ARGS names a state, and the canary needs one of its own")
-	}
-	e.dir, e.workspace = filepath.Join(top, e.dir), strings.TrimSpace(string(workspace))
-	e.env = []string{"TF_DATA_DIR=.terraform", "TF_WORKSPACE=" + e.workspace, "TF_CLI_ARGS_init=", "TF_CLI_ARGS_apply=", "TF_CLI_ARGS="}
+func (e config) twin(ctx context.Context, top string) (config, error) {
+	workspace, err := e.Run(ctx, "workspace", "show")
+	err = cmp.Or(engine.OwnState(), err)
+	e.Dir, e.workspace = filepath.Join(top, e.Dir), strings.TrimSpace(string(workspace))
+	e.Env = []string{"TF_DATA_DIR=.terraform", "TF_WORKSPACE=" + e.workspace, "TF_CLI_ARGS_init=", "TF_CLI_ARGS_apply=", "TF_CLI_ARGS="}
 	if all := os.Getenv("TF_CLI_ARGS"); all != "" { // which may name the inputs
-		e.env = append(e.env, "TF_CLI_ARGS_plan="+all+" "+os.Getenv("TF_CLI_ARGS_plan"))
+		e.Env = append(e.Env, "TF_CLI_ARGS_plan="+all+" "+os.Getenv("TF_CLI_ARGS_plan"))
 	}
 	return e, err
 }
 
 // furnish makes the twin of a root, in which one module call has other inputs. It needs no network.
-func (twin engine) furnish(ctx context.Context, root engine, top, call string, inputs map[string]any) error {
+func (twin config) furnish(ctx context.Context, root config, top, call string, inputs map[string]any) error {
 	for _, dir := range []string{".terraform", filepath.Join("terraform.tfstate.d", twin.workspace)} {
-		if err := os.MkdirAll(filepath.Join(twin.dir, dir), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Join(twin.Dir, dir), 0o700); err != nil {
 			return err
 		}
 	}
-	for dir, last := root.dir, ""; dir != last; dir, last = filepath.Dir(dir), dir {
+	for dir, last := root.Dir, ""; dir != last; dir, last = filepath.Dir(dir), dir {
 		entries, _ := os.ReadDir(dir) // what cannot be listed is hardly named
 		for _, entry := range entries {
-			if dir == root.dir && (strings.Contains(entry.Name(), "terraform.tfstate") || entry.Name() == lockFile) {
+			if dir == root.Dir && (strings.Contains(entry.Name(), "terraform.tfstate") || entry.Name() == lockFile) {
 				continue
 			}
 			path := filepath.Join(dir, entry.Name())
@@ -66,16 +57,16 @@ func (twin engine) furnish(ctx context.Context, root engine, top, call string, i
 		"terraform": map[string]any{"backend": map[string]any{"local": struct{}{}}},
 		"module":    map[string]any{call: inputs},
 	})
-	lock, _ := os.ReadFile(filepath.Join(root.dir, lockFile)) // init writes one if there is none
+	lock, _ := os.ReadFile(filepath.Join(root.Dir, lockFile)) // init writes one if there is none
 	if err = errors.Join(err,
-		os.CopyFS(filepath.Join(twin.dir, ".terraform"), canaryFiles),
-		os.Symlink(filepath.Join(root.dataDir(), "modules"), filepath.Join(twin.dir, ".terraform", "modules")),
-		os.WriteFile(filepath.Join(twin.dir, lockFile), lock, 0o600),
-		os.WriteFile(filepath.Join(twin.dir, "zzz_canary_override.tf.json"), override, 0o600),
+		os.CopyFS(filepath.Join(twin.Dir, ".terraform"), canaryFiles),
+		os.Symlink(filepath.Join(root.DataDir(), "modules"), filepath.Join(twin.Dir, ".terraform", "modules")),
+		os.WriteFile(filepath.Join(twin.Dir, lockFile), lock, 0o600),
+		os.WriteFile(filepath.Join(twin.Dir, "zzz_canary_override.tf.json"), override, 0o600),
 	); err != nil {
 		return err
 	}
-	_, err = twin.run(ctx, "init", "-no-color", "-get=false", "-plugin-dir="+filepath.Join(root.dataDir(), "providers"))
+	_, err = twin.Run(ctx, "init", "-no-color", "-get=false", "-plugin-dir="+filepath.Join(root.DataDir(), "providers"))
 	return err
 }
 
@@ -91,14 +82,14 @@ func (p planned) onlyMakes(module string) error {
 }
 
 // described gives the site of a state that has one, and its run.
-func (e engine) described(ctx context.Context) (*Site, string, error) {
+func (e config) described(ctx context.Context) (*Site, string, error) {
 	var state struct {
 		Resources []struct {
 			Module, Type, Name string
 			Instances          []struct{ Attributes json.RawMessage }
 		}
 	}
-	out, err := e.run(ctx, "state", "pull")
+	out, err := e.Run(ctx, "state", "pull")
 	if err = cmp.Or(err, json.Unmarshal(out, &state)); err != nil {
 		return nil, "", err
 	}

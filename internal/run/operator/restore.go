@@ -58,6 +58,21 @@ func (r Restorer) Restore(ctx context.Context) (owing int, err error) {
 	return owing, err
 }
 
+// After is Restore for one run whose hcilab has just been ended. It waits for the guard, which may be at work.
+func (r Restorer) After(ctx context.Context, runID string) error {
+	j := newJournal(r.Results, runID)
+	if _, err := os.Stat(j.path); err != nil {
+		return nil //nolint:nilerr // a run without actions has no journal
+	}
+	waiting, cancel := context.WithTimeout(ctx, r.Limit)
+	defer cancel()
+	if _, err := j.lock.TryLockContext(waiting, time.Second); err != nil {
+		return fmt.Errorf("another hcilab is still putting back what run %s changed: %w", runID, err)
+	}
+	_, err := r.restoreIfFree(ctx, j)
+	return err
+}
+
 func (r Restorer) restoreIfFree(ctx context.Context, j *journal) (owed bool, err error) {
 	if free, err := j.lock.TryLock(); !free {
 		return false, err
