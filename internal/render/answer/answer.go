@@ -31,7 +31,7 @@ func Of(s *summary.Summary) (paragraphs []string) {
 			paragraphs = append(paragraphs, load(s, row, len(rows)+len(s.Searches) > 1))
 		}
 	}
-	paragraphs = slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" })
+	paragraphs = given(paragraphs)
 	if more := len(paragraphs) - mostLoads; more > 0 {
 		paragraphs = append(paragraphs[:mostLoads], fmt.Sprintf("The results have %d more.", more))
 	}
