@@ -2,8 +2,8 @@ cpus: 1
 memory: 1GiB
 disk_size: 32MiB
 log_size: 16MiB
-iops: 200
-log_iops: 20
+iops: 50
+log_iops: 5
 desktops: 2
 desktop_memory: 768MiB
 desktop_disk_size: 80MiB

@@ -2,8 +2,8 @@ cpus: 1
 memory: 1GiB
 disk_size: 32MiB
 log_size: 16MiB
-iops: 200
-log_iops: 20
+iops: 50
+log_iops: 5
 start_at: 20s
 down_time: 5s
 settle_time: 15s

@@ -48,6 +48,9 @@ func TestCatalogueOnVMs(t *testing.T) {
 				"nodes": []string{"node-a", "node-b", "node-c"}[:cmp.Or(want.nodes, 2)],
 				"hooks": map[string][]string{"pause": {"sleep", "5"}},
 			})
+			if want.cluster != "" {
+				s.set("cluster", want.cluster)
+			}
 			stop := watchDevices(t.Context(), filepath.Join(s.dir, ".hcilab"), want.slow)
 			_, applied := s.tryApply()
 			seen := stop()

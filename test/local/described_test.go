@@ -65,8 +65,9 @@ func postgres(step string) description {
 }
 
 const (
-	twoVMs = "vms-0 vms-1"
-	twoDBs = "db-0 db-1"
+	twoVMs   = "vms-0 vms-1"
+	twoDBs   = "db-0 db-1"
+	threeDBs = twoDBs + " db-2"
 )
 
 // catalogue says what each blueprint's README promises, with its small.yaml.
@@ -158,30 +159,37 @@ var catalogue = map[string]description{
 	"pg-hugepages": {traffic: []traffic{data("pages", "db-0", load{writeKiB: maybe})}},
 	"pg-density":   {traffic: []traffic{data("density", twoDBs, load{writeKiB: maybe})}},
 
-	"power-loss": {traffic: slices.Concat(
-		oltp("outage", twoDBs, nil, began("cut")), silent("outage", twoDBs, ended("cut"), began("restore")), oltp("outage", twoDBs, beforeEnd(30), beforeEnd(10)),
-		[]traffic{{"outage", twoDBs, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 20}}},
+	"power-loss": {cluster: "ceph", traffic: slices.Concat(
+		lightOLTP("outage", twoDBs, nil, began("cut")), silent("outage", twoDBs, ended("cut"), began("restore")), lightOLTP("outage", twoDBs, beforeEnd(30), beforeEnd(10)),
+		[]traffic{{"outage", twoDBs, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 5}}},
 	)},
+	// On plain files, since TestNodeFailureAgreesWithCeph runs it on Ceph.
 	"node-failure": {traffic: slices.Concat(
 		lightOLTP("failure", "db-0", nil, began("fail")), silent("failure", "db-0", ended("fail"), began("return")), lightOLTP("failure", "db-0", beforeEnd(30), beforeEnd(10)),
 		lightOLTP("failure", "db-1", nil, beforeEnd(10)),
 	)},
-	"vm-failover": {traffic: slices.Concat(
-		lightOLTP("failover", "db-0", nil, began("fail")), lightOLTP("failover", "db-0", began("return"), beforeEnd(10)), lightOLTP("failover", "db-1", nil, beforeEnd(10)),
+	"vm-failover": {cluster: "ceph", nodes: 3, traffic: slices.Concat(
+		lightOLTP("failover", "db-0", nil, began("fail")), lightOLTP("failover", "db-0", began("return"), beforeEnd(10)), lightOLTP("failover", "db-1 db-2", nil, beforeEnd(10)),
 	)},
-	"rolling-maintenance": {traffic: slices.Concat(oltp("rolling", twoDBs, nil, began("empty.node0")), oltp("rolling", twoDBs, beforeEnd(15), nil))},
-	"live-migration":      {traffic: slices.Concat(oltp("migration", "db-0", nil, began("move.1")), oltp("migration", "db-0", beforeEnd(15), nil))},
-	"snapshot-impact":     {nodes: 1, traffic: slices.Concat(oltp("snapshots", "db-0", nil, began("snapshot.1")), oltp("snapshots", "db-0", ended("snapshot.3"), nil))},
-	"boot-storm": {traffic: append(oltp("storm", "db-0", nil, nil),
+	"rolling-maintenance": {cluster: "ceph", nodes: 3, traffic: slices.Concat(
+		lightOLTP("rolling", threeDBs, nil, began("empty.node0")), lightOLTP("rolling", threeDBs, beforeEnd(15), nil),
+	)},
+	"live-migration": {cluster: "ceph", traffic: slices.Concat(
+		lightOLTP("migration", "db-0", nil, began("move.1")), lightOLTP("migration", "db-0", beforeEnd(15), nil),
+	)},
+	"snapshot-impact": {cluster: "ceph", traffic: slices.Concat(
+		lightOLTP("snapshots", twoDBs, nil, began("snapshot.1")), lightOLTP("snapshots", twoDBs, ended("snapshot.3"), nil),
+	)},
+	"boot-storm": {cluster: "ceph", traffic: append(lightOLTP("storm", "db-0", nil, nil),
 		traffic{"storm", "desktop-0 desktop-1", "data", ended("night"), began("morning"), idle},
 		traffic{"storm", "desktop-0 desktop-1", "data", beforeEnd(30), nil, desktops(12)},
 	)},
-	"data-integrity": {nodes: 1, traffic: []traffic{
-		data("write", "vms-0", load{readKiB: maybe, writeKiB: some, totalMiB: 2 * 32}),
-		data("before", "vms-0", load{readKiB: some, totalMiB: 2 * 32}),
-		data("after", "vms-0", load{readKiB: some, totalMiB: 2 * 32}),
+	"data-integrity": {cluster: "ceph", traffic: []traffic{
+		data("write", twoVMs, load{readKiB: maybe, writeKiB: some, totalMiB: 2 * 32}),
+		data("before", twoVMs, load{readKiB: some, totalMiB: 2 * 32}),
+		data("after", twoVMs, load{readKiB: some, totalMiB: 2 * 32}),
 	}},
-	"rebuild-under-load": {traffic: []traffic{
+	"rebuild-under-load": {cluster: "ceph", traffic: []traffic{
 		{"rebuild", "vm-0", "data", nil, began("fail"), load{readKiB: some, writeKiB: some}},
 		// The new member is written whole, from the other two.
 		{"rebuild", "vm-0", "data", began("replace"), ended("replace"), load{readKiB: some, writeKiB: some}},

@@ -21,6 +21,7 @@ import (
 type description struct {
 	nodes   int    // 2 unless given
 	feature string // of the image
+	cluster string
 	slow    limit
 	// answer is the rate of each VM at which a search must end, to within 5%, if the disks set one.
 	answer  float64
