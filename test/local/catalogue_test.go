@@ -97,7 +97,8 @@ func checkKept(t *testing.T, dir string, want description) {
 	for _, h := range sum.Headlines {
 		for _, figure := range h.Figures {
 			has := slices.ContainsFunc(h.Lines, func(l summary.HeadlineLine) bool { _, ok := l.Figures[figure]; return ok })
-			assert.True(t, has || slices.Contains(withoutValue, figure), "no line of the headline has %s", figure)
+			offered := figure != "controller_cpu" || want.cluster != ""
+			assert.True(t, has || !offered || slices.Contains(charts, figure), "no line of the headline has %s", figure)
 		}
 	}
 	for _, text := range want.differences(t, run, sum, readJSON[devices](t, filepath.Join(dir, devicesFile))) {
@@ -105,5 +106,5 @@ func checkKept(t *testing.T, dir string, want description) {
 	}
 }
 
-// withoutValue lists the names in a headline that are charts, or that the local platform does not offer.
-var withoutValue = []string{"scalability", "disk_io", "controller_cpu"}
+// charts lists the names in a headline that have no value.
+var charts = []string{"scalability", "disk_io"}

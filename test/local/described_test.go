@@ -151,8 +151,9 @@ var catalogue = map[string]description{
 
 	"max-iops": {slow: slowDisks, answer: float64(slowDisks.iops), traffic: []traffic{data("limit", twoVMs, load{readKiB: 8, writeKiB: 8, readShare: 0.7})}},
 
-	// At this size a trial is too short to be sure of a checkpoint.
-	"pg-max-tps":    {nodes: 1, traffic: []traffic{postgres("limit").traffic[0], data("limit", "db-0", load{readKiB: maybe, writeKiB: maybe})}},
+	// The log's disk sets the limit, since an emulated CPU's wanders. A trial is too short to be sure of a checkpoint.
+	"pg-max-tps": {nodes: 1, slow: limit{40, 32}, traffic: []traffic{postgres("limit").traffic[0], data("limit", "db-0", load{readKiB: maybe, writeKiB: maybe})}},
+
 	"pg-io-profile": postgres("profile"),
 	"pg-checkpoint": postgres("spread"),
 	// These two databases fit in their buffers, so nothing is read.

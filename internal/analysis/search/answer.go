@@ -17,6 +17,14 @@ func Tried(t summary.Trial) record.Tried {
 	return record.Tried{Rate: t.Rate, Delivered: summary.OrZero(t.Delivered) * t.Rate / t.FleetRate, Verdict: t.Verdict}
 }
 
+// uncontested is the highest rate that held, and at or below which fewer trials missed than held at or above it; or 0.
+func uncontested(tried []record.Tried) float64 {
+	return best(lists.Where(tried, func(t record.Tried) bool {
+		against := lists.Where(tried, func(o record.Tried) bool { return o.Verdict == summary.Missed && o.Rate <= t.Rate })
+		return len(against) < len(lists.Where(tried, func(o record.Tried) bool { return o.Verdict == summary.Held && o.Rate >= t.Rate }))
+	}), 1)
+}
+
 // Answer sums up a search from its first step and its trials. over says that the fleet saw it to its end.
 func Answer(first plan.Step, unit string, trials []summary.Trial, over bool) summary.Search {
 	load, tried := first.Searched(), lists.Map(trials, Tried)
@@ -29,7 +37,7 @@ func Answer(first plan.Step, unit string, trials []summary.Trial, over bool) sum
 	for _, bound := range first.Search.Hold {
 		s.Hold = append(s.Hold, summary.Bound{Expect: bound, Text: expect.Text(bound)})
 	}
-	rate := cmp.Or(best(tried, 2), best(tried, 1))
+	rate := cmp.Or(best(tried, 2), uncontested(tried), best(tried, 1))
 	for _, t := range trials {
 		if t.Verdict == summary.Held && t.Rate == rate {
 			s.Rate, s.FleetRate, s.Confirmed, s.Result = &t.Rate, &t.FleetRate, s.Rate != nil, t.Result

@@ -54,6 +54,7 @@ func TestItEndsNearAKnownKnee(t *testing.T) {
 		"no noise, a tight bound":  {system{boundMs: 1.2}, 1},
 		"1% capacity, 5% latency":  {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05}, 0.98},
 		"2% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.02, latencyNoise: 0.1}, 0.75},
+		"5% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.05, latencyNoise: 0.1}, 0.6},
 		"overload costs 30%":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, sag: 0.3}, 0.95},
 		"a stall in 1 of 20":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, stalls: 0.05}, 0.85},
 	} {
@@ -96,6 +97,22 @@ func TestTheEndsOfTheRange(t *testing.T) {
 	}
 	if got := (system{capacity: 1e6, boundMs: 5}).search(random, anyRate); got.Outcome != summary.HighestHeld || *got.Rate != 100_000 || !got.Confirmed || len(got.Trials) > 7 {
 		t.Errorf("too fast: %+v", got)
+	}
+}
+
+// These are the trials of pgbench on an emulated CPU. Those that missed are negative.
+func TestOneLuckyTrialIsNotTheAnswer(t *testing.T) {
+	var trials []summary.Trial
+	for _, rate := range []float64{63.4, -449, 89.5, 107, -133, -112, 109, 110, -111, -107, -107, -109} {
+		trial := summary.Trial{Rate: math.Abs(rate), FleetRate: math.Abs(rate), Verdict: summary.Held}
+		if rate < 0 {
+			trial.Verdict = summary.Missed
+		}
+		trials = append(trials, trial)
+	}
+	step := plan.Step{Trial: 1, Search: &plan.Search{Load: "load", Low: 2, High: 2000}, Run: []plan.Entry{{Name: "load", Active: 1}}}
+	if got := Answer(step, "TPS", trials, true); *got.Rate != 89.5 || got.Confirmed || *got.AtMost < 110 || *got.AtMost > 120 {
+		t.Errorf("%g to %g, confirmed %v", *got.Rate, *got.AtMost, got.Confirmed)
 	}
 }
 
