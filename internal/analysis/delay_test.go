@@ -1,6 +1,8 @@
 package analysis_test
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
+	"hcilab/internal/record/hist"
 )
 
 // about wants a time within 10% or 20 ms.
@@ -291,4 +294,23 @@ func TestAToolThatIsSlowToEndHasNotStalled(t *testing.T) {
 	}).Results[0]
 	about(t, "the worst", row.Latency.Max, 1)
 	near(t, "the stall", row.StallS, 0)
+}
+
+// The first operations find the queue empty, and are quick. All later ones wait equally long.
+func TestAQueueThatStaysFullHasNotStalled(t *testing.T) {
+	const depth = 24
+	for _, ms := range []uint64{250, 400, 780, 1500} {
+		row := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 20)), func(g *sim.Guest) {
+			s := *g.Stream()
+			g.Stream().Rate = sim.Flat(0)
+			for at := range int64(20) {
+				ns := cmp.Or(uint64(min(at, 1))*ms, 10) * 1e6
+				iv := &record.Interval{Entry: g.Work().Name, Job: s.Job, Role: s.Role, Direction: s.Direction, StartMs: 1000 * at, EndMs: 1000 * (at + 1), Ops: depth * 1000 / ms}
+				iv.Bytes, iv.LatencySumNs, iv.LatencyMaxNs, iv.Latency = 4096*iv.Ops, float64(ns*iv.Ops), ns, &hist.Histogram{}
+				iv.Latency.Add(ns, iv.Ops)
+				g.Lines = append(g.Lines, record.Line{Interval: iv})
+			}
+		}).Results[0]
+		near(t, fmt.Sprintf("the stall at a steady %d ms", ms), row.StallS, 0)
+	}
 }

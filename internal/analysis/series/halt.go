@@ -24,9 +24,20 @@ type Halt struct {
 // roleTrack is the last that is known of a role's ticks.
 type roleTrack struct {
 	reachedMs float64
-	// usualMs is the mean latency of the last tick without a slow operation.
+	// usualMs is the mean latency of the last tick without a slow operation, or of storage that stays slow.
 	usualMs float64
+	// laboured is the last tick, if it came on time and most of its operations were slow.
+	laboured *labour
 }
+
+type labour struct {
+	meanMs float64
+	// halt is its place among the reader's.
+	halt int
+}
+
+// stallRatio is how many times the usual latency a stall takes at least.
+const stallRatio = 10
 
 // findHalts looks in a tick for operations that took long enough to be a stall.
 func (r *reader) findHalts() {
@@ -49,11 +60,22 @@ func (r *reader) findHalts() {
 		own := func() []*Work {
 			return slices.DeleteFunc(slices.Clone(tick), func(o *Work) bool { return o.Track.role != t })
 		}
+		before := t.laboured
+		t.laboured = nil
 		switch {
 		case frozenMs >= max(worst+LeastStallMs/2, LeastStallMs):
 			r.keepHalt(own(), Halt{span.New(w.To-frozenMs, w.To), w.Role, true})
 		case worst >= LeastStallMs:
-			r.keepHalt(own(), Halt{t.place(w.Span, worst), w.Role, t.heldAll(own(), worst, ops, sumMs)})
+			slow := t.slowOf(own(), worst)
+			if w.Ms() <= span.Second+span.TickSlackMs && w.From-t.reachedMs <= span.Second/2 && ops <= 2*slow.ops {
+				t.laboured = &labour{sumMs / max(ops, 1), len(r.Halts)}
+			}
+			if before != nil && t.laboured != nil { // so this is the storage's pace, and neither tick was a stall
+				t.usualMs = min(before.meanMs, t.laboured.meanMs)
+				earlier := &r.Halts[before.halt]
+				earlier.Whole = earlier.Whole && earlier.Ms() > stallRatio*t.usualMs
+			}
+			r.keepHalt(own(), Halt{t.place(w.Span, worst), w.Role, t.heldAll(slow, w.Ms(), worst, ops, sumMs)})
 		case ops > 0:
 			t.usualMs = sumMs / ops
 		}
@@ -78,25 +100,34 @@ func (t *roleTrack) place(tick span.Span, ms float64) span.Span {
 	return span.New(end-ms, end)
 }
 
-// heldAll tells a stall from a slow operation among others that went on, and from storage that is always slow.
-func (t *roleTrack) heldAll(own []*Work, worst, ops, sumMs float64) bool {
-	var slow, slowMs, withinMs, workers float64
+// slowOps are those of a tick that took over half as long as its worst.
+type slowOps struct {
+	// withinMs is as much of their time as can lie in the tick. workers is how many the tick's jobs have.
+	ops, sumMs, withinMs, workers float64
+}
+
+func (t *roleTrack) slowOf(own []*Work, worst float64) (s slowOps) {
 	for i, w := range own {
 		pace.Slow(w.Interval, worst/2, t.usualMs, func(ms, n float64) {
-			slow, slowMs, withinMs = slow+n, slowMs+n*ms, withinMs+n*min(ms, w.Ms())
+			s.ops, s.sumMs, s.withinMs = s.ops+n, s.sumMs+n*ms, s.withinMs+n*min(ms, w.Ms())
 		})
 		if !slices.ContainsFunc(own[:i], func(o *Work) bool { return o.Job == w.Job }) {
-			workers += w.workers
+			s.workers += w.workers
 		}
 	}
-	othersMs, usualMs := max(sumMs-slowMs, 0), t.usualMs
-	if ops > 2*slow {
-		usualMs = othersMs / (ops - slow)
+	return s
+}
+
+// heldAll tells a stall from a slow operation among others that went on, and from storage that is always slow.
+func (t *roleTrack) heldAll(slow slowOps, tickMs, worst, ops, sumMs float64) bool {
+	othersMs, usualMs := max(sumMs-slow.sumMs, 0), t.usualMs
+	if ops > 2*slow.ops {
+		usualMs = othersMs / (ops - slow.ops)
 	} else if usualMs == 0 {
 		return false
 	}
-	outstanding := max((othersMs+withinMs)/own[0].Ms(), workers)
-	return slow >= 0.75*outstanding && worst > 10*usualMs
+	outstanding := max((othersMs+slow.withinMs)/tickMs, slow.workers)
+	return slow.ops >= 0.75*outstanding && worst > stallRatio*usualMs
 }
 
 // keepHalt keeps a halt, and notes it in the work of its tick.
