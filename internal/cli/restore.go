@@ -45,7 +45,7 @@ It leaves alone a run whose hcilab is still alive.`,
 		},
 	}
 	cmd.Flags().StringVar(&results, "results", locate.DefaultFolder, "the results `folder` of the apply")
-	cmd.Flags().DurationVar(&limit, "timeout", 30*time.Minute, "how long to keep trying a platform or BMC that does not answer")
+	cmd.Flags().DurationVar(&limit, "timeout", run.RestoreLimit, "how long to keep trying a platform or BMC that does not answer")
 	cmd.Flags().BoolVar(&guard, guardFlag, false, "wait for standard input to end, then put back the nodes alone")
 	cmd.Flags().Lookup(guardFlag).Hidden = true
 	return cmd

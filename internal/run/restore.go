@@ -15,6 +15,9 @@ import (
 	"hcilab/internal/run/operator"
 )
 
+// RestoreLimit is how long a platform or BMC that does not answer is tried, by default.
+const RestoreLimit = 30 * time.Minute
+
 // Restore puts back what the runs in a results folder have left switched off or in maintenance, unless
 // their hcilab is still alive. It keeps trying a platform or BMC that does not answer for up to limit.
 // A lifeline makes this a guard, which waits for its end and then puts back the nodes alone.
@@ -35,7 +38,7 @@ func Restore(ctx context.Context, results string, limit time.Duration, lifeline 
 
 // RestoreAfter returns once the nodes that a run had taken are back, after its apply was cut short.
 func RestoreAfter(ctx context.Context, results, runID string, say func(string)) error {
-	return operator.Restorer{Results: results, Limit: 30 * time.Minute, NodesOnly: true, NewDriver: drivers.New, Say: say}.After(ctx, runID)
+	return operator.Restorer{Results: results, Limit: RestoreLimit, NodesOnly: true, NewDriver: drivers.New, Say: say}.After(ctx, runID)
 }
 
 // startGuard starts a process that puts the nodes back once this one has ended,
