@@ -2,9 +2,12 @@ package analysis_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"hcilab/internal/action"
 	"hcilab/internal/analysis"
@@ -259,4 +262,27 @@ func TestCatchingUpDoesNotMakeUpForALaterStall(t *testing.T) {
 	})
 	sim.Act(t, run, "fail", action.NodePowerOff, 30, 31, 0, "vm-0")
 	near(t, "time to full rate", impact(t, analyzed(t, run, status).Results[0], "fail", summary.Affected).FullRateS, 45)
+}
+
+// At 50 random arrivals a second, one second in four is a tenth short.
+func TestRandomArrivalsAreNoDip(t *testing.T) {
+	fullRate := func(seed uint64, dip sim.Curve) float64 {
+		arrivals, counts := distuv.Poisson{Lambda: 50, Src: rand.NewPCG(seed, 1)}, make([]float64, 150)
+		for i := range counts {
+			counts[i] = arrivals.Rand()
+		}
+		run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 150)), func(g *sim.Guest) {
+			g.Stream().Rate = func(s float64) float64 { return counts[min(int(s), 149)] * dip(s) }
+		})
+		sim.Act(t, run, "move", action.VMMigrate, 30, 31, 0, "vm-0")
+		return summary.Value(impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected).FullRateS)
+	}
+	for seed := range uint64(20) {
+		if got := fullRate(seed, sim.Flat(1)); got != 0 {
+			t.Errorf("seed %d: with no dip, the full rate is back after %g s", seed, got)
+		}
+		if got := fullRate(seed, sim.During(30, 50, 0.5, 1)); !(got >= 19) {
+			t.Errorf("seed %d: after 20 s at half the rate, it is back after %g s", seed, got)
+		}
+	}
 }

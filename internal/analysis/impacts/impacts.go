@@ -48,7 +48,9 @@ func on(l *measure.Load, mostCloseUps int) (all []summary.Impact) {
 			out.UsualDipPercent = summary.Known(100 * (1 - slices.Min(usual)/level))
 			if _, during := x.charged(x.PerSecond, troubleBelow(usual)); len(during) > 0 && level > 0 {
 				out.DipPercent = summary.Known(100 * max(1-slices.Min(during)/level, 0))
-				out.FullRateS = x.regained(x.PerSecond, out.FirstIOS)
+				if out.FullRateS = x.regained(x.PerSecond, out.FirstIOS); !x.Down && byChance(during, usual) {
+					out.FullRateS = new(summary.OrZero(out.AllIOS))
+				}
 				if out.Before.Latency.Mean != nil {
 					out.UsualLatencyS = x.regained(x.speeds(), out.FirstIOS)
 					out.StaysSlow = out.UsualLatencyS == nil
@@ -111,24 +113,4 @@ func (x impact) regained(perSecond []float64, firstIOS *float64) *float64 {
 		return summary.Known(0)
 	}
 	return summary.Known(max(float64(from+i)-x.Act.BeganMs/span.Second, summary.OrZero(firstIOS), 0))
-}
-
-// recovers finds the first second, after the worst of the first so many, from
-// which the rate holds its share of the old level: at once, and over the next
-// half minute. A worst second is no dip if it is no worse than usual, or if with its
-// neighbours it holds that share: a long time has such seconds by chance.
-func recovers(rates []float64, during int, level, usualWorst float64) (int, bool) {
-	const briefly, lasting = 3, 30
-	full := fullRateShare * level
-	from := slices.Index(rates, slices.Min(rates[:during]))
-	if rates[from] >= min(full, usualWorst) || stat.Mean(rates[max(from-1, 0):min(from+2, len(rates))], nil) >= full {
-		from = 0
-	}
-	for i := from; i+min(briefly, len(rates)) <= len(rates); i++ {
-		holds := func(n int) bool { return stat.Mean(rates[i:min(i+n, len(rates))], nil) >= full }
-		if rates[i] >= min(full, usualWorst) && (i == 0 || holds(briefly)) && holds(lasting) {
-			return i, true
-		}
-	}
-	return 0, false
 }
