@@ -123,7 +123,7 @@ func TestThePageInABrowser(t *testing.T) {
 	t.Parallel()
 	s := showcase(t, "")
 	got := browse(t, s)
-	contains(t, "the first screen", got.FirstScreen, "showcase", "complete", "4 VMs on 2 nodes", "Can it be trusted?", "Still warming up",
+	contains(t, "the first screen", got.FirstScreen, "showcase", "complete", "4 VMs on 2 nodes", "Can it be trusted?", "Still warming up", "The log disks took",
 		"colocate/oltp", "IOPS", "TPS", "Expectations: 1 of 2 met", "missed", "IOPS on data disks at least 900")
 	contains(t, "the page", got.Text, "dss starts", "warm-up", "colocate/oltp before dss", "Latency distribution", "Each node against the fleet",
 		"Each VM against the fleet", "IOPS by disk role", "checkpoint", "log written", "data written", "steal", "Universal Scalability Law",

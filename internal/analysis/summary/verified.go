@@ -22,6 +22,16 @@ type Verified struct {
 	UncheckedS      float64 `json:"unchecked_s"`
 }
 
+// ReadBack sums the blocks that all loads checked, and gives the longest time that any left unchecked.
+func (s *Summary) ReadBack() (sum Verified) {
+	for _, row := range s.Results {
+		if v := row.Verified; v != nil {
+			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
+		}
+	}
+	return sum
+}
+
 // Mismatch is a block that did not hold what was written to it.
 type Mismatch struct {
 	VM string `json:"vm"`

@@ -28,7 +28,7 @@ func Of(s *summary.Summary) (paragraphs []string) {
 		} else if len(row.Impacts) > 0 {
 			told[row.Step], paragraphs = true, append(paragraphs, faults(s, row))
 		} else {
-			paragraphs = append(paragraphs, load(s, row, len(rows)+len(s.Searches) > 1))
+			paragraphs = append(paragraphs, sentences(disks(s, row), load(s, row, len(rows)+len(s.Searches) > 1)))
 		}
 	}
 	paragraphs = given(paragraphs)
@@ -71,12 +71,7 @@ func Search(s *summary.Search) string {
 }
 
 func data(s *summary.Summary) string {
-	var sum summary.Verified
-	for _, row := range s.Results {
-		if v := row.Verified; v != nil {
-			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
-		}
-	}
+	sum := s.ReadBack()
 	blocks := unit.Plural(int(sum.Blocks), "block")
 	if sum.Mismatched > 0 {
 		return fmt.Sprintf("Data was lost: %s of the %s read back did not hold what was written.", unit.Count(float64(sum.Mismatched)), blocks)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// leastStallS is the shortest stall that is worth a word.
+	// leastStallS is the shortest stall that is worth a word for any load but the first.
 	leastStallS = 0.5
 	mostActions = 4
 )
@@ -52,6 +52,12 @@ func faults(s *summary.Summary, row *summary.Row) string {
 		if a.ReadyS != nil {
 			clauses = append(clauses, "the cluster was ready after "+unit.Seconds(*a.ReadyS))
 		}
+		if a.BootS != nil && asks(s, row, "time_to_boot_s") {
+			clauses = append(clauses, "the last VM had booted after "+unit.Seconds(*a.BootS))
+		}
+		if a.EndedS != nil && a.Error == "" && asks(s, row, "action_time_s") {
+			clauses = append(clauses, "it took "+unit.Seconds(*a.EndedS-*a.BeganS))
+		}
 		if clauses = given(clauses); len(clauses) > 0 {
 			of := when(len(rounds[name]) > 1, fmt.Sprintf(", in the worst of %d rounds", len(rounds[name])))
 			told = append(told, "When "+a.Told(true)+of+", "+clauses[0]+".")
@@ -75,7 +81,7 @@ func harm(v summary.View) float64 {
 func felt(v summary.View, vms int, first bool) string {
 	x, kind := v.Impact, action.Of(v.Action.Do)
 	count := strings.TrimPrefix(unit.Plural(x.VMs, "VM"), "1 ")
-	who := "the " + when(x.Side == summary.Others && x.VMs < vms, "other ") + count
+	who := "the " + when(x.Side == summary.Others && (x.VMs < vms || len(v.Action.VMs) > 0), "other ") + count
 	if x.Side == summary.Affected && x.VMs < vms {
 		who += map[bool]string{true: " on it", false: " concerned"}[len(v.Action.Nodes) == 1]
 	}
@@ -92,7 +98,7 @@ func felt(v summary.View, vms int, first bool) string {
 	}
 	var hit, back, latency string
 	switch slow := summary.OrZero(x.FullRateS) > 0 || (x.FullRateS == nil && x.DipPercent != nil); {
-	case x.StallS >= leastStallS:
+	case x.StallS >= leastStallS || (first && x.StallS > 0):
 		hit = "stalled for " + when(x.VMs > 1, "up to ") + unit.Seconds(x.StallS)
 	case !first:
 		return ""

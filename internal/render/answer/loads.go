@@ -32,6 +32,11 @@ func asked(s *summary.Summary, row *summary.Row, v summary.View) (figures []figu
 	return figures[:min(len(figures), 3)]
 }
 
+// asks reports whether the blueprint asks a figure of a row, by any of its names.
+func asks(s *summary.Summary, row *summary.Row, name string) bool {
+	return slices.ContainsFunc(s.Asked(row), func(asked string) bool { f, _ := figure.Find(asked); return f.Name == name })
+}
+
 // load tells a load that no action disturbed, in its first repeat.
 func load(s *summary.Summary, row *summary.Row, named bool) string {
 	whole, whose := s.Views(row)[0], when(named, " of "+row.Point)

@@ -109,7 +109,6 @@ func (w *worst) see(x *float64, text, where string) {
 // VMs whose power was cut stand apart, since how long they stall is mostly the blueprint's choice.
 func faultPanel(s *summary.Summary) (page.Section, bool) {
 	var stall, dip, ready, fullRate, down worst
-	var sum summary.Verified
 	for i, row := range s.Results {
 		for _, v := range s.Views(&s.Results[i])[1:] {
 			x, after := *v.Impact, "after "+v.Action.Told(true)
@@ -125,9 +124,6 @@ func faultPanel(s *summary.Summary) (page.Section, bool) {
 			}
 			fullRate.see(x.FullRateS, fullRateText(x), at)
 		}
-		if v := row.Verified; v != nil {
-			sum.Blocks, sum.Mismatched, sum.UncheckedS = sum.Blocks+v.Blocks, sum.Mismatched+v.Mismatched, max(sum.UncheckedS, v.UncheckedS)
-		}
 	}
 	for _, step := range s.Steps {
 		for _, a := range step.Actions {
@@ -135,7 +131,7 @@ func faultPanel(s *summary.Summary) (page.Section, bool) {
 		}
 	}
 	facts := given(page.Facts{{"Longest stall", stall.text}, {"Deepest dip", dip.text}, {"Longest to full rate", fullRate.text}, {"Longest to cluster ready", ready.text}, {"Longest time down", down.text}})
-	if sum.Blocks > 0 {
+	if sum := s.ReadBack(); sum.Blocks > 0 {
 		text := fmt.Sprintf("%s of %s mismatched", unit.Count(float64(sum.Mismatched)), unit.Plural(int(sum.Blocks), "block"))
 		facts.Add("Data read back", text+when(sum.UncheckedS > 0, "; up to "+unit.Seconds(sum.UncheckedS)+" of writes unchecked"))
 	}
