@@ -314,3 +314,17 @@ func TestAQueueThatStaysFullHasNotStalled(t *testing.T) {
 		near(t, fmt.Sprintf("the stall at a steady %d ms", ms), row.StallS, 0)
 	}
 }
+
+// A light load's ticks are long, and tell only roughly when a stall began.
+func TestTheStallThatAnActionCausedIsNoPartOfTheTimeBefore(t *testing.T) {
+	for seed := range uint64(30) {
+		run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 90)), func(g *sim.Guest) {
+			pacer{writes: 1, disks: 2, depth: 2, random: true, serviceMs: 40, stalls: every(1, 30_100, 0, 22_000)}.play(g, seed)
+		})
+		sim.Act(t, run, "fail", action.NodePowerOff, 30, 31, 0, "vm-9")
+		x := impact(t, analyzed(t, run, status).Results[0], "fail", summary.Others)
+		if before, after := *x.Before.Latency.Max, *x.After.Latency.Max; before > 1000 || after < 15_000 {
+			t.Errorf("seed %d: the worst latency is %.0f ms before, and %.0f ms after", seed, before, after)
+		}
+	}
+}

@@ -44,7 +44,15 @@ func (m *meter) add(w *series.Work) {
 	}
 }
 
-func (m *meter) wait(d pace.Delay) { m.Wait(d.Within(m.Span)) }
+func (m *meter) wait(d pace.Delay) {
+	// The waits that a stall leaves fall, and those of overload grow.
+	if d.FirstMs <= d.LastMs || !m.outlastedBy(d.FromMs+d.FirstMs) {
+		m.Wait(d.Within(m.Span))
+	}
+}
+
+// outlastedBy reports whether a stall that ended then is the disturbance's that follows the scope.
+func (m *meter) outlastedBy(endMs float64) bool { return m.Calm && endMs > m.To+series.LeastStallMs }
 
 // result is a new tally of all that was added.
 func (m *meter) result() *tally.Tally {
@@ -72,5 +80,5 @@ func (m *meter) times(w *series.Work) bool {
 // that it overlaps. One slow operation among others may have ended anywhere in its tick, so the tick's start is no guide.
 func (m *meter) stalledBy(w *series.Work) bool {
 	h := w.Halt
-	return h != nil && h.Shared(m.Span) > series.LeastStallMs && w.Slowest.Ops+w.Slowest.Flushes.Count() > 0 && (h.Whole || w.Long() || w.From >= m.From)
+	return h != nil && !m.outlastedBy(h.To) && h.Shared(m.Span) > series.LeastStallMs && w.Slowest.Ops+w.Slowest.Flushes.Count() > 0 && (h.Whole || w.Long() || w.From >= m.From)
 }

@@ -16,6 +16,9 @@ type Scope struct {
 	// Open says that the scope runs to the load's end. It then takes the latency
 	// of what completes later, so that a stall at the very end is not lost.
 	Open bool
+	// Calm says that it ends where a disturbance begins. It then takes no stall that
+	// outlasts it, since the record tells only roughly when one began.
+	Calm bool
 }
 
 // Frame is the time that a load's figures cover.

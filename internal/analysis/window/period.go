@@ -56,6 +56,13 @@ func (l *Load) period(s span.Span, vms int) *Period {
 	return &Period{Scope{Span: s, WarmupMs: l.Frame.WarmupMs}, vms}
 }
 
+// before is a period that ends at a disturbance.
+func (l *Load) before(s span.Span, vms int) *Period {
+	p := l.period(s, vms)
+	p.Calm = true
+	return p
+}
+
 func (l *Load) lastStart() float64 { return l.starts[len(l.starts)-1] }
 
 // planJoins cuts the load's time where others are planned to begin while it runs.
@@ -79,7 +86,7 @@ func (l *Load) planJoins(all []*Load) {
 			}
 		}
 		if before.Ms() >= leastPeriodMs && after.Ms() >= leastPeriodMs {
-			l.Joins = append(l.Joins, Join{names, l.period(before, len(l.starts)), l.period(after, len(l.starts))})
+			l.Joins = append(l.Joins, Join{names, l.before(before, len(l.starts)), l.period(after, len(l.starts))})
 			l.Calm = l.Calm.Until(before.To)
 		}
 	}
@@ -133,7 +140,7 @@ func (l *Load) planImpacts(all actions) {
 					vms++
 				}
 			}
-			x.Before, x.After = l.period(before, vms), l.period(after, vms)
+			x.Before, x.After = l.before(before, vms), l.period(after, vms)
 			x.After.Open = after.To == l.together.To && l.Frame.Open
 			l.Impacts = append(l.Impacts, x)
 		}
