@@ -37,6 +37,11 @@ func lightOLTP(step, vms string, from, to moment) []traffic {
 	return all
 }
 
+// checkedWrites is the verify tool late in a step, when it has read back what it wrote before a cut.
+func checkedWrites(step, vms string) []traffic {
+	return []traffic{{step, vms, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 5}}}
+}
+
 func silent(step, vms string, from, to moment) []traffic {
 	return []traffic{{step, vms, "data", from, to, idle}, {step, vms, "log", from, to, idle}}
 }
@@ -162,15 +167,16 @@ var catalogue = map[string]description{
 
 	"power-loss": {cluster: "ceph", traffic: slices.Concat(
 		lightOLTP("outage", twoDBs, nil, began("cut")), silent("outage", twoDBs, ended("cut"), began("restore")), lightOLTP("outage", twoDBs, beforeEnd(30), beforeEnd(10)),
-		[]traffic{{"outage", twoDBs, "checked", beforeEnd(40), beforeEnd(20), load{writeKiB: 4, iops: 5}}},
+		checkedWrites("outage", twoDBs),
 	)},
 	// On plain files, since TestNodeFailureAgreesWithCeph runs it on Ceph.
 	"node-failure": {traffic: slices.Concat(
 		lightOLTP("failure", "db-0", nil, began("fail")), silent("failure", "db-0", ended("fail"), began("return")), lightOLTP("failure", "db-0", beforeEnd(30), beforeEnd(10)),
-		lightOLTP("failure", "db-1", nil, beforeEnd(10)),
+		lightOLTP("failure", "db-1", nil, beforeEnd(10)), checkedWrites("failure", twoDBs),
 	)},
 	"vm-failover": {cluster: "ceph", nodes: 3, traffic: slices.Concat(
 		lightOLTP("failover", "db-0", nil, began("fail")), lightOLTP("failover", "db-0", began("return"), beforeEnd(10)), lightOLTP("failover", "db-1 db-2", nil, beforeEnd(10)),
+		checkedWrites("failover", threeDBs),
 	)},
 	"rolling-maintenance": {cluster: "ceph", nodes: 3, traffic: slices.Concat(
 		lightOLTP("rolling", threeDBs, nil, began("empty.node0")), lightOLTP("rolling", threeDBs, beforeEnd(15), nil),
