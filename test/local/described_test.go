@@ -16,6 +16,8 @@ var sizeSpread = map[float64]float64{oltpKiB: 0.7, restoreKiB: 0.9}
 
 var (
 	slowDisks = limit{iops: 200, megabytesPerS: 32}
+	// At a depth of one, the disk must be far slower than an emulated guest is to send its next request.
+	slowestDisks = limit{iops: 100, megabytesPerS: 32}
 	// For work that runs until it is done, which would take long on those.
 	quickerDisks = limit{iops: 600, megabytesPerS: 32}
 
@@ -77,7 +79,7 @@ const (
 
 // catalogue says what each blueprint's README promises, with its small.yaml.
 var catalogue = map[string]description{
-	"smoke": {slow: slowDisks, traffic: append(
+	"smoke": {slow: slowestDisks, traffic: append(
 		each([]float64{1, 4, 16}, func(depth float64) traffic {
 			return data(fmt.Sprintf("depth[depth=%g]", depth), twoVMs, load{readKiB: 4, depth: depth, disks: 1})
 		}),
@@ -89,12 +91,12 @@ var catalogue = map[string]description{
 		data("corners/8k-write", "vms-0", load{writeKiB: 8, depth: 6 * 4}),
 		data("corners/1m-write", "vms-0", load{writeKiB: 1024, depth: 6 * 4}),
 	}},
-	"scale-out": {slow: limit{100, 32}, traffic: []traffic{
+	"scale-out": {slow: slowestDisks, traffic: []traffic{
 		data("alone", "vms-0", load{readKiB: 8, depth: 1}),
 		data("scale[per_node=1]", twoVMs, load{readKiB: 8, depth: 1}),
 		data("scale[per_node=2]", twoVMs+" vms-2 vms-3", load{readKiB: 8, depth: 1}),
 	}},
-	"concurrency-sweep": {slow: slowDisks, traffic: each([]float64{1, 2, 4, 8, 16, 32}, func(depth float64) traffic {
+	"concurrency-sweep": {slow: slowestDisks, traffic: each([]float64{1, 2, 4, 8, 16, 32}, func(depth float64) traffic {
 		return data(fmt.Sprintf("sweep[depth=%g]", depth), twoVMs, load{readKiB: 8, depth: depth})
 	})},
 	"oltp": {traffic: slices.Concat(
@@ -124,7 +126,7 @@ var catalogue = map[string]description{
 		data("data/read", "vms-0", load{readKiB: 64, depth: 4 * 2, totalMiB: 4 * 64}),
 		data("data/check", "vms-0", load{readKiB: some, totalMiB: 16, disks: 1}), // the script fails if the data is wrong
 	}},
-	"seek-distance": {slow: limit{100, 32}, traffic: []traffic{
+	"seek-distance": {slow: slowestDisks, traffic: []traffic{
 		data("span[class=a", "a-0", load{readKiB: 8, depth: 1}), data("skewed[class=a", "a-0", load{readKiB: 8, depth: 1}),
 		data("span[class=b", "b-0", load{readKiB: 8, depth: 1}), data("skewed[class=b", "b-0", load{readKiB: 8, depth: 1}),
 	}},

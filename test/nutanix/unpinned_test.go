@@ -10,6 +10,7 @@ import (
 
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/testenv"
+	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
 	"hcilab/test/platform"
 )
@@ -59,4 +60,17 @@ func TestUnpinnedVMsStartOnTheirNodesAndFailOver(t *testing.T) {
 	s.fake.FailOver(host(1), host(0))
 	require.Equal(t, map[string]string{"free-0": host(0), "free-1": host(2), "held-0": host(1)}, s.nodesOf(t, out.FleetID))
 	platform.RequireEmptyPlan(t, e.Options)
+}
+
+func TestVMFailover(t *testing.T) {
+	testenv.OnlyInFull(t)
+	t.Parallel()
+	s := untaggedSite(t, 3)
+	e := s.experiment(t, "stamp", nil)
+	platform.Failover{
+		Options: e.Options, Set: func(inputs map[string]any) { e.set(t, inputs) }, Nodes: []string{host(0), host(1), host(2)},
+		Identity: platform.Identity{Serials: []string{fakeprism.HostSerial(host(1))}},
+		SetPower: func(on bool) { s.fake.SetPower(host(1), on) },
+		Restart:  func(_, _ string) { s.fake.FailOver(host(1), host(0)) },
+	}.Run(t)
 }

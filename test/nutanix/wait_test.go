@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/gruntwork-io/terratest/modules/terraform"
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/plan"
@@ -23,34 +21,9 @@ import (
 // applyWithAgents applies while agent processes stand in for the guests.
 func (e *experiment) applyWithAgents(t *testing.T, bucket store.Config) *record.Run {
 	t.Helper()
-	applied := make(chan error, 1)
-	go func() {
-		_, err := terraform.ApplyE(t, e.Options)
-		applied <- err
-	}()
-
-	// Guests would start earlier, but then an action could be due before Terraform has started hcilab.
-	s3, err := store.NewS3(bucket)
-	require.NoError(t, err)
-	var run *record.Run
-	for run == nil {
-		select {
-		case err := <-applied:
-			t.Fatalf("the apply ended before the run began: %v", err)
-		case <-time.After(time.Second):
-		}
-		if ids, _ := s3.Folders(t.Context(), record.RunsFolder); len(ids) > 0 {
-			run, _ = record.Open(t.Context(), store.Sub(s3, record.RunFolder(ids[0])))
-		}
-	}
-	agents := testenv.NewLab(t, run.Plan)
-	agents.Config = bucket
-	if slices.ContainsFunc(slices.Collect(maps.Values(run.Plan.Groups)), func(g plan.Group) bool { return g.Unpinned }) {
-		agents.Hold()
-	}
-	agents.Start()
+	agents, applied := platform.BeginApply(t, e.Options, bucket)
 	require.NoError(t, <-applied)
-	return run
+	return agents.Run
 }
 
 // The whole way, with agents as processes in place of the guests: apply waits, and hcilab acts on the simulator.

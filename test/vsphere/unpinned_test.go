@@ -4,6 +4,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"hcilab/internal/testenv"
+	"hcilab/test/platform"
 )
 
 func TestAnUnpinnedGroupStartsOnItsNodesAndHasNoRule(t *testing.T) {
@@ -22,4 +27,26 @@ func TestAnUnpinnedGroupStartsOnItsNodesAndHasNoRule(t *testing.T) {
 		require.Contains(t, []any{vms["scan-0"].raw.Self, vms["scan-1"].raw.Self}, override.Key)
 		require.False(t, *override.Enabled)
 	}
+}
+
+func TestVMFailover(t *testing.T) {
+	testenv.OnlyInFull(t)
+	t.Parallel()
+	s := simulatedSite(t, 3)
+	e := s.experiment(t, "wide", nil)
+	survivor, err := s.finder.HostSystem(t.Context(), s.Nodes[0])
+	require.NoError(t, err)
+	platform.Failover{
+		Options: e.Options, Set: func(inputs map[string]any) { e.set(inputs) }, Nodes: s.Nodes, Identity: s.hostIdentity(t, s.Nodes[1]),
+		SetPower: func(on bool) {
+			state := types.HostSystemConnectionStateNotResponding
+			if on {
+				state = types.HostSystemConnectionStateConnected
+			}
+			s.sim.ChangeHost(s.Nodes[1], func(h *mo.HostSystem) { h.Runtime.ConnectionState = state })
+		},
+		Restart: func(fleetID, vm string) {
+			s.sim.ChangeVM(e.prefix+"-"+fleetID+"-"+vm, func(vm *mo.VirtualMachine) { vm.Runtime.Host = new(survivor.Reference()) })
+		},
+	}.Run(t)
 }
