@@ -114,6 +114,7 @@ func swept(s *summary.Summary, name string, leading []*summary.Row) string {
 		fmt.Sprintf("In %s, the %s ranged from %s to %s.", name, f.Label, at(low), at(high)),
 		when(len(rows) > len(points), fmt.Sprintf("It is not known for %d of the %d values.", len(rows)-len(points), len(rows))),
 		when(slices.Max(lows) >= slices.Min(highs), "Their repeats overlap, so that may be chance."),
+		gains(s, name, f),
 		peak(sweepOf(s, high.row)),
 	)
 }
