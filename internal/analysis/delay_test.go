@@ -296,16 +296,16 @@ func TestAToolThatIsSlowToEndHasNotStalled(t *testing.T) {
 	near(t, "the stall", row.StallS, 0)
 }
 
-// The first operations find the queue empty, and are quick. All later ones wait equally long.
+// The first operations find the queue empty, and are quick. All later ones wait equally long, and may make ticks late.
 func TestAQueueThatStaysFullHasNotStalled(t *testing.T) {
 	const depth = 24
-	for _, ms := range []uint64{250, 400, 780, 1500} {
+	for ms, tickMs := range map[uint64]int64{250: 1000, 400: 1000, 780: 1000, 1050: 1250, 1500: 1000} {
 		row := analyze(t, sim.Plan(1, 1, sim.Step("s", 1, 0, 20)), func(g *sim.Guest) {
 			s := *g.Stream()
 			g.Stream().Rate = sim.Flat(0)
-			for at := range int64(20) {
+			for at := range 20_000 / tickMs {
 				ns := cmp.Or(uint64(min(at, 1))*ms, 10) * 1e6
-				iv := &record.Interval{Entry: g.Work().Name, Job: s.Job, Role: s.Role, Direction: s.Direction, StartMs: 1000 * at, EndMs: 1000 * (at + 1), Ops: depth * 1000 / ms}
+				iv := &record.Interval{Entry: g.Work().Name, Job: s.Job, Role: s.Role, Direction: s.Direction, StartMs: tickMs * at, EndMs: tickMs * (at + 1), Ops: depth * uint64(tickMs) / ms}
 				iv.Bytes, iv.LatencySumNs, iv.LatencyMaxNs, iv.Latency = 4096*iv.Ops, float64(ns*iv.Ops), ns, &hist.Histogram{}
 				iv.Latency.Add(ns, iv.Ops)
 				g.Lines = append(g.Lines, record.Line{Interval: iv})

@@ -91,7 +91,8 @@ var catalogue = map[string]description{
 		data("corners/8k-write", "vms-0", load{writeKiB: 8, depth: 6 * 4}),
 		data("corners/1m-write", "vms-0", load{writeKiB: 1024, depth: 6 * 4}),
 	}},
-	"scale-out": {slow: slowestDisks, traffic: []traffic{
+	// Slower yet, since its four guests may share two cores.
+	"scale-out": {slow: limit{40, 32}, traffic: []traffic{
 		data("alone", "vms-0", load{readKiB: 8, depth: 1}),
 		data("scale[per_node=1]", twoVMs, load{readKiB: 8, depth: 1}),
 		data("scale[per_node=2]", twoVMs+" vms-2 vms-3", load{readKiB: 8, depth: 1}),

@@ -26,7 +26,7 @@ type roleTrack struct {
 	reachedMs float64
 	// usualMs is the mean latency of the last tick without a slow operation, or of storage that stays slow.
 	usualMs float64
-	// laboured is the last tick, if it came on time and most of its operations were slow.
+	// laboured is the last tick, if no stall held it up and most of its operations were slow.
 	laboured *labour
 }
 
@@ -67,7 +67,7 @@ func (r *reader) findHalts() {
 			r.keepHalt(own(), Halt{span.New(w.To-frozenMs, w.To), w.Role, true})
 		case worst >= LeastStallMs:
 			slow := t.slowOf(own(), worst)
-			if w.Ms() <= span.Second+span.TickSlackMs && w.From-t.reachedMs <= span.Second/2 && ops <= 2*slow.ops {
+			if !w.Long() && w.From-t.reachedMs <= span.Second/2 && ops <= 2*slow.ops {
 				t.laboured = &labour{sumMs / max(ops, 1), len(r.Halts)}
 			}
 			if before != nil && t.laboured != nil { // so this is the storage's pace, and neither tick was a stall
