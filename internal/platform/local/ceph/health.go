@@ -3,6 +3,7 @@ package ceph
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -104,25 +105,30 @@ type homes struct {
 	up  map[string][]int
 }
 
-// belong gives the OSDs of each group, as the monitor has them now.
+// belong gives the OSDs of each group, as the monitor has them now. It keeps what it has
+// learnt as it goes, since on a busy machine one look may be too short to ask about all.
 func (a *Admin) belong(ctx context.Context, groups []placementGroup, osds osdMap) (map[string][]int, error) {
-	now := homes{fmt.Sprint(osds, len(groups)), map[string][]int{}}
-	if known := a.homes.Load(); known != nil && known.key == now.key {
-		return known.up, nil
+	const atOnce = 4
+	key, up := fmt.Sprint(osds, len(groups)), map[string][]int{}
+	if known := a.homes.Load(); known != nil && known.key == key {
+		up = maps.Clone(known.up)
 	}
-	var commands []string
-	for _, g := range groups {
-		commands = append(commands, "pg map "+g.ID)
+	unknown := slices.DeleteFunc(slices.Clone(groups), func(g placementGroup) bool { _, ok := up[g.ID]; return ok })
+	for some := range slices.Chunk(unknown, atOnce) {
+		var commands []string
+		for _, g := range some {
+			commands = append(commands, "pg map "+g.ID)
+		}
+		answers, err := query[struct{ Up []int }](ctx, a, commands...)
+		if err != nil {
+			return nil, err
+		}
+		for i, g := range some {
+			up[g.ID] = answers[i].Up
+		}
+		a.homes.Store(&homes{key, maps.Clone(up)})
 	}
-	answers, err := query[struct{ Up []int }](ctx, a, commands...)
-	if err != nil {
-		return nil, err
-	}
-	for i, g := range groups {
-		now.up[g.ID] = answers[i].Up
-	}
-	a.homes.Store(&now)
-	return now.up, nil
+	return up, nil
 }
 
 // Missed reports whether the monitor has marked a node's OSD as down.
