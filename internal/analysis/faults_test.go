@@ -286,3 +286,28 @@ func TestRandomArrivalsAreNoDip(t *testing.T) {
 		}
 	}
 }
+
+// Ticks that straddle seconds can make a light load look even for a while.
+func TestALoadThatSaysItsArrivalsAreRandomIsBelieved(t *testing.T) {
+	fullRate := func(job string) *float64 {
+		run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 60)), func(g *sim.Guest) {
+			g.Stream().Rate = sim.During(0, 20, 6, 5)
+			g.Works[0].AsRun = map[string]string{"log.fio": job}
+		})
+		sim.Act(t, run, "move", action.VMMigrate, 20, 21, 0, "vm-0")
+		return impact(t, analyzed(t, run, status).Results[0], "move", summary.Affected).FullRateS
+	}
+	near(t, "time to full rate", fullRate("rate_process=poisson"), 0)
+	unknown(t, "that of an even pace", fullRate("rate_process=linear"))
+}
+
+func TestAnActionWithNoDipIsNotChargedWithThatOfTheReturn(t *testing.T) {
+	run, status := sim.Run(t, sim.Plan(1, 2, sim.Step("s", 1, 0, 120)), func(g *sim.Guest) {
+		g.Stream().Rate = sim.During(42, 62, 500, 1000)
+	})
+	sim.Act(t, run, "empty", action.NodeEnterMaintenance, 30, 36, 0, "vm-0")
+	sim.Act(t, run, "return", action.NodeExitMaintenance, 42, 50, 0, "vm-0")
+	row := analyzed(t, run, status).Results[0]
+	near(t, "time to full rate after emptying", impact(t, row, "empty", summary.Affected).FullRateS, 0)
+	near(t, "time to full rate after the return", impact(t, row, "return", summary.Affected).FullRateS, 20)
+}

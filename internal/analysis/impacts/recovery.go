@@ -16,7 +16,10 @@ func recovers(rates []float64, during int, level, usualWorst float64) (int, bool
 	full := fullRateShare * level
 	from := slices.Index(rates, slices.Min(rates[:during]))
 	if rates[from] >= min(full, usualWorst) || stat.Mean(rates[max(from-1, 0):min(from+2, len(rates))], nil) >= full {
-		from = 0
+		// What lies past those seconds is the next action's doing.
+		if from = 0; during >= briefly && rates[0] >= min(full, usualWorst) && stat.Mean(rates[:min(during, lasting)], nil) >= full {
+			return 0, true
+		}
 	}
 	for i := from; i+min(briefly, len(rates)) <= len(rates); i++ {
 		holds := func(n int) bool { return stat.Mean(rates[i:min(i+n, len(rates))], nil) >= full }
@@ -27,11 +30,12 @@ func recovers(rates []float64, during int, level, usualWorst float64) (int, bool
 	return 0, false
 }
 
-// byChance reports whether a light load's arrivals are random, and explain every shortfall of its rates against the usual ones.
-func byChance(rates, usual []float64) bool {
+// byChance reports whether a light load's arrivals are random, by its job's word or by their spread,
+// and explain every shortfall of its rates against the usual ones.
+func byChance(rates, usual []float64, saidRandom bool) bool {
 	const deviations = 4
 	level, variance := stat.MeanVariance(usual, nil)
-	if variance < level/4 { // that of random arrivals is their mean
+	if !saidRandom && variance < level/4 { // that of random arrivals is their mean
 		return false
 	}
 	for _, n := range []int{3, 10, 30} {
