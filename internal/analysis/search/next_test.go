@@ -47,16 +47,17 @@ func TestItEndsNearAKnownKnee(t *testing.T) {
 	const searches = 300
 	for name, c := range map[string]struct {
 		system
-		// least is the share that must be confirmed, and within 5%.
-		least float64
+		// least is the share that must be confirmed, and within 5%. silent is the most that may be over 10% off with no finding.
+		least, silent float64
 	}{
-		"no noise":                 {system{boundMs: 5}, 1},
-		"no noise, a tight bound":  {system{boundMs: 1.2}, 1},
-		"1% capacity, 5% latency":  {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05}, 0.98},
-		"2% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.02, latencyNoise: 0.1}, 0.75},
-		"5% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.05, latencyNoise: 0.1}, 0.6},
-		"overload costs 30%":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, sag: 0.3}, 0.95},
-		"a stall in 1 of 20":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, stalls: 0.05}, 0.85},
+		"no noise":                 {system{boundMs: 5}, 1, 0.02},
+		"no noise, a tight bound":  {system{boundMs: 1.2}, 1, 0.02},
+		"1% capacity, 5% latency":  {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05}, 0.98, 0.02},
+		"2% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.02, latencyNoise: 0.1}, 0.75, 0.02},
+		"5% capacity, 10% latency": {system{boundMs: 5, capacityNoise: 0.05, latencyNoise: 0.1}, 0.6, 0.02},
+		"10% capacity and latency": {system{boundMs: 5, capacityNoise: 0.1, latencyNoise: 0.1}, 0.4, 0.06},
+		"overload costs 30%":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, sag: 0.3}, 0.95, 0.02},
+		"a stall in 1 of 20":       {system{boundMs: 5, capacityNoise: 0.01, latencyNoise: 0.05, stalls: 0.05}, 0.85, 0.02},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,7 +81,7 @@ func TestItEndsNearAKnownKnee(t *testing.T) {
 			}
 			t.Logf("%.1f%% within 5%%, %.1f%% with a finding even so; %.1f%% over 10%% off with none; %.1f trials, and at most %g",
 				100*near/searches, 100*doubted/searches, 100*silent/searches, trials/searches, most)
-			if near < c.least*searches || most > plan.MostTrials || silent > 0.02*searches || doubted > 0.1*searches {
+			if near < c.least*searches || most > plan.MostTrials || silent > c.silent*searches || doubted > 0.1*searches {
 				t.Fail()
 			}
 		})
