@@ -41,46 +41,57 @@ const stallRatio = 10
 
 // findHalts looks in a tick for operations that took long enough to be a stall.
 func (r *reader) findHalts() {
-	tick := r.tick
-	for i, w := range tick {
+	for i, w := range r.tick {
 		t := w.Track.role
-		if slices.ContainsFunc(tick[:i], func(o *Work) bool { return o.Track.role == t }) {
+		if !slices.ContainsFunc(r.tick[:i], func(o *Work) bool { return o.Track.role == t }) {
+			r.findHalt(t, w)
+			t.reachedMs = w.To
+		}
+	}
+}
+
+// findHalt does so for one role, whose first work in the tick is w.
+func (r *reader) findHalt(t *roleTrack, w *Work) {
+	own := func() []*Work {
+		return slices.DeleteFunc(slices.Clone(r.tick), func(o *Work) bool { return o.Track.role != t })
+	}
+	all, before := t.sum(r.tick), t.laboured
+	t.laboured = nil
+	switch {
+	case all.frozenMs >= max(all.worstMs+LeastStallMs/2, LeastStallMs):
+		r.keepHalt(own(), Halt{span.New(w.To-all.frozenMs, w.To), w.Role, true})
+	case all.worstMs >= LeastStallMs:
+		slow := t.slowOf(own(), all.worstMs)
+		if !w.Long() && w.From-t.reachedMs <= span.Second/2 && slow.mostOf(all) {
+			t.laboured = &labour{all.sumMs / max(all.ops, 1), len(r.Halts)}
+		}
+		if before != nil && t.laboured != nil { // so this is the storage's pace, and neither tick was a stall
+			t.usualMs = min(before.meanMs, t.laboured.meanMs)
+			earlier := &r.Halts[before.halt]
+			earlier.Whole = earlier.Whole && earlier.Ms() > stallRatio*t.usualMs
+		}
+		r.keepHalt(own(), Halt{t.place(w.Span, all.worstMs), w.Role, t.heldAll(slow, all, w.Ms())})
+	case all.ops > 0:
+		t.usualMs = all.sumMs / all.ops
+	}
+}
+
+// tickOps are all of a role's operations in a tick, flushes included.
+type tickOps struct{ ops, sumMs, worstMs, frozenMs float64 }
+
+func (t *roleTrack) sum(tick []*Work) tickOps {
+	all := tickOps{frozenMs: math.Inf(1)}
+	for _, w := range tick {
+		if w.Track.role != t {
 			continue
 		}
-		var worst, ops, sumMs float64
-		frozenMs := math.Inf(1)
-		for _, o := range tick {
-			if o.Track.role == t {
-				worst, frozenMs = max(worst, pace.WorstMs(o.Interval)), min(frozenMs, o.frozenMs)
-				if ops, sumMs = ops+float64(o.Ops), sumMs+o.LatencySumNs/span.NsPerMs; o.Flushes != nil {
-					ops, sumMs = ops+float64(o.Flushes.Latency.Count()), sumMs+o.Flushes.SumNs/span.NsPerMs
-				}
-			}
+		all.worstMs, all.frozenMs = max(all.worstMs, pace.WorstMs(w.Interval)), min(all.frozenMs, w.frozenMs)
+		all.ops, all.sumMs = all.ops+float64(w.Ops), all.sumMs+w.LatencySumNs/span.NsPerMs
+		if f := w.Flushes; f != nil {
+			all.ops, all.sumMs = all.ops+float64(f.Latency.Count()), all.sumMs+f.SumNs/span.NsPerMs
 		}
-		own := func() []*Work {
-			return slices.DeleteFunc(slices.Clone(tick), func(o *Work) bool { return o.Track.role != t })
-		}
-		before := t.laboured
-		t.laboured = nil
-		switch {
-		case frozenMs >= max(worst+LeastStallMs/2, LeastStallMs):
-			r.keepHalt(own(), Halt{span.New(w.To-frozenMs, w.To), w.Role, true})
-		case worst >= LeastStallMs:
-			slow := t.slowOf(own(), worst)
-			if !w.Long() && w.From-t.reachedMs <= span.Second/2 && ops <= 2*slow.ops {
-				t.laboured = &labour{sumMs / max(ops, 1), len(r.Halts)}
-			}
-			if before != nil && t.laboured != nil { // so this is the storage's pace, and neither tick was a stall
-				t.usualMs = min(before.meanMs, t.laboured.meanMs)
-				earlier := &r.Halts[before.halt]
-				earlier.Whole = earlier.Whole && earlier.Ms() > stallRatio*t.usualMs
-			}
-			r.keepHalt(own(), Halt{t.place(w.Span, worst), w.Role, t.heldAll(slow, w.Ms(), worst, ops, sumMs)})
-		case ops > 0:
-			t.usualMs = sumMs / ops
-		}
-		t.reachedMs = w.To
 	}
+	return all
 }
 
 // place is when an operation that took ms, and ended within a tick, was under way.
@@ -106,6 +117,8 @@ type slowOps struct {
 	ops, sumMs, withinMs, workers float64
 }
 
+func (s slowOps) mostOf(all tickOps) bool { return 2*s.ops >= all.ops }
+
 func (t *roleTrack) slowOf(own []*Work, worst float64) (s slowOps) {
 	for i, w := range own {
 		pace.Slow(w.Interval, worst/2, t.usualMs, func(ms, n float64) {
@@ -119,15 +132,15 @@ func (t *roleTrack) slowOf(own []*Work, worst float64) (s slowOps) {
 }
 
 // heldAll tells a stall from a slow operation among others that went on, and from storage that is always slow.
-func (t *roleTrack) heldAll(slow slowOps, tickMs, worst, ops, sumMs float64) bool {
-	othersMs, usualMs := max(sumMs-slow.sumMs, 0), t.usualMs
-	if ops > 2*slow.ops {
-		usualMs = othersMs / (ops - slow.ops)
+func (t *roleTrack) heldAll(slow slowOps, all tickOps, tickMs float64) bool {
+	othersMs, usualMs := max(all.sumMs-slow.sumMs, 0), t.usualMs
+	if !slow.mostOf(all) {
+		usualMs = othersMs / (all.ops - slow.ops)
 	} else if usualMs == 0 {
 		return false
 	}
 	outstanding := max((othersMs+slow.withinMs)/tickMs, slow.workers)
-	return slow.ops >= 0.75*outstanding && worst > stallRatio*usualMs
+	return slow.ops >= 0.75*outstanding && all.worstMs > stallRatio*usualMs
 }
 
 // keepHalt keeps a halt, and notes it in the work of its tick.

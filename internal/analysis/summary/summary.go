@@ -76,6 +76,16 @@ func (s *Summary) Point(name string) *Point {
 	return nil
 }
 
+// StepOf gives the step that a row was measured in, which is empty if the summary lacks it.
+func (s *Summary) StepOf(row *Row) Step {
+	for _, step := range s.Steps {
+		if step.Index == row.StepIndex {
+			return step
+		}
+	}
+	return Step{}
+}
+
 // Repeats gives the rows that make up a point: those of its name that are whole.
 func Repeats(results []Row, point string) (rows []*Row) {
 	for i := range results {

@@ -14,12 +14,11 @@ import (
 
 // disks tells what each role's disks took during a row, if the blueprint asks for that.
 func disks(s *summary.Summary, row *summary.Row) string {
-	step := slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == row.StepIndex })
-	if step < 0 || row.Window == nil || !slices.Contains(s.Asked(row), figure.DiskIO) {
+	if row.Window == nil || !slices.Contains(s.Asked(row), figure.DiskIO) {
 		return ""
 	}
 	var told []string
-	for _, d := range s.Steps[step].Devices {
+	for _, d := range s.StepOf(row).Devices {
 		var iops, bytes []float64
 		for i, at := range d.Seconds {
 			if d.Group == row.Group && at >= row.Window.FromS && at <= row.Window.ToS && !math.IsNaN(d.IOPS[i]) {

@@ -15,7 +15,7 @@ func gains(s *summary.Summary, load string, f figure.Figure) string {
 	var changes []float64
 	against := map[string]string{}
 	for _, h := range s.Headlines {
-		at := slices.IndexFunc(h.Figures, func(name string) bool { asked, _ := figure.Find(name); return asked.Name == f.Name })
+		at := placeOf(f.Name, h.Figures)
 		for _, l := range h.Lines {
 			if at < 0 || l.Load != load || l.Period != "" || len(l.Values) < 2 {
 				continue

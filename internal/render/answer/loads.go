@@ -34,7 +34,12 @@ func asked(s *summary.Summary, row *summary.Row, v summary.View) (figures []figu
 
 // asks reports whether the blueprint asks a figure of a row, by any of its names.
 func asks(s *summary.Summary, row *summary.Row, name string) bool {
-	return slices.ContainsFunc(s.Asked(row), func(asked string) bool { f, _ := figure.Find(asked); return f.Name == name })
+	return placeOf(name, s.Asked(row)) >= 0
+}
+
+// placeOf finds a figure among those of a headline, which may call it by an alias.
+func placeOf(name string, headline []string) int {
+	return slices.IndexFunc(headline, func(asked string) bool { f, _ := figure.Find(asked); return f.Name == name })
 }
 
 // load tells a load that no action disturbed, in its first repeat.

@@ -59,7 +59,7 @@ func closeUpCharts(s *summary.Summary, row *summary.Row, views []summary.View) p
 		rates, latencies = append(rates, chart.Series{Name: name, X: since, Y: c.Rate, Color: color}), append(latencies, chart.Series{Name: name, X: since, Y: c.MeanMs, Color: color})
 	}
 	var marks []chart.Mark
-	for _, m := range startMarks(s, s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == row.StepIndex })]) {
+	for _, m := range startMarks(s, s.StepOf(row)) {
 		m.At -= began
 		marks = append(marks, m)
 	}

@@ -16,7 +16,7 @@ const mostHeadlineSeries = 8
 // headlineCharts draws what the headline names, or else its first figure.
 func headlineCharts(s *summary.Summary, h summary.Headline) (charts page.Charts) {
 	sweeps, first := sweepsOf(s, h), summary.Repeats(s.Results, h.Lines[0].PointName)[0]
-	step := s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == first.StepIndex })]
+	step := s.StepOf(first)
 	over := stepCharts{s, step, roleColors(s)}
 	if slices.Contains(h.Figures, figure.Scalability) {
 		for _, w := range sweeps[:min(len(sweeps), 2)] {

@@ -111,8 +111,7 @@ func overview(s *summary.Summary) []page.Block {
 	}
 	blocks := []page.Block{charts}
 	if leading := s.Leading(); len(leading) > 0 && leading[0].Heat != nil {
-		step := s.Steps[slices.IndexFunc(s.Steps, func(step summary.Step) bool { return step.Index == leading[0].StepIndex })]
-		blocks = append(blocks, stepCharts{s: s, step: step}.heatMap(*leading[0]))
+		blocks = append(blocks, stepCharts{s: s, step: s.StepOf(leading[0])}.heatMap(*leading[0]))
 	}
 	return append(blocks, seriesBlock(s))
 }
