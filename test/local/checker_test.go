@@ -38,3 +38,21 @@ func TestAnotherLoadThanTheOneDescribedIsCaught(t *testing.T) {
 	assert.Empty(t, idle.differences(w, "another", disks, true))
 	assert.Contains(t, oltpLog.differences(w, "another", disks, true), "there is no write")
 }
+
+func TestALargeBlockIsToldFromItsPieces(t *testing.T) {
+	began := time.Now()
+	// One of two buffers of 1 MiB is split, so that 2,000 reads reach the disk as 3,000, and both halves wait there together.
+	seen := devices{"vm": {{began, began.Add(100 * time.Second), map[string]count{"disk-0-1": {Reads: 3000, ReadBytes: 2000 << 20, ReadNs: 300e9}}}}}
+	w, disks, want := window{summary.Step{StartedAt: began}, seen, 10, 60}, []plan.Disk{{Target: 1}}, load{readKiB: 1024, depth: 2}
+	assert.Empty(t, want.differences(w, "vm", disks, true))
+	assert.Equal(t, []string{"the depth is 3.00, not 1.5"}, load{readKiB: 1024, depth: 1.5}.differences(w, "vm", disks, true))
+	assert.Contains(t, load{readKiB: 2048}.differences(w, "vm", disks, true), "the mean read is 682.7 KiB, not 2048.0")
+
+	reads := func(kib float64) []summary.Row {
+		f := summary.Figures{IOPS: new(20.0), BytesPerS: new(20 * kib * 1024)}
+		return []summary.Row{{ByRole: map[string]summary.Part{"data": {ByDirection: map[string]summary.Figures{summary.Read: f}}}}}
+	}
+	assert.Empty(t, want.wrongBlocks(reads(1024), "data"))
+	assert.Equal(t, []string{"the tool's mean read on data is 512.0 KiB, not 1024.0"}, want.wrongBlocks(reads(512), "data"))
+	assert.NotEmpty(t, want.wrongBlocks(reads(1024), "log"))
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcilab/internal/action"
+	"hcilab/internal/analysis/lists"
 	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
 	"hcilab/internal/record"
@@ -142,7 +143,8 @@ func (want description) differences(t *testing.T, run *record.Run, s *summary.Su
 						w.to = t.to(step)
 					}
 					check(w, t.load, planned.DurationS > 0)
-					if asked := askedDepth(s, asked, step, vm, role); t.depth+t.asked > 0 && asked != t.depth+t.asked {
+					all = append(all, t.wrongBlocks(rowsOf(s, step, vm), role)...)
+					if asked := askedDepth(rowsOf(s, step, vm), asked, role); t.depth+t.asked > 0 && asked != t.depth+t.asked {
 						all = append(all, fmt.Sprintf("%s asks %s of %s for a depth of %g, not %g", step.Name, role, vm.Name, asked, t.depth+t.asked))
 					}
 				}
@@ -181,15 +183,34 @@ func askedLoads(t *testing.T, run *record.Run, s *summary.Summary) map[string][]
 }
 
 // askedDepth is the depth in the job files. A load that a rate holds back never shows all of it at the device.
-func askedDepth(s *summary.Summary, asked map[string][]record.Load, step summary.Step, vm plan.VM, role string) (depth float64) {
-	for _, row := range s.Results {
+func askedDepth(rows []summary.Row, asked map[string][]record.Load, role string) (depth float64) {
+	for _, row := range rows {
 		for _, l := range asked[row.Name] {
-			if row.StepIndex == step.Index && row.Group == vm.Group && l.Role == role {
+			if l.Role == role {
 				depth += float64(l.Depth)
 			}
 		}
 	}
 	return depth
+}
+
+func rowsOf(s *summary.Summary, step summary.Step, vm plan.VM) []summary.Row {
+	return lists.Where(s.Results, func(row summary.Row) bool { return row.StepIndex == step.Index && row.Group == vm.Group })
+}
+
+// wrongBlocks holds a size that the kernel may split against the tool's own count, which misreported ties to the disks' bytes.
+func (want load) wrongBlocks(rows []summary.Row, role string) (all []string) {
+	for direction, kib := range map[string]float64{record.Read: want.readKiB, record.Write: want.writeKiB} {
+		var ops, bytes float64
+		for _, row := range rows {
+			f := row.ByRole[role].ByDirection[direction]
+			ops, bytes = ops+summary.OrZero(f.IOPS), bytes+summary.OrZero(f.BytesPerS)
+		}
+		if mean := bytes / ops / 1024; kib > mostKiB && !(math.Abs(mean/kib-1) <= 0.001) {
+			all = append(all, fmt.Sprintf("the tool's mean %s on %s is %.1f KiB, not %.1f", direction, role, mean, kib))
+		}
+	}
+	return all
 }
 
 // differences allows for chance, at four standard deviations, and for the edges of the window.
@@ -201,6 +222,7 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 	}
 	// A mounted filesystem tidies its log, and udev reads a disk that was written.
 	stray := 1<<20 + 0.01*got.bytes()
+	pieces := 1.0 // at the device, of each request
 	for _, side := range []struct {
 		name            string
 		kib, ops, bytes float64
@@ -211,7 +233,8 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 		case side.kib == 0 || side.kib == maybe:
 		case side.ops < 1:
 			say("there is no %s", side.name)
-		case side.kib > mostKiB && mean > 0.75*side.kib && mean <= side.kib: // a few were split, but it is no load of half the size
+		case side.kib > mostKiB && mean >= 0.97*side.kib/2 && mean <= side.kib: // some were split in two; wrongBlocks tells that from a smaller block
+			pieces = max(pieces, side.kib/mean)
 		case side.kib != some && math.Abs(mean/side.kib-1) > 0.03+4*sizeSpread[side.kib]/math.Sqrt(side.ops):
 			say("the mean %s is %.1f KiB, not %.1f", side.name, mean, side.kib)
 		}
@@ -232,7 +255,7 @@ func (want load) differences(w window, vm string, disks []plan.Disk, timed bool)
 		busy -= 2 * edge
 	}
 	depth := (got.ReadNs + got.WriteNs) / 1e9 / busy
-	if want.depth > 0 && (depth > 1.1*want.depth || (want.iops == 0 && depth < 0.7*want.depth)) {
+	if want.depth > 0 && (depth > 1.1*want.depth*pieces || (want.iops == 0 && depth < 0.7*want.depth)) {
 		say("the depth is %.2f, not %g", depth, want.depth)
 	}
 	if want.readKiB > 0 || want.writeKiB > 0 || want.totalMiB > 0 {
