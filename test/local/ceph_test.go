@@ -132,6 +132,12 @@ func countPool(t *testing.T, work string) (stop func() []poolCount) {
 	}
 }
 
+func poolIOPS(t *testing.T, step summary.Step) summary.PlatformMetric {
+	at := slices.IndexFunc(step.Platform, func(m summary.PlatformMetric) bool { return m.Metric == summary.StorageIOPS })
+	require.GreaterOrEqual(t, at, 0, "%s has no storage side", step.Name)
+	return step.Platform[at]
+}
+
 // TestNodeFailureAgreesWithCeph holds the report of the catalogue's node-failure against the monitor's log and the pool's counters.
 func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	testenv.OnlyInFull(t)
@@ -200,7 +206,7 @@ func TestNodeFailureAgreesWithCeph(t *testing.T) {
 	assert.InDelta(t, whole+1, *back.ReadyS, 2)
 
 	counted := last.ops - first.ops
-	series := step.Platform[slices.IndexFunc(step.Platform, func(m summary.PlatformMetric) bool { return m.Metric == summary.StorageIOPS })]
+	series := poolIOPS(t, step)
 	drawn := within(series.Seconds, series.Series["hcilab"])
 	t.Logf("in %s the guests did %.0f operations, the pool counted %.0f, and the storage side shows %.0f", last.at.Sub(first.at), ops, counted, drawn)
 	assert.InEpsilon(t, counted, ops, 0.05)

@@ -75,6 +75,7 @@ func checkFigures(t *testing.T, run *record.Run) summary.Summary {
 		for _, entry := range step.Run {
 			at := slices.IndexFunc(sum.Results, func(r summary.Row) bool { return r.Name == step.Name()+"/"+entry.Name })
 			require.GreaterOrEqual(t, at, 0, "no row for %s in %s", entry.Name, step.Name())
+			require.Positive(t, sum.Results[at].Ops, "%s measured nothing: %+v", sum.Results[at].Name, sum.Findings)
 			checkRow(t, run, i, sum.Results[at])
 			rows++
 		}

@@ -20,6 +20,10 @@ bs=4k
 iodepth=2
 `
 
+// busyStep is the length of a step whose figures are checked while other tests run.
+// A guest that shares a core with four others can begin its load ten seconds late.
+const busyStep = "30s"
+
 // oneVM is the files of a blueprint with one VM, which has further keys.
 func oneVM(keys string) map[string]string {
 	return map[string]string{"mixed.fio": mixedJob, "blueprint.yaml": fmt.Sprintf(`version: 1
@@ -30,8 +34,8 @@ workloads:
   mixed: {tool: fio, file: mixed.fio}
 phases:
   - {name: fill, prefill: [vms]}
-  - {name: mixed, duration: 8s, run: [{group: vms, workload: mixed}]}
-`, keys)}
+  - {name: mixed, duration: %s, run: [{group: vms, workload: mixed}]}
+`, keys, busyStep)}
 }
 
 // TestRefusals boots no guest.

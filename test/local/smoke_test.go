@@ -20,7 +20,7 @@ func TestSmoke(t *testing.T) {
 	t.Parallel()
 	s := environment(t, map[string]any{
 		"params_file": "../../blueprints/smoke/small.yaml",
-		"params":      map[string]string{"mixed_time": "8s", "depths": "1, 8"},
+		"params":      map[string]string{"mixed_time": busyStep, "sweep_time": busyStep, "depths": "1, 8"},
 	})
 	out := s.apply()
 	id, cfg := s.output("run_id"), s.store()

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"maps"
 	"math"
 	"path/filepath"
 	"strings"
@@ -24,15 +25,17 @@ workloads:
   mixed: {tool: fio, file: mixed.fio}
 phases:
   - {name: fill, prefill: [vms]}
-  - {name: mixed, duration: 5s, run: [{group: vms, workload: mixed}]}
+  - {name: mixed, duration: ` + busyStep + `, run: [{group: vms, workload: mixed}]}
 `
 
-// warmSite has done one run of the tuning blueprint on a kept fleet.
-func warmSite(t *testing.T) (s *site, first *record.Run) {
+// warmSite has done one run of the tuning blueprint on a kept fleet, with further variables.
+func warmSite(t *testing.T, more map[string]any) (s *site, first *record.Run) {
 	blueprint := writeFiles(t, t.TempDir(), map[string]string{
 		"blueprint.yaml": tuning, "mixed.fio": strings.Replace(mixedJob, "bs=4k", "bs=${block}", 1),
 	})
-	s = environment(t, map[string]any{"blueprint": blueprint, "keep_fleet": true})
+	vars := map[string]any{"blueprint": blueprint, "keep_fleet": true}
+	maps.Copy(vars, more)
+	s = environment(t, vars)
 	s.apply()
 	return s, openRun(t, s.store(), s.output("run_id"))
 }
@@ -40,7 +43,7 @@ func warmSite(t *testing.T) (s *site, first *record.Run) {
 // TestKeptFleet changes the block size, and runs again on the same VM.
 func TestKeptFleet(t *testing.T) {
 	t.Parallel()
-	s, first := warmSite(t)
+	s, first := warmSite(t, nil)
 	qemu := s.pids("qemu-system")
 	require.Len(t, qemu, 1)
 	assert.Equal(t, 4096, blockSize(checkFigures(t, first)))
@@ -64,7 +67,7 @@ func TestKeptFleet(t *testing.T) {
 // TestKeptFleetOutlivesAReboot ends every process, as a reboot of the machine does.
 func TestKeptFleetOutlivesAReboot(t *testing.T) {
 	testenv.OnlyInFull(t)
-	s, first := warmSite(t)
+	s, first := warmSite(t, nil)
 	s.kill("")
 	s.awaitNoProcess()
 	s.set("run_label", "the next morning")
@@ -73,6 +76,34 @@ func TestKeptFleetOutlivesAReboot(t *testing.T) {
 	assert.Equal(t, first.Plan.FleetID, second.Plan.FleetID)
 	assert.True(t, result(t, second, 0, 1).Skipped, "the second prefill")
 	checkFigures(t, second)
+}
+
+// TestKeptFleetOnCeph runs again on the same cluster, and once more after a reboot of the machine.
+func TestKeptFleetOnCeph(t *testing.T) {
+	testenv.OnlyInFull(t)
+	s, first := warmSite(t, map[string]any{"cluster": "ceph"})
+	pids := func() []int { return append(s.pids("qemu-system"), s.pids("ceph-osd")...) }
+	before := pids()
+	require.Len(t, before, 1+2)
+	again := func(label string) {
+		s.set("run_label", label)
+		s.apply()
+		next := openRun(t, s.store(), s.output("run_id"))
+		require.NotEqual(t, first.Plan.RunID, next.Plan.RunID)
+		assert.Equal(t, first.Plan.FleetID, next.Plan.FleetID)
+		assert.True(t, result(t, next, 0, 1).Skipped, "the prefill of %s", label)
+		sum := checkFigures(t, next)
+		assert.True(t, sum.Passed(), "%+v", sum.Findings)
+		row := &sum.Results[0]
+		assert.InEpsilon(t, *row.IOPS, *poolIOPS(t, sum.StepOf(row)).Mean, 0.15, "the storage side of %s", label)
+	}
+	again("the second")
+	assert.Equal(t, before, pids())
+
+	s.kill("")
+	s.awaitNoProcess()
+	again("the next morning")
+	assert.Len(t, pids(), len(before))
 }
 
 // result is the one entry of the first VM in an attempt at a step.

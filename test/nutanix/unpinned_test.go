@@ -1,14 +1,10 @@
 package nutanix
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"hcilab/internal/analysis/summary"
 	"hcilab/internal/testenv"
 	"hcilab/test/fakeprism"
 	"hcilab/test/lab"
@@ -37,14 +33,13 @@ func (e *experiment) runFree(t *testing.T, more vars) platform.Outputs {
 	out := platform.ReadOutputs(t, e.Options)
 	require.Equal(t, map[string]string{"free-0": host(1), "free-1": host(2), "held-0": host(1)}, e.site.nodesOf(t, out.FleetID))
 
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(*out.Report), "summary.json"))
-	require.NoError(t, err)
-	var s summary.Summary
-	require.NoError(t, json.Unmarshal(text, &s))
+	s := out.Summary(t)
 	require.Empty(t, s.Moves)
 	require.Len(t, s.Results[0].ByNode, 2)
 	require.Equal(t, []string{host(1), host(2)}, []string{s.Results[0].ByNode[0].Node, s.Results[0].ByNode[1].Node})
-	require.NotContains(t, string(text), "placement-unknown")
+	for _, f := range s.Findings {
+		require.NotEqual(t, "placement-unknown", f.ID)
+	}
 	return out
 }
 

@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,10 +76,7 @@ func (f Failover) Run(t *testing.T) {
 	f.SetPower(true)
 	require.NoError(t, <-applied)
 
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(*ReadOutputs(t, f.Options).Report), "summary.json"))
-	require.NoError(t, err)
-	var s summary.Summary
-	require.NoError(t, json.Unmarshal(text, &s))
+	s := ReadOutputs(t, f.Options).Summary(t)
 	require.Len(t, s.Moves, 1)
 	assert.Equal(t, summary.Move{VM: vm.Name, From: f.Nodes[1], To: f.Nodes[0], At: s.Moves[0].At, Planned: true}, s.Moves[0])
 	assert.True(t, slices.ContainsFunc(s.Findings, func(f summary.Finding) bool { return f.ID == "failed-over" }), "%+v", s.Findings)

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/mail"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,7 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"hcilab/internal/analysis/summary"
 	"hcilab/internal/plan"
+	"hcilab/internal/record"
 	"hcilab/internal/store"
 )
 
@@ -33,6 +36,14 @@ type Outputs struct {
 	ResultsURL string              `json:"results_url"`
 	Report     *string             `json:"report"`
 	Next       string              `json:"next"`
+}
+
+// Summary is that of the run that apply fetched.
+func (o Outputs) Summary(t testing.TB) summary.Summary {
+	t.Helper()
+	s, err := store.GetJSON[summary.Summary](t.Context(), store.Dir(filepath.Dir(*o.Report)), record.SummaryKey)
+	require.NoError(t, err)
+	return s
 }
 
 // OutputVM is one element of the output `vms`.
