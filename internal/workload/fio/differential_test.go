@@ -55,11 +55,18 @@ func throughPlainFio(t *testing.T, text string) (ops map[string]int, named map[s
 	text = strings.NewReplacer("${data_0}", v[0].Path, "/dev/sdb", v[0].Path, "/dev/nvme0n2", v[0].Path,
 		"${data_1}", v[1].Path, "/dev/sdd", v[1].Path, "/dev/nvme0n10", v[1].Path, "${files_0}", v[2].Path,
 		"group_reporting\n", "").Replace(text) // which would count all under the first name
-	cmd := exec.CommandContext(t.Context(), "fio", "--output-format=json", "--output=out.json", "-")
-	cmd.Dir, cmd.Stdin = root, strings.NewReader(text)
-	if said, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("plain fio: %v: %s", err, said)
+	fio := func(text string, flags ...string) {
+		cmd := exec.CommandContext(t.Context(), "fio", append(flags, "-")...)
+		cmd.Dir, cmd.Stdin = root, strings.NewReader(text)
+		if said, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("plain fio: %v: %s", err, said)
+		}
 	}
+	// The agent makes such a job's files ahead. fio's reads with holes wrap at the end of the file as each worker found it.
+	if strings.Contains(text, "wait_for=") {
+		fio(regexp.MustCompile(`(?m)^(wait_for|write_iolog)=.*$`).ReplaceAllString(text, ""), "--create_only=1")
+	}
+	fio(text, "--output-format=json", "--output=out.json")
 	output := Read(t, root, "out.json")
 	var d dump
 	Must(t, json.Unmarshal([]byte(output[strings.Index(output, "{"):]), &d))
