@@ -81,10 +81,10 @@ func TestKeptFleetOutlivesAReboot(t *testing.T) {
 // TestKeptFleetOnCeph runs again on the same cluster, and once more after a reboot of the machine.
 func TestKeptFleetOnCeph(t *testing.T) {
 	testenv.OnlyInFull(t)
-	s, first := warmSite(t, map[string]any{"cluster": "ceph"})
+	s, first := warmSite(t, map[string]any{"cluster": "ceph", "nodes": []string{"a", "b", "c"}})
 	pids := func() []int { return append(s.pids("qemu-system"), s.pids("ceph-osd")...) }
 	before := pids()
-	require.Len(t, before, 1+2)
+	require.Len(t, before, 1+3)
 	again := func(label string) {
 		s.set("run_label", label)
 		s.apply()
