@@ -21,7 +21,7 @@ iodepth=2
 `
 
 // busyStep is the length of a step whose figures are checked while other tests run.
-// A guest that shares a core with four others can begin its load ten seconds late.
+// A guest that is starved of CPU begins its load seconds late, and a short step then has no I/O.
 const busyStep = "30s"
 
 // oneVM is the files of a blueprint with one VM, which has further keys.
