@@ -11,16 +11,16 @@ import (
 	"hcilab/internal/testenv"
 )
 
-// queue does up to 800 a second, with a mean latency that passes 4 ms at 600. It claims a little
-// more work than it is asked for, so that a line which is read late decides no trial.
+// queue does up to 800 a second, with a mean latency that passes 4 ms at 600. So that a busy machine
+// decides no trial, it counts from its launch, seconds before the interpreter may be up, and claims more work than it is asked for.
 const queue = `#!/usr/bin/env python3
 import json, os, time
-rate, began = float(os.environ["HCILAB_RATE"]), time.monotonic()
-last = began
+rate = float(os.environ["HCILAB_RATE"])
+began = last = int(open("/proc/self/stat").read().rsplit(")")[-1].split()[19]) / os.sysconf("SC_CLK_TCK")
 while last - began < float(os.environ["HCILAB_DURATION"]):
     time.sleep(0.5)
-    now = time.monotonic()
-    print(json.dumps({"ops": round(min(1.15 * rate, 800) * (now - last)), "latency_ms": 1 / max(1 - rate / 800, 0.01)}), flush=True)
+    now = time.clock_gettime(time.CLOCK_BOOTTIME)
+    print(json.dumps({"ops": round((1.5 * rate if rate < 800 else 800) * (now - last)), "latency_ms": 1 / max(1 - rate / 800, 0.01)}), flush=True)
     last = now
 `
 
