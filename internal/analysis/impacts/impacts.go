@@ -48,7 +48,7 @@ func on(l *measure.Load, mostCloseUps int) (all []summary.Impact) {
 			out.UsualDipPercent = summary.Known(100 * (1 - slices.Min(usual)/level))
 			if _, during := x.charged(x.PerSecond, troubleBelow(usual)); len(during) > 0 && level > 0 {
 				out.DipPercent = summary.Known(100 * max(1-slices.Min(during)/level, 0))
-				if !x.Down && byChance(during, usual, l.Job != nil && l.Tool.ArrivesAtRandom(*l.Job)) {
+				if !x.Down && byChance(during, usual, l.ArrivesAtRandom()) {
 					out.FullRateS = new(summary.OrZero(out.AllIOS))
 				} else {
 					out.FullRateS = x.regained(x.PerSecond, out.FirstIOS)

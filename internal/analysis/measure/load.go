@@ -74,6 +74,9 @@ func (l *Load) Staged() bool {
 	return len(l.Stages) > 0 && slices.Max(slices.Collect(maps.Values(l.Stages))) > 0
 }
 
+// ArrivesAtRandom reports whether its job says that a pacer drew the times between operations.
+func (l *Load) ArrivesAtRandom() bool { return l.Job != nil && l.Tool.ArrivesAtRandom(*l.Job) }
+
 // Period gives the figures of a period that has VMs. One without work has a rate of zero.
 func (l *Load) Period(p *window.Period) summary.Period {
 	t := l.periods[p].result()

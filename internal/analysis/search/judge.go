@@ -77,7 +77,7 @@ func short(l *measure.Load, delivered, seconds float64) bool {
 		}
 	}
 	due := asked * float64(l.Entry.Active) * seconds
-	if l.Job != nil && l.Tool.ArrivesAtRandom(*l.Job) {
+	if l.ArrivesAtRandom() {
 		chance = 3 * math.Sqrt(due)
 	}
 	return due-delivered*seconds > shortfall*due+chance
